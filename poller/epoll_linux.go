@@ -1,0 +1,118 @@
+package poller
+
+import (
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// epoll registers each descriptor once, edge-triggered, for everything.
+type epoll struct {
+	fd   int
+	bell *doorbell
+	raw  []unix.EpollEvent // owned by wait
+}
+
+func openEpoll() (driver, error) {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("epoll_create1", err)
+	}
+	bell, err := openDoorbell(fd)
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return &epoll{fd: fd, bell: bell}, nil
+}
+
+func (e *epoll) add(fd int, tok Token) error {
+	event := unix.EpollEvent{
+		Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLPRI | unix.EPOLLET,
+		Fd:     int32(tok), // Fd and Pad are the two halves of the kernel's 64 bits of user data
+		Pad:    int32(tok >> 32),
+	}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &event))
+}
+
+func (e *epoll) arm(int, Events) error { return nil }
+
+func (e *epoll) remove(fd int) error {
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(e.fd, unix.EPOLL_CTL_DEL, fd, nil))
+}
+
+func (e *epoll) wait(buf []Event, timeout time.Duration) (int, error) {
+	n, err := e.collect(buf)
+	if n > 0 || err != nil || timeout == 0 {
+		return n, err
+	}
+	if err := e.bell.wait(timeout); err != nil {
+		return 0, err
+	}
+	return e.collect(buf)
+}
+
+func (e *epoll) collect(buf []Event) (int, error) {
+	if len(e.raw) < len(buf) {
+		e.raw = make([]unix.EpollEvent, len(buf))
+	}
+	n, err := epollTake(e.fd, e.raw[:len(buf)])
+	for i, raw := range e.raw[:n] {
+		buf[i] = Event{
+			Token:  Token(uint32(raw.Fd)) | Token(uint32(raw.Pad))<<32,
+			Events: epollEvents(raw.Events),
+		}
+	}
+	return n, err
+}
+
+// epollTake returns the events that are already there. It cannot block, so it
+// spares the scheduler the bookkeeping of a blocking system call.
+func epollTake(fd int, events []unix.EpollEvent) (int, error) {
+	for {
+		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
+			uintptr(fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+		if errno == 0 {
+			return int(n), nil
+		}
+		if errno != unix.EINTR {
+			return 0, os.NewSyscallError("epoll_pwait", errno)
+		}
+	}
+}
+
+func epollEvents(bits uint32) Events {
+	var events Events
+	if bits&unix.EPOLLIN != 0 {
+		events |= Readable
+	}
+	if bits&unix.EPOLLOUT != 0 {
+		events |= Writable
+	}
+	if bits&unix.EPOLLPRI != 0 {
+		events |= Urgent | Readable
+	}
+	if bits&unix.EPOLLRDHUP != 0 {
+		events |= Hangup | Readable
+	}
+	// These two can come alone: a closed empty pipe, a refused datagram.
+	if bits&unix.EPOLLHUP != 0 {
+		events |= Hangup | Readable | Writable
+	}
+	if bits&unix.EPOLLERR != 0 {
+		events |= Failed | Readable | Writable
+	}
+	return events
+}
+
+func (e *epoll) interrupt() error { return e.bell.ring() }
+
+func (e *epoll) close() error {
+	bellErr := e.bell.close()
+	if err := unix.Close(e.fd); err != nil {
+		return os.NewSyscallError("close", err)
+	}
+	return bellErr
+}

@@ -1,0 +1,154 @@
+//go:build darwin || freebsd
+
+package poller
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// kqueue registers a read and a write filter once, with EV_CLEAR for edges.
+// Udata is a pointer to Go's collector, so tokens are kept in a map instead.
+type kqueue struct {
+	fd  int
+	raw []unix.Kevent_t // owned by wait
+
+	mu     sync.Mutex
+	tokens map[int]Token
+}
+
+func openKqueue() (driver, error) {
+	syscall.ForkLock.RLock()
+	fd, err := unix.Kqueue()
+	if err == nil {
+		unix.CloseOnExec(fd)
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, os.NewSyscallError("kqueue", err)
+	}
+	k := &kqueue{fd: fd, tokens: map[int]Token{}}
+	if err := k.user(unix.EV_ADD|unix.EV_CLEAR, 0); err != nil {
+		_ = k.close()
+		return nil, err
+	}
+	return k, nil
+}
+
+// user changes the event that interrupts a wait.
+func (k *kqueue) user(flags int, note uint32) error {
+	var change [1]unix.Kevent_t
+	unix.SetKevent(&change[0], 0, unix.EVFILT_USER, flags)
+	change[0].Fflags = note
+	for {
+		if _, err := unix.Kevent(k.fd, change[:], nil, nil); !errors.Is(err, unix.EINTR) {
+			return os.NewSyscallError("kevent", err)
+		}
+	}
+}
+
+// change applies flags to both filters of fd. EV_RECEIPT answers each change
+// in a slot of its own and drains no pending event.
+func (k *kqueue) change(fd, flags int, harmless unix.Errno) error {
+	var changes, receipts [2]unix.Kevent_t
+	unix.SetKevent(&changes[0], fd, unix.EVFILT_READ, flags|unix.EV_RECEIPT)
+	unix.SetKevent(&changes[1], fd, unix.EVFILT_WRITE, flags|unix.EV_RECEIPT)
+	n, err := unix.Kevent(k.fd, changes[:], receipts[:], nil)
+	if errors.Is(err, unix.EINTR) {
+		return nil // the changes were applied before the signal
+	}
+	if err != nil {
+		return os.NewSyscallError("kevent", err)
+	}
+	for _, receipt := range receipts[:n] {
+		if errno := unix.Errno(receipt.Data); receipt.Flags&unix.EV_ERROR != 0 && errno != 0 && errno != harmless {
+			return os.NewSyscallError("kevent", errno)
+		}
+	}
+	return nil
+}
+
+func (k *kqueue) add(fd int, tok Token) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if _, ok := k.tokens[fd]; ok {
+		return os.NewSyscallError("kevent", unix.EEXIST)
+	}
+	// EPIPE is a pipe whose other end has closed; the read filter reports it.
+	if err := k.change(fd, unix.EV_ADD|unix.EV_CLEAR, unix.EPIPE); err != nil {
+		_ = k.change(fd, unix.EV_DELETE, unix.ENOENT) // one filter may have been added
+		return err
+	}
+	k.tokens[fd] = tok
+	return nil
+}
+
+func (k *kqueue) arm(int, Events) error { return nil }
+
+func (k *kqueue) remove(fd int) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if _, ok := k.tokens[fd]; !ok {
+		return os.NewSyscallError("kevent", unix.ENOENT)
+	}
+	delete(k.tokens, fd)
+	return k.change(fd, unix.EV_DELETE, unix.ENOENT)
+}
+
+func (k *kqueue) wait(buf []Event, timeout time.Duration) (int, error) {
+	if len(k.raw) < len(buf) {
+		k.raw = make([]unix.Kevent_t, len(buf))
+	}
+	var limit *unix.Timespec
+	if timeout >= 0 {
+		spec := unix.NsecToTimespec(int64(timeout))
+		limit = &spec
+	}
+	count, err := unix.Kevent(k.fd, nil, k.raw[:len(buf)], limit)
+	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ETIMEDOUT) { // macOS has been seen to return the latter
+		return 0, nil
+	}
+	if err != nil {
+		return 0, os.NewSyscallError("kevent", err)
+	}
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	n := 0
+	for i := range k.raw[:count] {
+		raw := &k.raw[i]
+		if events := decodeKevent(raw).events(); events != 0 {
+			if tok, ok := k.tokens[int(raw.Ident)]; ok {
+				buf[n] = Event{Token: tok, Events: events}
+				n++
+			}
+		} else if timeout == 0 {
+			// This wait would not have blocked: keep the interrupt for one that does.
+			if err := k.interrupt(); err != nil {
+				return n, err
+			}
+		}
+	}
+	return n, nil
+}
+
+func decodeKevent(raw *unix.Kevent_t) kevent {
+	event := kevent{eof: raw.Flags&unix.EV_EOF != 0}
+	event.failed = raw.Flags&unix.EV_ERROR != 0 || event.eof && raw.Fflags != 0
+	switch raw.Filter {
+	case unix.EVFILT_READ:
+		event.filter = kfilterRead
+	case unix.EVFILT_WRITE:
+		event.filter = kfilterWrite
+	}
+	return event
+}
+
+func (k *kqueue) interrupt() error { return k.user(0, unix.NOTE_TRIGGER) }
+
+func (k *kqueue) close() error { return os.NewSyscallError("close", unix.Close(k.fd)) }

@@ -1,0 +1,196 @@
+//go:build unix
+
+package poller
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// poll is level-triggered and repeats a hang-up even to an empty mask, so a
+// descriptor is listed only from arm until its event.
+type poll struct {
+	wakeRead, wakeWrite int
+
+	mu      sync.Mutex
+	tokens  map[int]Token
+	armed   map[int]Events
+	waiting bool // wait has copied armed and may be in the kernel
+	woken   bool // the pipe holds a byte
+
+	// Owned by wait. listed[i] is the token that set[i] had when it was copied.
+	set    []unix.PollFd
+	listed []Token
+}
+
+func openPoll() (driver, error) {
+	var pipe [2]int
+	syscall.ForkLock.RLock() // not every system has pipe2
+	defer syscall.ForkLock.RUnlock()
+	if err := unix.Pipe(pipe[:]); err != nil {
+		return nil, os.NewSyscallError("pipe", err)
+	}
+	p := &poll{wakeRead: pipe[0], wakeWrite: pipe[1], tokens: map[int]Token{}, armed: map[int]Events{}}
+	for _, fd := range pipe {
+		unix.CloseOnExec(fd)
+		if err := unix.SetNonblock(fd, true); err != nil {
+			_ = p.close()
+			return nil, os.NewSyscallError("fcntl", err)
+		}
+	}
+	return p, nil
+}
+
+func (p *poll) add(fd int, tok Token) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, ok := p.tokens[fd]; ok {
+		return os.NewSyscallError("poll", unix.EEXIST)
+	}
+	p.tokens[fd] = tok
+	return nil
+}
+
+func (p *poll) arm(fd int, want Events) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, ok := p.tokens[fd]; !ok {
+		return os.NewSyscallError("poll", unix.ENOENT)
+	}
+	if p.armed[fd]&want == want {
+		return nil
+	}
+	p.armed[fd] |= want
+	return p.relist()
+}
+
+func (p *poll) remove(fd int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, ok := p.tokens[fd]; !ok {
+		return os.NewSyscallError("poll", unix.ENOENT)
+	}
+	delete(p.tokens, fd)
+	delete(p.armed, fd)
+	// A running poll holds the socket open, which would delay the peer's EOF.
+	return p.relist()
+}
+
+// relist makes a running wait return, so that the next one sees armed afresh.
+func (p *poll) relist() error {
+	if !p.waiting {
+		return nil
+	}
+	return p.wake()
+}
+
+func (p *poll) interrupt() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wake()
+}
+
+func (p *poll) wake() error {
+	if p.woken {
+		return nil
+	}
+	_, err := unix.Write(p.wakeWrite, []byte{0})
+	p.woken = err == nil
+	return os.NewSyscallError("write", err)
+}
+
+func (p *poll) wait(buf []Event, timeout time.Duration) (int, error) {
+	p.list()
+	millis := -1
+	if timeout >= 0 {
+		millis = int((timeout + time.Millisecond - 1) / time.Millisecond) // up, or a short sleep spins
+	}
+	_, err := unix.Poll(p.set, millis)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = false
+	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, os.NewSyscallError("poll", err)
+	}
+	if p.woken && timeout != 0 {
+		var drain [1]byte
+		_, err := unix.Read(p.wakeRead, drain[:])
+		p.woken = err != nil
+	}
+	return p.report(buf), nil
+}
+
+func (p *poll) list() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = true
+	p.set, p.listed = p.set[:0], p.listed[:0]
+	for fd, want := range p.armed {
+		entry := unix.PollFd{Fd: int32(fd)}
+		if want&Readable != 0 {
+			entry.Events |= unix.POLLIN
+		}
+		if want&Writable != 0 {
+			entry.Events |= unix.POLLOUT
+		}
+		if want&(Readable|Hangup) != 0 {
+			entry.Events |= pollPeerClosed
+		}
+		p.set, p.listed = append(p.set, entry), append(p.listed, p.tokens[fd])
+	}
+	p.set = append(p.set, unix.PollFd{Fd: int32(p.wakeRead), Events: unix.POLLIN})
+}
+
+// report disarms and returns what fired. What does not fit in buf stays armed.
+func (p *poll) report(buf []Event) int {
+	n := 0
+	for i, tok := range p.listed {
+		fd, events := int(p.set[i].Fd), pollEvents(&p.set[i])
+		if current, ok := p.tokens[fd]; events == 0 || !ok || current != tok {
+			continue
+		}
+		if left := p.armed[fd] &^ events; left == 0 || events&Failed != 0 {
+			delete(p.armed, fd)
+		} else {
+			p.armed[fd] = left
+		}
+		buf[n] = Event{Token: tok, Events: events}
+		if n++; n == len(buf) {
+			break
+		}
+	}
+	return n
+}
+
+func pollEvents(entry *unix.PollFd) Events {
+	var events Events
+	if entry.Revents&unix.POLLIN != 0 {
+		events |= Readable
+	}
+	if entry.Revents&unix.POLLOUT != 0 {
+		events |= Writable
+	}
+	if entry.Revents&pollPeerClosed != 0 {
+		events |= Hangup | Readable
+	}
+	if entry.Revents&unix.POLLHUP != 0 {
+		events |= Hangup | Readable | Writable
+	}
+	if entry.Revents&(unix.POLLERR|unix.POLLNVAL) != 0 {
+		events |= Failed | Readable | Writable
+	}
+	return events
+}
+
+func (p *poll) close() error {
+	return os.NewSyscallError("close", errors.Join(unix.Close(p.wakeRead), unix.Close(p.wakeWrite)))
+}
