@@ -1,0 +1,56 @@
+package greenlet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// Timeout calls fn and returns its error. Once d has passed, fn's blocking
+// calls fail with [ErrTimeout]; fn is never interrupted in any other way, so a
+// nil from it stands. If d is not positive, the time is up when the hub next
+// polls. Timeouts nest, and work on plain goroutines too.
+func Timeout(d time.Duration, fn func() error) error {
+	_, err := sched.Timeout(d, false, fn)
+	return err
+}
+
+// MoveOnAfter is [Timeout] for a deadline that is no failure. expired reports
+// that this deadline, and not an outer one or a kill, cut fn short; the timeout
+// error is then dropped, and any other is returned.
+func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
+	expired, err = sched.Timeout(d, false, fn)
+	if expired && errors.Is(err, context.DeadlineExceeded) {
+		err = nil
+	}
+	return expired, err
+}
+
+// Shield calls fn out of reach of the caller's kills and timeouts, for clean-up
+// that must block. They apply again once fn returns.
+func Shield(fn func() error) error { return sched.Shield(fn) }
+
+// ShieldFor is [Shield] with a [Timeout] of its own, so that clean-up ends.
+func ShieldFor(d time.Duration, fn func() error) error {
+	_, err := sched.Timeout(d, true, fn)
+	return err
+}
+
+// WithContext calls fn and returns its error. Once ctx is done, fn's blocking
+// calls fail with an error that matches ctx's error and cause, and also
+// [ErrTimeout] for a deadline or [ErrKilled] otherwise. While fn runs under a
+// context that can end, the hub is not deadlocked.
+func WithContext(ctx context.Context, fn func() error) error { return sched.WithContext(ctx, fn) }
+
+// Context returns a context for code that takes one. It is done when the caller
+// is killed or timed out, even if the hub is stalled, and when the innermost
+// [Timeout], [Shield] or [WithContext], or else the greenlet, ends. Its
+// [context.Cause] is the cancellation, and its values are the nearest
+// WithContext's.
+func Context() context.Context { return sched.Current().Context() }
+
+// Cancelled returns why the caller should stop, or nil. It reads the clock and
+// never switches, so a long computation can poll it.
+func Cancelled() error { return sched.Current().Cancelled() }

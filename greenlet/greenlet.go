@@ -1,0 +1,105 @@
+// Package greenlet spawns, joins, kills and times out the tasks of a hub.
+//
+//	g := greenlet.Spawn(func() error {
+//		return greenlet.Timeout(time.Second, fetch)
+//	})
+//	err := g.Join()
+//
+// Cancellation is an error, and it sticks. After a kill or an expired timeout,
+// socket I/O, Sleep, Yield and any call that would wait fail with [ErrKilled] or
+// [ErrTimeout], until the greenlet ends or leaves the timeout. Calls that need
+// not wait succeed, so deferred clean-up works; use [Shield] for clean-up that
+// must wait.
+package greenlet
+
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// The errors of a cancelled call, the same values as package hub's.
+var (
+	ErrKilled  = hub.ErrKilled
+	ErrTimeout = hub.ErrTimeout
+)
+
+// Greenlet is a task of a hub. Any goroutine may call its methods.
+type Greenlet sched.Task
+
+func (g *Greenlet) task() *sched.Task { return (*sched.Task)(g) }
+
+// Spawn queues the start of fn as a greenlet of the caller's hub. It never
+// switches, and panics outside a hub.
+//
+// A panic in fn ends only that greenlet. Panics, and errors that nobody is
+// waiting for when fn returns, go to the hub's error handler. During shutdown
+// the greenlet is born killed, unless the caller is inside [Shield].
+func Spawn(fn func() error) *Greenlet {
+	t := newTask("Spawn", fn)
+	t.Start()
+	return (*Greenlet)(t)
+}
+
+// SpawnLater is [Spawn] with the start delayed by d.
+func SpawnLater(d time.Duration, fn func() error) *Greenlet {
+	t := newTask("SpawnLater", fn)
+	t.StartAfter(d)
+	return (*Greenlet)(t)
+}
+
+func newTask(caller string, fn func() error) *sched.Task {
+	h := sched.CurrentHub()
+	if h == nil {
+		panic("greenlet: " + caller + " called outside a hub; wrap the caller in hub.Run, or use Hub.Do")
+	}
+	if fn == nil {
+		panic("greenlet: " + caller + " needs a function, not nil")
+	}
+	return h.NewTask(fn)
+}
+
+// Current returns the calling greenlet; nil in a callback or outside a hub.
+func Current() *Greenlet {
+	if t := sched.Current(); t.IsGreenlet() {
+		return (*Greenlet)(t)
+	}
+	return nil
+}
+
+// Yield lets every ready greenlet run before it returns. If the caller is
+// already killed or timed out it fails instead, and the 100th Yield or Sleep in
+// a row to fail panics, since a loop is ignoring the error.
+func Yield() error { return sched.Current().Yield() }
+
+// Kill makes g's blocking calls fail with [ErrKilled] from now on. It never
+// switches: follow it with [Greenlet.Wait] to see g end. A greenlet killed before
+// it starts is dead at once, and never runs.
+func (g *Greenlet) Kill() { g.task().Kill(nil) }
+
+// KillCause is Kill with an error that matches cause as well as [ErrKilled].
+// Only the first kill counts.
+func (g *Greenlet) KillCause(cause error) { g.task().Kill(cause) }
+
+// Dead reports whether g has ended.
+func (g *Greenlet) Dead() bool { return g.task().Dead() }
+
+// Err returns g's outcome: what its function returned, a [*hub.PanicError], or
+// the kill that kept it from starting. It is nil while g lives, and never parks.
+func (g *Greenlet) Err() error { return g.task().Err() }
+
+// ID returns g's number in its hub. Main is 1, and the rest follow in spawn order.
+func (g *Greenlet) ID() uint64 { return g.task().ID() }
+
+// Name returns g's name, which is empty unless one was set.
+func (g *Greenlet) Name() string { return g.task().Name() }
+
+// SetName names g in errors and reports.
+func (g *Greenlet) SetName(name string) { g.task().SetName(name) }
+
+// String returns g's id and name, as reports show them.
+func (g *Greenlet) String() string { return g.task().String() }
+
+// Hub returns the hub that g belongs to.
+func (g *Greenlet) Hub() *hub.Hub { return (*hub.Hub)(g.task().Hub()) }

@@ -1,0 +1,43 @@
+// Package hubtest runs tests inside a hub, on real or virtual time.
+//
+//	func TestRetry(t *testing.T) {
+//		clock := hubtest.NewClock()
+//		hubtest.Run(t, func() {
+//			if err := timeshim.Sleep(time.Hour); err != nil { // returns at once
+//				t.Fatal(err)
+//			}
+//		}, hub.WithClock(clock))
+//	}
+package hubtest
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// Run runs fn as the main greenlet of a new hub.
+//
+// A deadlock fails the test at once, as under [hub.WithStrictDeadlock], and
+// t.Fatal or t.Skip in any greenlet ends it. A panic or an error that nobody
+// waits for fails it too, unless opts has a [hub.WithErrorHandler].
+func Run(t testing.TB, fn func(), opts ...hub.Option) {
+	t.Helper()
+	defaults := []hub.Option{
+		hub.WithStrictDeadlock(),
+		hub.WithErrorHandler(func(err error) { t.Errorf("hubtest: unhandled: %v", err) }),
+		func(c *sched.Config) { c.StopOnGoexit = true },
+	}
+	err := hub.Run(func() error { fn(); return nil }, append(defaults, opts...)...)
+	switch exited := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout); {
+	case err == nil:
+	case exited && t.Failed():
+		t.FailNow()
+	case exited && t.Skipped():
+		t.SkipNow()
+	default:
+		t.Fatalf("hubtest: %v", err)
+	}
+}

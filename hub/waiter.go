@@ -1,0 +1,44 @@
+package hub
+
+import "github.com/greenhub/greenhub/internal/sched"
+
+// Waiter is the one way to park: every lock, queue, sleep and socket wait is
+// built on it, and so can yours be. A wait has exactly one outcome, woken or
+// cancelled.
+//
+// Make a Waiter, put it where a waker will find it, and park, with no blocking
+// call in between. A Waiter serves one wait. It is a small comparable value, and
+// costs a greenlet no allocation. On a plain goroutine it simply blocks.
+type Waiter struct{ waiter sched.Waiter }
+
+// NewWaiter returns a Waiter for the caller to park on.
+func NewWaiter() Waiter { return Waiter{sched.Current().NewWaiter()} }
+
+// Park returns nil once Wake is called, without switching if it already was.
+// If the caller is killed or timed out first, Park calls abort and returns
+// [ErrKilled] or [ErrTimeout]; in a callback it does so with [ErrCannotBlock].
+//
+// abort, which may be nil, runs on the caller and should take the Waiter back
+// from where it was put. reason names the wait in reports.
+func (w Waiter) Park(reason string, abort func()) error {
+	w.checkCaller()
+	return w.waiter.Park(reason, abort)
+}
+
+// ParkShielded is Park for a wait that no kill or timeout ends. In a callback
+// it panics with [ErrCannotBlock].
+func (w Waiter) ParkShielded(reason string) {
+	w.checkCaller()
+	w.waiter.ParkShielded(reason)
+}
+
+func (w Waiter) checkCaller() {
+	if !w.waiter.BelongsToCaller() {
+		panic("hub: Park called by someone other than the Waiter's maker; only Wake may be")
+	}
+}
+
+// Wake ends the wait. Any goroutine may call it; it never blocks or switches.
+// It returns false if the wait was already woken or cancelled, in which case
+// whatever was to be handed over should go to the next waiter.
+func (w Waiter) Wake() bool { return w.waiter.Wake() }

@@ -1,0 +1,188 @@
+// Package reactor routes a poller's events to the owners of the descriptors.
+package reactor
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/poller"
+)
+
+// ErrClosed is returned for a reactor whose hub has ended.
+var ErrClosed = errors.New("greenhub: the poller is closed")
+
+// eventsPerWait bounds the I/O that one turn of a loop takes in.
+const eventsPerWait = 256
+
+// Handler receives the events of one descriptor.
+type Handler interface {
+	// Ready is called on the goroutine that polls, with no lock held, and must
+	// not block. One call may come after Unregister.
+	Ready(r *Reactor, events poller.Events)
+}
+
+// Reactor is a poller and its table of handlers. One goroutine at a time calls
+// Wait, Dispatch and Close; any may call the rest.
+type Reactor struct {
+	poller *poller.Poller
+	shared *sharedLoop // nil for a hub's reactor
+	count  atomic.Int32
+	closed atomic.Bool // changes under mu
+
+	mu    native.Mutex
+	slots []slot
+	free  []uint32
+
+	events   []poller.Event // from the last Wait
+	handlers []Handler      // scratch for Dispatch
+}
+
+// A token is a slot's index and generation, so an event fetched for a closed
+// descriptor cannot reach the next one to have its number or its slot.
+type slot struct {
+	handler    Handler
+	generation uint32
+}
+
+// Open returns a reactor on a new poller.
+func Open(backend poller.Backend) (*Reactor, error) {
+	p, err := poller.New(backend)
+	if err != nil {
+		return nil, err
+	}
+	return &Reactor{poller: p, events: make([]poller.Event, 0, eventsPerWait)}, nil
+}
+
+// Backend returns the poller's back end.
+func (r *Reactor) Backend() poller.Backend { return r.poller.Backend() }
+
+// Closed reports whether Close has been called.
+func (r *Reactor) Closed() bool { return r.closed.Load() }
+
+// Shared reports whether r serves plain goroutines rather than a hub.
+func (r *Reactor) Shared() bool { return r.shared != nil }
+
+// Len returns the number of registered descriptors.
+func (r *Reactor) Len() int { return int(r.count.Load()) }
+
+// Registration is a descriptor's place in a reactor.
+type Registration struct {
+	reactor           *Reactor
+	fd                int
+	index, generation uint32
+}
+
+// Register sends the events of fd to h, starting with conditions that hold now.
+func (r *Reactor) Register(fd int, h Handler) (Registration, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.Closed() {
+		return Registration{}, ErrClosed
+	}
+	if len(r.free) == 0 {
+		r.free = append(r.free, uint32(len(r.slots)))
+		r.slots = append(r.slots, slot{})
+	}
+	index := r.free[len(r.free)-1]
+	s := &r.slots[index]
+	if err := r.poller.Add(fd, poller.Token(s.generation)<<32|poller.Token(index)); err != nil {
+		return Registration{}, err
+	}
+	r.free, s.handler = r.free[:len(r.free)-1], h
+	r.count.Add(1)
+	return Registration{reactor: r, fd: fd, index: index, generation: s.generation}, nil
+}
+
+// Reactor returns the reactor that g belongs to; nil for the zero value.
+func (g Registration) Reactor() *Reactor { return g.reactor }
+
+// Arm must precede every park. See [poller.Poller.Arm].
+func (g Registration) Arm(want poller.Events) error {
+	r := g.reactor
+	if r.Backend() != poller.Poll {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.Closed() {
+		return ErrClosed
+	}
+	return r.poller.Arm(g.fd, want)
+}
+
+// Unregister must precede closing the descriptor. It does nothing the second
+// time, or once the reactor is closed.
+func (g Registration) Unregister() {
+	if g.remove() && g.reactor.Shared() {
+		g.reactor.shared.release()
+	}
+}
+
+func (g Registration) remove() bool {
+	r := g.reactor
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.Closed() || r.slots[g.index].generation != g.generation {
+		return false
+	}
+	// This fails only if the descriptor was closed behind our back. The new
+	// generation silences whatever the kernel still reports for it.
+	_ = r.poller.Remove(g.fd)
+	r.slots[g.index] = slot{generation: g.generation + 1}
+	r.free = append(r.free, g.index)
+	r.count.Add(-1)
+	return true
+}
+
+// Wait fetches events for Dispatch. See [poller.Poller.Wait].
+func (r *Reactor) Wait(timeout time.Duration) error {
+	n, err := r.poller.Wait(r.events[:eventsPerWait], timeout)
+	r.events = r.events[:n]
+	return err
+}
+
+// Dispatch hands the events of the last Wait to their handlers.
+func (r *Reactor) Dispatch() {
+	if len(r.events) == 0 {
+		return
+	}
+	// Handlers take their own locks and register under them, so they are
+	// looked up first and called after.
+	handlers := r.handlers[:0]
+	r.mu.Lock()
+	for _, event := range r.events {
+		var h Handler
+		if s := &r.slots[uint32(event.Token)]; s.generation == uint32(event.Token>>32) {
+			h = s.handler
+		}
+		handlers = append(handlers, h)
+	}
+	r.mu.Unlock()
+	for i, h := range handlers {
+		if h != nil {
+			h.Ready(r, r.events[i].Events)
+		}
+	}
+	clear(handlers)
+	r.events, r.handlers = r.events[:0], handlers
+}
+
+// Interrupt ends the Wait under way, or else the next one.
+func (r *Reactor) Interrupt() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.Closed() {
+		_ = r.poller.Interrupt() // fails only on a broken poller, which Wait reports
+	}
+}
+
+// Close releases the poller. Registered descriptors stay open.
+func (r *Reactor) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed.Store(true)
+	r.slots, r.free = nil, nil
+	return r.poller.Close()
+}

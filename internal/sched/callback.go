@@ -1,0 +1,87 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/greenhub/greenhub/internal/ring"
+)
+
+// microtasks run ahead of everything, up to a budget.
+type microtasks struct {
+	queue     ring.Queue[func()]
+	spent     int  // run since the queue was last empty or throttled
+	throttled bool // the budget ran out, and others are having their turn
+}
+
+func (m *microtasks) due() bool {
+	if m.queue.Len() == 0 {
+		m.spent = 0
+		return false
+	}
+	return !m.throttled
+}
+
+// resume ends a throttle and reports whether there was one.
+func (m *microtasks) resume() bool {
+	was := m.throttled
+	m.throttled = false
+	return was
+}
+
+// Microtask queues fn ahead of everything. The caller holds the baton.
+func (h *Hub) Microtask(fn func()) { h.micro.queue.Push(fn) }
+
+func (h *Hub) nextMicrotask() func() {
+	if budget := h.config.MicrotaskBudget; budget > 0 && h.micro.spent >= budget {
+		return h.throttleMicrotasks
+	}
+	h.micro.spent++
+	return h.micro.queue.Pop()
+}
+
+func (h *Hub) throttleMicrotasks() {
+	h.micro.spent, h.micro.throttled = 0, true
+	h.checkWatched()
+	h.poll(0)
+	h.pass = h.ready.Len()
+	if hook := h.config.MicrotaskHook; hook != nil {
+		hook(h.micro.queue.Len())
+	}
+}
+
+// invoke calls a callback on the loop goroutine, and survives its panic.
+func (h *Hub) invoke(fn func()) {
+	returned := false
+	defer func() {
+		if !returned {
+			h.panicked("callback", unwound(recover()))
+		}
+	}()
+	fn()
+	returned = true
+}
+
+func (h *Hub) panicked(who string, cause *PanicError) {
+	err := fmt.Errorf("%s: %w", who, cause)
+	if h.config.StopOnGoexit && errors.Is(cause, ErrGoexit) {
+		h.Stop(err)
+		return
+	}
+	h.Report(err)
+}
+
+// Report queues a call of the error handler. Any goroutine may call it.
+func (h *Hub) Report(err error) {
+	h.enqueue(job{call: func() {
+		// A handler's own panic is logged, not handed back to it for ever.
+		returned := false
+		defer func() {
+			if !returned {
+				logError(fmt.Errorf("error handler, given %q: %w", err.Error(), unwound(recover())))
+			}
+		}()
+		h.config.ErrorHandler(err)
+		returned = true
+	}})
+}

@@ -1,0 +1,62 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/greenhub/greenhub/poller"
+)
+
+// Clock is virtual time. Package hub documents it.
+type Clock interface {
+	Now() time.Time
+	Advance(d time.Duration)
+}
+
+// Config is what package hub's options set.
+type Config struct {
+	Coroutines      bool
+	Backend         poller.Backend
+	Clock           Clock // nil for real time
+	Grace           time.Duration
+	StrictDeadlock  bool
+	DeadlockWarning time.Duration // how long a deadlock lasts before it is reported
+	MicrotaskBudget int           // zero for no limit
+	MicrotaskHook   func(pending int)
+	OffloadLimit    int
+	ErrorHandler    func(error)
+	StopOnGoexit    bool // t.Fatal in any greenlet ends the hub
+	Network         any  // a simulated network for netshim; nil for the kernel's
+
+	Invalid error // what was wrong with the options
+}
+
+// DefaultConfig returns the settings of a hub with no options.
+func DefaultConfig() Config {
+	return Config{
+		Grace:           5 * time.Second,
+		DeadlockWarning: 3 * time.Second,
+		MicrotaskBudget: 1024,
+		OffloadLimit:    128,
+		ErrorHandler:    logError,
+	}
+}
+
+// Reject records a bad option, for Run to return.
+func (c *Config) Reject(format string, args ...any) {
+	c.Invalid = errors.Join(c.Invalid, fmt.Errorf(format, args...))
+}
+
+func logError(err error) {
+	var panicked *PanicError
+	switch {
+	case errors.As(err, &panicked):
+		slog.Error("greenhub: panic", "error", err)
+	case errors.Is(err, ErrDeadlock):
+		slog.Warn("greenhub: possible deadlock", "error", err)
+	default:
+		slog.Error("greenhub: unhandled error", "error", err)
+	}
+}

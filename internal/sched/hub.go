@@ -1,0 +1,124 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/reactor"
+	"github.com/greenhub/greenhub/internal/ring"
+	"github.com/greenhub/greenhub/poller"
+)
+
+// Hub is one event loop and its greenlets.
+type Hub struct {
+	config Config
+	baton  baton
+	epoch  time.Time // the hub's instants are offsets from this
+	main   *Task
+
+	holder atomic.Int64 // id of the goroutine that has the baton
+
+	// Owned by the baton's holder.
+	running   *Task
+	callbacks Task // stands for callbacks, microtasks and hooks
+	ready     ring.Queue[job]
+	pass      int           // how many of ready run before the next turn
+	polledAt  time.Duration // when the last poll ended
+	passes    int           // since then; counted only on a virtual clock
+	micro     microtasks
+	idle      idleState
+	offloads  offloadSlots
+	watched   list.List[*watchedScope] // WithContext scopes; only on a virtual clock
+
+	timers timerHeap
+	holds  atomic.Int64
+	inbox  inbox
+
+	mu      native.Mutex
+	reactor atomic.Pointer[reactor.Reactor] // nil until needed, on a virtual clock
+	tasks   list.List[*Task]                // the living, in spawn order
+	lastID  uint64
+	doomed  int   // living tasks that shutdown has killed
+	failure error // why the hub stopped before main returned
+
+	closing   atomic.Bool   // shutdown has begun; set under mu
+	abandoned atomic.Bool   // shutdown has given up; nothing runs again
+	stopping  chan struct{} // closed with closing
+	stopped   chan struct{} // closed when the loop has released everything
+}
+
+// Run runs main as the first greenlet of a new hub.
+func Run(main func() error, config Config) error {
+	if InHub() {
+		return ErrNested
+	}
+	if main == nil {
+		config.Reject("hub: Run needs a main function, not nil")
+	}
+	if err := errors.Join(config.Invalid, checkGoid()); err != nil {
+		return err
+	}
+	h, err := newHub(config)
+	if err != nil {
+		return err
+	}
+	h.main = h.NewTask(main)
+	h.main.name = "main"
+	h.main.Claim()
+	h.main.Start()
+	h.register()
+	native.Go(h.drive)
+	return h.supervise()
+}
+
+func newHub(config Config) (*Hub, error) {
+	h := &Hub{config: config, stopping: make(chan struct{}), stopped: make(chan struct{})}
+	h.epoch = h.Now()
+	h.inbox.bell = make(chan struct{}, 1)
+	h.callbacks.hub, h.callbacks.kind, h.callbacks.scope = h, callback, &h.callbacks.root
+	if config.Coroutines {
+		h.baton = &coroutineBaton{hub: h}
+	} else {
+		h.baton = &channelBaton{hub: h, toLoop: make(chan job, 1)}
+	}
+	// Real time needs the poller for its fine timers. A hub on virtual time
+	// often has no sockets, and starts much faster without one.
+	if config.Clock == nil && len(poller.Backends()) > 0 || config.Backend != poller.Default {
+		if _, err := h.openReactor(); err != nil {
+			return nil, fmt.Errorf("hub: %w", err)
+		}
+	}
+	return h, nil
+}
+
+func (h *Hub) openReactor() (*reactor.Reactor, error) {
+	r, err := reactor.Open(h.config.Backend)
+	if err == nil {
+		h.reactor.Store(r)
+	}
+	return r, err
+}
+
+// Reactor returns the reactor of the caller's hub; nil for a plain goroutine.
+func (t *Task) Reactor() (*reactor.Reactor, error) {
+	h := t.Hub()
+	if h == nil {
+		return nil, nil
+	}
+	if r := h.reactor.Load(); r != nil {
+		return r, nil
+	}
+	return h.openReactor()
+}
+
+// Network returns the simulated network of t's hub, or nil for the kernel's.
+func (t *Task) Network() any {
+	if h := t.Hub(); h != nil {
+		return h.config.Network
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package sched
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/reactor"
+)
+
+// inbox is the way into a hub for those who do not hold its baton.
+//
+// A sender sets pending and then reads asleep; the hub sets asleep and then
+// reads pending. One of them sees the other, so no wake-up is lost.
+type inbox struct {
+	jobs    []job // guarded by Hub.mu
+	spare   []job // owned by the baton's holder
+	pending atomic.Bool
+	asleep  atomic.Bool
+	bell    chan struct{} // ends a sleep when there is no reactor
+}
+
+// enqueue appends j to the ready queue, from any goroutine.
+func (h *Hub) enqueue(j job) {
+	if h.held() {
+		h.ready.Push(j)
+		return
+	}
+	h.mu.Lock()
+	h.inbox.jobs = append(h.inbox.jobs, j)
+	h.mu.Unlock()
+	h.nudge()
+}
+
+// Post queues a callback, unless the hub is shutting down.
+func (h *Hub) Post(fn func()) error {
+	local := h.held()
+	h.mu.Lock()
+	closing := h.closing.Load()
+	if !closing && !local {
+		h.inbox.jobs = append(h.inbox.jobs, job{call: fn})
+	}
+	h.mu.Unlock()
+	switch {
+	case closing:
+		return ErrClosed
+	case local:
+		h.ready.Push(job{call: fn})
+	default:
+		h.nudge()
+	}
+	return nil
+}
+
+// nudge makes the hub take a fresh look before it sleeps any further.
+func (h *Hub) nudge() {
+	if h.inbox.pending.Swap(true) || !h.inbox.asleep.Load() {
+		return
+	}
+	if r := h.reactor.Load(); r != nil {
+		r.Interrupt()
+		return
+	}
+	select {
+	case h.inbox.bell <- struct{}{}:
+	default:
+	}
+}
+
+func (h *Hub) drainInbox() {
+	if !h.inbox.pending.Load() {
+		return
+	}
+	h.inbox.pending.Store(false)
+	h.mu.Lock()
+	jobs := h.inbox.jobs
+	h.inbox.jobs = h.inbox.spare
+	h.mu.Unlock()
+	for _, j := range jobs {
+		h.ready.Push(j)
+	}
+	clear(jobs)
+	h.inbox.spare = jobs[:0]
+}
+
+// sleep fetches I/O events, waiting up to timeout for one or for a nudge.
+func (h *Hub) sleep(r *reactor.Reactor, timeout time.Duration) error {
+	if timeout != 0 {
+		h.inbox.asleep.Store(true)
+		defer h.inbox.asleep.Store(false)
+		if h.inbox.pending.Load() {
+			timeout = 0
+		}
+	}
+	switch {
+	case r != nil && (timeout != 0 || r.Len() > 0):
+		return r.Wait(timeout)
+	case timeout < 0:
+		<-h.inbox.bell
+	case timeout > 0:
+		timer := time.NewTimer(timeout)
+		defer timer.Stop()
+		select {
+		case <-h.inbox.bell:
+		case <-timer.C:
+		}
+	}
+	return nil
+}
+
+// Hold declares that something outside may still wake the hub.
+func (h *Hub) Hold() (release func()) {
+	h.holds.Add(1)
+	return sync.OnceFunc(func() {
+		if h.holds.Add(-1) == 0 {
+			h.nudge() // it may be deadlocked now
+		}
+	})
+}

@@ -1,0 +1,111 @@
+package sched
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+const (
+	// pollInterval is how long the ready queue may run between polls.
+	pollInterval = time.Millisecond
+	// passesPerPoll stands in for pollInterval on a clock that stands still.
+	passesPerPoll = 64
+)
+
+// job is a greenlet to resume or a callback to call. The zero job ends the loop.
+type job struct {
+	task *Task
+	call func()
+}
+
+// drive is the loop goroutine. It calls the callbacks and lends the baton to
+// greenlets.
+func (h *Hub) drive() {
+	ended := false
+	defer func() {
+		// runtime.Goexit in a callback or a coroutine ends this goroutine too.
+		if !ended {
+			native.Go(h.drive)
+		}
+	}()
+	h.take(&h.callbacks)
+	for j := h.next(); j.task != nil || j.call != nil; {
+		if j.task != nil {
+			j = h.baton.lend(j.task)
+			continue
+		}
+		h.take(&h.callbacks)
+		h.invoke(j.call)
+		j = h.next()
+	}
+	ended = true
+	h.release()
+}
+
+// next returns what runs now, waiting for it if need be. It is the whole of the
+// hub's order: microtasks, then the rest of this pass over the ready queue,
+// then a turn.
+func (h *Hub) next() job {
+	for !h.abandoned.Load() {
+		if h.micro.due() {
+			return job{call: h.nextMicrotask()}
+		}
+		if h.pass > 0 {
+			h.pass--
+			if j := h.ready.Pop(); j.task == nil || j.task.resumable() {
+				return j
+			}
+			continue
+		}
+		if h.micro.resume() {
+			continue
+		}
+		if h.closing.Load() && h.windDown() {
+			break
+		}
+		h.turn()
+	}
+	return job{}
+}
+
+// turn looks outside if it is time to, and starts a pass over the ready queue.
+func (h *Hub) turn() {
+	h.checkWatched()
+	switch {
+	case h.ready.Len() == 0:
+		h.rest()
+	case h.pollDue():
+		h.poll(0)
+	}
+	h.pass = h.ready.Len()
+}
+
+func (h *Hub) pollDue() bool {
+	if h.config.Clock != nil {
+		if h.passes++; h.passes >= passesPerPoll {
+			return true
+		}
+	}
+	return h.inbox.pending.Load() || h.elapsed()-h.polledAt >= pollInterval
+}
+
+// poll waits up to timeout for something to happen, then queues due timers,
+// I/O and posts, in that order.
+func (h *Hub) poll(timeout time.Duration) {
+	h.running = &h.callbacks // what follows is no act of the greenlet that happens to be polling
+	r := h.reactor.Load()
+	if err := h.sleep(r, timeout); err != nil {
+		// Stop's kills wake every waiter, and the bell serves the shutdown.
+		_ = h.reactor.Swap(nil).Close()
+		h.Stop(fmt.Errorf("hub: the poller failed; did something close a descriptor it does not own? %w", err))
+		r = nil
+	}
+	h.polledAt, h.passes = h.elapsed(), 0
+	h.timers.fire(h.polledAt)
+	if r != nil {
+		r.Dispatch()
+	}
+	h.drainInbox()
+}

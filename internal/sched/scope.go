@@ -1,0 +1,193 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// scope is a stretch of a task's call stack that can be cancelled. A task is
+// cancelled while any scope from its innermost out to the nearest shield is.
+type scope struct {
+	// Fixed before the scope is entered.
+	parent *scope
+	limit  *timeLimit      // if it has a deadline
+	values context.Context // for Context's values; watched too if it can be done
+	shield bool
+
+	// Guarded by Task.mu.
+	delivered bool // a call has failed with cause
+	cause     error
+	context   *scopeContext // made on demand
+}
+
+// timeLimit is a scope with a deadline.
+type timeLimit struct {
+	scope
+	task     *Task
+	timer    timer
+	deadline time.Time
+}
+
+func (l *timeLimit) ring() { l.task.cancel(&l.scope, ErrTimeout) }
+
+// outer returns the next scope whose cancellation reaches s, or nil.
+func (s *scope) outer() *scope {
+	if s.shield {
+		return nil
+	}
+	return s.parent
+}
+
+// outermostCancelled returns the scope whose cause applies inside s, or nil.
+// The outermost wins, since it has the most to unwind.
+func (s *scope) outermostCancelled() (found *scope) {
+	for ; s != nil; s = s.outer() {
+		if s.cause != nil {
+			found = s
+		}
+	}
+	return found
+}
+
+func (t *Task) cancelledScope() *scope { return t.scope.outermostCancelled() }
+
+func (t *Task) inShield() bool {
+	s := t.scope
+	for s != nil && !s.shield {
+		s = s.parent
+	}
+	return s != nil
+}
+
+// cancel cancels s, a scope of t, from any goroutine. The first cause sticks.
+func (t *Task) cancel(s *scope, cause error) {
+	t.mu.Lock()
+	if s.cause != nil {
+		t.mu.Unlock()
+		return
+	}
+	s.cause = cause
+	var reached []*scopeContext
+	for inner := t.scope; inner != nil; inner = inner.parent {
+		if inner.context != nil && inner.outermostCancelled() == s {
+			reached = append(reached, inner.context)
+		}
+	}
+	// Under the lock, t cannot have moved behind a shield since this look.
+	if t.cancelledScope() != nil {
+		t.cancelled.Store(true)
+		t.interrupt(cancelled)
+	}
+	t.mu.Unlock()
+	for _, ctx := range reached {
+		ctx.finish(cause)
+	}
+}
+
+func (t *Task) enter(s *scope) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.parent = t.scope
+	t.setScope(s)
+}
+
+func (t *Task) leave(s *scope) {
+	t.mu.Lock()
+	t.setScope(s.parent)
+	if s.cause != nil && !t.cancelled.Load() {
+		t.ignored = 0
+	}
+	ctx := s.context
+	t.mu.Unlock()
+	ctx.finish(context.Canceled)
+}
+
+func (t *Task) setScope(s *scope) {
+	t.scope = s
+	if now := t.cancelledScope() != nil; now != t.cancelled.Load() {
+		t.cancelled.Store(now)
+	}
+}
+
+// Shield runs fn out of reach of the caller's kills and timeouts.
+func Shield(fn func() error) error {
+	t := Current()
+	if t == nil {
+		return fn()
+	}
+	s := &scope{shield: true}
+	t.enter(s)
+	defer t.leave(s)
+	return fn()
+}
+
+// Timeout runs fn in a scope that is cancelled after d, and is a shield if
+// asked. expired reports that this scope, not an outer one, cut fn short.
+func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err error) {
+	t := Current()
+	if t == nil {
+		t = checkIn()
+		defer checkOut()
+	}
+	l := &timeLimit{task: t, deadline: t.Now().Add(max(d, 0))}
+	l.limit, l.shield, l.timer.alarm = l, shield, l
+	t.enter(&l.scope)
+	defer t.leave(&l.scope)
+	if h := t.hub; h != nil {
+		h.timers.set(&l.timer, l.deadline.Sub(h.epoch))
+		defer h.timers.stop(&l.timer)
+	} else {
+		defer native.AfterFunc(d, l.ring).Stop()
+	}
+
+	if err = fn(); errors.Is(err, context.DeadlineExceeded) {
+		t.checkDeadlines() // a library may have acted on Context's deadline before our timer rang
+	}
+	if !t.cancelled.Load() {
+		return false, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.cancelledScope() == &l.scope && (err != nil || l.delivered), err
+}
+
+// checkDeadlines cancels the scopes whose time is up, without waiting for the
+// hub to poll.
+func (t *Task) checkDeadlines() {
+	for s := t.scope; s != nil; s = s.outer() {
+		if s.limit != nil && !t.Now().Before(s.limit.deadline) {
+			s.limit.ring()
+		}
+	}
+}
+
+// Cancelled returns why t should stop, or nil. It never switches.
+func (t *Task) Cancelled() error {
+	if t == nil {
+		return nil
+	}
+	t.checkContexts()
+	if t.checkDeadlines(); !t.cancelled.Load() {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.cancelledScope().cause
+}
+
+// WithCancel runs fn in a scope that any goroutine can cancel, with the error
+// that calls in it are then to fail with.
+func WithCancel(fn func(cancel func(error)) error) error {
+	t := Current()
+	if t == nil {
+		t = checkIn()
+		defer checkOut()
+	}
+	s := new(scope)
+	t.enter(s)
+	defer t.leave(s)
+	return fn(func(cause error) { t.cancel(s, cause) })
+}

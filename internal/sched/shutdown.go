@@ -1,0 +1,106 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// releaseWait is how long Run lets an abandoned loop close its descriptors. A
+// loop that is stalled for longer closes them when it gets the baton back.
+const releaseWait = 100 * time.Millisecond
+
+// supervise is the rest of Run. It stays off the baton, so that the grace
+// period holds even if a greenlet never lets go.
+func (h *Hub) supervise() error {
+	<-h.stopping
+	if !h.awaitStop(h.config.Grace) {
+		h.abandoned.Store(true)
+		h.nudge()
+		h.awaitStop(releaseWait)
+	}
+
+	h.mu.Lock()
+	err := h.failure
+	h.mu.Unlock()
+	if err == nil {
+		err = h.main.Err()
+	}
+	if stragglers := h.describeTasks(); stragglers != "" {
+		return errors.Join(err, fmt.Errorf("%w; they must return once a call fails with ErrKilled:%s", ErrShutdownTimeout, stragglers))
+	}
+	if !h.awaitStop(0) || h.micro.queue.Len() > 0 {
+		return errors.Join(err, fmt.Errorf("%w: a callback or a chain of microtasks is still running", ErrShutdownTimeout))
+	}
+	return err
+}
+
+func (h *Hub) awaitStop(limit time.Duration) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-h.stopped:
+	case <-timer.C:
+	}
+	select {
+	case <-h.stopped:
+		return true
+	default:
+		return false
+	}
+}
+
+// Stop begins the shutdown, unless it has begun. A failure, if any, becomes
+// Run's result in place of main's. The caller holds the baton.
+func (h *Hub) Stop(failure error) {
+	h.mu.Lock()
+	first := !h.closing.Swap(true)
+	if first {
+		h.failure = failure
+	}
+	h.mu.Unlock()
+	if first {
+		close(h.stopping)
+		h.killAll()
+	}
+}
+
+func (h *Hub) killAll() {
+	h.mu.Lock()
+	victims := slices.Collect(h.tasks.All())
+	for _, t := range victims {
+		t.doomed = true
+	}
+	h.doomed = len(victims)
+	h.mu.Unlock()
+	for _, t := range victims {
+		t.Kill(nil)
+	}
+}
+
+// windDown advances a shutdown, and reports whether nothing is left to run.
+func (h *Hub) windDown() bool {
+	h.mu.Lock()
+	empty, doomed, posted := h.tasks.Front() == nil, h.doomed, len(h.inbox.jobs) > 0
+	h.mu.Unlock()
+	if posted {
+		h.nudge() // the sender may not have yet
+	}
+	if !empty && doomed == 0 {
+		// What is left was spawned by shielded clean-up that has since ended.
+		h.killAll()
+	}
+	return empty && !posted && h.ready.Len() == 0 && h.micro.queue.Len() == 0
+}
+
+// release frees what the hub holds, once the loop has ended.
+func (h *Hub) release() {
+	h.unregister()
+	h.baton.close()
+	if r := h.reactor.Load(); r != nil {
+		_ = r.Close() // nothing was written through it, so nothing can be lost
+	}
+	h.timers.close()
+	close(h.stopped)
+}

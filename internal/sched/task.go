@@ -1,0 +1,234 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+type taskKind uint8
+
+const (
+	greenlet taskKind = iota
+	callback          // a hub's callbacks, which cannot park
+	guest             // a plain goroutine, which parks by blocking
+)
+
+// The stages of a greenlet's life. Whoever moves it out of unstarted, to run it
+// or to kill it, must also end it.
+const (
+	unstarted = iota
+	started
+	killedUnstarted // for the moment that Kill takes to end it
+	dead
+)
+
+// Task is something that can park and be cancelled. Unless their docs say
+// otherwise, methods that may park are for the task's own goroutine, and accept
+// a nil Task for a plain one.
+type Task struct {
+	hub  *Hub // nil for a guest
+	kind taskKind
+
+	// Owned by the task.
+	failed   bool  // a call failed on cancellation, and none has waited since
+	ignored  uint8 // Sleep and Yield calls that have failed in a row
+	ioStreak uint8 // socket calls since the last switch
+	contexts int32 // WithContext scopes that it is in
+
+	life      atomic.Uint32
+	cancelled atomic.Bool   // cause() != nil; changes under mu
+	wait      atomic.Uint64 // the current Waiter's generation and status
+
+	// Owned by the baton's holder.
+	gate    chan struct{}
+	carrier *carrier
+	fn      func() error
+	timer   timer
+
+	mu       native.Mutex
+	scope    *scope // the innermost; written only by the task
+	root     scope  // cancelled by Kill
+	reason   string // what it last parked for; written only by the task
+	name     string
+	err      error // the outcome; set before life is dead
+	claims   int32 // how many will look at err
+	watchers list.List[watcher]
+
+	// Guarded by Hub.mu.
+	member list.Node[*Task]
+	id     uint64 // fixed before the task is shared
+	doomed bool
+
+	mustRun bool // runs even if killed before it starts
+
+	// Locals is for package greenlet, and owned by the task.
+	Locals map[any]any
+}
+
+// Hub returns t's hub; nil for a plain goroutine.
+func (t *Task) Hub() *Hub {
+	if t == nil {
+		return nil
+	}
+	return t.hub
+}
+
+// IsGreenlet reports whether t is neither a callback nor a plain goroutine.
+func (t *Task) IsGreenlet() bool { return t != nil && t.kind == greenlet }
+
+// NewTask returns a greenlet that Start or StartAfter must then be called on.
+// Any goroutine may call these.
+func (h *Hub) NewTask(fn func() error) *Task {
+	t := &Task{hub: h, fn: fn}
+	t.scope, t.timer.alarm, t.member.Value = &t.root, t, t
+	return t
+}
+
+// Start queues t's first run, and reports whether it did: during a shutdown t
+// is born killed, unless shielded clean-up starts it.
+func (t *Task) Start() bool {
+	if !t.admit() {
+		return false
+	}
+	t.hub.enqueue(job{task: t})
+	return true
+}
+
+// StartAfter is Start with a delay.
+func (t *Task) StartAfter(d time.Duration) {
+	if t.admit() {
+		t.hub.timers.set(&t.timer, t.hub.after(d))
+		t.hub.timersChanged()
+	}
+}
+
+func (t *Task) admit() bool {
+	if t.enlist(t.hub.closing.Load() && t.hub.held() && t.hub.running.inShield()) {
+		return true
+	}
+	t.Kill(nil)
+	return false
+}
+
+// enlist adds t to its hub, which refuses during a shutdown unless forced.
+func (t *Task) enlist(force bool) bool {
+	h := t.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastID++
+	t.id = h.lastID
+	if h.closing.Load() && !force {
+		return false
+	}
+	h.tasks.PushBack(&t.member)
+	return true
+}
+
+func (t *Task) delist() {
+	h := t.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.tasks.Remove(&t.member)
+	if t.doomed {
+		h.doomed--
+	}
+}
+
+// resumable is asked as t comes off the ready queue, where a greenlet killed
+// before its start still has an entry.
+func (t *Task) resumable() bool {
+	return t.life.Load() == started || t.life.CompareAndSwap(unstarted, started)
+}
+
+// ring is t's own timer: a delayed start, or the deadline of a park.
+func (t *Task) ring() {
+	if t.life.Load() == started {
+		t.interrupt(expired)
+	} else {
+		t.hub.ready.Push(job{task: t})
+	}
+}
+
+// run is the whole life of a greenlet, on the goroutine that the baton gave it.
+func (t *Task) run() {
+	h := t.hub
+	h.take(t)
+	var err error
+	returned := false
+	defer func() {
+		if returned {
+			t.conclude(err)
+		} else {
+			t.crash(unwound(recover()))
+		}
+		if t == h.main {
+			h.Stop(nil)
+		}
+	}()
+	err = t.fn()
+	returned = true
+}
+
+func (t *Task) conclude(err error) {
+	if err != nil && t.cancelled.Load() && errors.Is(err, context.Canceled) && !errors.Is(err, ErrKilled) {
+		err = KillError(err) // a library's way of saying that Context was done
+	}
+	if claimed := t.end(err); err != nil && !claimed && !IsKill(err) {
+		t.hub.Report(fmt.Errorf("%s: %w", t, err))
+	}
+}
+
+func (t *Task) crash(cause *PanicError) {
+	t.end(cause)
+	if t != t.hub.main { // main's panic is Run's result
+		t.hub.panicked(t.String(), cause)
+	}
+}
+
+// end records the outcome and tells the watchers, in the order they came. It
+// reports whether anyone will look at the outcome.
+func (t *Task) end(err error) (claimed bool) {
+	t.mu.Lock()
+	t.err, t.fn, t.Locals = err, nil, nil
+	t.life.Store(dead)
+	watchers, ctx := t.watchers, t.root.context
+	t.watchers, claimed = list.List[watcher]{}, t.claims > 0
+	t.mu.Unlock()
+
+	ctx.finish(context.Canceled)
+	for w := range watchers.All() {
+		claimed = w.tell(t) || claimed
+	}
+	t.delist() // last, so that the hub outlives the start of t's links
+	return claimed
+}
+
+// Kill cancels t for good, from any goroutine. It never switches.
+func (t *Task) Kill(cause error) { t.abort(KillError(cause)) }
+
+// abort is Kill with the very error that t's calls are to fail with.
+func (t *Task) abort(err error) {
+	t.cancel(&t.root, err)
+	if !t.mustRun && t.life.CompareAndSwap(unstarted, killedUnstarted) {
+		t.hub.timers.stop(&t.timer)
+		t.end(err)
+		t.hub.timersChanged()
+	}
+}
+
+// Dead reports whether t has ended. Any goroutine may call it.
+func (t *Task) Dead() bool { return t.life.Load() == dead }
+
+// Err returns t's outcome, or nil while it lives. Any goroutine may call it.
+func (t *Task) Err() error {
+	if !t.Dead() {
+		return nil
+	}
+	return t.err
+}

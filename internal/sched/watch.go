@@ -1,0 +1,97 @@
+package sched
+
+import (
+	"context"
+	"errors"
+
+	"github.com/greenhub/greenhub/internal/list"
+)
+
+// watchedScope is a scope that a context cancels.
+type watchedScope struct {
+	scope
+	task *Task
+	node list.Node[*watchedScope]
+}
+
+// WithContext runs fn in a scope that ctx cancels.
+func WithContext(ctx context.Context, fn func() error) error {
+	t := Current()
+	if t == nil {
+		t = checkIn()
+		defer checkOut()
+	}
+	s := &watchedScope{scope: scope{values: ctx}, task: t}
+	t.enter(&s.scope)
+	defer t.leave(&s.scope)
+	if ctx.Done() == nil {
+		return fn()
+	}
+
+	t.contexts++
+	defer func() { t.contexts-- }()
+	onDone := s.check
+	if h := t.hub; h != nil {
+		defer h.Hold()()
+		if h.config.Clock != nil {
+			// The hub looks for itself on each turn, or virtual time could
+			// run on while AfterFunc's goroutine is still starting.
+			s.node.Value, onDone = s, h.nudge
+			h.watched.PushBack(&s.node)
+			defer h.watched.Remove(&s.node)
+		}
+	}
+	defer context.AfterFunc(ctx, onDone)()
+	return fn()
+}
+
+func (s *watchedScope) check() { s.task.checkContext(&s.scope) }
+
+func (h *Hub) checkWatched() {
+	if h.watched.Front() != nil {
+		for s := range h.watched.All() {
+			s.check()
+		}
+	}
+}
+
+// checkContexts makes a call fail straight after its context was cancelled,
+// without waiting for the news to arrive.
+func (t *Task) checkContexts() {
+	if t.contexts > 0 {
+		for s := t.scope; s != nil; s = s.outer() {
+			t.checkContext(s)
+		}
+	}
+}
+
+func (t *Task) checkContext(s *scope) {
+	if s.values == nil || s.values.Err() == nil {
+		return
+	}
+	err, cause := s.values.Err(), context.Cause(s.values)
+	if errors.Is(err, context.DeadlineExceeded) {
+		t.cancel(s, contextTimeout(cause))
+		return
+	}
+	if !errors.Is(cause, err) {
+		cause = errors.Join(err, cause)
+	}
+	t.cancel(s, &causedKill{cause})
+}
+
+// causedTimeout is a timeout that matches its cause as well as ErrTimeout.
+type causedTimeout struct {
+	timeoutError
+	cause error
+}
+
+func (e *causedTimeout) Error() string   { return ErrTimeout.Error() + ": " + e.cause.Error() }
+func (e *causedTimeout) Unwrap() []error { return []error{ErrTimeout, e.cause} }
+
+func contextTimeout(cause error) error {
+	if errors.Is(ErrTimeout, cause) { //nolint:staticcheck // asks whether ErrTimeout says it all
+		return ErrTimeout
+	}
+	return &causedTimeout{cause: cause}
+}
