@@ -1,0 +1,47 @@
+package load
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// A watcher is a level-triggered epoll set. It is not greenhub's poller, so
+// that tuning the library cannot change the load.
+type watcher struct {
+	epoll  int
+	events []unix.EpollEvent // nil until epoll is open
+	ready  []int
+}
+
+func (w *watcher) watch(fds []int) (err error) {
+	if w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	w.events = make([]unix.EpollEvent, len(fds))
+	for i, fd := range fds {
+		event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}
+		if err := unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, fd, &event); err != nil {
+			return os.NewSyscallError("epoll_ctl", err)
+		}
+	}
+	return nil
+}
+
+func (w *watcher) poll(milliseconds int) ([]int, error) {
+	n, err := unix.EpollWait(w.epoll, w.events, milliseconds)
+	if err != nil {
+		return nil, os.NewSyscallError("epoll_wait", err)
+	}
+	w.ready = w.ready[:0]
+	for _, event := range w.events[:n] {
+		w.ready = append(w.ready, int(event.Fd))
+	}
+	return w.ready, nil
+}
+
+func (w *watcher) unwatch() {
+	if w.events != nil {
+		unix.Close(w.epoll)
+	}
+}

@@ -1,0 +1,37 @@
+//go:build unix && !linux
+
+package load
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// A watcher is a poll set, so a wait costs time in proportion to the connections.
+type watcher struct {
+	set   []unix.PollFd
+	ready []int
+}
+
+func (w *watcher) watch(fds []int) error {
+	for _, fd := range fds {
+		w.set = append(w.set, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
+	}
+	return nil
+}
+
+func (w *watcher) poll(milliseconds int) ([]int, error) {
+	if _, err := unix.Poll(w.set, milliseconds); err != nil {
+		return nil, os.NewSyscallError("poll", err)
+	}
+	w.ready = w.ready[:0]
+	for i, entry := range w.set {
+		if entry.Revents != 0 {
+			w.ready = append(w.ready, i)
+		}
+	}
+	return w.ready, nil
+}
+
+func (w *watcher) unwatch() {}

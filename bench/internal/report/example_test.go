@@ -1,0 +1,29 @@
+package report_test
+
+import (
+	"fmt"
+
+	"github.com/greenhub/greenhub/bench/internal/report"
+)
+
+func ExampleTable() {
+	table := report.Table{Name: "work"}
+	add := func(contender string, costs ...float64) {
+		for _, cost := range costs {
+			table.Add(contender, report.Sample{Ops: 7, Values: map[report.Unit]float64{report.CPUPerOp: cost}})
+		}
+	}
+	add("old", 900, 100, 200)
+	add("new", 160, 140)
+	fmt.Print(table.Summary("old", report.CPUPerOp), table.Benchstat())
+	// Output:
+	// work
+	//       cpu-ns/op        cpu-ns/op against old
+	// old   200 (100..900)   1.00
+	// new   150 (140..160)   0.75
+	// BenchmarkWork/contender=old 7 900.00 cpu-ns/op
+	// BenchmarkWork/contender=old 7 100.00 cpu-ns/op
+	// BenchmarkWork/contender=old 7 200.00 cpu-ns/op
+	// BenchmarkWork/contender=new 7 160.00 cpu-ns/op
+	// BenchmarkWork/contender=new 7 140.00 cpu-ns/op
+}
