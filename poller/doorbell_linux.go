@@ -51,6 +51,9 @@ func openDoorbell(inner int) (*doorbell, error) {
 	)
 	d.file = os.NewFile(uintptr(outer), "epoll")
 	if err == nil {
+		err = d.file.SetReadDeadline(time.Time{}) // NewFile does not say if Go's poller refused it
+	}
+	if err == nil {
 		d.conn, err = d.file.SyscallConn()
 	}
 	if err != nil {
@@ -68,8 +71,8 @@ func (d *doorbell) control(op, fd int, bits uint32) error {
 // wait blocks until the inner set has events, the timeout passes or ring is
 // called. It may return early.
 func (d *doorbell) wait(timeout time.Duration) error {
-	if d.rung.Swap(false) {
-		return nil
+	if d.rung.Load() {
+		return d.answer()
 	}
 	if err := d.arm(timeout); err != nil {
 		return err
@@ -82,10 +85,16 @@ func (d *doorbell) wait(timeout time.Duration) error {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
 	}
-	// The deadline goes first, so a ring that loses its deadline here has
-	// either left its flag for the next wait or is answered by this return.
-	err = d.file.SetReadDeadline(time.Time{})
-	d.rung.Store(false)
+	return d.answer()
+}
+
+// answer takes back both halves of a ring, in the opposite order to ring's. A
+// ring whose deadline is wiped here therefore loses its flag too, and cannot
+// silence later ones; the return that follows serves it. One whose deadline
+// lands afterwards costs an early return.
+func (d *doorbell) answer() error {
+	err := d.file.SetReadDeadline(time.Time{})
+	d.rung.Swap(false) // unlike Store, this orders us after every ring it serves
 	return err
 }
 

@@ -5,11 +5,12 @@ package poller
 import (
 	"errors"
 	"os"
-	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // kqueue registers a read and a write filter once, with EV_CLEAR for edges.
@@ -18,8 +19,10 @@ type kqueue struct {
 	fd  int
 	raw []unix.Kevent_t // owned by wait
 
-	mu     sync.Mutex
-	tokens map[int]Token
+	mu      native.Mutex
+	tokens  map[int]Token
+	waiting bool             // wait may hold events that it has not yet mapped to tokens
+	removed map[int]struct{} // descriptors removed meanwhile
 }
 
 func openKqueue() (driver, error) {
@@ -32,7 +35,7 @@ func openKqueue() (driver, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("kqueue", err)
 	}
-	k := &kqueue{fd: fd, tokens: map[int]Token{}}
+	k := &kqueue{fd: fd, tokens: map[int]Token{}, removed: map[int]struct{}{}}
 	if err := k.user(unix.EV_ADD|unix.EV_CLEAR, 0); err != nil {
 		_ = k.close()
 		return nil, err
@@ -97,6 +100,9 @@ func (k *kqueue) remove(fd int) error {
 		return os.NewSyscallError("kevent", unix.ENOENT)
 	}
 	delete(k.tokens, fd)
+	if k.waiting {
+		k.removed[fd] = struct{}{}
+	}
 	return k.change(fd, unix.EV_DELETE, unix.ENOENT)
 }
 
@@ -109,32 +115,45 @@ func (k *kqueue) wait(buf []Event, timeout time.Duration) (int, error) {
 		spec := unix.NsecToTimespec(int64(timeout))
 		limit = &spec
 	}
+	k.mu.Lock()
+	k.waiting = true
+	clear(k.removed)
+	k.mu.Unlock()
 	count, err := unix.Kevent(k.fd, nil, k.raw[:len(buf)], limit)
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.waiting = false
 	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ETIMEDOUT) { // macOS has been seen to return the latter
 		return 0, nil
 	}
 	if err != nil {
 		return 0, os.NewSyscallError("kevent", err)
 	}
+	return k.report(buf, k.raw[:count], timeout == 0)
+}
 
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	n := 0
-	for i := range k.raw[:count] {
-		raw := &k.raw[i]
-		if events := decodeKevent(raw).events(); events != 0 {
-			if tok, ok := k.tokens[int(raw.Ident)]; ok {
-				buf[n] = Event{Token: tok, Events: events}
-				n++
+func (k *kqueue) report(buf []Event, fetched []unix.Kevent_t, keepInterrupt bool) (n int, err error) {
+	for i := range fetched {
+		fd, events := int(fetched[i].Ident), decodeKevent(&fetched[i]).events()
+		tok, watched := k.tokens[fd]
+		_, reused := k.removed[fd]
+		switch {
+		case events == 0:
+			if keepInterrupt {
+				err = errors.Join(err, k.interrupt())
 			}
-		} else if timeout == 0 {
-			// This wait would not have blocked: keep the interrupt for one that does.
-			if err := k.interrupt(); err != nil {
-				return n, err
-			}
+		case !watched:
+		case reused:
+			// The event may be the former owner's, and a false hang-up would
+			// stick. Adding the filters again repeats it if it is true.
+			err = errors.Join(err, k.change(fd, unix.EV_ADD|unix.EV_CLEAR, unix.EPIPE))
+		default:
+			buf[n] = Event{Token: tok, Events: events}
+			n++
 		}
 	}
-	return n, nil
+	return n, err
 }
 
 func decodeKevent(raw *unix.Kevent_t) kevent {

@@ -5,11 +5,12 @@ package poller
 import (
 	"errors"
 	"os"
-	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // poll is level-triggered and repeats a hang-up even to an empty mask, so a
@@ -17,11 +18,13 @@ import (
 type poll struct {
 	wakeRead, wakeWrite int
 
-	mu      sync.Mutex
-	tokens  map[int]Token
-	armed   map[int]Events
-	waiting bool // wait has copied armed and may be in the kernel
-	woken   bool // the pipe holds a byte
+	mu       native.Mutex
+	tokens   map[int]Token
+	armed    map[int]Events
+	waiting  bool            // wait has copied armed and may be in the kernel
+	woken    bool            // the pipe holds a byte
+	scratch  [1]byte         // that byte, kept here so that it never escapes
+	removers []*native.Mutex // one for each remove that waits for the running poll; wait unlocks them
 
 	// Owned by wait. listed[i] is the token that set[i] had when it was copied.
 	set    []unix.PollFd
@@ -47,6 +50,10 @@ func openPoll() (driver, error) {
 }
 
 func (p *poll) add(fd int, tok Token) error {
+	// poll itself would skip a negative descriptor in silence.
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil {
+		return os.NewSyscallError("fcntl", err)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, ok := p.tokens[fd]; ok {
@@ -66,7 +73,10 @@ func (p *poll) arm(fd int, want Events) error {
 		return nil
 	}
 	p.armed[fd] |= want
-	return p.relist()
+	if !p.waiting {
+		return nil
+	}
+	return p.wake() // the next wait lists it
 }
 
 func (p *poll) remove(fd int) error {
@@ -76,17 +86,23 @@ func (p *poll) remove(fd int) error {
 		return os.NewSyscallError("poll", unix.ENOENT)
 	}
 	delete(p.tokens, fd)
+	_, listed := p.armed[fd]
 	delete(p.armed, fd)
-	// A running poll holds the socket open, which would delay the peer's EOF.
-	return p.relist()
-}
-
-// relist makes a running wait return, so that the next one sees armed afresh.
-func (p *poll) relist() error {
-	if !p.waiting {
+	if !listed || !p.waiting {
 		return nil
 	}
-	return p.wake()
+	// A running poll holds the file open. Unless it ends first, the caller's
+	// close would neither free the port nor send the peer its EOF.
+	if err := p.wake(); err != nil {
+		return err
+	}
+	ended := new(native.Mutex)
+	ended.Lock()
+	p.removers = append(p.removers, ended)
+	p.mu.Unlock()
+	ended.Lock()
+	p.mu.Lock()
+	return nil
 }
 
 func (p *poll) interrupt() error {
@@ -99,7 +115,7 @@ func (p *poll) wake() error {
 	if p.woken {
 		return nil
 	}
-	_, err := unix.Write(p.wakeWrite, []byte{0})
+	_, err := unix.Write(p.wakeWrite, p.scratch[:])
 	p.woken = err == nil
 	return os.NewSyscallError("write", err)
 }
@@ -115,6 +131,10 @@ func (p *poll) wait(buf []Event, timeout time.Duration) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting = false
+	for _, ended := range p.removers {
+		ended.Unlock()
+	}
+	p.removers = nil
 	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
 		return 0, nil
 	}
@@ -122,8 +142,7 @@ func (p *poll) wait(buf []Event, timeout time.Duration) (int, error) {
 		return 0, os.NewSyscallError("poll", err)
 	}
 	if p.woken && timeout != 0 {
-		var drain [1]byte
-		_, err := unix.Read(p.wakeRead, drain[:])
+		_, err := unix.Read(p.wakeRead, p.scratch[:])
 		p.woken = err != nil
 	}
 	return p.report(buf), nil
@@ -142,6 +161,9 @@ func (p *poll) list() {
 		if want&Writable != 0 {
 			entry.Events |= unix.POLLOUT
 		}
+		if want&Urgent != 0 {
+			entry.Events |= unix.POLLPRI
+		}
 		if want&(Readable|Hangup) != 0 {
 			entry.Events |= pollPeerClosed
 		}
@@ -149,6 +171,9 @@ func (p *poll) list() {
 	}
 	p.set = append(p.set, unix.PollFd{Fd: int32(p.wakeRead), Events: unix.POLLIN})
 }
+
+// pollUnmaskable conditions are repeated for as long as a descriptor is listed.
+const pollUnmaskable = unix.POLLHUP | unix.POLLERR | unix.POLLNVAL
 
 // report disarms and returns what fired. What does not fit in buf stays armed.
 func (p *poll) report(buf []Event) int {
@@ -158,7 +183,7 @@ func (p *poll) report(buf []Event) int {
 		if current, ok := p.tokens[fd]; events == 0 || !ok || current != tok {
 			continue
 		}
-		if left := p.armed[fd] &^ events; left == 0 || events&Failed != 0 {
+		if left := p.armed[fd] &^ events; left == 0 || p.set[i].Revents&pollUnmaskable != 0 {
 			delete(p.armed, fd)
 		} else {
 			p.armed[fd] = left
@@ -178,6 +203,9 @@ func pollEvents(entry *unix.PollFd) Events {
 	}
 	if entry.Revents&unix.POLLOUT != 0 {
 		events |= Writable
+	}
+	if entry.Revents&unix.POLLPRI != 0 {
+		events |= Urgent | Readable
 	}
 	if entry.Revents&pollPeerClosed != 0 {
 		events |= Hangup | Readable

@@ -12,6 +12,7 @@ package poller
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -54,7 +55,7 @@ const (
 	Writable
 	Hangup // the peer will send no more; data may still be buffered
 	Failed // an error is pending
-	Urgent // TCP urgent data is pending, and a read stops short at its mark
+	Urgent // TCP urgent data is pending, and a read stops short at its mark; kqueue never says so
 )
 
 // Event says that a descriptor may be ready.
@@ -73,9 +74,22 @@ type driver interface {
 	close() error
 }
 
+// closedDriver replaces a closed back end, whose descriptor numbers may by now
+// belong to someone else.
+type closedDriver struct{}
+
+var errClosed = fmt.Errorf("poller: used after Close: %w", os.ErrClosed)
+
+func (closedDriver) add(int, Token) error                     { return errClosed }
+func (closedDriver) arm(int, Events) error                    { return errClosed }
+func (closedDriver) remove(int) error                         { return errClosed }
+func (closedDriver) wait([]Event, time.Duration) (int, error) { return 0, errClosed }
+func (closedDriver) interrupt() error                         { return errClosed }
+func (closedDriver) close() error                             { return errClosed }
+
 // Poller watches a set of descriptors. One goroutine at a time may call Wait;
 // any goroutine may call Add, Arm, Remove and Interrupt meanwhile. Close must
-// not overlap another call.
+// not overlap another call; after it, calls fail with [os.ErrClosed].
 type Poller struct {
 	backend Backend
 	driver  driver
@@ -102,7 +116,8 @@ func New(b Backend) (*Poller, error) {
 func (p *Poller) Backend() Backend { return p.backend }
 
 // Add starts to watch fd, which should be non-blocking. Conditions that
-// already hold are reported.
+// already hold are reported, once armed. Linux lets one descriptor be in at
+// most 100 epoll pollers at a time.
 func (p *Poller) Add(fd int, tok Token) error { return p.driver.add(fd, tok) }
 
 // Arm asks for one event when any of want holds on fd. The edge-triggered back
@@ -111,7 +126,7 @@ func (p *Poller) Arm(fd int, want Events) error { return p.driver.arm(fd, want) 
 
 // Remove stops watching fd. Call it before closing fd: a registration outlives
 // the close while a duplicate is open. A Wait already under way may still
-// return the token.
+// return the token, but no longer keeps the file open.
 func (p *Poller) Remove(fd int) error { return p.driver.remove(fd) }
 
 // Wait fills buf with events and returns their number. It blocks until there
@@ -129,9 +144,13 @@ func (p *Poller) Wait(buf []Event, timeout time.Duration) (int, error) {
 // poll counts milliseconds in 32 bits.
 const longestWait = 24 * time.Hour
 
-// Interrupt ends the Wait under way, or else the next one that would block.
-// Several calls may merge into one.
+// Interrupt ends the Wait under way, or else the next one. A Wait with a zero
+// timeout does not use it up. Several calls may merge into one.
 func (p *Poller) Interrupt() error { return p.driver.interrupt() }
 
 // Close releases the poller's own descriptors, not those it watches.
-func (p *Poller) Close() error { return p.driver.close() }
+func (p *Poller) Close() error {
+	d := p.driver
+	p.driver = closedDriver{}
+	return d.close()
+}
