@@ -1,0 +1,6 @@
+//go:build unix && !linux
+
+package pollfd
+
+// pollPeerClosed is zero because poll cannot see a half close here.
+const pollPeerClosed = 0
