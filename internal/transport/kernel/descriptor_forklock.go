@@ -1,0 +1,62 @@
+//go:build unix && !linux && !freebsd
+
+package kernel
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// Here a descriptor is made first and marked close-on-exec afterwards, so forks are held off in
+// between. None of the calls made under the lock can sleep.
+
+const acceptCall = "accept"
+
+func newDescriptor(family, kind int) (int, error) {
+	return withFlags(func() (int, error) { return unix.Socket(family, kind, 0) })
+}
+
+func accept(sysfd int) (int, transport.Addr, error) {
+	var peer unix.Sockaddr
+	accepted, err := withFlags(func() (accepted int, err error) {
+		accepted, peer, err = unix.Accept(sysfd)
+		return accepted, err
+	})
+	return accepted, fromSockaddr(peer), err
+}
+
+func withFlags(create func() (int, error)) (int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	sysfd, err := create()
+	if err != nil {
+		return -1, err
+	}
+	unix.CloseOnExec(sysfd)
+	if err := unix.SetNonblock(sysfd, true); err != nil {
+		_ = unix.Close(sysfd)
+		return -1, err
+	}
+	return sysfd, nil
+}
+
+func receiveMessage(sysfd int, p, control []byte) (n, controlN, flags int, from unix.Sockaddr, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	n, controlN, flags, from, err = unix.Recvmsg(sysfd, p, control, 0)
+	if err != nil {
+		return 0, 0, 0, nil, err
+	}
+	// Whatever does not parse as descriptors is the caller's to interpret.
+	messages, _ := unix.ParseSocketControlMessage(control[:controlN])
+	for i := range messages {
+		received, _ := unix.ParseUnixRights(&messages[i])
+		for _, descriptor := range received {
+			unix.CloseOnExec(descriptor)
+		}
+	}
+	return n, controlN, flags, from, nil
+}

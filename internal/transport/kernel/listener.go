@@ -1,0 +1,56 @@
+//go:build unix
+
+package kernel
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/pollfd"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+type listener struct {
+	*socket
+	path    string // where a Unix listener is bound
+	unlink  atomic.Bool
+	closing atomic.Bool
+}
+
+func (l *listener) Accept() (transport.Stream, error) {
+	var accepted int
+	var peer transport.Addr
+	err := l.fd.Do(pollfd.Read, "Accept", func(sysfd int) (err error) {
+		for {
+			accepted, peer, err = accept(sysfd)
+			// A client that gave up in the queue is no fault of the listener's.
+			if !errors.Is(err, unix.ECONNABORTED) {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return nil, l.result(acceptCall, err)
+	}
+	s := newSocket(accepted, l.protocol, l.ipv6)
+	s.customised.Store(l.customised.Load())
+	s.remote = peer.Net(l.protocol)
+	if s.learnLocalAddr() != nil {
+		s.local = l.local // some systems disown a connection that is already reset; Read will say so
+	}
+	s.allowShortcut()
+	return s, nil
+}
+
+func (l *listener) SetUnlinkOnClose(unlink bool) { l.unlink.Store(unlink) }
+
+// Close removes the path first and only once: afterwards it may be another listener's.
+func (l *listener) Close() error {
+	onDisk := l.path != "" && l.path[0] != '@' && l.path[0] != 0
+	if !l.closing.Swap(true) && onDisk && l.unlink.Load() {
+		_ = unix.Unlink(l.path) // someone else may have removed it
+	}
+	return l.socket.Close()
+}

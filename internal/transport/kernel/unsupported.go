@@ -1,0 +1,32 @@
+//go:build !unix
+
+package kernel
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// Dial fails on this system.
+func (Network) Dial(context.Context, transport.Endpoint, time.Time) (transport.Stream, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// Listen fails on this system.
+func (Network) Listen(transport.Endpoint) (transport.Listener, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// ListenPacket fails on this system.
+func (Network) ListenPacket(transport.Endpoint) (transport.Packet, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// AdoptListener fails on this system.
+func AdoptListener(*os.File) (transport.Listener, transport.Protocol, error) {
+	return nil, 0, errors.ErrUnsupported
+}

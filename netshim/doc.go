@@ -1,0 +1,35 @@
+// Package netshim is package net for greenlets: a call that must wait parks only its caller.
+//
+//	conn, err := netshim.Dial("tcp", "localhost:6379")
+//	if err != nil {
+//		return err
+//	}
+//	defer conn.Close()
+//	_, err = conn.Write([]byte("PING\r\n")) // other greenlets run while this one waits
+//
+// It speaks "tcp", "tcp4", "tcp6", "udp", "udp4", "udp6", "unix", "unixgram" and "unixpacket", with
+// package net's address syntax, address types, default options and error shapes.
+//
+// # Waiting
+//
+// Sockets belong to no hub. Any greenlet of any hub, and any plain goroutine, may use one, all at
+// the same time; on a plain goroutine a call simply blocks. Any socket call may switch greenlets.
+// A call that reads, writes, accepts or waits ends early with a [*net.OpError] that matches, in
+// order of precedence:
+//
+//   - [net.ErrClosed], if the socket is closed;
+//   - hub.ErrKilled or hub.ErrTimeout, if the caller is killed or its timeout expires, which leaves
+//     the socket usable by others;
+//   - [os.ErrDeadlineExceeded], if the socket's deadline passes.
+//
+// Such a call has had no effect, except that Write may have sent the part it reports. Close and
+// the Set methods work in a cancelled greenlet, so deferred clean-up runs. A socket that becomes
+// unreachable is closed after a garbage collection.
+//
+// # Differences from package net
+//
+//   - The concrete types are this package's: assert [*TCPConn], not *net.TCPConn.
+//   - [net.Buffers] writes its pieces one by one, as its fast path is private to package net.
+//   - TCP is plain TCP, never Multipath TCP. There are no raw IP sockets.
+//   - On Windows, making a socket fails with [errors.ErrUnsupported].
+package netshim

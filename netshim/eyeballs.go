@@ -1,0 +1,126 @@
+package netshim
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+const defaultFallbackDelay = 300 * time.Millisecond
+
+// connect reaches one of remotes, racing the two IP versions if there are both.
+func (c *dialCall) connect(ctx context.Context, remotes []transport.Addr) (transport.Stream, error) {
+	if len(remotes) == 1 || c.protocol != transport.TCP || c.FallbackDelay < 0 {
+		return c.inTurn(ctx, remotes)
+	}
+	var preferred, others []transport.Addr
+	for _, remote := range remotes {
+		if remote.IP.Is4() == remotes[0].IP.Is4() {
+			preferred = append(preferred, remote)
+		} else {
+			others = append(others, remote)
+		}
+	}
+	if len(others) == 0 {
+		return c.inTurn(ctx, preferred)
+	}
+	return c.race(ctx, preferred, others)
+}
+
+// race dials preferred on the caller and, if that is slow, others from a timer: on a greenlet in a
+// hub and on a goroutine outside one. The usual quick dial therefore starts nothing. Whichever
+// side loses has closed its socket when race returns.
+func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr) (transport.Stream, error) {
+	racing, finish := context.WithCancel(ctx)
+	defer finish()
+	var rival fallback
+	timer := timeshim.AfterFunc(cmp.Or(c.FallbackDelay, defaultFallbackDelay), func() {
+		if !rival.claim() {
+			return
+		}
+		defer rival.end()
+		if rival.stream, _ = c.inTurn(racing, others); rival.stream != nil {
+			finish()
+		}
+	})
+	stream, err := c.inTurn(racing, preferred)
+	timer.Stop()
+
+	if started := !rival.claim(); started {
+		rival.wait(finish, err == nil)
+	} else if err != nil && interruption(ctx) == nil {
+		rival.stream, _ = c.inTurn(ctx, others)
+	}
+
+	if err == nil {
+		if rival.stream != nil {
+			_ = rival.stream.Close() // a dead heat; nothing was sent on it
+		}
+		return stream, nil
+	}
+	if rival.stream != nil {
+		return rival.stream, nil
+	}
+	if stopped := interruption(ctx); stopped != nil {
+		return nil, c.failure(preferred[0], stopped)
+	}
+	return nil, err
+}
+
+// A fallback is the second runner in a race.
+type fallback struct {
+	stream transport.Stream // the claimant's until end
+
+	mu      native.Mutex
+	claimed bool
+	ended   bool
+	waiter  *sched.Waiter
+}
+
+// claim reports whether the caller is the first to take the fallback on.
+func (f *fallback) claim() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	first := !f.claimed
+	f.claimed = true
+	return first
+}
+
+func (f *fallback) end() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.ended = true
+	if f.waiter != nil {
+		f.waiter.Wake()
+	}
+}
+
+// wait returns once the fallback has ended. It calls stop to hurry that along if the race is
+// already decided, or when the caller is cancelled.
+func (f *fallback) wait(stop func(), decided bool) {
+	if !decided {
+		if w, running := f.enlist(); !running || w.ParkIO("Dial", time.Time{}) == nil {
+			return
+		}
+	}
+	stop()
+	if w, running := f.enlist(); running {
+		w.ParkShielded("Dial")
+	}
+}
+
+func (f *fallback) enlist() (w sched.Waiter, running bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ended {
+		return w, false
+	}
+	w = sched.Current().NewWaiter()
+	f.waiter = &w
+	return w, true
+}
