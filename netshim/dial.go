@@ -153,12 +153,15 @@ func (c *dialCall) prepare(ctx context.Context, network, address string) (remote
 }
 
 // inTurn tries one address after another. If all fail, the first failure is the most telling,
-// unless the dial was called off.
+// unless the dial was called off or had no time to try them all.
 func (c *dialCall) inTurn(ctx context.Context, remotes []transport.Addr) (transport.Stream, error) {
 	var first error
 	for i, remote := range remotes {
 		if err := ctx.Err(); err != nil {
 			return nil, c.failure(remote, err)
+		}
+		if !c.deadline.IsZero() && !sched.Now().Before(c.deadline) {
+			return nil, c.failure(remote, context.DeadlineExceeded)
 		}
 		stream, err := c.network.Dial(ctx, c.endpoint(ctx, remote), c.share(ctx, len(remotes)-i))
 		if err == nil {

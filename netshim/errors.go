@@ -30,8 +30,15 @@ func (e dialEnded) Is(target error) bool {
 }
 
 // dialCause gives a dial's own limits one spelling, whichever of them struck first.
+//
+//nolint:errorlint // hub.ErrTimeout also matches these, and must stay itself
 func dialCause(err error) error {
-	switch err { //nolint:errorlint // hub.ErrTimeout also matches these, and must stay itself
+	if dns, ok := err.(*net.DNSError); ok && dns.IsTimeout {
+		lookup := *dns // the resolver may share its error among callers
+		lookup.UnwrapErr = dialEnded{timeout: true}
+		return &lookup
+	}
+	switch err {
 	case context.DeadlineExceeded, os.ErrDeadlineExceeded:
 		return dialEnded{timeout: true}
 	case context.Canceled:
