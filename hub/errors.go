@@ -25,7 +25,8 @@ var (
 	ErrCannotBlock = sched.ErrCannotBlock
 
 	// ErrShutdownTimeout is returned by [Run] when greenlets outlive the grace
-	// period. Its text names them. They are never resumed.
+	// period. Its text names them. They are never resumed, and it is the error
+	// that Join and [Hub.Do] give for them.
 	ErrShutdownTimeout = sched.ErrShutdownTimeout
 
 	// ErrGoexit is the value of a [PanicError] made by [runtime.Goexit].

@@ -35,6 +35,10 @@ type Hub sched.Hub
 func Run(main func() error, opts ...Option) error {
 	config := sched.DefaultConfig()
 	for _, apply := range opts {
+		if apply == nil {
+			config.Reject("hub: Run was given a nil Option; leave it out")
+			continue
+		}
 		apply(&config)
 	}
 	return sched.Run(main, config)

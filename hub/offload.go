@@ -12,9 +12,13 @@ import (
 //
 // A kill or timeout cancels fn's context; Offload always waits for fn and
 // returns what it returned. A caller that is cancelled before fn starts gets
-// [ErrKilled] or [ErrTimeout] instead. A panic in fn continues in the caller.
-// See [WithOffloadLimit]. Outside a hub, Offload just calls fn.
+// [ErrKilled] or [ErrTimeout] instead. A panic in fn continues in the caller,
+// as a [*PanicError] with fn's stack. See [WithOffloadLimit]. Outside a hub,
+// Offload just calls fn.
 func Offload[T any](fn func(context.Context) (T, error)) (T, error) {
+	if fn == nil {
+		panic("hub: Offload needs a function, not nil")
+	}
 	return sched.Offload("Offload", fn)
 }
 
@@ -26,7 +30,12 @@ func Recv[T any](ch <-chan T) (value T, ok bool, err error) {
 	case value, ok = <-ch:
 		return value, ok, nil
 	default:
+		return awaitRecv(ch)
 	}
+}
+
+// awaitRecv is apart from Recv so that a ready channel costs no allocation.
+func awaitRecv[T any](ch <-chan T) (value T, ok bool, err error) {
 	ok, err = sched.Detach("Recv", func(ctx context.Context) (bool, error) {
 		select {
 		case value, ok = <-ch:
@@ -46,7 +55,11 @@ func Send[T any](ch chan<- T, value T) error {
 	case ch <- value:
 		return nil
 	default:
+		return awaitSend(ch, value)
 	}
+}
+
+func awaitSend[T any](ch chan<- T, value T) error {
 	_, err := sched.Detach("Send", func(ctx context.Context) (struct{}, error) {
 		select {
 		case ch <- value:

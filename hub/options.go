@@ -21,7 +21,8 @@ const (
 	ChannelBaton Baton = iota
 
 	// CoroutineBaton switches through [iter.Pull], which is faster. A greenlet
-	// that parks or ends while under [runtime.LockOSThread] crashes the process.
+	// that parks or ends while under [runtime.LockOSThread] crashes the process,
+	// and so does a callback that returns with its thread locked.
 	CoroutineBaton
 )
 

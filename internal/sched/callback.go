@@ -54,17 +54,30 @@ func (h *Hub) throttleMicrotasks() {
 func (h *Hub) invoke(fn func()) {
 	returned := false
 	defer func() {
-		if !returned {
-			h.panicked("callback", unwound(recover()))
+		handling := h.handling
+		h.handling = nil
+		if returned {
+			return
 		}
+		cause := unwound(recover())
+		if handling == nil || h.stopsFor(cause) {
+			h.panicked("callback", cause)
+			return
+		}
+		// A handler's own failure is logged, not handed back to it for ever.
+		logError(fmt.Errorf("error handler, given %q: %w", handling.Error(), cause))
 	}()
 	fn()
 	returned = true
 }
 
+func (h *Hub) stopsFor(cause *PanicError) bool {
+	return h.config.StopOnGoexit && errors.Is(cause, ErrGoexit)
+}
+
 func (h *Hub) panicked(who string, cause *PanicError) {
 	err := fmt.Errorf("%s: %w", who, cause)
-	if h.config.StopOnGoexit && errors.Is(cause, ErrGoexit) {
+	if h.stopsFor(cause) {
 		h.Stop(err)
 		return
 	}
@@ -74,14 +87,7 @@ func (h *Hub) panicked(who string, cause *PanicError) {
 // Report queues a call of the error handler. Any goroutine may call it.
 func (h *Hub) Report(err error) {
 	h.enqueue(job{call: func() {
-		// A handler's own panic is logged, not handed back to it for ever.
-		returned := false
-		defer func() {
-			if !returned {
-				logError(fmt.Errorf("error handler, given %q: %w", err.Error(), unwound(recover())))
-			}
-		}()
+		h.handling = err
 		h.config.ErrorHandler(err)
-		returned = true
 	}})
 }

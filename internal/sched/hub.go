@@ -3,6 +3,7 @@ package sched
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,7 @@ type Hub struct {
 	pass      int           // how many of ready run before the next turn
 	polledAt  time.Duration // when the last poll ended
 	passes    int           // since then; counted only on a virtual clock
+	handling  error         // what the error handler is being called with
 	micro     microtasks
 	idle      idleState
 	offloads  offloadSlots
@@ -44,11 +46,14 @@ type Hub struct {
 	lastID  uint64
 	doomed  int   // living tasks that shutdown has killed
 	failure error // why the hub stopped before main returned
+	late    error // the first failure during the shutdown
 
 	closing   atomic.Bool   // shutdown has begun; set under mu
 	abandoned atomic.Bool   // shutdown has given up; nothing runs again
 	stopping  chan struct{} // closed with closing
 	stopped   chan struct{} // closed when the loop has released everything
+
+	stragglers func() string // describes who was left alive; the first answer stands
 }
 
 // Run runs main as the first greenlet of a new hub.
@@ -78,6 +83,7 @@ func Run(main func() error, config Config) error {
 func newHub(config Config) (*Hub, error) {
 	h := &Hub{config: config, stopping: make(chan struct{}), stopped: make(chan struct{})}
 	h.epoch = h.Now()
+	h.stragglers = sync.OnceValue(h.describeTasks)
 	h.inbox.bell = make(chan struct{}, 1)
 	h.callbacks.hub, h.callbacks.kind, h.callbacks.scope = h, callback, &h.callbacks.root
 	if config.Coroutines {

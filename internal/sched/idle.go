@@ -77,6 +77,7 @@ func (h *Hub) skipAhead(wait time.Duration) {
 	// The poll may itself have fired the timer that wait was measured to.
 	if h.quiet() && wait > 0 {
 		h.config.Clock.Advance(wait)
+		h.idle.since = time.Time{} // the timer may cancel work, which needs real time to notice
 		h.poll(0)
 	}
 }

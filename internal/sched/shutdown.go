@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,16 +23,13 @@ func (h *Hub) supervise() error {
 	}
 
 	h.mu.Lock()
-	err := h.failure
+	err, posted := cmp.Or(h.failure, h.main.Err(), h.late), len(h.inbox.jobs) > 0
 	h.mu.Unlock()
-	if err == nil {
-		err = h.main.Err()
-	}
-	if stragglers := h.describeTasks(); stragglers != "" {
+	if stragglers := h.stragglers(); stragglers != "" {
 		return errors.Join(err, fmt.Errorf("%w; they must return once a call fails with ErrKilled:%s", ErrShutdownTimeout, stragglers))
 	}
-	if !h.awaitStop(0) || h.micro.queue.Len() > 0 {
-		return errors.Join(err, fmt.Errorf("%w: a callback or a chain of microtasks is still running", ErrShutdownTimeout))
+	if !h.awaitStop(0) || h.abandoned.Load() && (posted || h.ready.Len() > 0 || h.micro.queue.Len() > 0) {
+		return errors.Join(err, fmt.Errorf("%w: callbacks or microtasks were still running or queued", ErrShutdownTimeout))
 	}
 	return err
 }
@@ -52,12 +50,15 @@ func (h *Hub) awaitStop(limit time.Duration) bool {
 }
 
 // Stop begins the shutdown, unless it has begun. A failure, if any, becomes
-// Run's result in place of main's. The caller holds the baton.
+// Run's result: in place of main's, or in a shutdown if main had none. The
+// caller holds the baton.
 func (h *Hub) Stop(failure error) {
 	h.mu.Lock()
 	first := !h.closing.Swap(true)
 	if first {
 		h.failure = failure
+	} else if h.late == nil {
+		h.late = failure
 	}
 	h.mu.Unlock()
 	if first {
@@ -94,8 +95,25 @@ func (h *Hub) windDown() bool {
 	return empty && !posted && h.ready.Len() == 0 && h.micro.queue.Len() == 0
 }
 
+// writeOff ends the greenlets that will never be resumed, so that those who
+// wait for them from outside the hub do not wait for ever.
+func (h *Hub) writeOff() {
+	if h.stragglers() == "" {
+		return
+	}
+	h.mu.Lock()
+	left := slices.Collect(h.tasks.All())
+	h.mu.Unlock()
+	for _, t := range left {
+		if t.resumable() { // or else its killer is ending it
+			t.end(ErrShutdownTimeout)
+		}
+	}
+}
+
 // release frees what the hub holds, once the loop has ended.
 func (h *Hub) release() {
+	h.writeOff()
 	h.unregister()
 	h.baton.close()
 	if r := h.reactor.Load(); r != nil {

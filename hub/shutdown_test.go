@@ -1,0 +1,116 @@
+package hub_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+func TestShutdownUnwindsTenThousandGreenlets(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		const count = 10_000
+		descriptors, goroutines := matrix.OpenDescriptors(t), goleak.IgnoreCurrent()
+		unwound := 0
+		wantErr(t, hub.Run(func() error {
+			hub.Current().Hold()
+			for i := range count {
+				greenlet.Spawn(func() error {
+					defer func() {
+						switch i % 100 {
+						case 0:
+							wantErr(t, timeshim.Sleep(time.Hour), hub.ErrKilled)
+						case 1:
+							wantErr(t, greenlet.Shield(func() error { return timeshim.Sleep(time.Millisecond) }), nil)
+						}
+						unwound++
+					}()
+					return parkUntilCancelled()
+				})
+			}
+			return greenlet.Yield()
+		}, with(opts, hub.WithGrace(patience))...), nil)
+		wantEqual(t, "greenlets unwound", unwound, count)
+		wantEqual(t, "descriptors", matrix.OpenDescriptors(t), descriptors)
+		goleak.VerifyNone(t, goroutines)
+	})
+}
+
+func TestOnlyShieldedCleanUpSpawnsDuringShutdown(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		var leftBehind *greenlet.Greenlet
+		hubtest.Run(t, func() {
+			greenlet.Spawn(func() error {
+				wantErr(t, parkUntilCancelled(), hub.ErrKilled)
+				wantErr(t, greenlet.Spawn(func() error { return errBoom }).Err(), hub.ErrKilled)
+				return greenlet.Shield(func() error {
+					leftBehind = greenlet.Spawn(parkUntilCancelled)
+					wantErr(t, greenlet.Spawn(func() error { return errBoom }).Join(), errBoom)
+					return nil
+				})
+			})
+			wantErr(t, greenlet.Yield(), nil)
+		}, opts...)
+		wantErr(t, leftBehind.Err(), hub.ErrKilled)
+	})
+}
+
+func TestStragglersAreNamedAndTheirJoinersFreed(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		// A strict hub knows that waiting is hopeless, and skips the grace period.
+		for _, limit := range [][]hub.Option{{hub.WithGrace(10 * time.Millisecond)}, {hub.WithGrace(time.Hour), hub.WithStrictDeadlock()}} {
+			outside := make(chan error)
+			err := hub.Run(func() error {
+				h, started := hub.Current(), hub.NewWaiter()
+				defer h.Hold()()
+				go func() {
+					outside <- h.Do(func() error {
+						greenlet.Current().SetName("stubborn")
+						started.Wake()
+						return straggle()
+					})
+				}()
+				return errors.Join(started.Park("the straggler", nil), errBoom)
+			}, with(opts, limit...)...)
+			wantErr(t, err, hub.ErrShutdownTimeout, `"stubborn": waiting in a wait that never ends`)
+			wantErr(t, err, errBoom)
+			wantErr(t, <-outside, hub.ErrShutdownTimeout)
+		}
+	})
+}
+
+func TestShutdownOfStalledHubIsBounded(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		descriptors, goroutines := matrix.OpenDescriptors(t), goleak.IgnoreCurrent()
+		stall := make(chan struct{})
+		err := hub.Run(func() error {
+			return hub.Current().Post(func() { <-stall })
+		}, with(opts, hub.WithGrace(100*time.Millisecond))...)
+		wantErr(t, err, hub.ErrShutdownTimeout, "callbacks")
+		close(stall)
+		goleak.VerifyNone(t, goroutines)
+		wantEqual(t, "descriptors once the stall ends", matrix.OpenDescriptors(t), descriptors)
+	})
+}
+
+func TestDroppedCallbacksAreReported(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		opts = with(opts, hub.WithGrace(10*time.Millisecond))
+		var endless func()
+		endless = func() { hub.Microtask(endless) }
+		wantErr(t, hub.Run(func() error { endless(); return nil }, opts...), hub.ErrShutdownTimeout)
+		wantErr(t, hub.Run(func() error {
+			for range 10_000 {
+				wantErr(t, hub.Current().Post(func() { time.Sleep(time.Millisecond) }), nil)
+			}
+			return nil
+		}, opts...), hub.ErrShutdownTimeout)
+	})
+}
