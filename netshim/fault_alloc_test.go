@@ -1,0 +1,38 @@
+//go:build unix && !race
+
+package netshim_test
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+func TestSteadyReadAndWriteAllocateNothing(t *testing.T) {
+	prepare := map[string]func(net.Conn) error{
+		"no deadline": func(net.Conn) error { return nil },
+		"deadline":    func(c net.Conn) error { return c.SetDeadline(timeshim.Now().Add(time.Hour)) },
+	}
+	for name, beforeRequest := range prepare {
+		t.Run(name, func(t *testing.T) {
+			onStreams(t, func(t *testing.T, network string) {
+				client, server := connPair(t, network)
+				parkCall(t, func() error { return echoBack(server) })
+				buf := make([]byte, 128)
+				// AllocsPerRun rounds down, so a run is long enough to include a fairness yield.
+				allocations := testing.AllocsPerRun(10, func() {
+					for range 100 {
+						if beforeRequest(client) != nil || errOf(client.Write(buf[:64])) != nil || errOf(client.Read(buf)) != nil {
+							t.Fatal("the echo failed")
+						}
+					}
+				})
+				if allocations != 0 {
+					t.Errorf("%v allocations in 100 round trips, want none", allocations)
+				}
+			})
+		})
+	}
+}
