@@ -2,7 +2,6 @@ package greenlet
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/sched"
@@ -11,7 +10,8 @@ import (
 // Timeout calls fn and returns its error. Once d has passed, fn's blocking
 // calls fail with [ErrTimeout]; fn is never interrupted in any other way, so a
 // nil from it stands. If d is not positive, the time is up when the hub next
-// polls. Timeouts nest, and work on plain goroutines too.
+// polls. An error that tells of [Context]'s deadline is made to match ErrTimeout.
+// Timeouts nest, and work on plain goroutines too.
 func Timeout(d time.Duration, fn func() error) error {
 	_, err := sched.Timeout(d, false, fn)
 	return err
@@ -19,10 +19,10 @@ func Timeout(d time.Duration, fn func() error) error {
 
 // MoveOnAfter is [Timeout] for a deadline that is no failure. expired reports
 // that this deadline, and not an outer one or a kill, cut fn short; the timeout
-// error is then dropped, and any other is returned.
+// error is then dropped, unless it is joined with another failure.
 func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
 	expired, err = sched.Timeout(d, false, fn)
-	if expired && errors.Is(err, context.DeadlineExceeded) {
+	if expired && sched.IsTimeout(err) {
 		err = nil
 	}
 	return expired, err
@@ -42,13 +42,18 @@ func ShieldFor(d time.Duration, fn func() error) error {
 // calls fail with an error that matches ctx's error and cause, and also
 // [ErrTimeout] for a deadline or [ErrKilled] otherwise. While fn runs under a
 // context that can end, the hub is not deadlocked.
-func WithContext(ctx context.Context, fn func() error) error { return sched.WithContext(ctx, fn) }
+func WithContext(ctx context.Context, fn func() error) error {
+	if ctx == nil {
+		panic("greenlet: WithContext needs a context, not nil; use context.Background")
+	}
+	return sched.WithContext(ctx, fn)
+}
 
 // Context returns a context for code that takes one. It is done when the caller
 // is killed or timed out, even if the hub is stalled, and when the innermost
 // [Timeout], [Shield] or [WithContext], or else the greenlet, ends. Its
 // [context.Cause] is the cancellation, and its values are the nearest
-// WithContext's.
+// WithContext's. On a virtual clock it reports no deadline.
 func Context() context.Context { return sched.Current().Context() }
 
 // Cancelled returns why the caller should stop, or nil. It reads the clock and

@@ -68,9 +68,9 @@ func Current() *Greenlet {
 	return nil
 }
 
-// Yield lets every ready greenlet run before it returns. If the caller is
-// already killed or timed out it fails instead, and the 100th Yield or Sleep in
-// a row to fail panics, since a loop is ignoring the error.
+// Yield lets every ready greenlet run before it returns. It fails if the caller
+// is killed or timed out, beforehand or meanwhile. The 100th Yield or Sleep in a
+// row to fail panics, since a loop is ignoring the error.
 func Yield() error { return sched.Current().Yield() }
 
 // Kill makes g's blocking calls fail with [ErrKilled] from now on. It never

@@ -2,6 +2,7 @@ package greenlet
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/greenhub/greenhub/internal/sched"
 )
@@ -20,7 +21,8 @@ func (g *Greenlet) Join() error {
 
 // Link runs fn in a new greenlet once g has ended, however it ended. Links and
 // joiners are served in the order they came. A link runs even during shutdown,
-// though already killed.
+// though already killed. If g's hub has ended, fn runs in the caller's hub, or
+// else on a plain goroutine.
 func (g *Greenlet) Link(fn func(*Greenlet)) {
 	if fn == nil {
 		panic("greenlet: Link needs a function, not nil")
@@ -32,6 +34,9 @@ func (g *Greenlet) Link(fn func(*Greenlet)) {
 // by [errors.Join], kills left out. If the caller is killed or timed out first,
 // it returns that, joined with the failures so far, and leaves the rest running.
 func JoinAll(gs ...*Greenlet) error {
+	if slices.Contains(gs, nil) {
+		panic("greenlet: JoinAll needs greenlets, not nil")
+	}
 	for _, g := range gs {
 		g.task().Claim()
 	}

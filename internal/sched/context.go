@@ -2,8 +2,6 @@ package sched
 
 import (
 	"context"
-	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
@@ -23,9 +21,9 @@ type scopeContext struct {
 	cancelPublic    func()
 	timer           *time.Timer
 
-	finished atomic.Bool
-	err      error // set before done is closed
-	done     chan struct{}
+	// Set once, under Task.mu, before done is closed.
+	cause, err error
+	done       chan struct{}
 }
 
 func (c *scopeContext) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.IsZero() }
@@ -46,22 +44,63 @@ func (c *scopeContext) AfterFunc(fn func()) (stop func() bool) {
 	return func() bool { return false }
 }
 
-// finish makes the context done. It accepts nil, and only the first call counts.
-func (c *scopeContext) finish(cause error) {
-	if c == nil || c.finished.Swap(true) {
+// settle decides how the context ends; only the first call counts. The caller
+// holds Task.mu, and calls announce once it has let go.
+func (c *scopeContext) settle(cause error) {
+	if c.cause != nil {
+		return
+	}
+	c.cause, c.err = cause, context.Canceled
+	if IsTimeout(cause) {
+		c.err = context.DeadlineExceeded
+	}
+	close(c.done)
+}
+
+// announce makes public done, if c has settled. It accepts nil and may be
+// repeated. It is apart from settle because package context takes locks.
+func (c *scopeContext) announce() {
+	if c == nil || c.Err() == nil {
 		return
 	}
 	if c.timer != nil {
 		c.timer.Stop()
 	}
-	c.err = context.Canceled
-	if errors.Is(cause, ErrTimeout) && !IsKill(cause) {
-		c.err = context.DeadlineExceeded
-	}
-	c.setCause(cause)
-	close(c.done)
+	c.setCause(c.cause)
 	c.cancelPublic()
 	c.release()
+}
+
+// settleContexts settles the contexts that a cancellation of s reaches, and
+// returns them. The caller holds t.mu.
+func (t *Task) settleContexts(s *scope, cause error) (reached []*scopeContext) {
+	for inner := t.scope; inner != nil; inner = inner.parent {
+		if inner.shield && inner != s {
+			reached = reached[:0]
+			continue
+		}
+		if inner.context != nil {
+			reached = append(reached, inner.context)
+		}
+		if inner == s {
+			for _, ctx := range reached {
+				ctx.settle(cause)
+			}
+			return reached
+		}
+	}
+	return nil // s has been left
+}
+
+// finishContext ends the context of s, a scope that t is done with.
+func (t *Task) finishContext(s *scope) {
+	if s.context == nil { // only t writes it
+		return
+	}
+	t.mu.Lock()
+	s.context.settle(context.Canceled)
+	t.mu.Unlock()
+	s.context.announce()
 }
 
 // Context returns a context that is done once t's innermost scope is cancelled
@@ -75,11 +114,12 @@ func (t *Task) Context() context.Context {
 		c := t.newScopeContext()
 		t.mu.Lock()
 		s.context = c
+		if cancelled := t.cancelledScope(); cancelled != nil {
+			c.settle(cancelled.cause)
+		}
 		t.mu.Unlock()
 	}
-	if cause := t.Cancelled(); cause != nil {
-		s.context.finish(cause)
-	}
+	_ = t.Cancelled() // brings the context up to date with the clock and with other contexts
 	return s.context.public
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 )
 
 // Package hub documents these.
@@ -51,23 +52,34 @@ func unwound(recovered any) *PanicError {
 
 // IsKill reports whether err is a kill and nothing worse. A panic is never a
 // kill, nor is a kill joined with another failure.
-func IsKill(err error) bool {
-	switch err := err.(type) { //nolint:errorlint // walks the tree itself, to look at every branch
+func IsKill(err error) bool { return onlyOf(err, ErrKilled) }
+
+// IsTimeout reports whether err is a passed deadline and nothing worse.
+func IsTimeout(err error) bool { return onlyOf(err, context.DeadlineExceeded) }
+
+// onlyOf reports whether every branch of err's tree matches one of kinds.
+//
+//nolint:errorlint // errors.Is would settle for a single branch
+func onlyOf(err error, kinds ...error) bool {
+	switch err.(type) {
 	case nil, *PanicError:
 		return false
-	case *causedKill:
-		return true
-	case interface{ Unwrap() []error }:
-		for _, branch := range err.Unwrap() {
-			if !IsKill(branch) {
-				return false
-			}
-		}
-		return len(err.Unwrap()) > 0
-	case interface{ Unwrap() error }:
-		return IsKill(err.Unwrap())
+	case *causedKill: // a cause is no failure of its own
+		return onlyOf(ErrKilled, kinds...)
+	case *causedTimeout:
+		return onlyOf(ErrTimeout, kinds...)
 	}
-	return errors.Is(err, ErrKilled)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		branches := joined.Unwrap()
+		return len(branches) > 0 && !slices.ContainsFunc(branches, func(branch error) bool { return !onlyOf(branch, kinds...) })
+	}
+	inner := errors.Unwrap(err)
+	for _, kind := range kinds {
+		if errors.Is(err, kind) && !errors.Is(inner, kind) {
+			return true // err itself matches, not something it wraps
+		}
+	}
+	return onlyOf(inner, kinds...)
 }
 
 // causedKill is a kill that matches its cause as well as ErrKilled.

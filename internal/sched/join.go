@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
@@ -132,6 +133,14 @@ func (t *Task) startLink(loopRunning bool) bool {
 	return true
 }
 
+// detachedContext is never done, but still tells of its origin's deadline.
+type detachedContext struct {
+	context.Context
+	origin context.Context
+}
+
+func (c detachedContext) Deadline() (time.Time, bool) { return c.origin.Deadline() }
+
 // Do runs fn as a greenlet of h and waits for it to end, from any goroutine.
 // If ctx or the caller is cancelled, so is the greenlet.
 func (h *Hub) Do(ctx context.Context, fn func() error) error {
@@ -140,7 +149,7 @@ func (h *Hub) Do(ctx context.Context, fn func() error) error {
 		return ErrCannotBlock
 	}
 	if ctx.Done() != nil {
-		return WithContext(ctx, func() error { return h.Do(context.WithoutCancel(ctx), fn) })
+		return WithContext(ctx, func() error { return h.Do(detachedContext{context.WithoutCancel(ctx), ctx}, fn) })
 	}
 	if err := caller.Checkpoint(); err != nil {
 		return err

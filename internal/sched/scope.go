@@ -31,7 +31,7 @@ type timeLimit struct {
 	deadline time.Time
 }
 
-func (l *timeLimit) ring() { l.task.cancel(&l.scope, ErrTimeout) }
+func (l *timeLimit) ring() { _ = l.task.cancel(&l.scope, ErrTimeout) }
 
 // outer returns the next scope whose cancellation reaches s, or nil.
 func (s *scope) outer() *scope {
@@ -62,20 +62,16 @@ func (t *Task) inShield() bool {
 	return s != nil
 }
 
-// cancel cancels s, a scope of t, from any goroutine. The first cause sticks.
-func (t *Task) cancel(s *scope, cause error) {
+// cancel cancels s, a scope of t, from any goroutine. The first cause sticks,
+// and is returned.
+func (t *Task) cancel(s *scope, cause error) error {
 	t.mu.Lock()
-	if s.cause != nil {
+	if first := s.cause; first != nil {
 		t.mu.Unlock()
-		return
+		return first
 	}
 	s.cause = cause
-	var reached []*scopeContext
-	for inner := t.scope; inner != nil; inner = inner.parent {
-		if inner.context != nil && inner.outermostCancelled() == s {
-			reached = append(reached, inner.context)
-		}
-	}
+	reached := t.settleContexts(s, cause)
 	// Under the lock, t cannot have moved behind a shield since this look.
 	if t.cancelledScope() != nil {
 		t.cancelled.Store(true)
@@ -83,8 +79,23 @@ func (t *Task) cancel(s *scope, cause error) {
 	}
 	t.mu.Unlock()
 	for _, ctx := range reached {
-		ctx.finish(cause)
+		ctx.announce()
 	}
+	return cause
+}
+
+// cancellation returns the cause for t, which is cancelled. By then t's contexts
+// are done, however slow a canceller on another goroutine is.
+func (t *Task) cancellation(failsCall bool) error {
+	t.mu.Lock()
+	cancelled := t.cancelledScope()
+	cancelled.delivered = cancelled.delivered || failsCall
+	cause := cancelled.cause
+	t.mu.Unlock()
+	for s := t.scope; s != nil; s = s.outer() {
+		s.context.announce()
+	}
+	return cause
 }
 
 func (t *Task) enter(s *scope) {
@@ -100,9 +111,8 @@ func (t *Task) leave(s *scope) {
 	if s.cause != nil && !t.cancelled.Load() {
 		t.ignored = 0
 	}
-	ctx := s.context
 	t.mu.Unlock()
-	ctx.finish(context.Canceled)
+	t.finishContext(s)
 }
 
 func (t *Task) setScope(s *scope) {
@@ -150,8 +160,12 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 		return false, err
 	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.cancelledScope() == &l.scope && (err != nil || l.delivered), err
+	expired = t.cancelledScope() == &l.scope && (err != nil || l.delivered)
+	t.mu.Unlock()
+	if expired && IsTimeout(err) && !errors.Is(err, ErrTimeout) {
+		err = &causedTimeout{cause: err} // a library's way of saying that Context was done
+	}
+	return expired, err
 }
 
 // checkDeadlines cancels the scopes whose time is up, without waiting for the
@@ -173,9 +187,7 @@ func (t *Task) Cancelled() error {
 	if t.checkDeadlines(); !t.cancelled.Load() {
 		return nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.cancelledScope().cause
+	return t.cancellation(false)
 }
 
 // WithCancel runs fn in a scope that any goroutine can cancel, with the error
@@ -189,5 +201,5 @@ func WithCancel(fn func(cancel func(error)) error) error {
 	s := new(scope)
 	t.enter(s)
 	defer t.leave(s)
-	return fn(func(cause error) { t.cancel(s, cause) })
+	return fn(func(cause error) { _ = t.cancel(s, cause) })
 }

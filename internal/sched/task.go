@@ -2,7 +2,6 @@ package sched
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -116,13 +115,15 @@ func (t *Task) admit() bool {
 	return false
 }
 
-// enlist adds t to its hub, which refuses during a shutdown unless forced.
+// enlist adds t to its hub, which refuses during a shutdown unless forced. It
+// takes a link as long as any greenlet lives to keep the loop running.
 func (t *Task) enlist(force bool) bool {
 	h := t.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastID++
 	t.id = h.lastID
+	force = force || t.mustRun && h.tasks.Front() != nil && !h.abandoned.Load()
 	if h.closing.Load() && !force {
 		return false
 	}
@@ -160,10 +161,10 @@ func (t *Task) run() {
 	h := t.hub
 	h.take(t)
 	var err error
-	returned := false
+	var killed, returned bool
 	defer func() {
 		if returned {
-			t.conclude(err)
+			t.conclude(err, killed)
 		} else {
 			t.crash(unwound(recover()))
 		}
@@ -171,15 +172,23 @@ func (t *Task) run() {
 			h.Stop(nil)
 		}
 	}()
-	err = t.fn()
+	if err = t.fn(); err != nil {
+		killed, err = t.classify(err) // calls err's methods, which may panic too
+	}
 	returned = true
 }
 
-func (t *Task) conclude(err error) {
-	if err != nil && t.cancelled.Load() && errors.Is(err, context.Canceled) && !errors.Is(err, ErrKilled) {
-		err = KillError(err) // a library's way of saying that Context was done
+// classify reports whether err is only a kill, and makes it match ErrKilled if
+// it is a library's way of saying that Context was done.
+func (t *Task) classify(err error) (killed bool, outcome error) {
+	if t.cancelled.Load() && onlyOf(err, ErrKilled, context.Canceled) {
+		return true, KillError(err)
 	}
-	if claimed := t.end(err); err != nil && !claimed && !IsKill(err) {
+	return IsKill(err), err
+}
+
+func (t *Task) conclude(err error, killed bool) {
+	if claimed := t.end(err); err != nil && !claimed && !killed {
 		t.hub.Report(fmt.Errorf("%s: %w", t, err))
 	}
 }
@@ -194,14 +203,14 @@ func (t *Task) crash(cause *PanicError) {
 // end records the outcome and tells the watchers, in the order they came. It
 // reports whether anyone will look at the outcome.
 func (t *Task) end(err error) (claimed bool) {
+	t.finishContext(&t.root)
 	t.mu.Lock()
 	t.err, t.fn, t.Locals = err, nil, nil
 	t.life.Store(dead)
-	watchers, ctx := t.watchers, t.root.context
+	watchers := t.watchers
 	t.watchers, claimed = list.List[watcher]{}, t.claims > 0
 	t.mu.Unlock()
 
-	ctx.finish(context.Canceled)
 	for w := range watchers.All() {
 		claimed = w.tell(t) || claimed
 	}
@@ -214,7 +223,7 @@ func (t *Task) Kill(cause error) { t.abort(KillError(cause)) }
 
 // abort is Kill with the very error that t's calls are to fail with.
 func (t *Task) abort(err error) {
-	t.cancel(&t.root, err)
+	err = t.cancel(&t.root, err)
 	if !t.mustRun && t.life.CompareAndSwap(unstarted, killedUnstarted) {
 		t.hub.timers.stop(&t.timer)
 		t.end(err)

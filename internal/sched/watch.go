@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/greenhub/greenhub/internal/list"
 )
@@ -36,7 +37,7 @@ func WithContext(ctx context.Context, fn func() error) error {
 		if h.config.Clock != nil {
 			// The hub looks for itself on each turn, or virtual time could
 			// run on while AfterFunc's goroutine is still starting.
-			s.node.Value, onDone = s, h.nudge
+			s.node.Value, onDone = s, s.tellHub
 			h.watched.PushBack(&s.node)
 			defer h.watched.Remove(&s.node)
 		}
@@ -46,6 +47,19 @@ func WithContext(ctx context.Context, fn func() error) error {
 }
 
 func (s *watchedScope) check() { s.task.checkContext(&s.scope) }
+
+// tellHub leaves the wake-up to the hub, which keeps a run on virtual time
+// repeatable. The task's contexts cannot wait, since the hub may be stalled.
+func (s *watchedScope) tellHub() {
+	t, cause := s.task, contextCause(s.values)
+	t.mu.Lock()
+	reached := t.settleContexts(&s.scope, cause)
+	t.mu.Unlock()
+	for _, ctx := range reached {
+		ctx.announce()
+	}
+	t.hub.nudge()
+}
 
 func (h *Hub) checkWatched() {
 	if h.watched.Front() != nil {
@@ -66,18 +80,21 @@ func (t *Task) checkContexts() {
 }
 
 func (t *Task) checkContext(s *scope) {
-	if s.values == nil || s.values.Err() == nil {
-		return
+	if s.values != nil && s.values.Err() != nil {
+		_ = t.cancel(s, contextCause(s.values))
 	}
-	err, cause := s.values.Err(), context.Cause(s.values)
+}
+
+// contextCause returns what calls fail with under ctx, which is done.
+func contextCause(ctx context.Context) error {
+	err, cause := ctx.Err(), context.Cause(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		t.cancel(s, contextTimeout(cause))
-		return
+		return contextTimeout(cause)
 	}
 	if !errors.Is(cause, err) {
-		cause = errors.Join(err, cause)
+		cause = fmt.Errorf("%w: %w", err, cause)
 	}
-	t.cancel(s, &causedKill{cause})
+	return &causedKill{cause}
 }
 
 // causedTimeout is a timeout that matches its cause as well as ErrTimeout.

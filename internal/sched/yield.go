@@ -35,11 +35,7 @@ func (t *Task) fail() error {
 		t.requeue()
 	}
 	t.failed = true
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	s := t.cancelledScope()
-	s.delivered = true
-	return s.cause
+	return t.cancellation(true)
 }
 
 // BeginIO starts a socket call.
@@ -77,6 +73,7 @@ func (t *Task) Yield() error {
 	if err == nil {
 		t.requeue()
 		t.failed = false
+		err = t.Checkpoint() // a yield has nothing to keep, so a kill meanwhile counts
 	}
 	return t.tally(err)
 }
