@@ -43,16 +43,17 @@ func (c *contest) wake() {
 }
 
 func (c *contest) start(rng *rand.Rand, racers *sync.WaitGroup) {
-	jitter := func() time.Duration { return time.Duration(rng.IntN(200)) * time.Microsecond }
-	limit := jitter()
-	c.greenlet = greenlet.SpawnLater(jitter()/4, func() error {
+	// Spread over orders of magnitude, so that some races are close on any machine.
+	delay, limit := time.Microsecond<<rng.IntN(7), time.Microsecond<<rng.IntN(14)
+	c.greenlet = greenlet.SpawnLater(delay, func() error {
 		c.starts++
 		if err := greenlet.Timeout(limit, c.wait); err != nil {
 			return err
 		}
 		// What is left of the race must not end the next wait.
+		const nap = 100 * time.Microsecond
 		start := time.Now()
-		if err := greenlet.Shield(sleeper(limit)); err != nil || time.Since(start) < limit {
+		if err := greenlet.Shield(sleeper(nap)); err != nil || time.Since(start) < nap {
 			return errors.New("a shielded sleep was cut short")
 		}
 		return nil

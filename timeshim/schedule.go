@@ -15,7 +15,7 @@ import (
 var ErrStopped = errors.New("timeshim: the timer is stopped or has already delivered; Reset it before waiting")
 
 // schedule is the times that a Timer or Ticker will deliver. Nothing runs in
-// the background: each waiter parks until the next time by itself.
+// the background: the first waiter in line parks until the next time.
 type schedule struct {
 	clock *sched.Hub // where it was made; nil for the real clock
 
@@ -37,38 +37,70 @@ func (s *schedule) set(next time.Time, period time.Duration) bool {
 	return pending
 }
 
-func (s *schedule) wait(reason string) (time.Time, error) {
+// wait parks until a time is due, and the caller is first in line for it. A
+// ticker gives none to a cancelled caller.
+func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 	t := sched.Current()
-	var node list.Node[sched.Waiter]
-	for {
+	place := s.join()
+	defer s.leave(place)
+	for switched := false; ; switched = true {
+		if ticker {
+			if err := t.Checkpoint(); err != nil {
+				return time.Time{}, err
+			}
+		}
 		s.mu.Lock()
-		due, now := s.next, s.clock.Now()
-		if due.IsZero() {
+		due, now, first := s.next, s.clock.Now(), s.waiters.Front() == place
+		switch over := due.IsZero() || first && !now.Before(due); {
+		case over && !switched:
+			// A loop that is never early must not freeze the hub. Yielding before
+			// the delivery lets a Stop or Reset meanwhile count.
+			s.mu.Unlock()
+			t.Pace()
+			continue
+		case due.IsZero():
 			s.mu.Unlock()
 			return due, ErrStopped
-		}
-		if !now.Before(due) {
+		case over:
 			due = s.deliver(now)
 			s.mu.Unlock()
-			if node.Value == (sched.Waiter{}) {
-				t.Pace() // a loop slower than its ticker would never switch
-			}
 			return due, nil
 		}
-		node.Value = t.NewWaiter()
-		s.waiters.PushBack(&node)
+		w := t.NewWaiter()
+		place.Value = w
 		s.mu.Unlock()
 
-		if t.Hub() != s.clock {
-			due = t.Now().Add(due.Sub(now))
+		var err error
+		switch {
+		case !first:
+			err = w.ParkIO(reason, time.Time{}) // no deadlock: the one ahead may be outside this hub
+		case t.Hub() == s.clock:
+			err = w.ParkUntil(reason, due)
+		default:
+			err = w.ParkUntil(reason, t.Now().Add(due.Sub(now)))
 		}
-		err := node.Value.ParkUntil(reason, due)
-		s.mu.Lock()
-		s.waiters.Remove(&node)
-		s.mu.Unlock()
 		if err != nil && err != os.ErrDeadlineExceeded { //nolint:errorlint // a kill's cause may wrap it
 			return time.Time{}, err
 		}
+	}
+}
+
+func (s *schedule) join() *list.Node[sched.Waiter] {
+	place := new(list.Node[sched.Waiter])
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waiters.PushBack(place)
+	return place
+}
+
+// leave gives up a place in line, and has the next waiter watch the clock.
+func (s *schedule) leave(place *list.Node[sched.Waiter]) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first := s.waiters.Front() == place
+	s.waiters.Remove(place)
+	if next := s.waiters.Front(); first && next != nil {
+		next.Value.Wake()
 	}
 }
 

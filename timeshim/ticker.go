@@ -21,13 +21,9 @@ func NewTicker(period time.Duration) *Ticker {
 
 // Wait parks until the next tick, and returns the time it was due; if one is
 // overdue it only yields. It returns [ErrStopped] once the ticker is stopped. A
-// killed or timed-out caller gets an error, and no tick.
-func (t *Ticker) Wait() (time.Time, error) {
-	if err := sched.Checkpoint(); err != nil {
-		return time.Time{}, err
-	}
-	return t.schedule.wait("Ticker.Wait")
-}
+// killed or timed-out caller gets an error, and no tick. Each tick goes to one
+// waiter, first come first served.
+func (t *Ticker) Wait() (time.Time, error) { return t.schedule.wait("Ticker.Wait", true) }
 
 // Stop ends the ticks, and any Wait under way.
 func (t *Ticker) Stop() { t.schedule.set(time.Time{}, 0) }

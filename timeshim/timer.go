@@ -40,14 +40,15 @@ func AfterFunc(d time.Duration, fn func()) *Timer {
 	return t
 }
 
-// Wait parks until the timer is due, and returns the time it was due. It
-// returns [ErrStopped] if the timer is stopped or has delivered. A kill or
-// timeout ends the wait with an error and leaves the timer running.
+// Wait parks until the timer is due, and returns the time it was due; if it is
+// overdue, Wait only yields. It returns [ErrStopped] if the timer is stopped or
+// has delivered. A kill or timeout ends the wait with an error and leaves the
+// timer running.
 func (t *Timer) Wait() (time.Time, error) {
 	if t.caller != nil {
 		panic("timeshim: Wait on a timer made by AfterFunc; use NewTimer")
 	}
-	return t.schedule.wait("Timer.Wait")
+	return t.schedule.wait("Timer.Wait", false)
 }
 
 // Stop keeps the timer from firing, and reports whether it was yet to. It does

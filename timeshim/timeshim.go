@@ -7,7 +7,9 @@
 //		}
 //	}
 //
-// Outside a hub everything works on the real clock, and simply blocks.
+// Outside a hub everything works on the real clock, and simply blocks. A Timer
+// or Ticker keeps the clock of the place where it was made, so one on virtual
+// time should be made and waited for in the same hub.
 package timeshim
 
 import (
