@@ -128,11 +128,7 @@ func TestAcceptDrainsTheBacklogAfterRunningOutOfDescriptors(t *testing.T) {
 			noError(t, dialTo(t, l).Close())
 		}
 		noError(t, first.outcome(t))
-
-		var limit unix.Rlimit
-		noError(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
-		noError(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 32, Max: limit.Max}))
-		defer func() { noError(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) }()
+		limitDescriptors(t, 32)
 
 		var held []net.Conn
 		shortages := 0
@@ -159,6 +155,48 @@ func TestAcceptDrainsTheBacklogAfterRunningOutOfDescriptors(t *testing.T) {
 			t.Error("the limit was never reached")
 		}
 	})
+}
+
+// A server that starts under a rush can use up its descriptors before it has
+// had to wait for anything.
+func TestFirstWaitInAHubNeedsNoDescriptor(t *testing.T) {
+	if !matrix.InChild(t) {
+		return
+	}
+	matrix.Run(t, func(t *testing.T) {
+		c, _ := connPair(t, "unix") // connects without waiting
+		limitDescriptors(t, 3)
+		noError(t, c.SetReadDeadline(timeshim.Now().Add(moment)))
+		errorIs(t, "Read", readByte(c), os.ErrDeadlineExceeded)
+	})
+}
+
+// Plain goroutines open their poller on the first wait, which can fail.
+func TestFirstWaitOutsideAHubRecoversFromAShortage(t *testing.T) {
+	if !matrix.InChild(t) {
+		return
+	}
+	c, _ := connPair(t, "unix")
+	read := func() error {
+		noError(t, c.SetReadDeadline(time.Now().Add(10*moment)))
+		return readByte(c)
+	}
+	t.Run("during", func(t *testing.T) {
+		limitDescriptors(t, 3)
+		err := read()
+		if _, temporary := verdicts(err); !temporary {
+			t.Errorf("Read: %v, want an error worth retrying", err)
+		}
+	})
+	errorIs(t, "Read afterwards", read(), os.ErrDeadlineExceeded)
+}
+
+func limitDescriptors(t *testing.T, count uint64) {
+	t.Helper()
+	var limit unix.Rlimit
+	noError(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
+	noError(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: count, Max: limit.Max}))
+	t.Cleanup(func() { noError(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) })
 }
 
 func TestWritingToAResetPeerDoesNotEndTheProcess(t *testing.T) {

@@ -4,6 +4,7 @@ package netshim_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -19,9 +20,19 @@ import (
 
 func expectUntilEOF(t *testing.T, c net.Conn, want []byte) {
 	t.Helper()
-	got, err := io.ReadAll(c)
-	if err != nil || !bytes.Equal(got, want) {
-		t.Fatalf("read %d bytes and error %v; want exactly the %d sent", len(got), err, len(want))
+	buf := make([]byte, 64<<10)
+	for offset := 0; ; {
+		n, err := c.Read(buf)
+		if !bytes.HasPrefix(want[offset:], buf[:n]) {
+			t.Fatalf("the %d bytes at offset %d are not those sent", n, offset)
+		}
+		offset += n
+		if errors.Is(err, io.EOF) && offset == len(want) {
+			return
+		}
+		if err != nil {
+			t.Fatalf("after %d of %d bytes: %v", offset, len(want), err)
+		}
 	}
 }
 
@@ -61,11 +72,12 @@ func TestOneBurstServesEveryAcceptor(t *testing.T) {
 }
 
 func TestLargeWritesDoNotInterleave(t *testing.T) {
+	want := slices.Concat(flood, flood[4:])
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		first := parkCall(t, func() error { return errOf(c.Write(flood)) })
 		second := parkCall(t, func() error { return errOf(c.Write(flood[4:])) })
-		reader := startCall(func() error { expectUntilEOF(t, peer, slices.Concat(flood, flood[4:])); return nil })
+		reader := startCall(func() error { expectUntilEOF(t, peer, want); return nil })
 		noError(t, first.outcome(t))
 		noError(t, second.outcome(t))
 		noError(t, c.Close())
