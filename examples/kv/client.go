@@ -68,11 +68,11 @@ func (c *client) flush() error {
 	return err
 }
 
-// reject sends a last error, then discards input for up to a second: closing
+// reject sends a last error, then discards input for a while: closing
 // with input unread resets the connection, which can destroy the reply.
 func (c *client) reject(reason protocolError) {
 	c.out.failure("ERR " + reason.Error())
-	_ = greenlet.Timeout(time.Second, func() error { // whatever fails, closing comes next
+	_ = greenlet.Timeout(5*time.Second, func() error { // whatever fails, closing comes next
 		if err := c.flush(); err != nil {
 			return err
 		}

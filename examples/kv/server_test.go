@@ -170,6 +170,10 @@ func TestBadRequestEndsOnlyItsConnection(t *testing.T) {
 			{encode("SET", "k", strings.Repeat("v", maxRequest)), errTooLarge},
 		} {
 			p := f.dial()
+			// With so small a buffer, a large request can be sent only if the server reads it all.
+			if err := p.Conn.(interface{ SetWriteBuffer(int) error }).SetWriteBuffer(128 << 10); err != nil {
+				t.Fatal(err)
+			}
 			p.send("PING\r\n" + c.request + "INCR n\r\n")
 			got, err := io.ReadAll(p)
 			if want := "+PONG\r\n-ERR " + c.want.Error() + "\r\n"; string(got) != want || err != nil {
