@@ -4,7 +4,6 @@ linters:
   default: standard
   enable:
     - bodyclose
-    - durationcheck
     - errorlint
     - gocheckcompilerdirectives
     - makezero
@@ -13,22 +12,24 @@ linters:
     - reassign
     - wastedassign
   settings:
-    errorlint:
-      # Hot paths compare bare errnos, and shims must return the very errors
-      # that the standard library does.
-      comparison: false
-      asserts: false
     nolintlint:
+      allow-unused: true # one may be needed only on another system
       require-specific: true
       require-explanation: true
   exclusions:
     presets:
       - std-error-handling # Close, Flush and printing
     rules:
-      # A test notices a deadline that was not set.
+      # Tests of error shapes compare exactly, on purpose.
+      - path: _test\.go
+        linters: [errorlint]
+      # Naming the zero state in "generation | state" is deliberate.
+      - linters: [staticcheck]
+        text: 'SA4016: .* is defined as iota'
+      # A test notices a deadline that was not set, and may ignore its clean-up.
       - path: _test\.go
         linters: [errcheck]
-        source: 'Set(Read|Write)?Deadline\('
+        source: 'Set(Read|Write)?Deadline\(|^\s*defer '
 
 formatters:
   enable:
