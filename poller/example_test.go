@@ -29,7 +29,7 @@ func Example() {
 	defer syscall.Close(w)
 	check(syscall.SetNonblock(r, true))
 	check(p.Add(r, 7))
-	defer p.Remove(r)
+	defer func() { check(p.Remove(r)) }()
 
 	data := make([]byte, 16)
 	_, err = syscall.Read(r, data)

@@ -80,6 +80,25 @@ func TestStalledHubStrandsNobody(t *testing.T) {
 	})
 }
 
+func TestPassingHubLeavesAWaiterItsRegistration(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		for _, name := range []string{"readable", "writable", "WaitHangup"} {
+			a, b := streamPair(t)
+			fill(a)
+			result := make(chan error, 1)
+			go func() { result <- blockers[name](a) }()
+			awaitParked(t, a, 1)
+			must(t, hub.Run(func() error {
+				start(a.WaitHangup) // registers, and is killed when the hub ends
+				awaitParked(t, a, 2)
+				return nil
+			}, opts...))
+			must(t, b.Close())
+			wantError(t, name, <-result, nil)
+		}
+	})
+}
+
 func TestMovingBetweenHubsLeavesOneRegistration(t *testing.T) {
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 		before := matrix.OpenDescriptors(t)
