@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -126,45 +125,52 @@ func TestOptionsLingerZeroResets(t *testing.T) {
 }
 
 func TestOptionsLingeringCloseParksOnlyItsCaller(t *testing.T) {
-	linger := func(fd int) error {
-		return unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1, Linger: 10})
-	}
 	for _, how := range []string{"SetLinger", "descriptor", "inherited"} {
 		t.Run(how, func(t *testing.T) {
 			matrix.Run(t, func(t *testing.T) {
-				l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).(*netshim.TCPListener)
-				if how == "inherited" {
-					withDescriptor(t, l, linger)
-				}
-				receiver, accepted := connectTo(t, l)
-				sender := accepted.(*netshim.TCPConn)
-				switch how {
-				case "SetLinger":
-					succeeds(t, sender.SetLinger(10))
-				case "descriptor":
-					withDescriptor(t, sender, linger)
-				}
-				sent, chunk := 0, make([]byte, 64<<10)
-				for full := false; !full; {
-					succeeds(t, sender.SetWriteDeadline(time.Now().Add(20*time.Millisecond)))
-					n, err := sender.Write(chunk)
-					if sent += n; err != nil {
-						failsWith(t, err, os.ErrDeadlineExceeded)
-						full = sent > 512<<10 // not merely a slow machine
+				// Any signal, such as Go's own for preemption, can end the kernel's wait early.
+				for range 3 {
+					if hubRunsDuringLingeringClose(t, how) {
+						return
 					}
 				}
-
-				closer := greenlet.Spawn(sender.Close)
-				succeeds(t, timeshim.Sleep(5*time.Millisecond))
-				if closer.Dead() {
-					t.Error("Close returned, or held the hub, before the peer had read")
-				}
-				received, err := io.Copy(io.Discard, receiver)
-				succeeds(t, errors.Join(err, closer.Join()))
-				if received != int64(sent) {
-					t.Errorf("received %d bytes of %d", received, sent)
-				}
+				t.Error("Close returned, or held the hub, before the peer had read")
 			})
 		})
 	}
+}
+
+func hubRunsDuringLingeringClose(t *testing.T, how string) bool {
+	t.Helper()
+	const seconds = 3
+	linger := func(fd int) error {
+		return unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1, Linger: seconds})
+	}
+	l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).(*netshim.TCPListener)
+	if how == "inherited" {
+		withDescriptor(t, l, linger)
+	}
+	receiver, accepted := connectTo(t, l)
+	sender := accepted.(*netshim.TCPConn)
+	switch how {
+	case "SetLinger":
+		succeeds(t, sender.SetLinger(seconds))
+	case "descriptor":
+		withDescriptor(t, sender, linger)
+	}
+
+	// Send more than the receiver's buffer holds, and no more than the sender's does.
+	succeeds(t, errors.Join(receiver.(*netshim.TCPConn).SetReadBuffer(32<<10), sender.SetWriteBuffer(1<<20)))
+	sent, err := sender.Write(make([]byte, 256<<10))
+	succeeds(t, err)
+
+	closer := greenlet.Spawn(sender.Close)
+	succeeds(t, timeshim.Sleep(5*time.Millisecond))
+	stillClosing := !closer.Dead()
+	received, err := io.Copy(io.Discard, receiver)
+	succeeds(t, errors.Join(err, closer.Join()))
+	if received != int64(sent) {
+		t.Errorf("received %d bytes of %d", received, sent)
+	}
+	return stillClosing
 }
