@@ -38,7 +38,7 @@ func (t *Task) NewWaiter() Waiter {
 		t = newGuest()
 	}
 	generation := t.wait.Load()&^statusMask + nextGeneration
-	t.wait.Store(generation | armed)
+	t.wait.Store(generation + armed)
 	return Waiter{t, generation}
 }
 
@@ -54,7 +54,7 @@ func (w Waiter) Wake() bool {
 		if state-status != w.generation || status >= woken {
 			return false
 		}
-		if w.task.wait.CompareAndSwap(state, w.generation|woken) {
+		if w.task.wait.CompareAndSwap(state, w.generation+woken) {
 			if status != armed {
 				w.task.schedule()
 			}
@@ -162,7 +162,7 @@ func (w Waiter) owner(reason string) *Task {
 	if t == nil {
 		panic("hub: Park on a zero Waiter; make one with NewWaiter")
 	}
-	if state := t.wait.Load(); state != w.generation|armed && state != w.generation|woken {
+	if state := t.wait.Load(); state != w.generation+armed && state != w.generation+woken {
 		panic("hub: Park on a used Waiter; call NewWaiter for each wait, and do not block between the two")
 	}
 	if t.reason != reason {
@@ -175,7 +175,7 @@ func (w Waiter) owner(reason string) *Task {
 
 // advance moves w on from armed. It fails only if w has been woken.
 func (w Waiter) advance(status uint64) bool {
-	return w.task.wait.CompareAndSwap(w.generation|armed, w.generation|status)
+	return w.task.wait.CompareAndSwap(w.generation+armed, w.generation+status)
 }
 
 func (w Waiter) suspendUntil(when time.Duration) {
@@ -184,7 +184,7 @@ func (w Waiter) suspendUntil(when time.Duration) {
 		t.suspend()
 	case t.hub == nil:
 		timer := native.AfterFunc(when, func() {
-			if t.wait.CompareAndSwap(w.generation|parked, w.generation|expired) {
+			if t.wait.CompareAndSwap(w.generation+parked, w.generation+expired) {
 				t.schedule()
 			}
 		})

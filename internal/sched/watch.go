@@ -107,7 +107,7 @@ func (e *causedTimeout) Error() string   { return ErrTimeout.Error() + ": " + e.
 func (e *causedTimeout) Unwrap() []error { return []error{ErrTimeout, e.cause} }
 
 func contextTimeout(cause error) error {
-	if errors.Is(ErrTimeout, cause) { //nolint:staticcheck // asks whether ErrTimeout says it all
+	if errors.Is(ErrTimeout, cause) { // asks whether ErrTimeout says it all
 		return ErrTimeout
 	}
 	return &causedTimeout{cause: cause}
