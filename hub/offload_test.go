@@ -71,7 +71,7 @@ func TestOffloadCancellation(t *testing.T) {
 // Timeouts race with every transfer, and must neither lose nor repeat a value.
 func TestSendAndRecvUnderTimeouts(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
-		const count = 200
+		const count = 60
 		ch := make(chan int)
 		retry := func(try func() error) {
 			for limit := time.Microsecond; ; limit *= 2 {

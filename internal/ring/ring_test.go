@@ -1,11 +1,15 @@
 package ring
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 )
+
+// A fixed seed makes runs repeat; -rapid.seed=0 picks a random one.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestQueueMatchesSlice(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

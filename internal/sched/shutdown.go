@@ -98,9 +98,7 @@ func (h *Hub) windDown() bool {
 // writeOff ends the greenlets that will never be resumed, so that those who
 // wait for them from outside the hub do not wait for ever.
 func (h *Hub) writeOff() {
-	if h.stragglers() == "" {
-		return
-	}
+	h.stragglers() // while there are any to describe
 	h.mu.Lock()
 	left := slices.Collect(h.tasks.All())
 	h.mu.Unlock()

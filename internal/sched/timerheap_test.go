@@ -2,12 +2,16 @@ package sched
 
 import (
 	"cmp"
+	"flag"
 	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 )
+
+// A fixed seed makes runs repeat; -rapid.seed=0 picks a random one.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestTimerHeapMatchesSortedSlice(t *testing.T) {
 	type armedTimer struct {
