@@ -120,9 +120,18 @@ func (d *doorbell) arm(timeout time.Duration) error {
 }
 
 // drain consumes the outer set's events and reports whether to stop waiting.
+//
+// Unlike epollTake it tells the runtime of its system call, which is what
+// rouses the runtime's monitor thread after an idle spell. Without that thread
+// nothing is preempted, and Go's poller is not read while processors are busy.
 func (d *doorbell) drain(uintptr) bool {
-	n, err := epollTake(d.outer, d.events[:])
-	d.checkErr = err
+	n, err := unix.EpollWait(d.outer, d.events[:], 0)
+	if err != nil {
+		if !errors.Is(err, unix.EINTR) {
+			d.checkErr = os.NewSyscallError("epoll_wait", err)
+		}
+		return true
+	}
 	for _, event := range d.events[:n] {
 		if int(event.Fd) == d.inner {
 			d.innerArmed = false
@@ -130,7 +139,7 @@ func (d *doorbell) drain(uintptr) bool {
 			d.alarm = time.Time{}
 		}
 	}
-	return n > 0 || err != nil
+	return n > 0
 }
 
 func (d *doorbell) ring() error {

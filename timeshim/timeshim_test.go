@@ -3,7 +3,10 @@ package timeshim_test
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -115,4 +118,26 @@ func TestMisuseNamesItsCure(t *testing.T) {
 			misuse()
 		}()
 	}
+}
+
+// While every processor is busy, only the runtime's monitor thread looks at Go's
+// poller, and that thread dozes off whenever the whole process is idle.
+func TestSleepEndsBesideBusyGoroutinesAfterAnIdleSpell(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	matrix.Run(t, func(t *testing.T) {
+		wantErr(t, timeshim.Sleep(50*time.Millisecond), nil)
+		var woke atomic.Bool
+		var busy sync.WaitGroup
+		busy.Go(func() {
+			for start := time.Now(); !woke.Load(); runtime.Gosched() {
+				if time.Since(start) > 5*time.Second {
+					t.Error("the sleeper is starved")
+					return
+				}
+			}
+		})
+		wantErr(t, timeshim.Sleep(time.Millisecond), nil)
+		woke.Store(true)
+		busy.Wait()
+	})
 }
