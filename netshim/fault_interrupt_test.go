@@ -13,6 +13,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -74,25 +76,19 @@ func TestDeadlineMovesUnderParkedCalls(t *testing.T) {
 }
 
 func TestPostponedDeadlineFiresAtItsNewTime(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
-		c, _ := connPair(t, network)
-		noError(t, c.SetReadDeadline(timeshim.Now().Add(5*moment)))
-		read := startCall(func() error { return readByte(c) })
-		noError(t, greenlet.Yield())
-		if read.Dead() {
-			t.Skip("the machine stalled past the first deadline")
-		}
-		later := timeshim.Now().Add(10 * moment)
-		noError(t, c.SetReadDeadline(later))
-		errorIs(t, "Read", read.outcome(t), os.ErrDeadlineExceeded)
-		if early := timeshim.Until(later); early > 0 {
-			t.Errorf("Read failed %v early", early)
+	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+		c, _ := connPair(t, "unix")
+		noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Minute)))
+		timeshim.AfterFunc(time.Second, func() { noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Hour))) })
+		errorIs(t, "Read", readByte(c), os.ErrDeadlineExceeded)
+		if got, want := clock.Elapsed(), time.Second+time.Hour; got != want {
+			t.Errorf("Read failed after %v, want %v", got, want)
 		}
 	})
 }
 
-// Every ordering of the three things that can end a wait gives one outcome,
-// and a Read that reports failure has taken nothing.
+// The steps are data, kill, timeout and yield. In any order a Read has one
+// outcome, and if that is failure it has taken nothing.
 func TestDataKillAndDeadlineInOneTurnLoseNothing(t *testing.T) {
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)

@@ -4,7 +4,6 @@ package netshim_test
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -23,27 +22,15 @@ import (
 	"github.com/greenhub/greenhub/timeshim"
 )
 
-// boundSocket holds a loopback TCP port, without listening, until the test ends.
-func boundSocket(t *testing.T) (fd int, address string) {
-	t.Helper()
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
-	noError(t, err)
-	unix.CloseOnExec(fd)
-	t.Cleanup(func() { _ = unix.Close(fd) })
-	noError(t, unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
-	bound, err := unix.Getsockname(fd)
-	noError(t, err)
-	return fd, fmt.Sprintf("127.0.0.1:%d", bound.(*unix.SockaddrInet4).Port)
-}
-
-// refusingAddress returns an address of ours at which nobody listens.
+// refusingAddress returns a port that is ours until the test ends, where nobody
+// listens. It is one end of a connection, since BSD kernels ignore, and do not
+// refuse, a connect to a port that is only bound.
 func refusingAddress(t *testing.T) string {
 	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("BSD kernels ignore, and do not refuse, a connection to a port that is only bound")
-	}
-	_, address := boundSocket(t)
-	return address
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	holder, err := dialer.Dial("tcp", listenOn(t, "tcp").Addr().String())
+	noError(t, err)
+	return closeLater(t, holder).LocalAddr().String()
 }
 
 // onDescriptor runs fn on a socket's descriptor, which turns off its short-read shortcut.
@@ -89,6 +76,9 @@ func expectIdle(t *testing.T) {
 }
 
 func TestReusedDescriptorGetsNothingMeantForItsFormerOwner(t *testing.T) {
+	if !matrix.InChild(t) { // where no earlier test's descriptor is still to be freed
+		return
+	}
 	onStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		old, oldPeer := connPair(t, network)
@@ -203,8 +193,31 @@ func TestReadThatSkippedItsSystemCallDoesNotTimeOutOnWaitingData(t *testing.T) {
 		noError(t, reader.outcome(t))
 		sendText(t, peer, "waiting")
 		time.Sleep(moment) // holds the hub while the data arrives
+		noError(t, greenlet.Timeout(0, func() error { expectText(t, c, "waiting"); return nil }))
+
+		sendText(t, peer, "waiting")
+		time.Sleep(moment)
 		greenlet.Spawn(func() error { return c.SetReadDeadline(longAgo) })
 		expectText(t, c, "waiting")
+	})
+}
+
+func TestPollerErrorFailsTheWaiterAndNotTheHub(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		c, peer := connPair(t, "unix")
+		broken, _ := connPair(t, "unix")
+		null, err := os.Open(os.DevNull) // which epoll refuses, and poll calls always ready
+		noError(t, err)
+		defer null.Close()
+		onDescriptor(t, broken, func(fd int) error { return unix.Dup2(int(null.Fd()), fd) })
+		reader := parkCall(t, func() error { return readByte(c) })
+
+		noError(t, broken.SetReadDeadline(timeshim.Now().Add(moment)))
+		if rawOf(t, broken).Read(never) == nil {
+			t.Error("raw Read succeeded though its callback never did")
+		}
+		sendText(t, peer, "x")
+		noError(t, reader.outcome(t))
 	})
 }
 
