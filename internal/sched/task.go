@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 	"fmt"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -179,9 +180,10 @@ func (t *Task) run() {
 }
 
 // classify reports whether err is only a kill, and makes it match ErrKilled if
-// it is a library's way of saying that Context was done.
+// it is what a kill commonly brings: a library saw that Context was done, or
+// the killer closed t's socket before t could run.
 func (t *Task) classify(err error) (killed bool, outcome error) {
-	if t.cancelled.Load() && onlyOf(err, ErrKilled, context.Canceled) {
+	if t.cancelled.Load() && onlyOf(err, ErrKilled, context.Canceled, net.ErrClosed) {
 		return true, KillError(err)
 	}
 	return IsKill(err), err

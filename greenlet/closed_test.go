@@ -1,0 +1,27 @@
+package greenlet_test
+
+import (
+	"fmt"
+	"net"
+	"testing"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/matrix"
+)
+
+// A deferred Kill and Close both land before the victim runs, and a socket
+// reports the close first.
+func TestClosedSocketCountsAsKillOnlyAfterAKill(t *testing.T) {
+	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+		accept := func() error {
+			_ = greenlet.Yield()
+			return fmt.Errorf("accept: %w", net.ErrClosed)
+		}
+		killed, spared := greenlet.Spawn(accept), greenlet.Spawn(accept)
+		wantErr(t, greenlet.Yield())
+		killed.Kill()
+		wantErr(t, greenlet.JoinAll(spared), net.ErrClosed)
+		wantErr(t, killed.Err(), greenlet.ErrKilled, net.ErrClosed)
+	})
+}
