@@ -19,7 +19,7 @@ func TestClosedSocketCountsAsKillOnlyAfterAKill(t *testing.T) {
 			return fmt.Errorf("accept: %w", net.ErrClosed)
 		}
 		killed, spared := greenlet.Spawn(accept), greenlet.Spawn(accept)
-		wantErr(t, greenlet.Yield())
+		want(t, "Yield", greenlet.Yield(), nil)
 		killed.Kill()
 		wantErr(t, greenlet.JoinAll(spared), net.ErrClosed)
 		wantErr(t, killed.Err(), greenlet.ErrKilled, net.ErrClosed)
