@@ -69,8 +69,8 @@ func Current() *Greenlet {
 }
 
 // Yield lets every ready greenlet run before it returns. It fails if the caller
-// is killed or timed out, beforehand or meanwhile. The 100th Yield or Sleep in a
-// row to fail panics, since a loop is ignoring the error.
+// is already killed or timed out; what comes meanwhile fails the next call. The
+// 100th Yield or Sleep in a row to fail panics, since a loop is ignoring the error.
 func Yield() error { return sched.Current().Yield() }
 
 // Kill makes g's blocking calls fail with [ErrKilled] from now on. It never

@@ -35,9 +35,12 @@ func TestKillSticksAndNeverSwitches(t *testing.T) {
 	})
 }
 
-func TestKillDuringYieldFailsThatYield(t *testing.T) {
+func TestKillDuringYieldFailsTheNextCall(t *testing.T) {
 	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
-		g := greenlet.Spawn(greenlet.Yield)
+		g := greenlet.Spawn(func() error {
+			wantErr(t, greenlet.Yield(), nil)
+			return greenlet.Yield()
+		})
 		wantErr(t, greenlet.Yield(), nil)
 		g.Kill()
 		wantErr(t, g.Join(), greenlet.ErrKilled)

@@ -60,7 +60,8 @@ func (t *Task) requeue() {
 	}
 }
 
-// Yield goes to the back of the ready queue.
+// Yield goes to the back of the ready queue. From then on t is as good as woken,
+// so a cancellation that comes meanwhile fails its next call, not this one.
 func (t *Task) Yield() error {
 	if t == nil {
 		runtime.Gosched()
@@ -73,7 +74,6 @@ func (t *Task) Yield() error {
 	if err == nil {
 		t.requeue()
 		t.failed = false
-		err = t.Checkpoint() // a yield has nothing to keep, so a kill meanwhile counts
 	}
 	return t.tally(err)
 }
