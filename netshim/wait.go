@@ -11,8 +11,12 @@ import (
 // the read deadline ends the wait as it would a Read.
 //
 // c is a connection of this package, or wraps one and has a NetConn method, as a tls.Conn does.
-// Data that a wrapper has already buffered is not seen.
+// Data that a wrapper has already buffered is not seen, unless c itself is a [*TLSConn]: then the
+// wait is for decrypted data, and a failure of the session is returned.
 func WaitReadable(c net.Conn) error {
+	if secure, ok := c.(*TLSConn); ok {
+		return secure.waitReadable()
+	}
 	inner, err := underlying("WaitReadable", c)
 	if err != nil {
 		return err

@@ -1,0 +1,267 @@
+package netshim
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// How long Close waits for a peer that is not reading, and how long in a cancelled caller.
+const (
+	tlsCloseLimit          = 5 * time.Second
+	tlsCancelledCloseLimit = 100 * time.Millisecond
+)
+
+var errEarlyCloseWrite = errors.New("netshim: CloseWrite needs a finished TLS handshake; call Handshake first")
+
+// A TLSConn is a [tls.Conn] that greenlets can share. A bare tls.Conn holds native locks while it
+// waits, so a second greenlet that uses it can freeze the hub; here that greenlet parks. Like a
+// socket, a TLSConn belongs to no hub, and after the handshake a kill, a timeout or a deadline
+// leaves it usable. It buffers about 64 KiB of output at most.
+//
+// The callbacks of its [tls.Config] run on the caller that does the handshake, and may park. The
+// exceptions are Rand and KeyLogWriter, which crypto/tls calls under shared locks. Renegotiation
+// is not supported: a client whose configuration allows it fails its handshake.
+type TLSConn struct {
+	engine *tls.Conn
+	wire   wire
+	turns  turns
+
+	// outcome is nil until the handshake has ended, and then points to its error.
+	outcome atomic.Pointer[error]
+
+	// peeked is the byte that WaitReadable decrypted, if hasPeeked. They belong to the reader.
+	peeked    [1]byte
+	hasPeeked bool
+}
+
+// TLSClient is [tls.Client] for greenlets. The result owns c, which should be a connection of this
+// package: any other waits natively. The handshake runs on first use.
+func TLSClient(c net.Conn, cfg *tls.Config) *TLSConn {
+	conn := newTLSConn(tls.Client, c, cfg)
+	if cfg != nil && cfg.Renegotiation != tls.RenegotiateNever {
+		// It would run inside Read, holding a native lock that Write takes.
+		conn.outcome.Store(&errRenegotiation)
+	}
+	return conn
+}
+
+// TLSServer is [TLSClient] for the server's end.
+func TLSServer(c net.Conn, cfg *tls.Config) *TLSConn { return newTLSConn(tls.Server, c, cfg) }
+
+func newTLSConn(side func(net.Conn, *tls.Config) *tls.Conn, c net.Conn, cfg *tls.Config) *TLSConn {
+	if cfg == nil {
+		cfg = new(tls.Config) // so that the handshake says what is missing
+	}
+	conn := &TLSConn{wire: wire{Conn: c}}
+	conn.engine = side(&conn.wire, cfg)
+	return conn
+}
+
+// Read waits for data and returns what has arrived, or [io.EOF] once the peer has finished sending.
+// Close, a kill, a timeout or the read deadline ends the wait with nothing lost.
+//
+// Replies to the peer's key updates go out with the next Write. Only if 64 KiB of output piles up
+// does Read send it, under the write deadline.
+func (c *TLSConn) Read(p []byte) (int, error) {
+	if err := c.begin(reading, transport.Read); err != nil {
+		return 0, c.failure("read", err)
+	}
+	defer c.turns.release(reading)
+	if !c.hasPeeked || len(p) == 0 {
+		return c.decrypt(p)
+	}
+	p[0], c.hasPeeked = c.peeked[0], false
+	c.wire.drained = true
+	defer func() { c.wire.drained = false }()
+	n, _ := c.engine.Read(p[1:]) // a real error sticks, so the next Read reports it
+	return 1 + n, nil
+}
+
+func (c *TLSConn) decrypt(p []byte) (int, error) {
+	if c.wire.backedUp() {
+		if err := c.sendBacklog(); err != nil {
+			return 0, c.failure("read", err)
+		}
+	}
+	n, err := c.engine.Read(p)
+	if paused, ok := err.(pause); ok { //nolint:errorlint // crypto/tls hands it back as it is
+		err = paused.cause
+	}
+	if n > 0 {
+		return n, nil // an error from looking past the data will come again
+	}
+	return 0, c.failure("read", err)
+}
+
+func (c *TLSConn) sendBacklog() error {
+	if err := c.turns.take(writing, transport.Read); err != nil {
+		return c.opError("read", err)
+	}
+	defer c.turns.release(writing)
+	return c.wire.flush()
+}
+
+// waitReadable has to decrypt: what is in the socket may be no data, and data may have left it.
+func (c *TLSConn) waitReadable() error {
+	if err := c.begin(reading, transport.Read); err != nil {
+		return c.failure("read", err)
+	}
+	defer c.turns.release(reading)
+	if c.hasPeeked {
+		return nil
+	}
+	n, err := c.decrypt(c.peeked[:])
+	if c.hasPeeked = n > 0; errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// Write waits until the connection has taken all of p; concurrent Writes do not interleave. If
+// Close, a kill, a timeout or the write deadline ends the wait, the count says how much was
+// encrypted, and writing may resume from there. Up to 32 KiB of that can still be unsent: it goes
+// out with the next Write, even an empty one, or with CloseWrite or Close.
+func (c *TLSConn) Write(p []byte) (int, error) {
+	if err := c.begin(writing, transport.Write); err != nil {
+		return 0, c.failure("write", err)
+	}
+	defer c.turns.release(writing)
+	sent, err := 0, c.wire.flush()
+	for err == nil && sent < len(p) {
+		var n int
+		n, err = c.engine.Write(p[sent:min(len(p), sent+tlsChunk)])
+		if sent += n; err == nil {
+			err = c.wire.flush()
+		}
+	}
+	return sent, c.failure("write", err)
+}
+
+// begin finishes the handshake and takes the turn at a.
+func (c *TLSConn) begin(a activity, dir transport.Direction) error {
+	op := "read"
+	if a == writing {
+		op = "write"
+	}
+	if err := c.handshake(op, dir); err != nil {
+		return err
+	}
+	return c.opError(op, c.turns.take(a, dir))
+}
+
+// CloseWrite tells the peer that no more data follows, so that it reads [io.EOF]. It needs a
+// finished handshake, leaves the underlying connection open, and ends early as Write does.
+func (c *TLSConn) CloseWrite() error {
+	if !c.established() {
+		return c.failure("close", errEarlyCloseWrite)
+	}
+	if err := c.turns.take(writing, transport.Write); err != nil {
+		return c.opError("close", err)
+	}
+	defer c.turns.release(writing)
+	return c.failure("close", c.sayGoodbye())
+}
+
+func (c *TLSConn) sayGoodbye() error {
+	if err := c.engine.CloseWrite(); err != nil {
+		return err
+	}
+	return c.wire.flush()
+}
+
+// Close fails every waiting call with [net.ErrClosed] and closes the underlying connection. Unless
+// a Write or the handshake is under way, it first sends the closing alert. If the peer is not
+// reading, that waits 5 s at most and ends at a kill or timeout; a caller that is cancelled already
+// waits 100 ms at most. The connection is closed whatever Close returns.
+func (c *TLSConn) Close() error {
+	limit, goodbye := tlsCloseLimit, c.sayGoodbye
+	if sched.Current().Cancelled() != nil {
+		limit, goodbye = tlsCancelledCloseLimit, func() error { return sched.Shield(c.sayGoodbye) }
+	}
+	idle, err := c.turns.close(sched.Now().Add(limit))
+	if err != nil {
+		return c.opError("close", err)
+	}
+	if idle && c.established() {
+		_ = c.applyDeadline(transport.Read) // readers need not wait for the alert to go
+		if err = c.applyDeadline(transport.Write); err == nil {
+			err = goodbye()
+		}
+	}
+	if closeErr := c.wire.Close(); closeErr != nil || err == nil {
+		return closeErr
+	}
+	return fmt.Errorf("netshim: closed without delivering the TLS closing alert: %w", err)
+}
+
+// NetConn returns the underlying connection. Reading or writing it corrupts the session.
+func (c *TLSConn) NetConn() net.Conn { return c.wire.Conn }
+
+// LocalAddr returns this end's address.
+func (c *TLSConn) LocalAddr() net.Addr { return c.wire.LocalAddr() }
+
+// RemoteAddr returns the peer's address.
+func (c *TLSConn) RemoteAddr() net.Addr { return c.wire.RemoteAddr() }
+
+// SetDeadline sets both the read and the write deadline.
+func (c *TLSConn) SetDeadline(t time.Time) error {
+	if err := c.SetReadDeadline(t); err != nil {
+		return err
+	}
+	return c.SetWriteDeadline(t)
+}
+
+// SetReadDeadline is [TCPConn.SetReadDeadline]. It also bounds the handshake's reads.
+func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.setDeadline(transport.Read, t) }
+
+// SetWriteDeadline is SetReadDeadline for writes.
+func (c *TLSConn) SetWriteDeadline(t time.Time) error { return c.setDeadline(transport.Write, t) }
+
+func (c *TLSConn) setDeadline(dir transport.Direction, t time.Time) error {
+	if err := c.turns.setDeadline(dir, t); err != nil {
+		return c.opError("set", err)
+	}
+	return c.applyDeadline(dir)
+}
+
+// applyDeadline copies dir's deadline to the underlying connection. It looks again afterwards, so
+// that of several racing callers none leaves a stale one there, which could make Close hang.
+func (c *TLSConn) applyDeadline(dir transport.Direction) error {
+	set := c.wire.Conn.SetReadDeadline
+	if dir == transport.Write {
+		set = c.wire.Conn.SetWriteDeadline
+	}
+	for {
+		t := c.turns.deadline(dir)
+		if err := set(t); err != nil || t.Equal(c.turns.deadline(dir)) {
+			return err
+		}
+	}
+}
+
+// failure blames Close, if it has begun, for whatever went wrong. Like opError, it keeps nil nil.
+func (c *TLSConn) failure(op string, err error) error {
+	if err != nil && c.turns.isClosed() {
+		return c.opError(op, net.ErrClosed)
+	}
+	return err
+}
+
+func (c *TLSConn) opError(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	failure := &net.OpError{Op: op, Net: "tls", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
+	if failure.Source != nil {
+		failure.Net = failure.Source.Network()
+	}
+	return failure
+}
