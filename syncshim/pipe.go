@@ -1,0 +1,167 @@
+package syncshim
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// pipe passes items from putters to getters: the core of Queue and Channel.
+// Each put says how many items may be stored, which for a Channel is none.
+type pipe[T any] struct {
+	mu       native.Mutex
+	items    store[T]        // nil stands for an empty fifo
+	getters  line[parcel[T]] // empty unless items is
+	putters  line[parcel[T]] // empty unless items is full
+	closed   bool            // both lines stay empty from then on
+	accepted uint64          // successful puts so far
+}
+
+// parcel is what a waiting putter offers, or a waiting getter is given.
+type parcel[T any] struct {
+	item     T
+	priority int64
+	peeking  bool // a getter that leaves the item for the next
+	closed   bool // the wait was ended by Close
+}
+
+func (p *pipe[T]) put(offer parcel[T], room int, reason string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	if p.accept(offer, room) {
+		return nil
+	}
+	_, err := unwrap(p.putters.wait(&p.mu, cancellable, reason, offer))
+	return err
+}
+
+func (p *pipe[T]) tryPut(offer parcel[T], room int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	if !p.accept(offer, room) {
+		return ErrFull
+	}
+	return nil
+}
+
+func (p *pipe[T]) get(peeking bool, reason string) (T, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if item, ok := p.next(peeking); ok {
+		return item, nil
+	}
+	if p.closed {
+		var zero T
+		return zero, ErrClosed
+	}
+	return unwrap(p.getters.wait(&p.mu, cancellable, reason, parcel[T]{peeking: peeking}))
+}
+
+func (p *pipe[T]) tryGet(peeking bool) (T, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	item, ok := p.next(peeking)
+	switch {
+	case ok:
+		return item, nil
+	case p.closed:
+		return item, ErrClosed
+	default:
+		return item, ErrEmpty
+	}
+}
+
+func (p *pipe[T]) all(reason string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for {
+			item, err := p.get(false, reason)
+			// A cancellation whose cause wraps ErrClosed is still a cancellation.
+			if errors.Is(err, ErrClosed) && p.drained() || !yield(item, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (p *pipe[T]) drained() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.closed && p.stored() == 0
+}
+
+func (p *pipe[T]) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
+	for _, waiters := range [...]*line[parcel[T]]{&p.getters, &p.putters} {
+		for w := waiters.serveNext(); w != nil; w = waiters.serveNext() {
+			w.value.closed = true
+		}
+	}
+}
+
+// unwrap turns the end of a wait into the result of a call.
+func unwrap[T any](given parcel[T], err error) (T, error) {
+	if given.closed {
+		err = ErrClosed
+	}
+	return given.item, err
+}
+
+// The methods below need the lock held.
+
+// accept gives the item to the oldest getter or else stores it, if it can.
+func (p *pipe[T]) accept(offer parcel[T], room int) bool {
+	for getter := p.getters.serveNext(); getter != nil; getter = p.getters.serveNext() {
+		getter.value.item = offer.item
+		if !getter.value.peeking {
+			p.accepted++
+			return true
+		}
+	}
+	if p.stored() >= room {
+		return false
+	}
+	if p.items == nil {
+		p.items = new(fifo[T])
+	}
+	p.items.push(offer.item, offer.priority)
+	p.accepted++
+	return true
+}
+
+// next returns the next item, if there is one. Unless peeking it takes the
+// item, and the oldest putter gets the room.
+func (p *pipe[T]) next(peeking bool) (item T, ok bool) {
+	if p.stored() == 0 {
+		putter := p.putters.serveNext() // only a Channel has one now
+		if putter == nil {
+			return item, false
+		}
+		p.accepted++
+		return putter.value.item, true
+	}
+	if peeking {
+		return p.items.peek(), true
+	}
+	item = p.items.pop()
+	if putter := p.putters.serveNext(); putter != nil {
+		p.items.push(putter.value.item, putter.value.priority)
+		p.accepted++
+	}
+	return item, true
+}
+
+func (p *pipe[T]) stored() int {
+	if p.items == nil {
+		return 0
+	}
+	return p.items.len()
+}

@@ -1,0 +1,88 @@
+package syncshim
+
+import "github.com/greenhub/greenhub/internal/ring"
+
+// store holds a queue's items and decides which comes out next.
+type store[T any] interface {
+	len() int
+	push(item T, priority int64)
+	peek() T // the store must not be empty
+	pop() T  // likewise
+}
+
+type fifo[T any] struct{ items ring.Queue[T] }
+
+func (s *fifo[T]) len() int             { return s.items.Len() }
+func (s *fifo[T]) push(item T, _ int64) { s.items.Push(item) }
+func (s *fifo[T]) peek() T              { return *s.items.At(0) }
+func (s *fifo[T]) pop() T               { return s.items.Pop() }
+
+type lifo[T any] struct{ items []T }
+
+func (s *lifo[T]) len() int             { return len(s.items) }
+func (s *lifo[T]) push(item T, _ int64) { s.items = append(s.items, item) }
+func (s *lifo[T]) peek() T              { return s.items[len(s.items)-1] }
+
+func (s *lifo[T]) pop() T {
+	item := s.peek()
+	s.items = dropLast(s.items)
+	return item
+}
+
+// heap is a binary heap; container/heap would allocate for every item.
+type heap[T any] struct {
+	entries []entry[T] // no entry comes before its parent
+	pushed  uint64
+}
+
+type entry[T any] struct {
+	item     T
+	priority int64
+	arrival  uint64
+}
+
+func (s *heap[T]) len() int { return len(s.entries) }
+func (s *heap[T]) peek() T  { return s.entries[0].item }
+
+func (s *heap[T]) push(item T, priority int64) {
+	s.entries = append(s.entries, entry[T]{item, priority, s.pushed})
+	s.pushed++
+	for i := s.len() - 1; i > 0 && s.before(i, (i-1)/2); i = (i - 1) / 2 {
+		s.swap(i, (i-1)/2)
+	}
+}
+
+func (s *heap[T]) pop() T {
+	item := s.peek()
+	s.swap(0, s.len()-1)
+	s.entries = dropLast(s.entries)
+	for i, child := 0, 1; child < s.len(); i, child = child, 2*child+1 {
+		if child+1 < s.len() && s.before(child+1, child) {
+			child++
+		}
+		if !s.before(child, i) {
+			break
+		}
+		s.swap(i, child)
+	}
+	return item
+}
+
+func (s *heap[T]) swap(i, j int) { s.entries[i], s.entries[j] = s.entries[j], s.entries[i] }
+
+func (s *heap[T]) before(i, j int) bool {
+	a, b := &s.entries[i], &s.entries[j]
+	return a.priority < b.priority || a.priority == b.priority && a.arrival < b.arrival
+}
+
+// dropLast shortens s by one. It lets go of the element, and of a large array
+// that is mostly empty, so that one burst does not hold memory for good.
+func dropLast[E any](s []E) []E {
+	const retained = 1 << 14
+	last := len(s) - 1
+	clear(s[last:])
+	if cap(s) > retained && last < cap(s)/8 {
+		return append(make([]E, 0, cap(s)/2), s[:last]...)
+	}
+	return s[:last]
+}
