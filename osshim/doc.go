@@ -1,0 +1,11 @@
+// Package osshim offers signals, subprocesses, files and descriptor waits that
+// park only the calling greenlet.
+//
+//	err := greenlet.Timeout(time.Second, func() error {
+//		return osshim.Command("make", "all").Run() // killed and reaped if late
+//	})
+//
+// Outside a hub the calls simply block. They reach the real system even under
+// simulation. On Windows, pipes and the console are served by goroutines
+// instead of the poller, and [Select] is unsupported.
+package osshim

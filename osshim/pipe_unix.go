@@ -1,0 +1,60 @@
+//go:build unix
+
+package osshim
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/greenhub/greenhub/internal/pollfd"
+)
+
+// adoptPipe takes over a pipe end that no other process shares, whose mode is
+// therefore ours to set. It closes end, even on failure.
+func adoptPipe(end *os.File) (*File, error) {
+	defer end.Close()
+	sysfd, err := duplicate(end.Fd())
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.SetNonblock(sysfd, true); err != nil {
+		_ = syscall.Close(sysfd)
+		return nil, os.NewSyscallError("fcntl", err)
+	}
+	fd := pollfd.New(sysfd)
+	f := &File{name: end.Name(), device: polledPipe{fd}}
+	runtime.AddCleanup(f, func(fd *pollfd.FD) { _ = fd.Close() }, fd)
+	return f, nil
+}
+
+// polledPipe is a non-blocking pipe end, read and written on the hub.
+type polledPipe struct{ fd *pollfd.FD }
+
+func (p polledPipe) Read(b []byte) (int, error) {
+	n, err := p.fd.Read(b)
+	if n == 0 && len(b) > 0 {
+		err = cmp.Or(err, io.EOF)
+	}
+	return n, fileError(err)
+}
+
+func (p polledPipe) Write(b []byte) (int, error) {
+	n, err := p.fd.Write(b)
+	return n, fileError(err)
+}
+
+func (p polledPipe) Close() error { return fileError(p.fd.Close()) }
+
+func (p polledPipe) control(call func(fd uintptr)) error { return fileError(p.fd.RawControl(call)) }
+
+func fileError(err error) error {
+	if errors.Is(err, net.ErrClosed) {
+		return os.ErrClosed
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package osshim
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"reflect"
+)
+
+type direction bool
+
+const (
+	toChild   direction = true
+	fromChild direction = false
+)
+
+// plumbing is the pipes of one command, and the copying through them.
+type plumbing struct {
+	childEnds []*os.File
+	ourEnds   []*File
+	copiers   []*copier
+}
+
+// pipe makes a pipe whose far end stays blocking, as programs expect.
+func (p *plumbing) pipe(dir direction) (ours *File, theirs *os.File, err error) {
+	near, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	if dir == toChild {
+		near, theirs = theirs, near
+	}
+	if ours, err = adoptPipe(near); err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	p.ourEnds, p.childEnds = append(p.ourEnds, ours), append(p.childEnds, theirs)
+	return ours, theirs, nil
+}
+
+// connect returns a file or nil for each stream, so that package exec starts no
+// goroutine that would touch the caller's readers and writers.
+func (p *plumbing) connect(stdin io.Reader, stdout, stderr io.Writer) (in io.Reader, out, errOut io.Writer, err error) {
+	if in, err = p.input(stdin); err != nil {
+		return nil, nil, nil, err
+	}
+	if out, err = p.output(stdout); err != nil {
+		return nil, nil, nil, err
+	}
+	if stdout != nil && reflect.ValueOf(stdout).Comparable() && stdout == stderr {
+		return in, out, out, nil // one pipe keeps the child's order
+	}
+	errOut, err = p.output(stderr)
+	return in, out, errOut, err
+}
+
+func (p *plumbing) input(source io.Reader) (io.Reader, error) {
+	if source == nil {
+		return nil, nil
+	}
+	if file := inheritable(source); file != nil {
+		return file, nil
+	}
+	ours, theirs, err := p.pipe(toChild)
+	if err != nil {
+		return nil, err
+	}
+	p.copiers = append(p.copiers, &copier{dir: toChild, copy: func() error {
+		defer ours.Close()
+		err := copyPlainly(ours, source)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "write" && failed.Path == ours.name {
+			return nil // a child need not read all its input
+		}
+		return err
+	}})
+	return theirs, nil
+}
+
+func (p *plumbing) output(sink io.Writer) (io.Writer, error) {
+	if sink == nil {
+		return nil, nil
+	}
+	if file := inheritable(sink); file != nil {
+		return file, nil
+	}
+	ours, theirs, err := p.pipe(fromChild)
+	if err != nil {
+		return nil, err
+	}
+	p.copiers = append(p.copiers, &copier{dir: fromChild, copy: func() error {
+		defer ours.Close() // or a failed sink would leave the child stuck on a full pipe
+		return copyPlainly(sink, ours)
+	}})
+	return theirs, nil
+}
+
+// inheritable returns the file behind stream, if a child can use it as it is.
+func inheritable(stream any) *os.File {
+	if f, ok := stream.(*File); ok {
+		return f.file
+	}
+	file, _ := stream.(*os.File)
+	return file
+}
+
+// copyPlainly avoids ReadFrom and WriteTo, which would park in the middle of
+// changing a buffer that other greenlets may use.
+func copyPlainly(dst io.Writer, src io.Reader) error {
+	_, err := io.Copy(struct{ io.Writer }{dst}, struct{ io.Reader }{src})
+	return err
+}
+
+func (p *plumbing) startCopying() {
+	for _, c := range p.copiers {
+		c.start()
+	}
+}
+
+// awaitOutput fails only if the caller is cancelled.
+func (p *plumbing) awaitOutput() error {
+	for _, c := range p.copiers {
+		if c.dir == fromChild {
+			if err := c.wait(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// finish ends all copying, closes the pipes and returns the first copy's failure.
+func (p *plumbing) finish() (err error) {
+	for _, c := range p.copiers {
+		err = cmp.Or(err, c.stop())
+	}
+	p.closeOurEnds()
+	return err
+}
+
+func (p *plumbing) closeChildEnds() {
+	for _, end := range p.childEnds {
+		_ = end.Close() // nothing was written through it
+	}
+}
+
+func (p *plumbing) closeOurEnds() {
+	for _, end := range p.ourEnds {
+		_ = end.Close() // fails only if it is closed already
+	}
+}

@@ -1,0 +1,164 @@
+//go:build unix
+
+package osshim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/reactor"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/poller"
+)
+
+func awaitReady(watches []Watch) ([]Watch, error) {
+	t := sched.Current()
+	if err := t.BeginIO(); err != nil {
+		return nil, err
+	}
+	if ready, err := probe(watches); len(ready) > 0 || err != nil {
+		return ready, err
+	}
+	var s selection
+	defer s.close()
+	for _, w := range watches {
+		if err := s.add(t, w); err != nil {
+			return nil, fmt.Errorf("osshim: watching descriptor %d: %w", w.FD, err)
+		}
+	}
+	for {
+		// The waiter comes before the probe, so an event between them is kept.
+		waiter, err := s.arm(t)
+		if err != nil {
+			return nil, err
+		}
+		if ready, err := probe(watches); len(ready) > 0 || err != nil {
+			return ready, err
+		}
+		if err := waiter.ParkIO("Select", time.Time{}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// probe returns what is ready now. Events are only hints to call it again.
+func probe(watches []Watch) (ready []Watch, err error) {
+	set := make([]unix.PollFd, len(watches))
+	for i, w := range watches {
+		if w.FD > math.MaxInt32 { // what a closed os.File reports; poll would skip it
+			return nil, notOpen(w)
+		}
+		set[i].Fd = int32(w.FD)
+		if w.Read {
+			set[i].Events |= unix.POLLIN
+		}
+		if w.Write {
+			set[i].Events |= unix.POLLOUT
+		}
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = unix.Poll(set, 0)
+	}
+	if err != nil {
+		return nil, os.NewSyscallError("poll", err)
+	}
+	const ended = unix.POLLHUP | unix.POLLERR
+	for i, w := range watches {
+		events := set[i].Revents
+		if events&unix.POLLNVAL != 0 {
+			return nil, notOpen(w)
+		}
+		w.Read = w.Read && events&(unix.POLLIN|ended) != 0
+		w.Write = w.Write && events&(unix.POLLOUT|ended) != 0
+		if w.Read || w.Write {
+			ready = append(ready, w)
+		}
+	}
+	return ready, nil
+}
+
+func notOpen(w Watch) error {
+	return fmt.Errorf("osshim: descriptor %d is not open, or cannot be polled: %w", w.FD, unix.EBADF)
+}
+
+// selection is the registrations of one Select.
+type selection struct {
+	members []member
+
+	mu     native.Mutex
+	waiter sched.Waiter
+}
+
+// member registers a duplicate, because a poller takes each number only once
+// and the descriptor's owner may be using it.
+type member struct {
+	reactor.Registration
+	duplicate int
+	want      poller.Events
+}
+
+func (s *selection) add(t *sched.Task, w Watch) error {
+	own, err := t.Reactor()
+	if err != nil {
+		return err
+	}
+	register := reactor.RegisterShared
+	if own != nil {
+		register = own.Register
+	}
+	var m member
+	if w.Read {
+		m.want |= poller.Readable
+	}
+	if w.Write {
+		m.want |= poller.Writable
+	}
+	if m.duplicate, err = duplicate(w.FD); err != nil {
+		return err
+	}
+	if m.Registration, err = register(m.duplicate, s); err != nil {
+		_ = unix.Close(m.duplicate)
+		return err
+	}
+	s.members = append(s.members, m)
+	return nil
+}
+
+func (s *selection) arm(t *sched.Task) (sched.Waiter, error) {
+	waiter := t.NewWaiter()
+	s.mu.Lock()
+	s.waiter = waiter
+	s.mu.Unlock()
+	for _, m := range s.members {
+		if err := m.Arm(m.want); err != nil {
+			return waiter, err
+		}
+	}
+	return waiter, nil
+}
+
+// Ready implements [reactor.Handler].
+func (s *selection) Ready(*reactor.Reactor, poller.Events) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waiter.Wake()
+}
+
+func (s *selection) close() {
+	for _, m := range s.members {
+		m.Unregister()
+		_ = unix.Close(m.duplicate) // nothing was written through it
+	}
+}
+
+// duplicate returns a copy of fd that no child can inherit, even for a moment.
+func duplicate(fd uintptr) (int, error) {
+	copied, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+	return copied, os.NewSyscallError("fcntl", err)
+}

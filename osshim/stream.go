@@ -1,0 +1,189 @@
+package osshim
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/syncshim"
+)
+
+const (
+	maxStreamRead  = 64 << 10
+	maxStreamWrite = 4 << 10 // what a writable Linux pipe takes without waiting
+
+	// macOS misreports terminals and named pipes, and Windows reports nothing.
+	streamsPoll = runtime.GOOS != "darwin" && runtime.GOOS != "windows"
+)
+
+// stream is a pipe or terminal whose mode is not ours to change, so any call on
+// it may block for ever. A caller waits for readiness on the hub, then leaves
+// the call to a goroutine. If the caller is cancelled, the next inherits it.
+type stream struct {
+	disk
+	reading, writing lane
+}
+
+// lane is one direction of a stream.
+type lane struct {
+	turn    syncshim.Mutex
+	pending *transfer // guarded by turn
+
+	mu        native.Mutex
+	closed    bool
+	interrupt func(error) // cancels the turn's holder
+}
+
+// transfer is one system call. Its goroutine owns data and err until done.
+type transfer struct {
+	done syncshim.Event
+	data []byte // read and not yet delivered, or left unwritten
+	err  error
+}
+
+// use runs fn with the lane's turn, in a scope that close cancels.
+func (l *lane) use(fn func() error) error {
+	if err := sched.Current().BeginIO(); err != nil {
+		return err
+	}
+	if err := l.turn.Acquire(); err != nil {
+		return err
+	}
+	defer l.turn.Unlock()
+	return sched.WithCancel(func(cancel func(error)) error {
+		if !l.admit(cancel) {
+			return os.ErrClosed
+		}
+		defer l.admit(nil)
+		return fn()
+	})
+}
+
+func (l *lane) admit(interrupt func(error)) (open bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.interrupt = interrupt
+	return !l.closed
+}
+
+func (l *lane) close() {
+	l.mu.Lock()
+	l.closed = true
+	interrupt := l.interrupt
+	l.mu.Unlock()
+	if interrupt != nil {
+		interrupt(os.ErrClosed)
+	}
+}
+
+func (l *lane) start(call func() ([]byte, error)) {
+	t := new(transfer)
+	l.pending = t
+	native.Go(func() {
+		t.data, t.err = call()
+		t.done.Set()
+	})
+}
+
+// await keeps a call from starting before it can end, so that a cancelled Read
+// leaves nothing behind to take input meant for another process. It fails only
+// on cancellation: what cannot be polled is simply tried.
+func (s *stream) await(ready func(fd uintptr) error) error {
+	if inCallback() {
+		return sched.ErrCannotBlock
+	}
+	if streamsPoll {
+		_ = s.control(func(fd uintptr) { _ = ready(fd) })
+	}
+	return sched.Current().Cancelled()
+}
+
+func (s *stream) Read(p []byte) (n int, err error) {
+	l, size := &s.reading, min(len(p), maxStreamRead)
+	err = l.use(func() error {
+		for size > 0 {
+			if l.pending == nil {
+				if err := s.await(WaitReadable); err != nil {
+					return err
+				}
+				l.start(func() ([]byte, error) {
+					buf := make([]byte, size)
+					got, err := s.file.Read(buf)
+					return buf[:got], err
+				})
+			}
+			t := l.pending
+			if err := awaitOutside(&t.done); err != nil {
+				return err
+			}
+			n = copy(p, t.data)
+			if t.data = t.data[n:]; len(t.data) > 0 {
+				return nil
+			}
+			if l.pending = nil; !worthRetrying(t.err) {
+				return t.err
+			}
+		}
+		return nil
+	})
+	return n, err
+}
+
+func (s *stream) Write(p []byte) (n int, err error) {
+	l := &s.writing
+	err = l.use(func() error {
+		if t := l.pending; t != nil { // counted by a Write that was cut short
+			if err := awaitOutside(&t.done); err != nil {
+				return err
+			}
+			if l.pending = nil; t.err != nil {
+				return t.err
+			}
+		}
+		for n < len(p) {
+			if err := s.await(WaitWritable); err != nil {
+				return err
+			}
+			chunk := slices.Clone(p[n:min(len(p), n+maxStreamWrite)]) // p is the caller's again after a kill
+			l.start(func() ([]byte, error) { return s.writeAll(chunk) })
+			n += len(chunk)
+			t := l.pending
+			if err := awaitOutside(&t.done); err != nil {
+				return err
+			}
+			if l.pending = nil; t.err != nil {
+				n -= len(t.data)
+				return t.err
+			}
+		}
+		return nil
+	})
+	return n, err
+}
+
+// writeAll runs off the hub, and returns what it could not write.
+func (s *stream) writeAll(chunk []byte) ([]byte, error) {
+	for {
+		n, err := s.file.Write(chunk)
+		if chunk = chunk[n:]; !worthRetrying(err) {
+			return chunk, err
+		}
+		if err := s.await(WaitWritable); err != nil {
+			return chunk, err
+		}
+	}
+}
+
+// worthRetrying reports that another process has made the descriptor
+// non-blocking, and got to it first.
+func worthRetrying(err error) bool { return streamsPoll && errors.Is(err, syscall.EAGAIN) }
+
+func (s *stream) Close() error {
+	s.reading.close()
+	s.writing.close()
+	return s.disk.Close()
+}
