@@ -26,10 +26,20 @@
 // the Set methods work in a cancelled greenlet, so deferred clean-up runs. A socket that becomes
 // unreachable is closed after a garbage collection.
 //
+// The first wait of a plain goroutine starts a poller that all of them share, which needs up to
+// three spare descriptors. A process that has none left gets that error instead of a wait.
+//
+// # Beyond sockets
+//
+// [TLSClient], [TLSServer] and [DialTLS] give a TLS connection that greenlets can share. [LookupHost]
+// and its relatives, and [Lookup] for any other query, resolve names off the hub. [SocketPair] makes
+// two connected sockets, and [FileConn], [AdoptConn] and their relatives bring in those made elsewhere.
+//
 // # Differences from package net
 //
 //   - The concrete types are this package's: assert [*TCPConn], not *net.TCPConn.
 //   - [net.Buffers] writes its pieces one by one, as its fast path is private to package net.
 //   - TCP is plain TCP, never Multipath TCP. There are no raw IP sockets.
+//   - [ListenPacket] takes "unixgram" but not "unix", on which no datagram could arrive.
 //   - On Windows, making a socket fails with [errors.ErrUnsupported].
 package netshim

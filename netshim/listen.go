@@ -3,13 +3,11 @@ package netshim
 import (
 	"context"
 	"net"
-	"os"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/transport/kernel"
 )
 
 // Listen accepts connections at address, as [net.Listen] does, and returns a [*TCPListener] or a
@@ -25,30 +23,6 @@ func ListenPacket(network, address string) (net.PacketConn, error) {
 	var lc ListenConfig
 	return lc.ListenPacket(context.Background(), network, address)
 }
-
-// FileListener returns a listener on a duplicate of f, a listening socket that was inherited or
-// came from a File method. Closing one does not close the other, and a Unix listener made this way
-// leaves its path behind.
-//
-// The duplicates share one blocking mode, which FileListener sets to non-blocking. Do not switch it
-// back, as calling Fd on a file from package net does: Accept would stall the hub.
-func FileListener(f *os.File) (net.Listener, error) {
-	l, protocol, err := kernel.AdoptListener(f)
-	if err != nil {
-		failure := &net.OpError{Op: "file", Net: "file+net", Err: err}
-		if f != nil {
-			failure.Addr = fileAddr(f.Name())
-		}
-		return nil, failure
-	}
-	var lc ListenConfig
-	return lc.wrap(l, protocol), nil
-}
-
-type fileAddr string
-
-func (fileAddr) Network() string  { return "file+net" }
-func (a fileAddr) String() string { return string(a) }
 
 // A ListenConfig holds options for listening. The zero value is ready.
 type ListenConfig struct {

@@ -1,7 +1,9 @@
 package netshim
 
 import (
+	"errors"
 	"io"
+	"math"
 	"net"
 
 	"github.com/greenhub/greenhub/internal/transport"
@@ -51,11 +53,33 @@ func (c *TCPConn) setFlag(option transport.Option, on bool) error {
 	return c.set(option, 0)
 }
 
-// ReadFrom sends everything that r yields, ending early as Write does. It calls r on the caller,
-// so a reader that blocks natively stalls the hub.
+// ReadFrom sends everything that r yields, ending early as Write does.
+//
+// On Linux a regular file, or an [io.LimitedReader] of one, goes by sendfile(2), and its offset
+// advances by the count returned. Each system call runs under hub.Offload, so a slow disk stalls
+// nobody else; no slot is held while the peer is slow. Any other r is called on the caller, so a
+// reader that blocks natively stalls the hub.
 func (c *TCPConn) ReadFrom(r io.Reader) (int64, error) {
-	n, err := io.Copy(&c.conn, r) // conn has no ReadFrom for Copy to call back
+	n, err := c.sendFile(r)
+	if err == errors.ErrUnsupported { //nolint:errorlint // a real failure's errno may match it too
+		n, err = io.Copy(&c.conn, r) // conn has no ReadFrom for Copy to call back
+	}
 	return n, c.opError("readfrom", err)
+}
+
+func (c *TCPConn) sendFile(r io.Reader) (int64, error) {
+	limited, ok := r.(*io.LimitedReader)
+	if !ok {
+		limited = &io.LimitedReader{R: r, N: math.MaxInt64}
+	}
+	sender, canSend := c.stream.(transport.FileSender)
+	file, isFile := limited.R.(transport.File)
+	if !canSend || !isFile {
+		return 0, errors.ErrUnsupported
+	}
+	n, err := sender.SendFile(file, limited.N)
+	limited.N -= n
+	return n, err
 }
 
 // WriteTo gives w everything up to the end of the stream, ending early as Read does. It calls w on

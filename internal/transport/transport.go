@@ -39,6 +39,11 @@ type Network interface {
 	ListenPacket(e Endpoint) (Packet, error)
 }
 
+// A Pairer is a Network that can also make two nameless Unix sockets connected to each other.
+type Pairer interface {
+	Pair(protocol Protocol) (a, b Stream, err error)
+}
+
 // A Query says how to look a name up.
 type Query struct {
 	Resolver *net.Resolver // nil for the default
@@ -83,6 +88,19 @@ type Stream interface {
 	WaitReadable() error
 	// WaitHangup returns once the peer has stopped sending for good. It consumes nothing.
 	WaitHangup() error
+}
+
+// A FileSender is a Stream that can send a file without copying it through the process.
+type FileSender interface {
+	// SendFile sends up to limit bytes from f's offset, which it advances. It ends early as Write
+	// does. If f will not do, it sends nothing and fails with errors.ErrUnsupported.
+	SendFile(f File, limit int64) (int64, error)
+}
+
+// A File is an *os.File, or the wrapper that io.Copy makes of one.
+type File interface {
+	syscall.Conn
+	Stat() (os.FileInfo, error)
 }
 
 // A Packet also exchanges messages that carry an address or control data. Every datagram socket is

@@ -5,67 +5,99 @@ package kernel
 import (
 	"errors"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-var errNotListening = errors.New("the socket is not listening; pass the file of a TCP or Unix listener")
+var (
+	errNotListening = errors.New("the socket is not listening; pass the file of a TCP or Unix listener")
+	errListening    = errors.New("the socket is listening; use FileListener")
+	errForeign      = errors.New("the socket is not a TCP, UDP or Unix one")
+)
 
-// AdoptListener makes a listener of a duplicate of f's descriptor.
-func AdoptListener(f *os.File) (transport.Listener, transport.Protocol, error) {
-	// Unlike f.Fd, this does not switch the socket to blocking mode under its other users.
-	raw, err := f.SyscallConn()
+// AdoptListener makes a listener of a duplicate of source's descriptor.
+func AdoptListener(source syscall.Conn) (transport.Listener, transport.Protocol, error) {
+	s, local, err := adopt(source, true)
 	if err != nil {
 		return nil, 0, err
 	}
-	var l *listener
-	if closed := raw.Control(func(sysfd uintptr) { l, err = adoptListener(int(sysfd)) }); closed != nil {
-		return nil, 0, closed
-	}
-	if err != nil {
-		return nil, 0, err
-	}
-	return l, l.protocol, nil
+	return &listener{socket: s, path: local.Path}, s.protocol, nil
 }
 
-func adoptListener(sysfd int) (*listener, error) {
-	kind, err := unix.GetsockoptInt(sysfd, unix.SOL_SOCKET, unix.SO_TYPE)
+// AdoptConn makes a connection or a datagram socket of a duplicate of source's descriptor.
+func AdoptConn(source syscall.Conn) (transport.Packet, transport.Protocol, error) {
+	s, _, err := adopt(source, false)
 	if err != nil {
-		return nil, os.NewSyscallError("getsockopt", err)
+		return nil, 0, err
 	}
-	name, err := unix.Getsockname(sysfd)
+	return s, s.protocol, nil
+}
+
+func adopt(source syscall.Conn, listening bool) (s *socket, local transport.Addr, err error) {
+	// Unlike os.File.Fd, this does not switch the socket to blocking mode under its other users.
+	raw, err := source.SyscallConn()
 	if err != nil {
-		return nil, os.NewSyscallError("getsockname", err)
+		return nil, local, err
 	}
-	local := fromSockaddr(name)
-	_, isUnix := name.(*unix.SockaddrUnix)
-	var protocol transport.Protocol
+	if closed := raw.Control(func(sysfd uintptr) { s, local, err = adoptDescriptor(int(sysfd), listening) }); closed != nil {
+		return nil, local, closed
+	}
+	return s, local, err
+}
+
+func adoptDescriptor(sysfd int, listening bool) (*socket, transport.Addr, error) {
+	protocol, local, err := identify(sysfd)
+	if err != nil {
+		return nil, local, err
+	}
+	// Darwin cannot answer this; there the first Accept or Read fails instead.
+	accepts, unknown := unix.GetsockoptInt(sysfd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
 	switch {
-	case kind == unix.SOCK_STREAM && local.IP.IsValid():
-		protocol = transport.TCP
-	case kind == unix.SOCK_STREAM && isUnix:
-		protocol = transport.Unix
-	case kind == unix.SOCK_SEQPACKET && isUnix:
-		protocol = transport.UnixPacket
-	default:
-		return nil, errNotListening
-	}
-	// Darwin cannot answer this; there the first Accept fails instead.
-	if listening, err := unix.GetsockoptInt(sysfd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); err == nil && listening == 0 {
-		return nil, errNotListening
+	case listening && (protocol.IsDatagram() || unknown == nil && accepts == 0):
+		return nil, local, errNotListening
+	case !listening && unknown == nil && accepts != 0:
+		return nil, local, errListening
 	}
 
 	if err := unix.SetNonblock(sysfd, true); err != nil {
-		return nil, os.NewSyscallError("fcntl", err)
+		return nil, local, os.NewSyscallError("fcntl", err)
 	}
 	twin, err := duplicate(sysfd)
 	if err != nil {
-		return nil, os.NewSyscallError("fcntl", err)
+		return nil, local, os.NewSyscallError("fcntl", err)
 	}
 	s := newSocket(twin, protocol, local.IP.Is6())
 	s.local = local.Net(protocol)
+	if peer, err := peerAddr(twin); err == nil {
+		s.remote = peer.Net(protocol)
+	}
 	s.expose()
-	return &listener{socket: s, path: local.Path}, nil
+	return s, local, nil
+}
+
+func identify(sysfd int) (protocol transport.Protocol, local transport.Addr, err error) {
+	kind, err := unix.GetsockoptInt(sysfd, unix.SOL_SOCKET, unix.SO_TYPE)
+	if err != nil {
+		return 0, local, os.NewSyscallError("getsockopt", err)
+	}
+	name, err := unix.Getsockname(sysfd)
+	if err != nil {
+		return 0, local, os.NewSyscallError("getsockname", err)
+	}
+	var candidates []transport.Protocol
+	switch name.(type) {
+	case *unix.SockaddrInet4, *unix.SockaddrInet6:
+		candidates = []transport.Protocol{transport.TCP, transport.UDP}
+	case *unix.SockaddrUnix:
+		candidates = []transport.Protocol{transport.Unix, transport.UnixGram, transport.UnixPacket}
+	}
+	for _, candidate := range candidates {
+		if kindOf(candidate) == kind {
+			return candidate, fromSockaddr(name), nil
+		}
+	}
+	return 0, local, errForeign
 }

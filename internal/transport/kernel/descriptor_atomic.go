@@ -15,6 +15,10 @@ func newDescriptor(family, kind int) (int, error) {
 	return unix.Socket(family, kind|descriptorFlags, 0)
 }
 
+func newDescriptorPair(kind int) ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, kind|descriptorFlags, 0)
+}
+
 func receiveMessage(sysfd int, p, control []byte) (n, controlN, flags int, from unix.Sockaddr, err error) {
 	n, controlN, flags, from, err = unix.Recvmsg(sysfd, p, control, unix.MSG_CMSG_CLOEXEC)
 	return n, controlN, flags &^ unix.MSG_CMSG_CLOEXEC, from, err

@@ -19,6 +19,23 @@ func newDescriptor(family, kind int) (int, error) {
 	return withFlags(func() (int, error) { return unix.Socket(family, kind, 0) })
 }
 
+func newDescriptorPair(kind int) ([2]int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := unix.Socketpair(unix.AF_UNIX, kind, 0)
+	if err != nil {
+		return pair, err
+	}
+	for _, sysfd := range pair {
+		unix.CloseOnExec(sysfd)
+		if err := unix.SetNonblock(sysfd, true); err != nil {
+			_, _ = unix.Close(pair[0]), unix.Close(pair[1])
+			return pair, err
+		}
+	}
+	return pair, nil
+}
+
 func accept(sysfd int) (int, transport.Addr, error) {
 	var peer unix.Sockaddr
 	accepted, err := withFlags(func() (accepted int, err error) {

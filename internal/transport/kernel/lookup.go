@@ -1,24 +1,64 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
+	"net"
 	"net/netip"
+	"runtime/debug"
 
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
 // LookupHost asks the standard resolver, off the hub.
 func (Network) LookupHost(ctx context.Context, q transport.Query, family, host string) ([]netip.Addr, error) {
+	resolver := cmp.Or(q.Resolver, net.DefaultResolver)
 	return lookup(ctx, q, func(ctx context.Context) ([]netip.Addr, error) {
-		return q.Resolver.LookupNetIP(ctx, family, host)
+		return resolver.LookupNetIP(ctx, family, host)
 	})
 }
 
 // LookupPort asks the standard resolver, off the hub.
 func (Network) LookupPort(ctx context.Context, q transport.Query, protocol transport.Protocol, service string) (int, error) {
+	resolver := cmp.Or(q.Resolver, net.DefaultResolver)
 	return lookup(ctx, q, func(ctx context.Context) (int, error) {
-		return q.Resolver.LookupPort(ctx, protocol.String(), service)
+		return resolver.LookupPort(ctx, protocol.String(), service)
+	})
+}
+
+// Lookup runs ask off the hub, and stops waiting for it if the caller is cancelled. Most of the
+// resolver's methods, unlike the two used above, sit out their query whatever the context says.
+func Lookup[T any](ask func(context.Context) (T, error)) (T, error) {
+	type outcome struct {
+		answer T
+		err    error
+	}
+	return lookup(context.WithoutCancel(sched.Current().Context()), transport.Query{}, func(ctx context.Context) (T, error) {
+		done := make(chan outcome, 1)
+		native.Go(func() {
+			var o outcome
+			returned := false
+			defer func() {
+				if !returned {
+					crash := &sched.PanicError{Value: recover(), Stack: debug.Stack()}
+					if o.err = crash; crash.Value == nil {
+						crash.Value = sched.ErrGoexit
+					}
+				}
+				done <- o
+			}()
+			o.answer, o.err = ask(ctx)
+			returned = true
+		})
+		select {
+		case o := <-done:
+			return o.answer, o.err
+		case <-ctx.Done():
+			var none T
+			return none, ctx.Err()
+		}
 	})
 }
 

@@ -20,14 +20,7 @@ func open(protocol transport.Protocol, ipv6 bool) (*socket, error) {
 	case ipv6:
 		family = unix.AF_INET6
 	}
-	kind := unix.SOCK_STREAM
-	switch {
-	case protocol.IsDatagram():
-		kind = unix.SOCK_DGRAM
-	case protocol == transport.UnixPacket:
-		kind = unix.SOCK_SEQPACKET
-	}
-	sysfd, err := newDescriptor(family, kind)
+	sysfd, err := newDescriptor(family, kindOf(protocol))
 	if err != nil {
 		return nil, os.NewSyscallError("socket", err)
 	}
@@ -37,6 +30,32 @@ func open(protocol transport.Protocol, ipv6 bool) (*socket, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func kindOf(protocol transport.Protocol) int {
+	switch {
+	case protocol.IsDatagram():
+		return unix.SOCK_DGRAM
+	case protocol == transport.UnixPacket:
+		return unix.SOCK_SEQPACKET
+	default:
+		return unix.SOCK_STREAM
+	}
+}
+
+// Pair makes two Unix sockets that are connected to each other.
+func (Network) Pair(protocol transport.Protocol) (a, b transport.Stream, err error) {
+	pair, err := newDescriptorPair(kindOf(protocol))
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	nameless := transport.Addr{}.Net(protocol)
+	end := func(sysfd int) *socket {
+		s := newSocket(sysfd, protocol, false)
+		s.local, s.remote = nameless, nameless
+		return s
+	}
+	return end(pair[0]), end(pair[1]), nil
 }
 
 func (s *socket) setDefaults() error {

@@ -5,7 +5,7 @@ package kernel
 import (
 	"context"
 	"errors"
-	"os"
+	"syscall"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/transport"
@@ -27,6 +27,11 @@ func (Network) ListenPacket(transport.Endpoint) (transport.Packet, error) {
 }
 
 // AdoptListener fails on this system.
-func AdoptListener(*os.File) (transport.Listener, transport.Protocol, error) {
+func AdoptListener(syscall.Conn) (transport.Listener, transport.Protocol, error) {
+	return nil, 0, errors.ErrUnsupported
+}
+
+// AdoptConn fails on this system.
+func AdoptConn(syscall.Conn) (transport.Packet, transport.Protocol, error) {
 	return nil, 0, errors.ErrUnsupported
 }
