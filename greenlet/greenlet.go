@@ -57,7 +57,7 @@ func newTask(caller string, fn func() error) *sched.Task {
 	if fn == nil {
 		panic("greenlet: " + caller + " needs a function, not nil")
 	}
-	return h.NewTask(fn)
+	return h.NewChild(fn)
 }
 
 // Current returns the calling greenlet; nil in a callback or outside a hub.
@@ -100,6 +100,11 @@ func (g *Greenlet) SetName(name string) { g.task().SetName(name) }
 
 // String returns g's id and name, as reports show them.
 func (g *Greenlet) String() string { return g.task().String() }
+
+// Parent returns the greenlet that spawned g, which may have ended. It is nil if
+// no greenlet called Spawn for g, and once g itself has ended, so that a line of
+// ancestors is not kept in memory for ever.
+func (g *Greenlet) Parent() *Greenlet { return (*Greenlet)(g.task().Parent()) }
 
 // Hub returns the hub that g belongs to.
 func (g *Greenlet) Hub() *hub.Hub { return (*hub.Hub)(g.task().Hub()) }

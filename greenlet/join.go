@@ -3,6 +3,7 @@ package greenlet
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/greenhub/greenhub/internal/sched"
 )
@@ -28,6 +29,45 @@ func (g *Greenlet) Link(fn func(*Greenlet)) {
 		panic("greenlet: Link needs a function, not nil")
 	}
 	g.task().Link(func() { fn(g) })
+}
+
+// AfterEnd is [Greenlet.Link] with a way to unlink. stop reports whether it
+// kept fn from running, which it can until g ends.
+func (g *Greenlet) AfterEnd(fn func(*Greenlet)) (stop func() bool) {
+	if fn == nil {
+		panic("greenlet: AfterEnd needs a function, not nil")
+	}
+	watch := g.task().Link(func() { fn(g) })
+	var stopped atomic.Bool
+	return func() bool { return !stopped.Swap(true) && watch.Stop() }
+}
+
+// OnReady makes g a [Waitable] that is ready once it has ended.
+func (g *Greenlet) OnReady(notify func()) (stop func()) {
+	if notify == nil {
+		panic("greenlet: OnReady needs a function, not nil")
+	}
+	watch := g.task().OnEnd(func(*sched.Task) { notify() })
+	if watch == nil {
+		notify()
+	}
+	return func() { watch.Stop() }
+}
+
+// KillAll kills all of gs, in order, and then is [JoinAll]. If the caller is
+// among them, it is spared and not waited for.
+func KillAll(gs ...*Greenlet) error {
+	if slices.Contains(gs, nil) {
+		panic("greenlet: KillAll needs greenlets, not nil")
+	}
+	caller := Current()
+	gs = slices.DeleteFunc(slices.Clone(gs), func(g *Greenlet) bool { return g == caller })
+	for _, g := range gs {
+		g.task().Claim() // one of another hub may end before JoinAll begins
+		defer g.task().Unclaim()
+		g.Kill()
+	}
+	return JoinAll(gs...)
 }
 
 // JoinAll parks until all of gs have ended, and returns their failures joined

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -115,7 +116,9 @@ func (t *Task) WaitIdle() error {
 	}
 	w := t.NewWaiter()
 	h.idle.idlers = append(h.idle.idlers, w)
-	return w.Park("WaitIdle", nil) // a cancelled waiter stays listed, and ignores its Wake
+	return w.Park("WaitIdle", func() {
+		h.idle.idlers = slices.DeleteFunc(h.idle.idlers, func(other Waiter) bool { return other == w })
+	})
 }
 
 func (h *Hub) wakeIdlers() {

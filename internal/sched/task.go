@@ -56,6 +56,7 @@ type Task struct {
 	root     scope  // cancelled by Kill
 	reason   string // what it last parked for; written only by the task
 	name     string
+	parent   *Task // dropped at the end, so that no chain of the dead is kept
 	err      error // the outcome; set before life is dead
 	claims   int32 // how many will look at err
 	watchers list.List[watcher]
@@ -67,8 +68,9 @@ type Task struct {
 
 	mustRun bool // runs even if killed before it starts
 
-	// Locals is for package greenlet, and owned by the task.
-	Locals map[any]any
+	// For package greenlet, and owned by the task. Inherited is shared with
+	// relatives, so it is replaced and never changed.
+	Locals, Inherited map[any]any
 }
 
 // Hub returns t's hub; nil for a plain goroutine.
@@ -88,6 +90,23 @@ func (h *Hub) NewTask(fn func() error) *Task {
 	t := &Task{hub: h, fn: fn}
 	t.scope, t.timer.alarm, t.member.Value = &t.root, t, t
 	return t
+}
+
+// NewChild is NewTask for the baton's holder, who becomes the parent if it is a
+// greenlet.
+func (h *Hub) NewChild(fn func() error) *Task {
+	t := h.NewTask(fn)
+	if parent := h.running; parent.IsGreenlet() {
+		t.parent, t.Inherited = parent, parent.Inherited
+	}
+	return t
+}
+
+// Parent returns the greenlet that made t, while t lives. Any goroutine may call it.
+func (t *Task) Parent() *Task {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.parent
 }
 
 // Start queues t's first run, and reports whether it did: during a shutdown t
@@ -179,11 +198,15 @@ func (t *Task) run() {
 	returned = true
 }
 
+// FollowsKill reports whether err is only what a kill commonly brings: the kill
+// itself, a library's word that Context was done, or a socket that the killer
+// closed before its victim could run.
+func FollowsKill(err error) bool { return onlyOf(err, ErrKilled, context.Canceled, net.ErrClosed) }
+
 // classify reports whether err is only a kill, and makes it match ErrKilled if
-// it is what a kill commonly brings: a library saw that Context was done, or
-// the killer closed t's socket before t could run.
+// it follows from one.
 func (t *Task) classify(err error) (killed bool, outcome error) {
-	if t.cancelled.Load() && onlyOf(err, ErrKilled, context.Canceled, net.ErrClosed) {
+	if t.cancelled.Load() && FollowsKill(err) {
 		return true, KillError(err)
 	}
 	return IsKill(err), err
@@ -207,7 +230,7 @@ func (t *Task) crash(cause *PanicError) {
 func (t *Task) end(err error) (claimed bool) {
 	t.finishContext(&t.root)
 	t.mu.Lock()
-	t.err, t.fn, t.Locals = err, nil, nil
+	t.err, t.fn, t.parent, t.Locals, t.Inherited = err, nil, nil, nil, nil
 	t.life.Store(dead)
 	watchers := t.watchers
 	t.watchers, claimed = list.List[watcher]{}, t.claims > 0
@@ -215,6 +238,11 @@ func (t *Task) end(err error) (claimed bool) {
 
 	for w := range watchers.All() {
 		claimed = w.tell(t) || claimed
+	}
+	if err != nil && !claimed {
+		t.mu.Lock()
+		claimed = t.claims > 0 // a watcher may have claimed it just now
+		t.mu.Unlock()
 	}
 	t.delist() // last, so that the hub outlives the start of t's links
 	return claimed

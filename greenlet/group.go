@@ -1,0 +1,284 @@
+package greenlet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// mostFailures bounds the memory of a group that nobody joins.
+const mostFailures = 64
+
+// Group is a set of greenlets, which drop out as they end. One member's failure
+// leaves the others alone; for all or nothing, use [Scope].
+//
+// The zero value is an empty group, and must not be copied once used. Any
+// goroutine may call its methods, and its members may belong to several hubs.
+type Group struct {
+	// Fixed before the group is shared.
+	vacated func()      // a pool's: called under mu when a place comes free
+	failed  func(error) // a scope's: called outside mu for each failure
+
+	mu       native.Mutex
+	members  list.List[*member] // in the order they came
+	index    map[*Greenlet]*member
+	hubs     map[*sched.Hub]int // how many members and reservations each has
+	reserved int                // places that a pool has promised; they keep it from being empty
+	joiners  waitQueue
+	failures []error // since the last Join
+	unkept   int     // failures beyond mostFailures
+	kill     error   // what newcomers are killed with, until the group is empty
+	sealed   bool    // kill stays for good
+}
+
+type member struct {
+	greenlet *Greenlet
+	node     list.Node[*member]
+	watch    *sched.Watch
+	private  bool // its outcome is someone else's to deliver
+}
+
+// Spawn is [Spawn], then [Group.Add].
+func (gr *Group) Spawn(fn func() error) *Greenlet {
+	t := newTask("Group.Spawn", fn)
+	t.Start()
+	gr.Add((*Greenlet)(t))
+	return (*Greenlet)(t)
+}
+
+// Add makes g a member, unless it is one. If g has ended, only its failure is
+// noted. Add never switches.
+func (gr *Group) Add(g *Greenlet) {
+	if g == nil {
+		panic("greenlet: Group.Add needs a greenlet, not nil")
+	}
+	gr.admit(&member{greenlet: g}, false)
+}
+
+// admit adds m, in the place that the caller reserved if it did.
+func (gr *Group) admit(m *member, reserved bool) {
+	g := m.greenlet
+	gr.mu.Lock()
+	fresh, kill := gr.index[g] == nil, gr.kill
+	if fresh {
+		if gr.index == nil {
+			gr.index = make(map[*Greenlet]*member)
+		}
+		gr.index[g], m.node.Value = m, m
+		gr.members.PushBack(&m.node)
+		gr.countHub(g.task().Hub(), 1)
+		m.watch = g.task().OnEnd(func(*sched.Task) { gr.bury(m) })
+	}
+	if reserved {
+		gr.unreserve()
+	}
+	gr.mu.Unlock()
+
+	if fresh && m.watch == nil {
+		gr.bury(m)
+	} else if kill != nil {
+		g.KillCause(kill)
+	}
+}
+
+// bury takes note of m's outcome and drops it.
+func (gr *Group) bury(m *member) {
+	err := m.greenlet.Err()
+	failed := err != nil && !m.private && !sched.IsKill(err)
+
+	gr.mu.Lock()
+	if gr.index[m.greenlet] != m { // Remove came first
+		gr.mu.Unlock()
+		return
+	}
+	switch {
+	case !failed:
+	case len(gr.failures) == mostFailures:
+		gr.unkept++
+	default:
+		gr.failures = append(gr.failures, err)
+		if gr.failed != nil || !gr.joiners.empty() {
+			m.greenlet.task().Claim()
+		}
+	}
+	gr.drop(m)
+	gr.mu.Unlock()
+
+	if failed && gr.failed != nil {
+		gr.failed(err)
+	}
+}
+
+// Remove takes g out of the group and leaves it running. It reports whether g
+// was a member.
+func (gr *Group) Remove(g *Greenlet) bool {
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	m := gr.index[g]
+	if m != nil {
+		m.watch.Stop()
+		gr.drop(m)
+	}
+	return m != nil
+}
+
+// Len returns the number of members.
+func (gr *Group) Len() int {
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	return len(gr.index)
+}
+
+// Members returns the members of the moment, oldest first.
+func (gr *Group) Members() []*Greenlet {
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	return gr.snapshot()
+}
+
+// Join parks until the group is empty, and returns the failures since the last
+// Join, kills left out: a single one as it is, and several joined by
+// [errors.Join]. If the caller is killed or timed out first, it returns that,
+// joined with the failures so far, and leaves the members running.
+//
+// The group keeps the first 64 failures and counts the rest. Those that it does
+// not keep, or that come while nobody waits, go to the hub's error handler.
+func (gr *Group) Join() error { return gr.join("Group.Join") }
+
+func (gr *Group) join(reason string) error {
+	caller := sched.Current()
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	if gr.index[(*Greenlet)(caller)] != nil {
+		panic("greenlet: " + reason + " called by a member, which would wait for its own end; join from outside")
+	}
+	if gr.occupied() == 0 {
+		return joinErrors(gr.takeFailures())
+	}
+	failures, cancellation := gr.wait(&gr.joiners, reason)
+	if cancellation != nil {
+		return joinErrors(append(gr.takeFailures(), cancellation))
+	}
+	return failures
+}
+
+// Kill kills every member, oldest first, and the caller too if it is one. Until
+// the group is empty it kills newcomers as well, so no dying member can leave a
+// successor; after that the group can be used again. Kill never switches: follow
+// it with [Group.Join] to see the members end.
+func (gr *Group) Kill() { gr.KillCause(nil) }
+
+// KillCause is Kill with an error that matches cause as well as [ErrKilled].
+func (gr *Group) KillCause(cause error) { gr.condemn(cause, false) }
+
+func (gr *Group) condemn(cause error, forGood bool) {
+	kill := sched.KillError(cause)
+	gr.mu.Lock()
+	gr.sealed = gr.sealed || forGood
+	victims := gr.markKilled(kill)
+	gr.mu.Unlock()
+	for _, g := range victims {
+		g.KillCause(kill)
+	}
+}
+
+// The methods below need mu held.
+
+// markKilled returns the members, for the caller to kill once it has let go of
+// mu: one that has not started is buried inside the kill.
+func (gr *Group) markKilled(kill error) []*Greenlet {
+	if gr.kill == nil && (gr.sealed || gr.occupied() > 0) {
+		gr.kill = kill
+	}
+	return gr.snapshot()
+}
+
+func (gr *Group) snapshot() []*Greenlet {
+	gs := make([]*Greenlet, 0, len(gr.index))
+	for m := range gr.members.All() {
+		gs = append(gs, m.greenlet)
+	}
+	return gs
+}
+
+func (gr *Group) occupied() int { return len(gr.index) + gr.reserved }
+
+func (gr *Group) countHub(h *sched.Hub, n int) {
+	if gr.hubs == nil {
+		gr.hubs = make(map[*sched.Hub]int)
+	}
+	if gr.hubs[h] += n; gr.hubs[h] == 0 {
+		delete(gr.hubs, h)
+	}
+}
+
+// reserve holds a place for a caller in h, who must admit or unreserve.
+func (gr *Group) reserve(h *sched.Hub) {
+	gr.reserved++
+	gr.countHub(h, 1)
+}
+
+func (gr *Group) unreserve() {
+	gr.reserved--
+	gr.countHub(sched.CurrentHub(), -1)
+	gr.settle()
+}
+
+func (gr *Group) drop(m *member) {
+	delete(gr.index, m.greenlet)
+	gr.members.Remove(&m.node)
+	gr.countHub(m.greenlet.task().Hub(), -1)
+	gr.settle()
+}
+
+// settle wakes whoever waits for a free place or for an empty group.
+func (gr *Group) settle() {
+	if gr.occupied() == 0 && !gr.sealed {
+		gr.kill = nil
+	}
+	if gr.vacated != nil {
+		gr.vacated()
+	}
+	if gr.occupied() > 0 || gr.joiners.empty() {
+		return
+	}
+	if gr.joiners.wakeAll(joinErrors(gr.listFailures())) {
+		gr.forgetFailures() // or else they were all cancelled, and will take them
+	}
+}
+
+func (gr *Group) listFailures() []error {
+	failures := slices.Clone(gr.failures)
+	if gr.unkept > 0 {
+		failures = append(failures, fmt.Errorf("greenlet: %d more members failed", gr.unkept))
+	}
+	return failures
+}
+
+func (gr *Group) forgetFailures() {
+	if gr.failed == nil { // a scope returns them, whoever has joined meanwhile
+		gr.failures, gr.unkept = nil, 0
+	}
+}
+
+func (gr *Group) takeFailures() []error {
+	defer gr.forgetFailures()
+	return gr.listFailures()
+}
+
+// wait parks the caller in q, letting go of mu meanwhile.
+func (gr *Group) wait(q *waitQueue, reason string) (verdict, cancellation error) {
+	return q.wait(&gr.mu, reason, gr.hubs[sched.CurrentHub()] < gr.occupied())
+}
+
+// joinErrors is [errors.Join], except that it leaves a single error as it is.
+func joinErrors(errs []error) error {
+	if len(errs) == 1 {
+		return errs[0]
+	}
+	return errors.Join(errs...)
+}

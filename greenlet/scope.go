@@ -1,0 +1,80 @@
+package greenlet
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// Scope calls fn with a new group, and returns once fn has returned and every
+// member has ended: children never outlive it, even if fn panics.
+//
+// The first failure, a member's or fn's, kills the members, and makes fn's
+// blocking calls fail with [ErrKilled]. Scope returns that failure, joined with
+// any that follow; a member that is merely killed has not failed. If the caller
+// is killed or timed out, Scope kills the members, waits for them all the same,
+// and returns the cancellation. A greenlet that is added after a failure, or
+// after Scope has returned, is killed at once.
+func Scope(fn func(*Group) error) error {
+	if fn == nil {
+		panic("greenlet: Scope needs a function, not nil")
+	}
+	if inCallback() {
+		return sched.ErrCannotBlock
+	}
+	gr := new(Group)
+	var earlier int // how many members had failed when fn returned
+	own := sched.WithCancel(func(cancel func(error)) (err error) {
+		var failing atomic.Bool
+		gr.failed = func(failure error) {
+			if !failing.Swap(true) {
+				gr.condemn(failure, true)
+				cancel(sched.KillError(failure))
+			}
+		}
+		defer func() { gr.dissolve(err) }()
+		if err = fn(gr); err == nil {
+			err = gr.waitEmpty("Scope")
+		}
+		earlier = len(gr.failuresSoFar())
+		return err
+	})
+
+	failures := gr.failuresSoFar()
+	if own == nil || earlier > 0 && sched.FollowsKill(own) {
+		return joinErrors(failures)
+	}
+	// fn may be passing on a failure that it had from Join.
+	passedOn := func(failure error) bool { return errors.Is(own, failure) }
+	before := slices.DeleteFunc(slices.Clone(failures[:earlier]), passedOn)
+	return joinErrors(slices.Concat(before, []error{own}, failures[earlier:]))
+}
+
+// dissolve kills the members and any that come later, and waits for their end.
+func (gr *Group) dissolve(cause error) {
+	gr.Remove(Current()) // which would otherwise wait for itself
+	gr.condemn(cause, true)
+	_ = Shield(func() error { return gr.waitEmpty("Scope") }) // cannot fail behind a shield
+}
+
+// waitEmpty is Join without the failures.
+func (gr *Group) waitEmpty(reason string) (cancellation error) {
+	caller := Current()
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	if gr.index[caller] != nil {
+		panic("greenlet: a Scope's caller is in its group, and would wait for its own end; add only other greenlets")
+	}
+	for cancellation == nil && gr.occupied() > 0 {
+		_, cancellation = gr.wait(&gr.joiners, reason)
+	}
+	return cancellation
+}
+
+func (gr *Group) failuresSoFar() []error {
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	return gr.listFailures()
+}

@@ -1,0 +1,141 @@
+package greenlet
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/ring"
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// Waitable is something that becomes ready: a [Greenlet], a [Future], or an
+// Event or Result of package syncshim.
+type Waitable interface {
+	// OnReady arranges one call of notify, as soon as the thing is ready: inside
+	// OnReady if it already is. notify may run on any goroutine, and must not
+	// block. stop withdraws the request, though a call already on its way may
+	// still arrive.
+	OnReady(notify func()) (stop func())
+}
+
+// taskOf returns the greenlet behind w, or nil if it is something else.
+func taskOf(w Waitable) *sched.Task {
+	if g, ok := w.(interface{ task() *sched.Task }); ok {
+		return g.task()
+	}
+	return nil
+}
+
+// isForeign reports whether w is a greenlet of a hub that is not the caller's.
+func isForeign(w Waitable) bool {
+	t := taskOf(w)
+	return t != nil && t.Hub() != sched.CurrentHub()
+}
+
+func checkWaitable(caller string, w Waitable) {
+	if g, ok := w.(*Greenlet); w == nil || ok && g == nil {
+		panic("greenlet: " + caller + " needs things to wait for, not nil")
+	}
+}
+
+// WaitAny parks until one of ws is ready, and returns its index: the lowest, if
+// several already are. The rest are left alone. If the caller is killed or timed
+// out first, it returns -1 and that. It panics if ws is empty.
+func WaitAny(ws ...Waitable) (int, error) {
+	if len(ws) == 0 {
+		panic("greenlet: WaitAny of nothing would never return; check for an empty list first")
+	}
+	for _, w := range ws {
+		checkWaitable("WaitAny", w)
+	}
+	waiter := sched.Current().NewWaiter()
+	var winner atomic.Int64
+	winner.Store(-1)
+	for i, w := range ws {
+		t := taskOf(w)
+		stop := w.OnReady(func() {
+			if winner.CompareAndSwap(-1, int64(i)) && waiter.Wake() && t != nil {
+				t.Claim()
+			}
+		})
+		defer stop()
+		if winner.Load() >= 0 {
+			break
+		}
+	}
+	if err := park(waiter, "WaitAny", slices.ContainsFunc(ws, isForeign)); err != nil {
+		return -1, err
+	}
+	return int(winner.Load()), nil
+}
+
+// AsCompleted yields each of ws once, with a nil error, in the order they become
+// ready; those that are ready when the loop starts come first, in the order
+// given. If the caller is killed or timed out while it waits, the last pair is
+// the zero W and that. Leaving the loop leaves the rest running.
+//
+// The errors of greenlets that end during the loop are the caller's to look at,
+// and do not go to the hub's error handler.
+func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
+	for _, w := range ws {
+		checkWaitable("AsCompleted", w)
+	}
+	ws = slices.Clone(ws)
+	return func(yield func(W, error) bool) {
+		var ready mailbox[W]
+		foreign := 0
+		for _, w := range ws {
+			if t := taskOf(w); t != nil {
+				t.Claim()
+				defer t.Unclaim()
+			}
+			if isForeign(w) {
+				foreign++
+			}
+			stop := w.OnReady(func() { ready.put(w) })
+			defer stop()
+		}
+		for range ws {
+			w, err := ready.take("AsCompleted", foreign > 0)
+			if !yield(w, err) || err != nil {
+				return
+			}
+			if isForeign(w) {
+				foreign--
+			}
+		}
+	}
+}
+
+// WaitIdle parks until the caller's hub has nothing else to run: no greenlet or
+// callback is ready, and no timer or I/O is due. Timers that are yet to come do
+// not count. It fails if the caller is killed or timed out first. Outside a hub
+// it is [Yield].
+func WaitIdle() error { return sched.Current().WaitIdle() }
+
+// mailbox is an unbounded queue that any goroutine can put to without blocking.
+type mailbox[T any] struct {
+	mu     native.Mutex
+	items  ring.Queue[T]
+	takers waitQueue
+}
+
+func (m *mailbox[T]) put(item T) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.items.Push(item)
+	m.takers.wakeFirst(nil)
+}
+
+func (m *mailbox[T]) take(reason string, foreign bool) (item T, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for m.items.Len() == 0 {
+		if _, err := m.takers.wait(&m.mu, reason, foreign); err != nil {
+			return item, err
+		}
+	}
+	return m.items.Pop(), nil
+}
