@@ -90,20 +90,21 @@ func (d disk) Write(p []byte) (int, error) {
 	return offload(func() (int, error) { return d.file.Write(p) })
 }
 
-// Close may flush to a network, so it too leaves the hub. It takes no Offload
+func (d disk) Close() error { return closeOffHub(d.file.Close) }
+
+// closeOffHub runs a close, which may flush to a network. It takes no Offload
 // slot, or clean-up would queue behind the work that it is cleaning up after.
-func (d disk) Close() error {
-	err := sched.Shield(func() error {
+func closeOffHub(closeFile func() error) error {
+	if inCallback() {
+		native.Go(func() { _ = closeFile() }) // a callback cannot wait for the result
+		return nil
+	}
+	return sched.Shield(func() error {
 		_, err := sched.Detach("File.Close", func(context.Context) (struct{}, error) {
-			return struct{}{}, d.file.Close()
+			return struct{}{}, closeFile()
 		})
 		return err
 	})
-	if errors.Is(err, hub.ErrCannotBlock) {
-		native.Go(func() { _ = d.file.Close() }) // a callback cannot wait for the result
-		return nil
-	}
-	return err
 }
 
 func (d disk) control(call func(fd uintptr)) error {

@@ -89,7 +89,8 @@ func (f *File) Read(p []byte) (int, error) {
 
 // Write writes all of p, with no other Write in between. If it is cut short it
 // returns the count written. On a pipe or terminal that is not polled, the count
-// includes up to 4 KiB that the system is still taking.
+// includes up to 4 KiB that the system is still taking, and which Close waits
+// for, up to a second.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.device.Write(p)
 	return n, f.pathError("write", err)

@@ -1,11 +1,13 @@
 package osshim
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/sched"
@@ -15,6 +17,8 @@ import (
 const (
 	maxStreamRead  = 64 << 10
 	maxStreamWrite = 4 << 10 // what a writable Linux pipe takes without waiting
+
+	closeLinger = time.Second // of real time, for a write that is still under way
 
 	// macOS misreports terminals and named pipes, and Windows reports nothing.
 	streamsPoll = runtime.GOOS != "darwin" && runtime.GOOS != "windows"
@@ -136,13 +140,8 @@ func (s *stream) Read(p []byte) (n int, err error) {
 func (s *stream) Write(p []byte) (n int, err error) {
 	l := &s.writing
 	err = l.use(func() error {
-		if t := l.pending; t != nil { // counted by a Write that was cut short
-			if err := awaitOutside(&t.done); err != nil {
-				return err
-			}
-			if l.pending = nil; t.err != nil {
-				return t.err
-			}
+		if err := s.flush(); err != nil {
+			return err
 		}
 		for n < len(p) {
 			if err := s.await(WaitWritable); err != nil {
@@ -165,6 +164,20 @@ func (s *stream) Write(p []byte) (n int, err error) {
 	return n, err
 }
 
+// flush waits for what a Write that was cut short counted as written. The caller
+// has the writing turn.
+func (s *stream) flush() error {
+	t := s.writing.pending
+	if t == nil {
+		return nil
+	}
+	if err := awaitOutside(&t.done); err != nil {
+		return err
+	}
+	s.writing.pending = nil
+	return t.err
+}
+
 // writeAll runs off the hub, and returns what it could not write.
 func (s *stream) writeAll(chunk []byte) ([]byte, error) {
 	for {
@@ -185,5 +198,14 @@ func worthRetrying(err error) bool { return streamsPoll && errors.Is(err, syscal
 func (s *stream) Close() error {
 	s.reading.close()
 	s.writing.close()
-	return s.disk.Close()
+	return closeOffHub(func() error {
+		_, err := sched.Timeout(closeLinger, true, func() error {
+			if err := s.writing.turn.Acquire(); err != nil {
+				return err
+			}
+			defer s.writing.turn.Unlock()
+			return s.flush()
+		})
+		return cmp.Or(s.file.Close(), err)
+	})
 }

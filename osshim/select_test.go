@@ -1,0 +1,69 @@
+//go:build unix
+
+package osshim_test
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/osshim"
+)
+
+func TestSelectReportsWhatIsReady(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		quiet, quietW := blockingPipe(t)
+		busy, busyW := blockingPipe(t)
+		watches := []osshim.Watch{{FD: quiet.Fd(), Read: true}, {FD: busy.Fd(), Read: true}}
+		var ready []osshim.Watch
+		selectBoth := func() (err error) { ready, err = osshim.Select(watches...); return err }
+		wantError(t, greenlet.Timeout(brief, selectBoth), greenlet.ErrTimeout)
+
+		selector := parked(t, selectBoth)
+		rival := parked(t, func() error { return osshim.WaitReadable(busy.Fd()) })
+		write(t, busyW, "x")
+		check(t, outcome(t, selector))
+		check(t, outcome(t, rival))
+		if !slices.Equal(ready, watches[1:]) {
+			t.Fatalf("ready = %v, want %v", ready, watches[1:])
+		}
+
+		check(t, quietW.Close())
+		check(t, selectBoth())
+		if !slices.Equal(ready, watches) {
+			t.Fatalf("with end of file and unread data, ready = %v, want %v", ready, watches)
+		}
+	})
+}
+
+func TestWaitWritable(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		r, w := blockingPipe(t)
+		fd := w.Fd()
+		check(t, syscall.SetNonblock(int(fd), true))
+		buf := make([]byte, 1<<20)
+		for err := error(nil); err == nil; {
+			_, err = syscall.Write(int(fd), buf)
+		}
+		writer := parked(t, func() error { return osshim.WaitWritable(fd) })
+		_, err := r.Read(buf)
+		check(t, err)
+		check(t, outcome(t, writer))
+	})
+}
+
+func TestSelectRefusesBadInput(t *testing.T) {
+	r, _ := blockingPipe(t)
+	if _, err := osshim.Select(); err == nil {
+		t.Error("Select accepted no watches")
+	}
+	if _, err := osshim.Select(osshim.Watch{FD: r.Fd()}); err == nil {
+		t.Error("Select accepted a watch with no direction")
+	}
+	fd := r.Fd()
+	check(t, r.Close())
+	wantError(t, osshim.WaitReadable(fd), syscall.EBADF)
+	wantError(t, osshim.WaitReadable(r.Fd()), syscall.EBADF)
+}
