@@ -132,7 +132,7 @@ func (p *pipe[T]) accept(offer parcel[T], room int) bool {
 	if p.items == nil {
 		p.items = new(fifo[T])
 	}
-	p.items.push(offer.item, offer.priority)
+	p.items.Push(offer.item, offer.priority)
 	p.accepted++
 	return true
 }
@@ -149,11 +149,11 @@ func (p *pipe[T]) next(peeking bool) (item T, ok bool) {
 		return putter.value.item, true
 	}
 	if peeking {
-		return p.items.peek(), true
+		return p.items.Peek(), true
 	}
-	item = p.items.pop()
+	item = p.items.Pop()
 	if putter := p.putters.serveNext(); putter != nil {
-		p.items.push(putter.value.item, putter.value.priority)
+		p.items.Push(putter.value.item, putter.value.priority)
 		p.accepted++
 	}
 	return item, true
@@ -163,5 +163,5 @@ func (p *pipe[T]) stored() int {
 	if p.items == nil {
 		return 0
 	}
-	return p.items.len()
+	return p.items.Len()
 }

@@ -4,27 +4,27 @@ import "github.com/greenhub/greenhub/internal/ring"
 
 // store holds a queue's items and decides which comes out next.
 type store[T any] interface {
-	len() int
-	push(item T, priority int64)
-	peek() T // the store must not be empty
-	pop() T  // likewise
+	Len() int
+	Push(item T, priority int64)
+	Peek() T // the store must not be empty
+	Pop() T  // likewise
 }
 
 type fifo[T any] struct{ items ring.Queue[T] }
 
-func (s *fifo[T]) len() int             { return s.items.Len() }
-func (s *fifo[T]) push(item T, _ int64) { s.items.Push(item) }
-func (s *fifo[T]) peek() T              { return *s.items.At(0) }
-func (s *fifo[T]) pop() T               { return s.items.Pop() }
+func (s *fifo[T]) Len() int             { return s.items.Len() }
+func (s *fifo[T]) Push(item T, _ int64) { s.items.Push(item) }
+func (s *fifo[T]) Peek() T              { return *s.items.At(0) }
+func (s *fifo[T]) Pop() T               { return s.items.Pop() }
 
 type lifo[T any] struct{ items []T }
 
-func (s *lifo[T]) len() int             { return len(s.items) }
-func (s *lifo[T]) push(item T, _ int64) { s.items = append(s.items, item) }
-func (s *lifo[T]) peek() T              { return s.items[len(s.items)-1] }
+func (s *lifo[T]) Len() int             { return len(s.items) }
+func (s *lifo[T]) Push(item T, _ int64) { s.items = append(s.items, item) }
+func (s *lifo[T]) Peek() T              { return s.items[len(s.items)-1] }
 
-func (s *lifo[T]) pop() T {
-	item := s.peek()
+func (s *lifo[T]) Pop() T {
+	item := s.Peek()
 	s.items = dropLast(s.items)
 	return item
 }
@@ -41,23 +41,23 @@ type entry[T any] struct {
 	arrival  uint64
 }
 
-func (s *heap[T]) len() int { return len(s.entries) }
-func (s *heap[T]) peek() T  { return s.entries[0].item }
+func (s *heap[T]) Len() int { return len(s.entries) }
+func (s *heap[T]) Peek() T  { return s.entries[0].item }
 
-func (s *heap[T]) push(item T, priority int64) {
+func (s *heap[T]) Push(item T, priority int64) {
 	s.entries = append(s.entries, entry[T]{item, priority, s.pushed})
 	s.pushed++
-	for i := s.len() - 1; i > 0 && s.before(i, (i-1)/2); i = (i - 1) / 2 {
+	for i := s.Len() - 1; i > 0 && s.before(i, (i-1)/2); i = (i - 1) / 2 {
 		s.swap(i, (i-1)/2)
 	}
 }
 
-func (s *heap[T]) pop() T {
-	item := s.peek()
-	s.swap(0, s.len()-1)
+func (s *heap[T]) Pop() T {
+	item := s.Peek()
+	s.swap(0, s.Len()-1)
 	s.entries = dropLast(s.entries)
-	for i, child := 0, 1; child < s.len(); i, child = child, 2*child+1 {
-		if child+1 < s.len() && s.before(child+1, child) {
+	for i, child := 0, 1; child < s.Len(); i, child = child, 2*child+1 {
+		if child+1 < s.Len() && s.before(child+1, child) {
 			child++
 		}
 		if !s.before(child, i) {
