@@ -1,0 +1,83 @@
+package server
+
+import (
+	"io"
+	"net/http"
+)
+
+// firstRead is the least that an errand asks for, so that small reads do not each leave the hub.
+const firstRead = 4 << 10
+
+// A requestBody is the handler's Request.Body. The exchange's lock guards it.
+type requestBody struct {
+	x            *exchange
+	outer, inner *http.Request
+
+	buf    []byte // the reading errand's, while that is busy
+	unread []byte // the part of buf that Read has yet to return
+	closed bool
+	ended  bool // the trailer has been passed on
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	x := b.x
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for {
+		if err := x.await("Request.Body.Read", func() bool { return x.reading.done() || b.closed || x.finished }); err != nil {
+			return 0, err // the errand goes on, and keeps what it reads for the next call
+		}
+		switch {
+		case x.finished, b.closed:
+			return 0, http.ErrBodyReadAfterClose
+		case len(b.unread) > 0 || len(p) == 0:
+			n := copy(p, b.unread)
+			b.unread = b.unread[n:]
+			return n, nil
+		case x.reading.err != nil:
+			return 0, b.end(x.reading.err)
+		case x.hijacked:
+			return 0, http.ErrHijacked
+		}
+		b.fetch(len(p))
+	}
+}
+
+func (b *requestBody) fetch(want int) {
+	size := min(max(want, firstRead), bufferSize)
+	if length := b.outer.ContentLength; length > 0 {
+		size = int(min(int64(size), length))
+	}
+	if len(b.buf) < size {
+		b.buf = make([]byte, size)
+	}
+	buf := b.buf
+	b.x.launch(&b.x.reading, func() error {
+		n, err := b.outer.Body.Read(buf)
+		b.x.mu.Lock()
+		defer b.x.mu.Unlock()
+		b.unread = buf[:n]
+		return err
+	})
+}
+
+// end passes the trailer on if err is the end of the body, and returns err.
+func (b *requestBody) end(err error) error {
+	if err != io.EOF || b.ended { //nolint:errorlint // the end of a stream is never wrapped
+		return err
+	}
+	b.ended = true
+	for name, values := range b.outer.Trailer {
+		if b.inner.Trailer == nil {
+			b.inner.Trailer = http.Header{}
+		}
+		b.inner.Trailer[name] = values // in place, since copies of the request share the map
+	}
+	return err
+}
+
+// Close fails waiting and later reads. net/http closes the real body, which may mean reading it.
+func (b *requestBody) Close() error {
+	b.x.update(func() { b.closed = true })
+	return nil
+}

@@ -1,0 +1,257 @@
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// bufferSize is the most body that one errand carries, either way.
+const bufferSize = 32 << 10
+
+// A response is an exchange as the handler's http.ResponseWriter. It has no Unwrap method, since
+// what it wraps would stall the hub.
+type response exchange
+
+func (w *response) Header() http.Header { return w.header }
+
+func (w *response) WriteHeader(status int) {
+	if status < 100 || status > 999 {
+		panic(fmt.Sprintf("server: WriteHeader was given %d; a status has three digits", status))
+	}
+	if status < http.StatusOK && status != http.StatusSwitchingProtocols {
+		w.inform(status)
+		return
+	}
+	cancelled := sched.Current().Cancelled() != nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.finished:
+	case w.head.status != 0:
+		w.superfluous = status
+	default:
+		w.choose(status, cancelled)
+	}
+}
+
+// inform sends an interim response. If that fails, so does the next write.
+func (w *response) inform(status int) {
+	_ = w.inTurn(func(bool) error {
+		if w.head.status != 0 {
+			w.superfluous = status
+			return nil
+		}
+		interim := head{status, w.header.Clone()}
+		return w.send(func() error {
+			(*exchange)(w).writeHead(interim)
+			return nil
+		})
+	})
+}
+
+// choose fixes the head, unless it is fixed. The caller holds mu.
+func (w *response) choose(status int, cancelled bool) {
+	if w.head.status != 0 {
+		return
+	}
+	w.head, w.answersKill, w.room = head{status, w.header.Clone()}, cancelled, -1
+	if declared := w.header.Get("Content-Length"); declared != "" {
+		if length, err := strconv.ParseUint(declared, 10, 63); err == nil {
+			w.room = int64(length)
+		}
+	}
+}
+
+func (w *response) Write(p []byte) (int, error)       { return write(w, p) }
+func (w *response) WriteString(s string) (int, error) { return write(w, s) }
+
+func write[T []byte | string](w *response, p T) (n int, err error) {
+	err = w.inTurn(func(cancelled bool) error {
+		w.choose(http.StatusOK, cancelled)
+		if err := w.allow(len(p)); err != nil {
+			return err
+		}
+		for {
+			fits := min(len(p)-n, bufferSize-len(w.buffered))
+			w.buffered = append(w.buffered, p[n:n+fits]...)
+			if n += fits; n == len(p) {
+				return nil
+			}
+			if err := w.drain(nil); err != nil {
+				return err
+			}
+		}
+	})
+	return n, err
+}
+
+// allow refuses now the n bytes that net/http would refuse when it is too late to tell the handler.
+func (w *response) allow(n int) error {
+	switch status := w.head.status; {
+	case n == 0:
+	case status < http.StatusOK || status == http.StatusNoContent || status == http.StatusNotModified:
+		return http.ErrBodyNotAllowed
+	case w.room >= int64(n):
+		w.room -= int64(n)
+	case w.room >= 0:
+		return http.ErrContentLength
+	}
+	return nil
+}
+
+func (w *response) Flush() { _ = w.FlushError() }
+
+// FlushError is the Flush of http.ResponseController.
+func (w *response) FlushError() error {
+	return w.inTurn(func(cancelled bool) error {
+		w.choose(http.StatusOK, cancelled)
+		return w.drain(http.NewResponseController(w.outer).Flush)
+	})
+}
+
+func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	var conn net.Conn
+	var early []byte // what net/http had read beyond the request
+	err := w.inTurn(func(bool) error {
+		if w.head.status != 0 {
+			if err := w.drain(nil); err != nil {
+				return err
+			}
+		}
+		return w.control("Hijack", func(c *http.ResponseController) error {
+			raw, buffers, err := c.Hijack()
+			if err != nil {
+				return err
+			}
+			early, _ = buffers.Peek(buffers.Reader.Buffered())
+			conn = cooperative(raw)
+			w.update(func() { w.hijacked, w.broken = true, http.ErrHijacked })
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(early), conn), max(len(early), 4<<10))
+	_, _ = reader.Peek(len(early)) // callers ask Buffered whether they may bypass the reader
+	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
+}
+
+func (w *response) SetReadDeadline(t time.Time) error {
+	return w.configure(func(c *http.ResponseController) error { return c.SetReadDeadline(t) })
+}
+
+func (w *response) SetWriteDeadline(t time.Time) error {
+	return w.configure(func(c *http.ResponseController) error { return c.SetWriteDeadline(t) })
+}
+
+func (w *response) EnableFullDuplex() error {
+	return w.configure((*http.ResponseController).EnableFullDuplex)
+}
+
+// configure needs no turn, since a deadline must reach a write that is waiting.
+func (w *response) configure(call func(*http.ResponseController) error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.control("ResponseController", call)
+}
+
+// control runs a call that is not to be walked away from. The caller holds mu.
+func (w *response) control(reason string, call func(*http.ResponseController) error) error {
+	if w.finished {
+		return errFinished
+	}
+	if sched.InHub() && !sched.Current().IsGreenlet() {
+		return sched.ErrCannotBlock
+	}
+	var e errand
+	(*exchange)(w).launch(&e, func() error { return call(http.NewResponseController(w.outer)) })
+	w.mu.Unlock()
+	w.waitShielded(reason, e.done)
+	w.mu.Lock()
+	return e.err
+}
+
+// inTurn calls fn with mu held and with the turn to write, which unlike mu it keeps while parked.
+// So the writes of several greenlets do not interleave.
+func (w *response) inTurn(fn func(cancelled bool) error) error {
+	cancelled := sched.Current().Cancelled() != nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.await("ResponseWriter, for another write", func() bool { return !w.writing || w.finished }); err != nil {
+		w.tear(err)
+		return err
+	}
+	switch {
+	case w.finished:
+		return errFinished
+	case w.broken != nil:
+		return w.broken
+	}
+	w.writing = true
+	defer func() {
+		w.writing = false
+		w.changed()
+	}()
+	return fn(cancelled)
+}
+
+// drain hands the head and the buffered body to net/http, and then calls flush, if any.
+func (w *response) drain(flush func() error) error {
+	first, body := w.head, w.buffered
+	if w.headSent {
+		first = head{}
+	}
+	w.headSent, w.buffered = true, nil
+	var flushErr error // kept apart, since a writer that cannot flush can still write
+	err := w.send(func() error {
+		if first.status != 0 {
+			(*exchange)(w).writeHead(first)
+		}
+		if len(body) > 0 {
+			if _, err := w.outer.Write(body); err != nil {
+				return err
+			}
+		}
+		if flush != nil {
+			flushErr = flush()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	w.buffered = body[:0]
+	return flushErr
+}
+
+// send runs call as the sending errand, and waits for it. The caller has the turn.
+func (w *response) send(call func() error) error {
+	(*exchange)(w).launch(&w.sending, call)
+	err := w.await("ResponseWriter, for the client", w.sending.done)
+	switch {
+	case err != nil:
+		w.tear(err)
+		return err
+	case w.finished:
+		return errFinished
+	case w.sending.err != nil:
+		w.broken = w.sending.err
+	}
+	return w.broken
+}
+
+// tear gives up a response that a cancelled write has left a gap in.
+func (w *response) tear(cause error) {
+	if !w.finished {
+		w.torn, w.broken = true, cause
+	}
+}
