@@ -3,26 +3,28 @@
 package netshim_test
 
 import (
-	"errors"
 	"net"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/net/nettest"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/matrix"
 )
 
+// The suites mostly sleep, so those of one test run side by side.
+
 func TestConformance(t *testing.T) {
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
-		h := backgroundHub(t, opts)
-		callers := map[string]func(net.Conn) net.Conn{
-			"goroutines": func(c net.Conn) net.Conn { return c },
-			"greenlets":  func(c net.Conn) net.Conn { return greenletConn{c, h} },
+		callers := callersIn(t, opts)
+		if strings.Contains(t.Name(), hub.CoroutineBaton.String()) {
+			delete(callers, "goroutines") // they never touch a baton
 		}
-		var suites sync.WaitGroup // they mostly sleep, so they run side by side
+		var suites sync.WaitGroup
 		for name, wrap := range callers {
 			for _, network := range streamNetworks {
 				suites.Go(func() { t.Run(network+"-"+name, func(t *testing.T) { conform(t, network, wrap) }) })
@@ -39,17 +41,82 @@ func conform(t *testing.T, network string, wrap func(net.Conn) net.Conn) {
 	})
 }
 
-// greenletConn makes each call from a new greenlet of a hub.
-type greenletConn struct {
-	net.Conn
-	hub *hub.Hub
+func TestTLSConformance(t *testing.T) {
+	var suites sync.WaitGroup
+	for name, wrap := range callersIn(t, nil) {
+		suites.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
+					a, b := tlsPair(t)
+					return wrap(a), wrap(b), func() { _, _ = a.NetConn().Close(), b.NetConn().Close() }, nil
+				})
+			})
+		})
+	}
+	suites.Wait()
 }
 
-func (c greenletConn) do(call func() error) (err error) {
-	if failure := c.hub.Do(func() error { err = call(); return nil }); failure != nil {
-		return errors.Join(failure, err)
+func callersIn(t *testing.T, opts []hub.Option) map[string]func(net.Conn) net.Conn {
+	t.Helper()
+	workers := &crew{hub: backgroundHub(t, opts)}
+	return map[string]func(net.Conn) net.Conn{
+		"goroutines": func(c net.Conn) net.Conn { return c },
+		"greenlets":  func(c net.Conn) net.Conn { return greenletConn{c, workers} },
 	}
-	return err
+}
+
+// A crew runs each call on an idle greenlet of its hub. It reuses them because starting a
+// goroutine costs the race detector more than a call does.
+type crew struct {
+	hub  *hub.Hub
+	mu   sync.Mutex
+	idle []*worker
+}
+
+type worker struct {
+	waiter hub.Waiter
+	call   func() error
+	result chan error
+}
+
+func (c *crew) do(call func() error) error {
+	result := make(chan error, 1)
+	c.mu.Lock()
+	if last := len(c.idle) - 1; last >= 0 {
+		w := c.idle[last]
+		c.idle = c.idle[:last]
+		c.mu.Unlock()
+		w.call, w.result = call, result
+		w.waiter.Wake()
+		return <-result
+	}
+	c.mu.Unlock()
+	w := &worker{call: call, result: result}
+	if err := c.hub.Post(func() { greenlet.Spawn(func() error { return c.work(w) }) }); err != nil {
+		return err
+	}
+	return <-result
+}
+
+func (c *crew) work(w *worker) error {
+	for {
+		err, result := w.call(), w.result
+		waiter := hub.NewWaiter()
+		w.waiter = waiter
+		c.mu.Lock()
+		c.idle = append(c.idle, w)
+		c.mu.Unlock()
+		result <- err
+		if err := waiter.Park("the next call", nil); err != nil {
+			return err
+		}
+	}
+}
+
+// greenletConn makes each call from a greenlet.
+type greenletConn struct {
+	net.Conn
+	*crew
 }
 
 func (c greenletConn) Read(p []byte) (n int, err error) {

@@ -26,8 +26,8 @@
 // the Set methods work in a cancelled greenlet, so deferred clean-up runs. A socket that becomes
 // unreachable is closed after a garbage collection.
 //
-// The first wait of a plain goroutine starts a poller that all of them share, which needs up to
-// three spare descriptors. A process that has none left gets that error instead of a wait.
+// The first wait of a plain goroutine starts a poller that all of them share, which needs a few
+// spare descriptors. A process that has none left gets that error instead of a wait.
 //
 // # Beyond sockets
 //

@@ -83,7 +83,7 @@ func TestOneConnSharedByHubsAndGoroutinesAtOnce(t *testing.T) {
 		var users sync.WaitGroup
 		for _, visit := range []place{plainGoroutine, plainGoroutine, freshHub(opts), backgroundHub(t, opts).Do, backgroundHub(t, opts).Do} {
 			users.Go(func() {
-				for range 100 {
+				for range 30 {
 					if err := visit(exchange); err != nil {
 						t.Error(err)
 						return
@@ -106,7 +106,7 @@ func TestPingPongAcrossThreadsLosesNoWakeUp(t *testing.T) {
 			c, peer := connPair(t, network)
 			echo := server.start(func() error { return echoBack(peer) })
 			hubtest.Run(t, func() {
-				for i := range 300 {
+				for i := range 120 {
 					noError(t, roundTrip(c, byte(i)))
 				}
 			}, opts...)

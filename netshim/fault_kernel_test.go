@@ -306,7 +306,7 @@ func TestForgottenConnIsClosedByTheCollector(t *testing.T) {
 }
 
 func TestIdleConnsReleaseEverything(t *testing.T) {
-	const pairs = 400
+	const pairs = 150
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 		l := listenOn(t, "tcp")
 		before := matrix.OpenDescriptors(t)

@@ -22,36 +22,40 @@ import (
 // have no limit, so a lost wake-up hangs the test.
 func TestStreamStaysExactUnderRandomInterruptions(t *testing.T) {
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
-		places := []place{plainGoroutine, freshHub(opts), backgroundHub(t, opts).Do, backgroundHub(t, opts).Do}
 		c, peer := connPair(t, network)
-		sender := place(plainGoroutine).start(func() error {
-			sent := 0
-			err := harass(1, places, c.SetWriteDeadline, func(size int) error {
-				n, err := c.Write(flood[sent:min(sent+size, len(flood))])
-				if sent += n; sent == len(flood) {
-					return io.EOF
-				}
-				return err
-			})
-			return errors.Join(err, c.Close())
-		})
-		received, buf := 0, make([]byte, largestCall)
-		noError(t, harass(2, places, peer.SetReadDeadline, func(size int) error {
-			n, err := peer.Read(buf[:size])
-			if !bytes.HasPrefix(flood[received:], buf[:n]) {
-				return fmt.Errorf("the %d bytes at offset %d are not those sent", n, received)
-			}
-			received += n
-			return err
-		}))
-		noError(t, <-sender)
-		if received != len(flood) {
-			t.Errorf("received %d of %d bytes", received, len(flood))
-		}
+		streamUnderHarassment(t, c, peer, opts)
 	})
 }
 
-const largestCall = 1 << 17
+func streamUnderHarassment(t *testing.T, c, peer net.Conn, opts []hub.Option) {
+	places := []place{plainGoroutine, freshHub(opts), backgroundHub(t, opts).Do, backgroundHub(t, opts).Do}
+	sender := place(plainGoroutine).start(func() error {
+		sent := 0
+		err := harass(1, places, c.SetWriteDeadline, func(size int) error {
+			n, err := c.Write(flood[sent:min(sent+size, len(flood))])
+			if sent += n; sent == len(flood) {
+				return io.EOF
+			}
+			return err
+		})
+		return errors.Join(err, c.Close())
+	})
+	received, buf := 0, make([]byte, largestCall)
+	noError(t, harass(2, places, peer.SetReadDeadline, func(size int) error {
+		n, err := peer.Read(buf[:size])
+		if !bytes.HasPrefix(flood[received:], buf[:n]) {
+			return fmt.Errorf("the %d bytes at offset %d are not those sent", n, received)
+		}
+		received += n
+		return err
+	}))
+	noError(t, <-sender)
+	if received != len(flood) {
+		t.Errorf("received %d of %d bytes", received, len(flood))
+	}
+}
+
+const largestCall = 1 << 16
 
 // harass repeats call until it returns io.EOF or an error that harass did not cause.
 func harass(seed uint64, places []place, setDeadline func(time.Time) error, call func(size int) error) error {

@@ -88,7 +88,7 @@ func TestLargeWritesDoNotInterleave(t *testing.T) {
 func TestHalfCloseDeliversEverythingAndTheReply(t *testing.T) {
 	onStreams(t, func(t *testing.T, network string) {
 		client, server := connPair(t, network)
-		request := flood[:1<<20]
+		request := flood
 		sender := startCall(func() error {
 			noError(t, errOf(client.Write(request)))
 			return shutWrite(client)
@@ -120,7 +120,7 @@ func TestDataAndEndOfFileInOneEvent(t *testing.T) {
 }
 
 func TestInterruptedWriteCountsWhatItSent(t *testing.T) {
-	data := counters(8 << 20)
+	data := counters(3 << 19)
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		sent := 0

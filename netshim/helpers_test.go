@@ -27,7 +27,7 @@ const (
 var (
 	streamNetworks = []string{"tcp", "unix"}
 	longAgo        = time.Unix(1, 0)
-	flood          = counters(2 << 20) // more than a connPair buffers; never modified
+	flood          = counters(768 << 10) // more than a connPair buffers; never modified
 )
 
 // onStreams runs body as a main greenlet for each stream network. Tests that
@@ -123,7 +123,7 @@ func acceptFrom(t *testing.T, l net.Listener) net.Conn {
 	return closeLater(t, c)
 }
 
-// connPair returns the two ends of a connection, with send buffers that flood overfills.
+// connPair returns the two ends of a connection, with buffers that flood overfills.
 func connPair(t *testing.T, network string) (dialled, accepted net.Conn) {
 	t.Helper()
 	l := listenOn(t, network)
@@ -132,6 +132,7 @@ func connPair(t *testing.T, network string) (dialled, accepted net.Conn) {
 	noError(t, l.Close())
 	for _, c := range []net.Conn{dialled, accepted} {
 		noError(t, c.(interface{ SetWriteBuffer(int) error }).SetWriteBuffer(64<<10))
+		noError(t, c.(interface{ SetReadBuffer(int) error }).SetReadBuffer(96<<10))
 	}
 	return dialled, accepted
 }

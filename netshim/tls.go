@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/sched"
@@ -86,7 +87,7 @@ func (c *TLSConn) Read(p []byte) (int, error) {
 }
 
 func (c *TLSConn) decrypt(p []byte) (int, error) {
-	if c.wire.backedUp() {
+	if c.wire.held() > tlsBacklog {
 		if err := c.sendBacklog(); err != nil {
 			return 0, c.failure("read", err)
 		}
@@ -177,14 +178,25 @@ func (c *TLSConn) sayGoodbye() error {
 	return c.wire.flush()
 }
 
+// takeLeave is sayGoodbye for Close, to which a peer that has left first is no failure unless it
+// missed data that Write had counted.
+func (c *TLSConn) takeLeave() error {
+	owed := c.wire.held() > 0
+	err := c.sayGoodbye()
+	if !owed && (errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)) {
+		return nil
+	}
+	return err
+}
+
 // Close fails every waiting call with [net.ErrClosed] and closes the underlying connection. Unless
 // a Write or the handshake is under way, it first sends the closing alert. If the peer is not
 // reading, that waits 5 s at most and ends at a kill or timeout; a caller that is cancelled already
 // waits 100 ms at most. The connection is closed whatever Close returns.
 func (c *TLSConn) Close() error {
-	limit, goodbye := tlsCloseLimit, c.sayGoodbye
+	limit, goodbye := tlsCloseLimit, c.takeLeave
 	if sched.Current().Cancelled() != nil {
-		limit, goodbye = tlsCancelledCloseLimit, func() error { return sched.Shield(c.sayGoodbye) }
+		limit, goodbye = tlsCancelledCloseLimit, func() error { return sched.Shield(c.takeLeave) }
 	}
 	idle, err := c.turns.close(sched.Now().Add(limit))
 	if err != nil {

@@ -119,8 +119,12 @@ func (w *wire) advance(n int) []byte {
 	return nil
 }
 
-func (w *wire) backedUp() bool {
+// held returns the size of the outbox, which is zero once all of it is sent.
+func (w *wire) held() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.outbox != nil && len(*w.outbox) > tlsBacklog
+	if w.outbox == nil {
+		return 0
+	}
+	return len(*w.outbox)
 }
