@@ -1,6 +1,7 @@
 package greenlet
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -72,9 +73,10 @@ func WaitAny(ws ...Waitable) (int, error) {
 }
 
 // AsCompleted yields each of ws once, with a nil error, in the order they become
-// ready; those that are ready when the loop starts come first, in the order
-// given. If the caller is killed or timed out while it waits, the last pair is
-// the zero W and that. Leaving the loop leaves the rest running.
+// ready. Those that are ready when the loop starts come first: events and results
+// as given, then greenlets, each hub's in the order they ended. If the caller is
+// killed or timed out while it waits, the last pair is the zero W and that.
+// Leaving the loop leaves the rest running.
 //
 // The errors of greenlets that end during the loop are the caller's to look at,
 // and do not go to the hub's error handler.
@@ -82,8 +84,11 @@ func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
 	for _, w := range ws {
 		checkWaitable("AsCompleted", w)
 	}
-	ws = slices.Clone(ws)
+	given := slices.Clone(ws)
 	return func(yield func(W, error) bool) {
+		ws := slices.SortedStableFunc(slices.Values(given), func(a, b W) int {
+			return cmp.Compare(taskOf(a).EndRank(), taskOf(b).EndRank())
+		})
 		var ready mailbox[W]
 		foreign := 0
 		for _, w := range ws {

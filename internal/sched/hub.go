@@ -38,6 +38,7 @@ type Hub struct {
 
 	timers timerHeap
 	holds  atomic.Int64
+	ended  atomic.Uint64 // how many greenlets have
 	inbox  inbox
 
 	mu      native.Mutex

@@ -56,9 +56,10 @@ type Task struct {
 	root     scope  // cancelled by Kill
 	reason   string // what it last parked for; written only by the task
 	name     string
-	parent   *Task // dropped at the end, so that no chain of the dead is kept
-	err      error // the outcome; set before life is dead
-	claims   int32 // how many will look at err
+	parent   *Task  // dropped at the end, so that no chain of the dead is kept
+	err      error  // the outcome; set before life is dead
+	endRank  uint64 // likewise
+	claims   int32  // how many will look at err
 	watchers list.List[watcher]
 
 	// Guarded by Hub.mu.
@@ -231,6 +232,7 @@ func (t *Task) end(err error) (claimed bool) {
 	t.finishContext(&t.root)
 	t.mu.Lock()
 	t.err, t.fn, t.parent, t.Locals, t.Inherited = err, nil, nil, nil, nil
+	t.endRank = t.hub.ended.Add(1)
 	t.life.Store(dead)
 	watchers := t.watchers
 	t.watchers, claimed = list.List[watcher]{}, t.claims > 0
@@ -270,4 +272,13 @@ func (t *Task) Err() error {
 		return nil
 	}
 	return t.err
+}
+
+// EndRank returns n if t was the nth greenlet of its hub to end, and 0 if t
+// lives or is nil. Any goroutine may call it.
+func (t *Task) EndRank() uint64 {
+	if t == nil || !t.Dead() {
+		return 0
+	}
+	return t.endRank
 }
