@@ -3,8 +3,10 @@ package server
 import (
 	"cmp"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -137,7 +139,24 @@ func (x *exchange) recall(end ending) (abort bool) {
 	if pending {
 		x.waitShielded("server.Handler, for net/http", func() bool { return x.errands == 0 })
 	}
+	if reading {
+		forbidReuse(x.outer)
+	}
 	return abort
+}
+
+// forbidReuse makes net/http close an HTTP/1 connection after this response, even if the header has
+// been sent. An interrupted read cancels the connection's context, and leaves body behind that would
+// be taken for the next request. Overrunning a MaxBytesReader is the only public way to ask.
+func forbidReuse(w http.ResponseWriter) {
+	for {
+		wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter })
+		if !ok {
+			break
+		}
+		w = wrapper.Unwrap()
+	}
+	_, _ = http.MaxBytesReader(w, io.NopCloser(strings.NewReader("x")), 0).Read(make([]byte, 1))
 }
 
 // writeHead, like the two below, runs off the hub.

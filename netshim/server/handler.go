@@ -18,11 +18,12 @@ import (
 // 32 KiB of a response is buffered, so a small one leaves the hub only once, when h returns.
 //
 // When the client goes away, h is cancelled as if by greenlet.WithContext; as in net/http, an
-// HTTP/1 client's leaving is seen only once its body has been read. The request's context also
-// ends when h is killed. A cancelled body Read loses nothing. A cancelled Write or Flush aborts the
-// response, as does a kill that comes after h began to answer, so a client never takes half a
-// response for a whole one. If h is cancelled and has written nothing, or the hub has ended, the
-// answer is 503.
+// HTTP/1 client's leaving is seen only once its body has been read, and a half-close or a passed
+// read deadline counts as leaving. The request's context also ends when h is killed.
+//
+// A cancelled body Read loses nothing. A cancelled Write or Flush aborts the response, as does a
+// kill that comes after h began to answer, so that the client does not take half a response for a
+// whole one. If h is cancelled and has written nothing, or the hub has ended, the answer is 503.
 //
 // A panic in h continues in net/http, which logs it and drops the response. Its value is
 // [http.ErrAbortHandler] if it was that, and otherwise a *hub.PanicError with h's stack.

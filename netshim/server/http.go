@@ -33,6 +33,10 @@ const settleTime = 500 * time.Millisecond
 // matches hub.ErrTimeout. Otherwise it is the caller's cancellation, l's failure, or nil after
 // srv.Shutdown or srv.Close. Clients that are still in the system's backlog when l closes are reset.
 func ServeHTTP(l net.Listener, srv *http.Server, grace time.Duration) error {
+	return serveHTTP(l, srv, min(settleTime, grace/2), grace)
+}
+
+func serveHTTP(l net.Listener, srv *http.Server, settle, grace time.Duration) error {
 	if l == nil {
 		return errors.New("server: ServeHTTP needs a listener, not nil; make one with netshim.Listen")
 	}
@@ -51,7 +55,7 @@ func ServeHTTP(l net.Listener, srv *http.Server, grace time.Duration) error {
 	if cause == nil && !errors.Is(s.failure, http.ErrServerClosed) {
 		cause = s.failure
 	}
-	if err := s.drain(grace); err != nil {
+	if err := s.drain(settle, grace); err != nil {
 		return errors.Join(cause, err)
 	}
 	return cause
@@ -109,11 +113,11 @@ func (s *httpService) track(c net.Conn, state http.ConnState) {
 	}
 }
 
-func (s *httpService) drain(grace time.Duration) error {
+func (s *httpService) drain(settle, grace time.Duration) error {
 	const reason = "ServeHTTP, for requests to end"
 	deadline := sched.Now().Add(grace)
 	idle := func() bool { return s.open == 0 && s.crew.size == 0 }
-	s.crew.waitShieldedFor(min(settleTime, grace/2), reason, idle)
+	s.crew.waitShieldedFor(settle, reason, idle)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	s.startCloser(func() error { return s.server.Shutdown(ctx) })
