@@ -4,6 +4,7 @@ package netshim_test
 
 import (
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -18,15 +19,21 @@ import (
 
 // The suites mostly sleep, so those of one test run side by side.
 
+// Greenlets meet each network on each baton and each back end, but only CI pays for every triple.
 func TestConformance(t *testing.T) {
+	round := 0
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 		callers := callersIn(t, opts)
 		if strings.Contains(t.Name(), hub.CoroutineBaton.String()) {
 			delete(callers, "goroutines") // they never touch a baton
 		}
+		networks := []string{streamNetworks[(round+round/2)%len(streamNetworks)]}
+		if round++; os.Getenv("CI") == "true" {
+			networks = streamNetworks
+		}
 		var suites sync.WaitGroup
 		for name, wrap := range callers {
-			for _, network := range streamNetworks {
+			for _, network := range networks {
 				suites.Go(func() { t.Run(network+"-"+name, func(t *testing.T) { conform(t, network, wrap) }) })
 			}
 		}

@@ -247,9 +247,9 @@ func (c *TLSConn) setDeadline(dir transport.Direction, t time.Time) error {
 // applyDeadline copies dir's deadline to the underlying connection. It looks again afterwards, so
 // that of several racing callers none leaves a stale one there, which could make Close hang.
 func (c *TLSConn) applyDeadline(dir transport.Direction) error {
-	set := c.wire.Conn.SetReadDeadline
+	set := c.NetConn().SetReadDeadline
 	if dir == transport.Write {
-		set = c.wire.Conn.SetWriteDeadline
+		set = c.NetConn().SetWriteDeadline
 	}
 	for {
 		t := c.turns.deadline(dir)
