@@ -175,7 +175,7 @@ func TestSlowClientsHoldNeitherBatonNorOffloadSlot(t *testing.T) {
 			last = written
 		}
 		wantEqual(t, "reply beside the slow clients", s.get("/quick").text, "quick")
-		greenlet.KillAll(slow...)
+		must(0, greenlet.KillAll(slow...))
 		until(t, "the killed handlers", func() bool { return ended == 2 })
 		offHub(func() {
 			for _, body := range stalled {
@@ -367,7 +367,8 @@ func TestConnectionWithAnAbandonedReadIsNotReused(t *testing.T) {
 		const body = "GET / HTTP/1.1\r\nHost: test\r\nConnection: close\r\n\r\n"
 		c := dial(t, s.addr)
 		send(c, fmt.Sprintf("POST / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n", len(body)))
-		response := must(http.ReadResponse(bufio.NewReader(c), nil))
+		response, err := http.ReadResponse(bufio.NewReader(c), nil)
+		must(0, err)
 		defer response.Body.Close()
 		must(io.ReadAll(response.Body))
 		_, _ = io.WriteString(c, body) // the server may have closed already
