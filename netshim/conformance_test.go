@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/net/nettest"
 
-	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/matrix"
 )
@@ -94,14 +93,19 @@ func (c *crew) do(call func() error) error {
 		c.idle = c.idle[:last]
 		c.mu.Unlock()
 		w.call, w.result = call, result
-		w.waiter.Wake()
+		if !w.waiter.Wake() {
+			return hub.ErrClosed // nettest leaves goroutines that outlive the test, and so the hub
+		}
 		return <-result
 	}
 	c.mu.Unlock()
 	w := &worker{call: call, result: result}
-	if err := c.hub.Post(func() { greenlet.Spawn(func() error { return c.work(w) }) }); err != nil {
-		return err
-	}
+	go func() {
+		started := false
+		if err := c.hub.Do(func() error { started = true; return c.work(w) }); !started {
+			result <- err
+		}
+	}()
 	return <-result
 }
 
