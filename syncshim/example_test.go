@@ -89,7 +89,7 @@ func ExampleCond() {
 }
 
 func ExampleNewPriorityQueue() {
-	shortestFirst := syncshim.NewPriorityQueue(0, func(word string) int64 { return int64(len(word)) })
+	shortestFirst := syncshim.NewPriorityQueue(0, func(word string) int { return len(word) })
 	for _, word := range []string{"three", "one", "four", "two"} {
 		_ = shortestFirst.Put(word) // cannot fail: the queue is open and unbounded
 	}

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // pipe passes items from putters to getters: the core of Queue and Channel.
@@ -21,12 +22,13 @@ type pipe[T any] struct {
 // parcel is what a waiting putter offers, or a waiting getter is given.
 type parcel[T any] struct {
 	item     T
-	priority int64
+	priority rank
 	peeking  bool // a getter that leaves the item for the next
 	closed   bool // the wait was ended by Close
 }
 
-func (p *pipe[T]) put(offer parcel[T], room int, reason string) error {
+func (p *pipe[T]) put(offer parcel[T], room int, reason string) (err error) {
+	defer func() { paceIfClosed(err) }()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -35,7 +37,7 @@ func (p *pipe[T]) put(offer parcel[T], room int, reason string) error {
 	if p.accept(offer, room) {
 		return nil
 	}
-	_, err := unwrap(p.putters.wait(&p.mu, cancellable, reason, offer))
+	_, err = unwrap(p.putters.wait(&p.mu, cancellable, reason, offer))
 	return err
 }
 
@@ -51,7 +53,8 @@ func (p *pipe[T]) tryPut(offer parcel[T], room int) error {
 	return nil
 }
 
-func (p *pipe[T]) get(peeking bool, reason string) (T, error) {
+func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
+	defer func() { paceIfClosed(err) }()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if item, ok := p.next(peeking); ok {
@@ -104,6 +107,14 @@ func (p *pipe[T]) close() {
 		for w := waiters.serveNext(); w != nil; w = waiters.serveNext() {
 			w.value.closed = true
 		}
+	}
+}
+
+// paceIfClosed makes a blocking call yield before it is refused, or a loop that
+// retries it would freeze the hub. No lock may be held.
+func paceIfClosed(err error) {
+	if errors.Is(err, ErrClosed) {
+		sched.Current().Pace()
 	}
 }
 

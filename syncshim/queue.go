@@ -1,6 +1,7 @@
 package syncshim
 
 import (
+	"cmp"
 	"iter"
 	"math"
 )
@@ -8,10 +9,10 @@ import (
 // Queue passes items from putters to getters through a buffer. The zero value
 // is unbounded and first in, first out.
 type Queue[T any] struct {
-	capacity int           // constant; zero for no bound
-	priority func(T) int64 // constant; nil unless a priority queue
-	pipe     pipe[T]       // its lock also guards the fields below
-	done     uint64        // calls of TaskDone; at most pipe.accepted
+	capacity int          // constant; zero for no bound
+	priority func(T) rank // constant; nil unless a priority queue
+	pipe     pipe[T]      // its lock also guards the fields below
+	done     uint64       // calls of TaskDone; at most pipe.accepted
 	joiners  line[struct{}]
 }
 
@@ -34,12 +35,14 @@ func NewLIFOQueue[T any](capacity int) *Queue[T] {
 // NewPriorityQueue is NewQueue for a queue that gives first the item with the
 // lowest priority, and among equals the oldest. priority is called once for
 // each put, by the putter. Putters that wait for room still enter in turn.
-func NewPriorityQueue[T any](capacity int, priority func(T) int64) *Queue[T] {
+// Priorities are ordered as by [cmp.Compare], so NaN comes first.
+func NewPriorityQueue[T any, P cmp.Ordered](capacity int, priority func(T) P) *Queue[T] {
 	if priority == nil {
 		panic("syncshim: NewPriorityQueue needs a priority function; without one, use NewQueue")
 	}
 	q := NewQueue[T](capacity)
-	q.priority, q.pipe.items = priority, new(heap[T])
+	q.priority = func(item T) rank { return rankOf(priority(item)) }
+	q.pipe.items = new(heap[T])
 	return q
 }
 

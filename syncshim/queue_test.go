@@ -1,7 +1,9 @@
 package syncshim_test
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -149,5 +151,67 @@ func TestSelectTakesFromExactlyOne(t *testing.T) {
 		wantEqual(t, "the closed case", chosen, 2)
 		wantErr(t, "its error", err, syncshim.ErrClosed)
 		wantEqual(t, "destinations", fmt.Sprintf("%d %s", number, word), "3 one")
+	})
+}
+
+func TestPrioritiesOfEveryOrderedKind(t *testing.T) {
+	wantKeyOrder(t, time.Hour, math.MaxInt64, -1, 0, math.MinInt64)
+	wantKeyOrder[uint64](t, math.MaxUint64, 1<<63, 1<<63-1, 0, 1)
+	wantKeyOrder(t, 0.5, math.Inf(1), 0, math.Copysign(0, -1), -0.25, -3, math.Inf(-1), math.NaN(), 0.25)
+	wantKeyOrder(t, "b", "ab", "", "a", "b")
+}
+
+func wantKeyOrder[P cmp.Ordered](t *testing.T, keys ...P) {
+	t.Helper()
+	q := syncshim.NewPriorityQueue(0, func(i int) P { return keys[i] })
+	var want []int
+	for i := range keys {
+		wantErr(t, "TryPut", q.TryPut(i), nil)
+		want = append(want, i)
+	}
+	slices.SortStableFunc(want, func(a, b int) int { return cmp.Compare(keys[a], keys[b]) })
+	for _, i := range want {
+		wantErr(t, fmt.Sprint("TryGet among ", keys), expect(q.TryGet, i)(), nil)
+	}
+	allocs := testing.AllocsPerRun(10, func() { _ = q.TryPut(0); _, _ = q.TryGet() })
+	wantEqual(t, "allocations", allocs, 0)
+}
+
+func TestOnlyBlockingCallsYieldWhenClosed(t *testing.T) {
+	inHub(t, func(t *testing.T) {
+		q, c := syncshim.NewQueue[int](0), syncshim.NewChannel[int]()
+		q.Close()
+		c.Close()
+		for _, call := range []struct {
+			name          string
+			blocking, try func() error
+		}{
+			{"Queue.Get", expect(q.Get, 0), expect(q.TryGet, 0)},
+			{"Queue.Peek", expect(q.Peek, 0), expect(q.TryPeek, 0)},
+			{"Queue.Put", func() error { return q.Put(0) }, func() error { return q.TryPut(0) }},
+			{"Channel.Get", expect(c.Get, 0), expect(c.TryGet, 0)},
+			{"Channel.Put", func() error { return c.Put(0) }, func() error { return c.TryPut(0) }},
+			{
+				"Select",
+				func() error { return errorOf(syncshim.Select(q.Into(nil))) },
+				func() error { return errorOf(syncshim.TrySelect(q.Into(nil))) },
+			},
+		} {
+			for _, killed := range []bool{false, true} {
+				caller := greenlet.Spawn(func() error {
+					if killed {
+						greenlet.Current().Kill()
+					}
+					switched := false
+					greenlet.Spawn(func() error { switched = true; _ = q.Len(); return nil }) // Len needs the lock free
+					wantErr(t, call.name, call.try(), syncshim.ErrClosed)
+					wantEqual(t, "switched in the Try form of "+call.name, switched, false)
+					wantErr(t, call.name, call.blocking(), syncshim.ErrClosed)
+					wantEqual(t, "switched in "+call.name, switched, true)
+					return nil
+				})
+				wantErr(t, "Wait", caller.Wait(), nil)
+			}
+		}
 	})
 }

@@ -190,7 +190,7 @@ func TestMisusePanicsAndLeavesTheObjectUsable(t *testing.T) {
 		"negative count":      func() { syncshim.NewSemaphore(-1) },
 		"without permits":     func() { syncshim.NewBoundedSemaphore(0) },
 		"negative queue":      func() { syncshim.NewLIFOQueue[int](-1) },
-		"a priority function": func() { syncshim.NewPriorityQueue[int](0, nil) },
+		"a priority function": func() { syncshim.NewPriorityQueue[int, int](0, nil) },
 		"nil error":           func() { new(syncshim.Result[int]).SetError(nil) },
 		"needs a function":    func() { new(syncshim.Event).OnReady(nil) },
 		"no case":             func() { _, _ = syncshim.Select(nil, nil) },

@@ -34,6 +34,7 @@ func Select(cases ...Case) (int, error) {
 	}
 	for {
 		if chosen, err := TrySelect(cases...); chosen >= 0 {
+			paceIfClosed(err)
 			return chosen, err
 		}
 		if chosen, err := awaitAny(cases); chosen >= 0 || err != nil {

@@ -5,23 +5,23 @@ import "github.com/greenhub/greenhub/internal/ring"
 // store holds a queue's items and decides which comes out next.
 type store[T any] interface {
 	Len() int
-	Push(item T, priority int64)
+	Push(item T, priority rank)
 	Peek() T // the store must not be empty
 	Pop() T  // likewise
 }
 
 type fifo[T any] struct{ items ring.Queue[T] }
 
-func (s *fifo[T]) Len() int             { return s.items.Len() }
-func (s *fifo[T]) Push(item T, _ int64) { s.items.Push(item) }
-func (s *fifo[T]) Peek() T              { return *s.items.At(0) }
-func (s *fifo[T]) Pop() T               { return s.items.Pop() }
+func (s *fifo[T]) Len() int            { return s.items.Len() }
+func (s *fifo[T]) Push(item T, _ rank) { s.items.Push(item) }
+func (s *fifo[T]) Peek() T             { return *s.items.At(0) }
+func (s *fifo[T]) Pop() T              { return s.items.Pop() }
 
 type lifo[T any] struct{ items []T }
 
-func (s *lifo[T]) Len() int             { return len(s.items) }
-func (s *lifo[T]) Push(item T, _ int64) { s.items = append(s.items, item) }
-func (s *lifo[T]) Peek() T              { return s.items[len(s.items)-1] }
+func (s *lifo[T]) Len() int            { return len(s.items) }
+func (s *lifo[T]) Push(item T, _ rank) { s.items = append(s.items, item) }
+func (s *lifo[T]) Peek() T             { return s.items[len(s.items)-1] }
 
 func (s *lifo[T]) Pop() T {
 	item := s.Peek()
@@ -37,14 +37,14 @@ type heap[T any] struct {
 
 type entry[T any] struct {
 	item     T
-	priority int64
+	priority rank
 	arrival  uint64
 }
 
 func (s *heap[T]) Len() int { return len(s.entries) }
 func (s *heap[T]) Peek() T  { return s.entries[0].item }
 
-func (s *heap[T]) Push(item T, priority int64) {
+func (s *heap[T]) Push(item T, priority rank) {
 	s.entries = append(s.entries, entry[T]{item, priority, s.pushed})
 	s.pushed++
 	for i := s.Len() - 1; i > 0 && s.before(i, (i-1)/2); i = (i - 1) / 2 {
@@ -72,7 +72,8 @@ func (s *heap[T]) swap(i, j int) { s.entries[i], s.entries[j] = s.entries[j], s.
 
 func (s *heap[T]) before(i, j int) bool {
 	a, b := &s.entries[i], &s.entries[j]
-	return a.priority < b.priority || a.priority == b.priority && a.arrival < b.arrival
+	order := a.priority.compare(b.priority)
+	return order < 0 || order == 0 && a.arrival < b.arrival
 }
 
 // dropLast shortens s by one. It lets go of the element, and of a large array
