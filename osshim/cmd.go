@@ -32,7 +32,8 @@ type Cmd struct {
 	// An [*os.File] or [*File] is given to the child, and nil is the null device.
 	// Anything else, an end of a [Pipe] included, is copied until Wait by a
 	// greenlet of Start's hub, so it may use that hub's state and must not block
-	// natively. Outside a hub, goroutines copy.
+	// natively. Outside a hub, goroutines copy. Any file, an end of a Pipe
+	// included, may be closed once Start has returned.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
@@ -199,7 +200,7 @@ func (c *Cmd) StdinPipe() (*File, error) {
 }
 
 // StdoutPipe returns a pipe from the child's standard output. Wait closes it,
-// so finish reading first.
+// so finish reading first, or start the command whose Stdin it is.
 func (c *Cmd) StdoutPipe() (*File, error) { return c.outputPipe("Stdout", &c.Stdout) }
 
 // StderrPipe is StdoutPipe for standard error.

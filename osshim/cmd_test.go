@@ -167,3 +167,21 @@ func TestAFileIsGivenToTheChild(t *testing.T) {
 		wantRead(t, io.NewSectionReader(f, 0, 7), "direct\n")
 	})
 }
+
+func TestPipelineSurvivesTheClosingOfItsPipe(t *testing.T) {
+	sent := noise(512 << 10)
+	inAndOutOfHubs(t, func(t *testing.T) {
+		var got bytes.Buffer
+		first, second, third := osshim.Command("cat"), osshim.Command("cat"), osshim.Command("cat")
+		out, err := first.StdoutPipe()
+		check(t, err)
+		in, err := third.StdinPipe()
+		check(t, err)
+		first.Stdin, second.Stdin, second.Stdout, third.Stdout = bytes.NewReader(sent), out, in, &got
+		check(t, errors.Join(third.Start(), second.Start(), out.Close(), in.Close()))
+		check(t, errors.Join(first.Run(), second.Wait(), third.Wait()))
+		if !bytes.Equal(got.Bytes(), sent) {
+			t.Fatalf("got %d bytes that differ from the %d sent", got.Len(), len(sent))
+		}
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 // Open is [os.Open] through [hub.Offload].
@@ -44,35 +45,54 @@ func WriteFile(name string, data []byte, perm fs.FileMode) error {
 
 // ReadAt is [os.File.ReadAt] through [hub.Offload].
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
-	return onDisk(f, "read", func() (int, error) { return f.file.ReadAt(p, offset) })
+	return onDisk(f, nil, "read", func() (int, error) { return f.file.ReadAt(p, offset) })
 }
 
 // WriteAt is [os.File.WriteAt] through [hub.Offload].
 func (f *File) WriteAt(p []byte, offset int64) (int, error) {
-	return onDisk(f, "write", func() (int, error) { return f.file.WriteAt(p, offset) })
+	return onDisk(f, &f.turn, "write", func() (int, error) { return f.file.WriteAt(p, offset) })
 }
 
 // Seek is [os.File.Seek] through [hub.Offload].
 func (f *File) Seek(offset int64, whence int) (int64, error) {
-	return onDisk(f, "seek", func() (int64, error) { return f.file.Seek(offset, whence) })
+	return onDisk(f, &f.turn, "seek", func() (int64, error) { return f.file.Seek(offset, whence) })
 }
 
 // Stat is [os.File.Stat] through [hub.Offload].
-func (f *File) Stat() (fs.FileInfo, error) { return onDisk(f, "stat", f.file.Stat) }
+func (f *File) Stat() (fs.FileInfo, error) { return onDisk(f, nil, "stat", f.file.Stat) }
 
 // Sync is [os.File.Sync] through [hub.Offload].
 func (f *File) Sync() error {
-	_, err := onDisk(f, "sync", func() (struct{}, error) { return struct{}{}, f.file.Sync() })
+	_, err := onDisk(f, &f.turn, "sync", func() (struct{}, error) { return struct{}{}, f.file.Sync() })
 	return err
 }
 
 // onDisk makes a call that a polled pipe does not have.
-func onDisk[T any](f *File, op string, call func() (T, error)) (value T, err error) {
+func onDisk[T any](f *File, turn *syncshim.Mutex, op string, call func() (T, error)) (value T, err error) {
 	if f.file == nil {
 		return value, f.pathError(op, errors.ErrUnsupported)
 	}
-	value, err = offload(call)
+	value, err = inTurn(turn, call)
 	return value, f.pathError(op, err)
+}
+
+// inTurn offloads call once earlier calls have ended, since threads would run
+// them in any order. With a nil turn it does not wait. Nor does a caller outside
+// a hub, which may be filling the Offload slot that the turn's holder needs.
+func inTurn[T any](turn *syncshim.Mutex, call func() (T, error)) (value T, err error) {
+	if turn == nil || hub.Current() == nil {
+		return offload(call)
+	}
+	if !turn.TryLock() {
+		release := expectOutside() // the holder may be in another hub
+		err = turn.Acquire()
+		release()
+		if err != nil {
+			return value, err
+		}
+	}
+	defer turn.Unlock()
+	return offload(call)
 }
 
 func offload[T any](call func() (T, error)) (T, error) {
@@ -80,14 +100,17 @@ func offload[T any](call func() (T, error)) (T, error) {
 }
 
 // disk is a file whose calls always end by themselves, so they can be waited for.
-type disk struct{ file *os.File }
+type disk struct {
+	file *os.File
+	turn *syncshim.Mutex
+}
 
 func (d disk) Read(p []byte) (int, error) {
-	return offload(func() (int, error) { return d.file.Read(p) })
+	return inTurn(d.turn, func() (int, error) { return d.file.Read(p) })
 }
 
 func (d disk) Write(p []byte) (int, error) {
-	return offload(func() (int, error) { return d.file.Write(p) })
+	return inTurn(d.turn, func() (int, error) { return d.file.Write(p) })
 }
 
 func (d disk) Close() error { return closeOffHub(d.file.Close) }

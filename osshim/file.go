@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 // File is a disk file, pipe or terminal whose calls park only the caller. It
@@ -14,14 +16,16 @@ import (
 //
 // A disk file is served by [hub.Offload], within [hub.WithOffloadLimit]. A kill
 // or timeout stops a call from starting, but one under way runs to its end and
-// returns its result.
+// returns its result. Greenlets' calls take effect in the order they were made,
+// except that ReadAt, Stat and Close do not wait for earlier ones.
 //
 // A wait on a pipe or terminal does not count towards that limit, and a kill, a
 // timeout or Close ends it.
 type File struct {
 	name   string
 	device device
-	file   *os.File // nil for a polled pipe
+	file   *os.File       // nil for a polled pipe
+	turn   syncshim.Mutex // see inTurn
 }
 
 // device is one of the three ways to do I/O: disk, stream and polledPipe.
@@ -38,9 +42,9 @@ func NewFile(file *os.File) *File {
 	}
 	f := &File{name: file.Name(), file: file}
 	if info, err := file.Stat(); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
-		f.device = disk{file}
+		f.device = disk{file, &f.turn}
 	} else {
-		f.device = &stream{disk: disk{file}}
+		f.device = &stream{disk: disk{file, &f.turn}}
 	}
 	return f
 }

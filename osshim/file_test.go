@@ -182,3 +182,28 @@ func TestOnlyDiskWorkWaitsForAnOffloadSlot(t *testing.T) {
 		}
 	}, hub.WithOffloadLimit(1))
 }
+
+func TestDiskCallsLandInCallOrder(t *testing.T) {
+	hubtest.Run(t, func() {
+		f, err := osshim.Create(filepath.Join(t.TempDir(), "log"))
+		check(t, err)
+		defer f.Close()
+		want, got := noise(100), make([]byte, 100)
+		var calls []*greenlet.Greenlet
+		spawn := func(call func() error) { calls = append(calls, greenlet.Spawn(call)) }
+		for i := range want {
+			spawn(func() error { _, err := f.WriteAt([]byte{^want[i]}, int64(i)); return err })
+			spawn(func() error { _, err := f.Write(want[i : i+1]); return err })
+		}
+		spawn(func() error { _, err := f.Seek(0, io.SeekStart); return err })
+		for i := range got {
+			spawn(func() error { _, err := f.Read(got[i : i+1]); return err })
+		}
+		for _, call := range calls {
+			check(t, call.Join())
+		}
+		if !bytes.Equal(got, want) {
+			t.Fatalf("read %x, want %x", got, want)
+		}
+	})
+}

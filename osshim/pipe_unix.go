@@ -18,7 +18,18 @@ import (
 // therefore ours to set. It closes end, even on failure.
 func adoptPipe(end *os.File) (*File, error) {
 	defer end.Close()
-	sysfd, err := duplicate(end.Fd())
+	return pollDuplicate(end.Name(), end.Fd())
+}
+
+// duplicatePipe returns a File for the same end of a polled pipe, which stays
+// open when f is closed.
+func duplicatePipe(f *File) (twin *File, err error) {
+	closed := f.Control(func(fd uintptr) { twin, err = pollDuplicate(f.name, fd) })
+	return twin, cmp.Or(closed, err)
+}
+
+func pollDuplicate(name string, original uintptr) (*File, error) {
+	sysfd, err := duplicate(original)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +38,7 @@ func adoptPipe(end *os.File) (*File, error) {
 		return nil, os.NewSyscallError("fcntl", err)
 	}
 	fd := pollfd.New(sysfd)
-	f := &File{name: end.Name(), device: polledPipe{fd}}
+	f := &File{name: name, device: polledPipe{fd}}
 	runtime.AddCleanup(f, func(fd *pollfd.FD) { _ = fd.Close() }, fd)
 	return f, nil
 }

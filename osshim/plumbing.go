@@ -62,11 +62,16 @@ func (p *plumbing) input(source io.Reader) (io.Reader, error) {
 	if file := inheritable(source); file != nil {
 		return file, nil
 	}
+	source, release, err := retain(p, source)
+	if err != nil {
+		return nil, err
+	}
 	ours, theirs, err := p.pipe(toChild)
 	if err != nil {
 		return nil, err
 	}
 	p.copiers = append(p.copiers, &copier{dir: toChild, copy: func() error {
+		defer release()
 		defer ours.Close()
 		err := copyPlainly(ours, source)
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "write" && failed.Path == ours.name {
@@ -84,15 +89,38 @@ func (p *plumbing) output(sink io.Writer) (io.Writer, error) {
 	if file := inheritable(sink); file != nil {
 		return file, nil
 	}
+	sink, release, err := retain(p, sink)
+	if err != nil {
+		return nil, err
+	}
 	ours, theirs, err := p.pipe(fromChild)
 	if err != nil {
 		return nil, err
 	}
 	p.copiers = append(p.copiers, &copier{dir: fromChild, copy: func() error {
+		defer release()
 		defer ours.Close() // or a failed sink would leave the child stuck on a full pipe
 		return copyPlainly(sink, ours)
 	}})
 	return theirs, nil
+}
+
+// retain swaps a polled pipe for a duplicate, which the copier releases. As with
+// a file that the child inherits, the original may then be closed, by its owner
+// or by another command's Wait. The child cannot have the descriptor itself,
+// because it is non-blocking. Any other stream is returned as it is.
+func retain[S any](p *plumbing, stream S) (retained S, release func(), err error) {
+	f, ok := any(stream).(*File)
+	if !ok {
+		return stream, func() {}, nil
+	}
+	twin, err := duplicatePipe(f)
+	if err != nil {
+		return stream, nil, err
+	}
+	p.ourEnds = append(p.ourEnds, twin) // in case the copier never runs
+	retained, _ = any(twin).(S)
+	return retained, func() { _ = twin.Close() }, nil
 }
 
 // inheritable returns the file behind stream, if a child can use it as it is.
