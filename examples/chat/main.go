@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
@@ -35,14 +34,15 @@ func run(address string) error {
 		return err
 	}
 	var lobby room
-	srv := &http.Server{Handler: routes(&lobby), ReadTimeout: 10 * time.Second}
-	serving := greenlet.Spawn(func() error { return server.ServeHTTP(listener, srv, grace) })
+	srv := &server.HTTP{
+		Handler:   routes(&lobby),
+		Configure: func(s *http.Server) { s.ReadTimeout = 10 * time.Second },
+	}
 	stop := osshim.HandleSignal(func(os.Signal) error {
 		lobby.close() // or the polls would use up the grace
-		serving.Kill()
-		return nil
+		return srv.Shutdown(grace)
 	}, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	log.Printf("chat at http://%s", listener.Addr())
-	return greenlet.JoinAll(serving) // leaves out the kill
+	return srv.Serve(listener)
 }

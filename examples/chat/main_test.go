@@ -44,8 +44,8 @@ func TestPollsGetAPostAsTextOverHTTP(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
 		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
-		srv := &http.Server{Handler: routes(new(room)), ReadTimeout: time.Minute}
-		greenlet.Spawn(func() error { return server.ServeHTTP(listener, srv, time.Second) })
+		srv := &server.HTTP{Handler: routes(new(room))}
+		greenlet.Spawn(func() error { return srv.Serve(listener) })
 		client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 		send := func(method, path, body string) ([]byte, error) {
 			return hub.Offload(func(ctx context.Context) ([]byte, error) {

@@ -42,10 +42,10 @@ func withServer(handler http.Handler, fn func(base string) error) error {
 		return err
 	}
 	defer listener.Close()
-	srv := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	srv := &server.HTTP{Handler: handler}
 	return greenlet.Scope(func(group *greenlet.Group) error {
 		defer group.Kill()
-		group.Spawn(func() error { return server.ServeHTTP(listener, srv, 5*time.Second) })
+		group.Spawn(func() error { return srv.Serve(listener) })
 		return fn("http://" + listener.Addr().String())
 	})
 }

@@ -20,11 +20,17 @@ type requestBody struct {
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
+	n, err := b.read(p)
+	return n, pace(err)
+}
+
+func (b *requestBody) read(p []byte) (int, error) {
 	x := b.x
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for {
 		if err := x.await("Request.Body.Read", func() bool { return x.reading.done() || b.closed || x.finished }); err != nil {
+			x.stalled.Store(true)
 			return 0, err // the errand goes on, and keeps what it reads for the next call
 		}
 		switch {
@@ -67,6 +73,7 @@ func (b *requestBody) end(err error) error {
 		return err
 	}
 	b.ended = true
+	b.x.stalled.Store(false)
 	for name, values := range b.outer.Trailer {
 		if b.inner.Trailer == nil {
 			b.inner.Trailer = http.Header{}

@@ -10,13 +10,13 @@
 //	}}
 //	return echo.Serve(listener)
 //
-// [Stream] serves connections, with or without TLS, and [Datagram] serves packets. [ServeHTTP] runs
-// a [net/http.Server], and [Handler] brings the requests of any such server into a hub. Handlers are
+// [Stream] serves connections, with or without TLS, and [Datagram] serves packets. [HTTP] serves
+// requests, and [Handler] brings those of any [net/http.Server] into a hub. Handlers are
 // greenlets of one hub, so the state they share needs no lock.
 //
 // A serving call owns what it is given: by the time it returns, for whatever reason, its socket is
 // closed and its handlers have ended.
 //
 // When a hub's main returns, all its greenlets are killed at once, handlers included. For a graceful
-// end, stop the server and wait for it first.
+// end, call Shutdown first.
 package server

@@ -78,7 +78,7 @@ func ExampleDatagram() {
 	// <nil>
 }
 
-func ExampleServeHTTP() {
+func ExampleHTTP() {
 	err := hub.Run(func() error {
 		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
@@ -90,8 +90,8 @@ func ExampleServeHTTP() {
 			hits[r.PathValue("page")]++
 			fmt.Fprint(w, hits)
 		})
-		srv := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-		serving := greenlet.Spawn(func() error { return server.ServeHTTP(listener, srv, 5*time.Second) })
+		srv := &server.HTTP{Handler: mux, Limit: 100}
+		serving := greenlet.Spawn(func() error { return srv.Serve(listener) })
 
 		page, err := hub.Offload(func(context.Context) ([]byte, error) {
 			defer http.DefaultClient.CloseIdleConnections()
@@ -104,8 +104,8 @@ func ExampleServeHTTP() {
 		})
 		fmt.Println(string(page))
 
-		serving.Kill() // as a SIGTERM handler would; requests in flight get to finish
-		return errors.Join(err, greenlet.JoinAll(serving))
+		// As a SIGTERM handler would; requests in flight get to finish.
+		return errors.Join(err, srv.Shutdown(5*time.Second), serving.Join())
 	})
 	fmt.Println(err)
 	// Output:

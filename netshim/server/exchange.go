@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
 )
 
 var (
@@ -25,7 +26,9 @@ var (
 // calls off those that are left.
 type exchange struct {
 	outer    http.ResponseWriter
+	request  *http.Request // net/http's
 	draining *atomic.Bool
+	stalled  atomic.Bool // a body read was given up, and the body has not ended since
 	header   http.Header // the handler's; net/http gets copies
 
 	monitor        // guards the rest, and the requestBody
@@ -38,7 +41,7 @@ type exchange struct {
 	head        head   // status is 0 until the handler chooses one
 	headSent    bool   // an errand has taken head
 	superfluous int    // the status of a WriteHeader that came too late
-	answersKill bool   // head was chosen by a handler that was cancelled already
+	explains    bool   // head is a cancelled handler's way to say that it failed
 	room        int64  // how much more body head allows, or -1 for any amount
 	buffered    []byte // body that no errand has taken
 	writing     bool   // a call has the turn to write
@@ -61,8 +64,8 @@ type head struct {
 	header http.Header
 }
 
-func newExchange(w http.ResponseWriter, draining *atomic.Bool) *exchange {
-	x := &exchange{outer: w, draining: draining, header: w.Header().Clone()}
+func newExchange(w http.ResponseWriter, r *http.Request, draining *atomic.Bool) *exchange {
+	x := &exchange{outer: w, request: r, draining: draining, header: w.Header().Clone()}
 	if x.header == nil {
 		x.header = http.Header{}
 	}
@@ -85,6 +88,16 @@ func (x *exchange) launch(e *errand, call func() error) {
 		}()
 		err = call()
 	})
+}
+
+// pace lets other greenlets run if err is not nil, and returns it. Most failures here are sticky and
+// come without parking, so a loop that ignored them would never give up the hub. The caller does not
+// hold mu.
+func pace(err error) error {
+	if err != nil {
+		sched.Current().Pace()
+	}
+	return err
 }
 
 // finish completes the response on net/http's goroutine, once the handler has ended.
@@ -126,7 +139,7 @@ func (x *exchange) recall(end ending) (abort bool) {
 	x.finished = true
 	x.changed()
 	reading, sending, pending := x.reading.busy, x.sending.busy, x.errands > 0
-	abort = x.torn || x.writing || end.killed && x.head.status != 0 && !x.answersKill
+	abort = x.torn || x.writing || end.cancelled && x.head.status != 0 && !x.explains && x.room != 0
 	x.mu.Unlock()
 
 	// Behind a middleware that hides deadlines, the errands end only when the client lets them.
@@ -175,8 +188,11 @@ func (x *exchange) setHeader(header http.Header) {
 }
 
 // askToClose sends a client elsewhere during a shutdown. HTTP/2 turns the header into a GOAWAY.
+//
+// It also gives up on a stalled HTTP/1 upload: to reuse the connection, net/http would wait for the
+// rest of the body before it sent the head.
 func (x *exchange) askToClose() {
-	if x.draining.Load() {
+	if x.draining.Load() || x.stalled.Load() && x.request.ProtoMajor == 1 {
 		x.outer.Header().Set("Connection", "close")
 	}
 }

@@ -10,8 +10,9 @@ import (
 )
 
 // Handler returns a handler that runs each request through h as a greenlet of the caller's hub, and
-// panics outside a hub. Give it to a net/http server that runs on plain goroutines; [ServeHTTP] does
-// both. A nil h means [http.DefaultServeMux].
+// panics outside a hub. Give it to a net/http server that runs on plain goroutines; [HTTP] does
+// both. A nil h means [http.DefaultServeMux]. That server's Shutdown waits natively for the
+// handlers, so a greenlet must call it through hub.Offload.
 //
 // Reading the request body, Write, Flush, Hijack and the methods of [http.ResponseController] are
 // blocking calls: they park only their caller, and do not count towards the Offload limit. Up to
@@ -21,9 +22,13 @@ import (
 // HTTP/1 client's leaving is seen only once its body has been read, and a half-close or a passed
 // read deadline counts as leaving. The request's context also ends when h is killed.
 //
-// A cancelled body Read loses nothing. A cancelled Write or Flush aborts the response, as does a
-// kill that comes after h began to answer, so that the client does not take half a response for a
-// whole one. If h is cancelled and has written nothing, or the hub has ended, the answer is 503.
+// A cancelled body Read loses nothing. A cancelled Write or Flush aborts the response, so that the
+// client does not take half a response for a whole one. So does any cancellation of h, by a kill or
+// by the request's context, unless h answers it with a status of 300 or more, or has written all of
+// a declared Content-Length. If h is cancelled and has written nothing, or the hub has ended, the
+// answer is 503.
+//
+// Calls that fail let other greenlets run first, so a loop that ignores errors cannot freeze the hub.
 //
 // A panic in h continues in net/http, which logs it and drops the response. Its value is
 // [http.ErrAbortHandler] if it was that, and otherwise a *hub.PanicError with h's stack.
@@ -43,13 +48,16 @@ type bridge struct {
 	handler  http.Handler
 	crew     crew
 	draining atomic.Bool // responses ask the client not to use the connection again
+
+	slots  chan struct{} // a semaphore for the handlers; nil means no limit
+	closed chan struct{} // closed to turn away the requests that wait for a slot
 }
 
 func newBridge(hub *sched.Hub, h http.Handler) *bridge {
 	if h == nil {
 		h = http.DefaultServeMux
 	}
-	return &bridge{hub: hub, handler: h}
+	return &bridge{hub: hub, handler: h, closed: make(chan struct{})}
 }
 
 func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +65,11 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		b.handler.ServeHTTP(w, r) // an outer bridge has done the work
 		return
 	}
-	x := newExchange(w, &b.draining)
+	x := newExchange(w, r, &b.draining)
+	if !b.admit(r) {
+		x.finish(ending{cancelled: true})
+		return
+	}
 	var end ending
 	task := b.hub.NewTask(func() error {
 		end = b.run(x, r)
@@ -69,20 +81,36 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = sched.Shield(func() error { return task.Wait("server.Handler") }) // cannot fail behind a shield
 		err = task.Err()
 	}
+	if b.slots != nil {
+		<-b.slots
+	}
 	switch {
 	case err == nil:
 		x.finish(end)
-	case sched.IsKill(err): // it never ran
+	case sched.IsKill(err), errors.Is(err, errStopped): // it never ran
 		x.finish(ending{cancelled: true})
 	default: // it called runtime.Goexit, or outlived its hub
 		x.finish(ending{panicked: http.ErrAbortHandler})
 	}
 }
 
+// admit waits on net/http's goroutine for a slot, and reports whether it got one.
+func (b *bridge) admit(r *http.Request) bool {
+	if b.slots == nil {
+		return true
+	}
+	select {
+	case b.slots <- struct{}{}:
+		return true
+	case <-r.Context().Done():
+	case <-b.closed:
+	}
+	return false
+}
+
 // An ending is how a handler ended.
 type ending struct {
 	cancelled bool  // by a kill or by the request's context
-	killed    bool  // by a kill
 	panicked  error // what net/http's goroutine is to panic with
 	form      interface{ RemoveAll() error }
 }
@@ -106,7 +134,6 @@ func (b *bridge) run(x *exchange, outer *http.Request) (end ending) {
 		b.handler.ServeHTTP((*response)(x), r)
 		return nil
 	})
-	end.killed = t.Cancelled() != nil
 	return end
 }
 

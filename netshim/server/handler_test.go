@@ -80,7 +80,7 @@ func TestRepliesMatchNetHTTP(t *testing.T) {
 		ours := start(mux.ServeHTTP)
 		defer ours.stop(t)
 		plain := httptest.NewUnstartedServer(mux)
-		plain.Config.ErrorLog = ours.server.ErrorLog
+		ours.server.Configure(plain.Config)
 		if plain.EnableHTTP2 = strings.HasPrefix(ours.url, "https"); plain.EnableHTTP2 {
 			plain.StartTLS()
 		} else {
@@ -324,11 +324,11 @@ func TestSmallResponseNeverParks(t *testing.T) {
 	wantEqual(t, "status once the hub has ended", recorder.Code, http.StatusServiceUnavailable)
 }
 
-func TestServeHTTPCutsOffAfterGrace(t *testing.T) {
+func TestHTTPCutsOffAfterGrace(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
 		before := matrix.OpenDescriptors(t)
 		running := 0
-		srv := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		srv := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/hijack" {
 				c, _, err := w.(http.Hijacker).Hijack()
 				must(0, err)
@@ -339,13 +339,13 @@ func TestServeHTTPCutsOffAfterGrace(t *testing.T) {
 			running--
 		})}
 		l := listen()
-		serving := greenlet.Spawn(func() error { return server.ServeHTTP(l, srv, 5*time.Millisecond) })
+		serving := greenlet.Spawn(func() error { return srv.Serve(l) })
 		for _, path := range []string{"/", "/hijack"} {
 			send(dial(t, l.Addr().String()), "GET "+path+" HTTP/1.1\r\nHost: test\r\n\r\n")
 		}
 		until(t, "both handlers", func() bool { return running == 2 })
-		serving.Kill()
-		wantError(t, "ServeHTTP", serving.Join(), hub.ErrTimeout)
+		wantError(t, "Shutdown", srv.Shutdown(5*time.Millisecond), hub.ErrTimeout)
+		wantError(t, "Serve", serving.Join(), nil)
 		wantEqual(t, "handlers left", running, 0)
 		until(t, "only the clients' descriptors", func() bool { return matrix.OpenDescriptors(t) <= before+2 })
 	})

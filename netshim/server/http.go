@@ -1,147 +1,146 @@
 package server
 
 import (
-	"context"
+	"cmp"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/sched"
 )
 
-// settleTime is how long a quiet connection may still bring a request once a shutdown has begun.
-// http.Server.Shutdown drops every request that it has not finished reading, so calling it at once
-// would lose those that are on the wire.
-const settleTime = 500 * time.Millisecond
+// HTTP serves each request in a greenlet of its own, as [Handler] describes. Set its fields before
+// the first Serve, and do not copy it afterwards. It may serve several listeners at once, from one
+// hub or many.
+type HTTP struct {
+	// Handler serves one request.
+	Handler http.Handler
 
-// ServeHTTP runs srv on l, with each request as a greenlet of the caller's hub (see [Handler]),
-// until the caller is killed or timed out, srv is shut down, or l fails. If srv.TLSConfig is set it
-// serves HTTPS, with HTTP/2. l may come from package netshim or package net. ServeHTTP wraps
-// srv.Handler and srv.ConnState, so each call needs an http.Server of its own. The server's other
-// hooks run on plain goroutines.
-//
-// However it is ended, ServeHTTP shuts down gracefully:
-//
-//  1. It closes l, and responses from then on tell their clients to close the connection.
-//  2. After half a second, or half of grace if that is less, it closes idle connections.
-//  3. After grace it closes the rest and kills their handlers, including those that hijacked theirs.
-//
-// It returns as soon as no connection or handler is left. If the third step was needed, the error
-// matches hub.ErrTimeout. Otherwise it is the caller's cancellation, l's failure, or nil after
-// srv.Shutdown or srv.Close. Clients that are still in the system's backlog when l closes are reset.
-func ServeHTTP(l net.Listener, srv *http.Server, grace time.Duration) error {
-	return serveHTTP(l, srv, min(settleTime, grace/2), grace)
+	// Limit is the most handlers that run at once, over all listeners; 0 means no limit. Further
+	// requests wait their turn outside the hub. It does not limit connections.
+	Limit int
+
+	// TLSConfig, if set, makes the server speak HTTPS, with HTTP/2.
+	TLSConfig *tls.Config
+
+	// Configure, if set, adjusts the timeouts, log and hooks of the http.Server that each Serve
+	// makes. The hooks run on plain goroutines. Do not keep the server: its own Shutdown and Close
+	// wait natively, and would freeze the hub.
+	//
+	// Unless Configure sets ReadHeaderTimeout or ReadTimeout, a client has 10 seconds for its TLS
+	// handshake, and as long for each request's header.
+	Configure func(*http.Server)
+
+	settle time.Duration // replaces settleTime, if set
+
+	state    monitor // guards the rest
+	services []*httpService
+	slots    chan struct{} // holds a token for each running handler, if there is a limit
+	stopping bool
+	overrun  error // what the shutdown had to cut off
 }
 
-func serveHTTP(l net.Listener, srv *http.Server, settle, grace time.Duration) error {
+// Serve accepts connections until [HTTP.Shutdown], and returns nil once they and their handlers have
+// ended. It must be called in a greenlet. l may come from package netshim or package net.
+//
+// If the caller is killed or timed out, or the listener is closed or broken, Serve closes its
+// connections, kills its handlers, waits for them and returns the cause. It always closes l.
+func (h *HTTP) Serve(l net.Listener) error {
 	if l == nil {
-		return errors.New("server: ServeHTTP needs a listener, not nil; make one with netshim.Listen")
+		return errors.New("server: Serve needs a listener, not nil; make one with netshim.Listen")
 	}
-	if err := checkHTTP(srv); err != nil {
-		_ = l.Close()
+	defer l.Close()
+	if err := cmp.Or(checkServe(h.Handler != nil, h.Limit, nil), checkCertificate(h.TLSConfig)); err != nil {
 		return err
 	}
-	s := &httpService{bridge: newBridge(sched.CurrentHub(), srv.Handler), server: srv, connState: srv.ConnState}
-	srv.Handler, srv.ConnState = s, s.track
-	native.Go(func() { s.accept(l) })
-
-	cause := s.crew.wait("ServeHTTP", func() bool { return s.stopped })
-	s.draining.Store(true)
-	_ = l.Close()
-	s.crew.waitShielded("ServeHTTP, for its listener", func() bool { return s.stopped })
-	if cause == nil && !errors.Is(s.failure, http.ErrServerClosed) {
-		cause = s.failure
+	s := newHTTPService(h.newServer())
+	if !h.enlist(s) {
+		return nil
 	}
-	if err := s.drain(settle, grace); err != nil {
-		return errors.Join(cause, err)
-	}
-	return cause
-}
-
-func checkHTTP(srv *http.Server) error {
-	if srv == nil {
-		return errors.New("server: ServeHTTP needs an http.Server, not nil")
-	}
-	if _, used := srv.Handler.(*httpService); used {
-		return errors.New("server: this http.Server has been given to ServeHTTP before; make one for each call")
-	}
-	if !sched.Current().IsGreenlet() {
-		return errors.New("server: ServeHTTP called outside a greenlet; wrap the caller in hub.Run, or use Hub.Do")
-	}
-	return checkCertificate(srv.TLSConfig)
-}
-
-// An httpService is one call of ServeHTTP.
-type httpService struct {
-	*bridge
-	server    *http.Server
-	connState func(net.Conn, http.ConnState) // the user's
-
-	// Guarded by the crew's lock.
-	open    int   // connections that net/http is serving
-	stopped bool  // it accepts no more
-	failure error // why
-	closers int   // calls of Shutdown and Close under way
-}
-
-// accept runs on a plain goroutine, so that net/http's own goroutines are plain too.
-func (s *httpService) accept(l net.Listener) {
-	var err error
-	if s.server.TLSConfig != nil {
-		err = s.server.ServeTLS(l, "", "")
-	} else {
-		err = s.server.Serve(l)
-	}
-	s.crew.update(func() { s.stopped, s.failure = true, err })
-}
-
-func (s *httpService) track(c net.Conn, state http.ConnState) {
-	if s.connState != nil {
-		s.connState(c, state)
-	}
-	s.crew.mu.Lock()
-	defer s.crew.mu.Unlock()
-	switch state {
-	case http.StateNew:
-		s.open++
-	case http.StateClosed, http.StateHijacked:
-		s.open--
-		s.crew.changed()
-	}
-}
-
-func (s *httpService) drain(settle, grace time.Duration) error {
-	const reason = "ServeHTTP, for requests to end"
-	deadline := sched.Now().Add(grace)
-	idle := func() bool { return s.open == 0 && s.crew.size == 0 }
-	s.crew.waitShieldedFor(settle, reason, idle)
-
-	ctx, cancel := context.WithCancel(context.Background())
-	s.startCloser(func() error { return s.server.Shutdown(ctx) })
-	s.crew.waitShieldedFor(deadline.Sub(sched.Now()), reason, idle)
-	cancel()
-	var err error
-	s.crew.update(func() {
-		s.crew.disbanded = true
-		if !idle() {
-			err = graceError(grace, fmt.Sprintf("%d connections and %d handlers", s.open, s.crew.size))
-		}
+	overrun, err := s.run(l, cmp.Or(h.settle, settleTime))
+	h.state.update(func() {
+		h.services = slices.DeleteFunc(h.services, func(other *httpService) bool { return other == s })
+		h.overrun = errors.Join(h.overrun, overrun)
 	})
-	if err != nil {
-		s.startCloser(s.server.Close)
-	}
-	s.crew.evict(func(*worker) bool { return true }, func() bool { return idle() && s.closers == 0 })
 	return err
 }
 
-// startCloser calls closeFn off the hub. Its error could only repeat that the listener is closed.
-func (s *httpService) startCloser(closeFn func() error) {
-	s.crew.update(func() { s.closers++ })
-	native.Go(func() {
-		_ = closeFn()
-		s.crew.update(func() { s.closers-- })
-	})
+func (h *HTTP) newServer() *http.Server {
+	srv := &http.Server{Handler: h.Handler, TLSConfig: h.TLSConfig.Clone()} //nolint:gosec // the timeout is set below
+	if h.Configure != nil {
+		h.Configure(srv)
+	}
+	if srv.ReadHeaderTimeout == 0 && srv.ReadTimeout == 0 {
+		srv.ReadHeaderTimeout = defaultHandshakeTimeout // net/http applies it to handshakes too
+	}
+	return srv
+}
+
+// enlist reports whether s may run.
+func (h *HTTP) enlist(s *httpService) bool {
+	h.state.mu.Lock()
+	defer h.state.mu.Unlock()
+	if h.stopping {
+		return false
+	}
+	if h.slots == nil && h.Limit > 0 {
+		h.slots = make(chan struct{}, h.Limit)
+	}
+	s.slots = h.slots
+	h.services = append(h.services, s)
+	return true
+}
+
+// Shutdown stops the server in three steps, and parks only its caller:
+//
+//  1. It closes the listeners, and responses from then on tell clients to close the connection.
+//  2. After half a second, or half of grace if that is less, it closes the connections that have no
+//     request, including those that have yet to finish a handshake or a header.
+//  3. After grace it closes the rest and kills their handlers, including those that hijacked theirs.
+//
+// It returns as soon as no connection or handler is left: nil, or an error that matches
+// hub.ErrTimeout if the third step was needed. Clients still in the system's backlog are reset.
+//
+// Any greenlet or plain goroutine may call Shutdown. A handler cannot wait for itself, so there it
+// returns nil at once, and the steps go on. If the caller is killed or timed out, the grace ends
+// there and Shutdown returns the cause; Serve still waits for the handlers. An HTTP that was shut
+// down stays so: later Serve calls return nil at once.
+func (h *HTTP) Shutdown(grace time.Duration) error {
+	caller := sched.Current()
+	if sched.InHub() && !caller.IsGreenlet() {
+		return sched.ErrCannotBlock
+	}
+	var services []*httpService
+	h.state.update(func() { h.stopping, services = true, slices.Clone(h.services) })
+	for _, s := range services {
+		s.stop(grace)
+	}
+	if slices.ContainsFunc(services, func(s *httpService) bool { return s.runs(caller) }) {
+		return nil
+	}
+
+	// Each service times the first grace that it is given. This one may be shorter.
+	wait := func() error { return h.state.wait("Shutdown", func() bool { return len(h.services) == 0 }) }
+	expired, err := sched.Timeout(grace, false, wait)
+	if err != nil {
+		for _, s := range services {
+			s.expire()
+		}
+		if expired {
+			err = wait()
+		}
+	}
+	h.state.mu.Lock()
+	defer h.state.mu.Unlock()
+	return cmp.Or(err, h.overrun)
+}
+
+// Stopping reports whether Shutdown has been called, so that a long response can end early.
+func (h *HTTP) Stopping() bool {
+	h.state.mu.Lock()
+	defer h.state.mu.Unlock()
+	return h.stopping
 }

@@ -21,11 +21,11 @@ import (
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
-// A site is a running ServeHTTP and a client for it.
+// A site is a running HTTP server and a client for it.
 type site struct {
 	addr, url string
 	client    *http.Client
-	server    *http.Server
+	server    *server.HTTP
 	serving   *greenlet.Greenlet
 	log       lockedLog
 }
@@ -58,8 +58,8 @@ func startSite(l net.Listener, serverTLS, clientTLS *tls.Config, h http.HandlerF
 		ForceAttemptHTTP2: true,
 		HTTP2:             &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10},
 	}}
-	s.server = &http.Server{Handler: h, TLSConfig: serverTLS.Clone(), ErrorLog: log.New(&s.log, "", 0)}
-	s.serving = greenlet.Spawn(func() error { return server.ServeHTTP(l, s.server, ample) })
+	s.server = &server.HTTP{Handler: h, TLSConfig: serverTLS, Configure: func(srv *http.Server) { srv.ErrorLog = log.New(&s.log, "", 0) }}
+	s.serving = greenlet.Spawn(func() error { return s.server.Serve(l) })
 	must(0, greenlet.Yield())
 	return s
 }
@@ -67,8 +67,8 @@ func startSite(l net.Listener, serverTLS, clientTLS *tls.Config, h http.HandlerF
 func (s *site) stop(t *testing.T) {
 	t.Helper()
 	s.client.CloseIdleConnections()
-	s.serving.Kill()
-	wantEqual(t, "ServeHTTP's error", s.serving.Join(), hub.ErrKilled)
+	wantError(t, "Shutdown", s.server.Shutdown(ample), nil)
+	wantError(t, "Serve", s.serving.Join(), nil)
 }
 
 // offHub runs a client's code, whatever the Offload limit.

@@ -62,7 +62,9 @@ func (w *response) choose(status int, cancelled bool) {
 	if w.head.status != 0 {
 		return
 	}
-	w.head, w.answersKill, w.room = head{status, w.header.Clone()}, cancelled, -1
+	w.head, w.room = head{status, w.header.Clone()}, -1
+	// The context is asked too, since its end may not have reached the greenlet yet.
+	w.explains = status >= http.StatusMultipleChoices && (cancelled || w.request.Context().Err() != nil)
 	if declared := w.header.Get("Content-Length"); declared != "" {
 		if length, err := strconv.ParseUint(declared, 10, 63); err == nil {
 			w.room = int64(length)
@@ -160,8 +162,9 @@ func (w *response) EnableFullDuplex() error {
 // configure needs no turn, since a deadline must reach a write that is waiting.
 func (w *response) configure(call func(*http.ResponseController) error) error {
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.control("ResponseController", call)
+	err := w.control("ResponseController", call)
+	w.mu.Unlock()
+	return pace(err)
 }
 
 // control runs a call that is not to be walked away from. The caller holds mu.
@@ -182,7 +185,9 @@ func (w *response) control(reason string, call func(*http.ResponseController) er
 
 // inTurn calls fn with mu held and with the turn to write, which unlike mu it keeps while parked.
 // So the writes of several greenlets do not interleave.
-func (w *response) inTurn(fn func(cancelled bool) error) error {
+func (w *response) inTurn(fn func(cancelled bool) error) error { return pace(w.takeTurn(fn)) }
+
+func (w *response) takeTurn(fn func(cancelled bool) error) error {
 	cancelled := sched.Current().Cancelled() != nil
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -115,7 +115,7 @@ func keepAsking(addr string, next func() (path string)) error {
 func serveUntilSIGTERM() error {
 	served := 0
 	var terminated syncshim.Event
-	srv := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	srv := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/held" {
 			fmt.Println("held")
 			must(0, terminated.Wait())
@@ -125,11 +125,11 @@ func serveUntilSIGTERM() error {
 		send(w, r.URL.Path)
 	})}
 	l := listen()
-	serving := greenlet.Spawn(func() error { return server.ServeHTTPSettling(l, srv, ample, ample) })
+	srv.SetSettleTime(ample)
+	serving := greenlet.Spawn(func() error { return srv.Serve(l) })
 	defer osshim.HandleSignal(func(os.Signal) error {
-		serving.Kill()
 		terminated.Set()
-		return nil
+		return srv.Shutdown(2 * ample)
 	}, syscall.SIGTERM)()
 	fmt.Println(l.Addr())
 	if err := greenlet.JoinAll(serving); err != nil {

@@ -39,6 +39,7 @@ type Stream struct {
 
 // Serve accepts connections until [Stream.Shutdown], and returns nil once their handlers have ended.
 // It must be called in a greenlet, with a listener from package netshim or a wrapper of one.
+// For TLS set TLSConfig: Serve fails at the first connection from a [tls.NewListener].
 //
 // If the caller is killed or timed out, or the listener is closed or broken, Serve kills its
 // handlers, waits for them and returns the cause. It always closes l.
@@ -58,6 +59,9 @@ func (s *Stream) Serve(l net.Listener) error {
 		next: func() (*worker, error) {
 			conn, err := l.Accept()
 			if err != nil {
+				return nil, err
+			}
+			if err := checkAccepted(conn); err != nil {
 				return nil, err
 			}
 			task := sched.CurrentHub().NewTask(func() error { return s.handle(conn, &failedHandshakes) })
@@ -85,6 +89,20 @@ func (s *Stream) checkTLS() error {
 		return fmt.Errorf("server: HandshakeTimeout is %v; use a positive time, or 0 for the default", s.HandshakeTimeout)
 	}
 	return checkCertificate(s.TLSConfig)
+}
+
+// checkAccepted closes and rejects a connection that waits natively, which a listener's wrapper hides
+// until now.
+func checkAccepted(conn net.Conn) error {
+	switch c := conn.(type) {
+	case *tls.Conn:
+		_ = c.NetConn().Close()
+		return errors.New("server: a *tls.Conn would stall the hub; serve the plain listener, and set TLSConfig")
+	case *net.TCPConn, *net.UnixConn:
+		_ = c.Close()
+		return fmt.Errorf("server: a %T would stall the hub; make the listener with package netshim", c)
+	}
+	return nil
 }
 
 func checkCertificate(c *tls.Config) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -268,6 +269,15 @@ func TestMisuseNamesTheCure(t *testing.T) {
 		check(t, (&server.Stream{Handler: echo, Limit: -1}).Serve(listen()), "0 for no limit")
 		check(t, (&server.Stream{Handler: echo, TLSConfig: &tls.Config{}}).Serve(listen()), "set Certificates")
 		check(t, (&server.Stream{Handler: echo}).Serve(must(net.Listen("tcp", "127.0.0.1:0"))), "package netshim")
-		check(t, server.ServeHTTP(listen(), nil, 0), "http.Server")
+		check(t, new(server.HTTP).Serve(listen()), "Handler is nil")
+		check(t, (&server.HTTP{Handler: http.NotFoundHandler(), Limit: -1}).Serve(listen()), "0 for no limit")
+		for cure, l := range map[string]net.Listener{
+			"set TLSConfig":   tls.NewListener(listen(), &tls.Config{}),
+			"package netshim": struct{ net.Listener }{must(net.Listen("tcp", "127.0.0.1:0"))},
+		} {
+			c := dial(t, l.Addr().String())
+			check(t, (&server.Stream{Handler: echo}).Serve(l), cure)
+			expectEOF(t, c)
+		}
 	})
 }
