@@ -26,7 +26,8 @@ import (
 // client does not take half a response for a whole one. So does any cancellation of h, by a kill or
 // by the request's context, unless h answers it with a status of 300 or more, or has written all of
 // a declared Content-Length. If h is cancelled and has written nothing, or the hub has ended, the
-// answer is 503.
+// answer is 503. A client that half-closes may therefore lose even a prompt answer, unless that
+// declares its Content-Length.
 //
 // Calls that fail let other greenlets run first, so a loop that ignores errors cannot freeze the hub.
 //

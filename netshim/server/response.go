@@ -63,8 +63,7 @@ func (w *response) choose(status int, cancelled bool) {
 		return
 	}
 	w.head, w.room = head{status, w.header.Clone()}, -1
-	// The context is asked too, since its end may not have reached the greenlet yet.
-	w.explains = status >= http.StatusMultipleChoices && (cancelled || w.request.Context().Err() != nil)
+	w.explains = status >= http.StatusMultipleChoices && cancelled
 	if declared := w.header.Get("Content-Length"); declared != "" {
 		if length, err := strconv.ParseUint(declared, 10, 63); err == nil {
 			w.room = int64(length)
