@@ -1,0 +1,117 @@
+package runtime
+
+import (
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+// GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
+// this method, which compiles with or without the patch.
+func (*Func) GreenhubPatch() (version int, api any) { return 1, greenAPI{} }
+
+// greenAPI implements the library's native.Runtime, where it is documented.
+type greenAPI struct{}
+
+func (greenAPI) ID() int64 {
+	gp := getg()
+	if m := gp.green; m != nil && !m.away {
+		return m.id
+	}
+	return int64(gp.goid)
+}
+
+func (greenAPI) Hide()                   { GreenHide() }
+func (greenAPI) Reveal()                 { GreenReveal() }
+func (greenAPI) Release() bool           { return GreenRelease() }
+func (greenAPI) Acquire(released bool)   { GreenAcquire(released) }
+func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
+
+func (greenAPI) NewHub(checkIO func(begin bool) error) (hub, loop unsafe.Pointer) {
+	h := &greenHub{checkIO: checkIO}
+	h.loop = &greenMark{hub: h}
+	return unsafe.Pointer(h), unsafe.Pointer(h.loop)
+}
+
+func (greenAPI) BecomeLoop(hub unsafe.Pointer) {
+	gp, loop := getg(), (*greenHub)(hub).loop
+	loop.id, loop.hidden = int64(gp.goid)|greenIDBit, 0
+	loop.attach(gp)
+}
+
+func (greenAPI) Spawn(hub unsafe.Pointer, fn func()) unsafe.Pointer {
+	return unsafe.Pointer((*greenHub)(hub).newGreenlet(*(**funcval)(unsafe.Pointer(&fn)), sys.GetCallerPC()))
+}
+
+func (greenAPI) Switch(mark unsafe.Pointer) {
+	m, next := getg().green, (*greenMark)(mark)
+	if raceenabled && next.newborn {
+		racereleasemerge(unsafe.Pointer(m.hub))
+		raceacquireg(next.g.ptr(), unsafe.Pointer(m.hub))
+	}
+	next.newborn = false
+	m.park(greenCommitSwitch, mark, greenWaitReason, traceBlockGeneric, 3)
+}
+
+func (greenAPI) MarkID(mark unsafe.Pointer) int64        { return (*greenMark)(mark).id }
+func (greenAPI) Ended(mark unsafe.Pointer) bool          { return (*greenMark)(mark).ended }
+func (greenAPI) Task(mark unsafe.Pointer) unsafe.Pointer { return (*greenMark)(mark).task }
+func (greenAPI) SetTask(mark, task unsafe.Pointer)       { (*greenMark)(mark).task = task }
+
+func (greenAPI) SetCancelled(mark unsafe.Pointer, cancelled bool) {
+	m := (*greenMark)(mark)
+	m.cancelled.Store(cancelled)
+	if cancelled {
+		m.interrupt()
+	}
+}
+
+func (greenAPI) Take(hub unsafe.Pointer) unsafe.Pointer {
+	h := (*greenHub)(hub)
+	if !h.pending.Load() {
+		return nil
+	}
+	lock(&h.lock)
+	gp := h.ready.pop()
+	h.pending.Store(!h.ready.empty())
+	unlock(&h.lock)
+	return unsafe.Pointer(gp.green)
+}
+
+func (greenAPI) SetAsleep(hub unsafe.Pointer, asleep bool) bool {
+	h := (*greenHub)(hub)
+	lock(&h.lock)
+	asleep = asleep && h.ready.empty()
+	h.asleep = asleep
+	unlock(&h.lock)
+	return asleep
+}
+
+func (greenAPI) AwaitErrand(hub unsafe.Pointer) bool {
+	h := (*greenHub)(hub)
+	lock(&h.lock)
+	for !h.errand && !h.closed {
+		h.courier.set(getg())
+		goparkunlock(&h.lock, greenWaitReason, traceBlockGeneric, 1)
+		lock(&h.lock)
+	}
+	open := !h.closed
+	h.errand = false
+	unlock(&h.lock)
+	return open
+}
+
+func (greenAPI) Close(hub unsafe.Pointer, force bool) bool {
+	h := (*greenHub)(hub)
+	lock(&h.lock)
+	if !force && !h.ready.empty() {
+		unlock(&h.lock)
+		return false
+	}
+	h.closed = true
+	courier := h.takeCourier()
+	unlock(&h.lock)
+	if courier != nil {
+		goready(courier, 0)
+	}
+	return true
+}

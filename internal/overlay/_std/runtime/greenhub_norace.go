@@ -1,0 +1,7 @@
+//go:build !race
+
+package runtime
+
+import "unsafe"
+
+func greenRace(func(unsafe.Pointer), *greenHub) {}

@@ -1,0 +1,86 @@
+package runtime
+
+import "internal/runtime/atomic"
+
+// greenHub is the runtime's side of a hub.
+type greenHub struct {
+	loop    *greenMark // parked whenever a greenlet has the baton
+	checkIO func(begin bool) error
+
+	lock    mutex
+	ready   gQueue      // greenlets whose waits have ended, oldest first
+	pending atomic.Bool // ready is not empty; changes under lock
+	asleep  bool        // the hub will not look at ready unless it is nudged
+	closed  bool
+
+	// The courier is a plain goroutine that nudges a sleeping hub. Wakers
+	// cannot, since they may be deep in the scheduler.
+	courier guintptr // set while it is parked
+	errand  bool     // it has a nudge to deliver
+}
+
+// enqueue adds a parked greenlet to h.ready. It returns the courier, if the
+// caller must wake that. h.lock is held.
+//
+//go:nowritebarrierrec
+func (h *greenHub) enqueue(gp *g) *g {
+	h.ready.pushBack(gp)
+	h.pending.Store(true)
+	if !h.asleep {
+		return nil
+	}
+	h.asleep, h.errand = false, true
+	return h.takeCourier()
+}
+
+func (h *greenHub) takeCourier() *g {
+	courier := h.courier.ptr()
+	h.courier = 0
+	return courier
+}
+
+// submit queues a parked greenlet, unless the hub has closed. It runs on the
+// system stack.
+func (h *greenHub) submit(gp *g) bool {
+	lock(&h.lock)
+	if h.closed {
+		unlock(&h.lock)
+		return false
+	}
+	courier := h.enqueue(gp)
+	unlock(&h.lock)
+	if courier != nil {
+		ready(courier, 0, true)
+	}
+	return true
+}
+
+// greenDivert is told that gp's wait has ended, and returns the goroutine to
+// make runnable in its place: gp itself if it is no waiting greenlet, or else a
+// courier or nil. It may run without a P.
+//
+//go:nowritebarrierrec
+func greenDivert(gp *g) *g {
+	m := gp.green
+	if m == nil || !m.waiting {
+		return gp
+	}
+	m.waiting = false
+	gp.waitreason = greenWaitReason // so that it is not taken for leaked
+	lock(&m.hub.lock)
+	courier := m.hub.enqueue(gp)
+	unlock(&m.hub.lock)
+	return courier
+}
+
+//go:nowritebarrier
+func netpollready(toRun *gList, pd *pollDesc, mode int32) int32 {
+	var woken gList
+	delta := netpollreadyUnpatched(&woken, pd, mode)
+	for !woken.empty() {
+		if gp := greenDivert(woken.pop()); gp != nil {
+			toRun.push(gp)
+		}
+	}
+	return delta
+}

@@ -1,0 +1,113 @@
+package overlay
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+	"strings"
+)
+
+// splice replaces the source between two positions.
+type splice struct {
+	from, to token.Pos
+	text     string
+}
+
+// applyEdits returns source with the edits made, or an error unless each one
+// finds its declaration exactly once.
+func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, name, source, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	var splices []splice
+	needsRuntime := false
+	for _, e := range edits {
+		if file.Name.Name == "runtime" {
+			e.code = strings.ReplaceAll(e.code, "runtime.", "")
+		}
+		needsRuntime = needsRuntime || strings.Contains(e.code, "runtime.")
+		found := e.locate(file)
+		if len(found) != 1 {
+			return nil, fmt.Errorf("%s declares %s %d times, not once", name, e.decl, len(found))
+		}
+		splices = append(splices, found[0])
+	}
+	if needsRuntime && !slices.ContainsFunc(file.Imports, importsRuntime) {
+		splices = append(splices, splice{file.Name.End(), file.Name.End(), `; import "runtime"`})
+	}
+
+	slices.SortFunc(splices, func(a, b splice) int { return cmp.Compare(b.from, a.from) })
+	patched, offset := slices.Clone(source), files.File(file.Pos()).Offset
+	for _, s := range splices { // last first, so that the offsets of the rest hold
+		patched = slices.Replace(patched, offset(s.from), offset(s.to), []byte(s.text)...)
+	}
+	return patched, nil
+}
+
+func importsRuntime(spec *ast.ImportSpec) bool {
+	return spec.Name == nil && spec.Path.Value == `"runtime"`
+}
+
+// locate returns a splice for each place in file that e could apply to.
+func (e edit) locate(file *ast.File) (found []splice) {
+	for _, decl := range file.Decls {
+		switch decl := decl.(type) {
+		case *ast.FuncDecl:
+			found = append(found, e.inFunc(decl)...)
+		case *ast.GenDecl:
+			for _, spec := range decl.Specs {
+				if spec, ok := spec.(*ast.TypeSpec); ok {
+					found = append(found, e.inType(spec)...)
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (e edit) inFunc(fn *ast.FuncDecl) []splice {
+	if fn.Body == nil || qualifiedName(fn) != e.decl {
+		return nil
+	}
+	switch e.how {
+	case prepend:
+		return []splice{{fn.Body.Lbrace + 1, fn.Body.Lbrace + 1, " " + e.code + ";"}}
+	case wrap:
+		return []splice{{fn.Name.End(), fn.Name.End(), "Unpatched"}}
+	}
+	return nil
+}
+
+func (e edit) inType(spec *ast.TypeSpec) (found []splice) {
+	structure, ok := spec.Type.(*ast.StructType)
+	if !ok {
+		return nil
+	}
+	if e.how == addField && spec.Name.Name == e.decl {
+		return []splice{{structure.Fields.Closing, structure.Fields.Closing, e.code + " "}}
+	}
+	for _, field := range structure.Fields.List {
+		if e.how == retype && len(field.Names) == 1 && spec.Name.Name+"."+field.Names[0].Name == e.decl {
+			found = append(found, splice{field.Type.Pos(), field.Type.End(), e.code})
+		}
+	}
+	return found
+}
+
+// qualifiedName returns a function's name, or Type.method for a method on *Type.
+func qualifiedName(fn *ast.FuncDecl) string {
+	if fn.Recv == nil {
+		return fn.Name.Name
+	}
+	if pointer, ok := fn.Recv.List[0].Type.(*ast.StarExpr); ok {
+		if receiver, ok := pointer.X.(*ast.Ident); ok {
+			return receiver.Name + "." + fn.Name.Name
+		}
+	}
+	return ""
+}

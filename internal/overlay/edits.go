@@ -1,0 +1,79 @@
+package overlay
+
+// edit is one change to one declaration of the standard library. No edit adds a
+// line, so tracebacks keep Go's own line numbers.
+type edit struct {
+	file string // under GOROOT/src
+	decl string // a function, Type.method, a struct type or Type.field
+	how  change
+	code string
+}
+
+type change int
+
+const (
+	prepend  change = iota // put code at the start of the function
+	wrap                   // add "Unpatched" to the function's name; a file in _std takes the old one
+	addField               // put code at the end of the struct, where it moves no other field
+	retype                 // make code the field's type
+)
+
+const (
+	hidden       = "runtime.GreenHide(); defer runtime.GreenReveal()"
+	withoutBaton = "defer runtime.GreenAcquire(runtime.GreenRelease())"
+)
+
+// edits is the whole patch, beside the files in _std. Code that says "runtime."
+// gets the import it needs, or loses the prefix inside that package.
+var edits = []edit{
+	// Who is a greenlet.
+	{"runtime/runtime2.go", "g", addField, "green *greenMark"},
+	{"runtime/proc.go", "newproc", prepend, "if getg().green != nil && greenGo(fn, sys.GetCallerPC()) { return }"},
+	{"runtime/proc.go", "goexit1", prepend, "if getg().green != nil { greenExit() }"},
+	{"time/sleep.go", "AfterFunc", prepend, "f = greenCallback(f)"},
+	{"context/context.go", "AfterFunc", prepend, "f = greenCallback(f)"},
+
+	// The mark follows iter.Pull.
+	{"runtime/coro.go", "coro", addField, "green *greenMark"},
+	{"runtime/coro.go", "coroswitch", wrap, ""},
+	{"runtime/coro.go", "corostart", prepend, "greenBorrow(getg().coroarg)"},
+	{"runtime/coro.go", "coroexit", prepend, "greenLend(c)"},
+
+	// A wait passes the baton on, and its end joins the hub's queue.
+	{"runtime/proc.go", "gopark", prepend, "if getg().green != nil && greenPark(unlockf, lock, reason, traceReason, traceskip) { return }"},
+	{"runtime/proc.go", "ready", prepend, "if gp.green != nil { if gp = greenDivert(gp); gp == nil { return } }"},
+	{"runtime/netpoll.go", "netpollready", wrap, ""},
+	{"runtime/proc.go", "Gosched", prepend, "if getg().green != nil && !greenInRuntime(sys.GetCallerPC()) && greenYield() { return }"},
+	{"runtime/time.go", "timeSleep", prepend, "if ns <= 0 && greenYield() { return }"},
+	// Locks on descriptors wait for the same stated reason as the runtime's own.
+	{"runtime/sema.go", "semacquire1", prepend, "if profile != 0 && reason == waitReasonSemacquire && GreenSwitches() { reason = waitReasonSyncMutexLock }"},
+
+	// A parked send holds the value as of the send.
+	{"runtime/chan.go", "chansend", prepend, "if block && getg().green != nil { var sent bool; if ep, sent = greenSend(c, ep, callerpc); sent { return true } }"},
+	{"runtime/select.go", "reflect_rselect", prepend, "greenSelect(cases)"},
+
+	// Kill and Timeout fail I/O.
+	{"runtime/netpoll.go", "netpollcheckerr", prepend, "if greenInterrupted() { return pollErrTimeout }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.prepare", prepend, "if err := greenBegin(isFile); err != nil { return err }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.wait", wrap, ""},
+	{"internal/poll/fd_unix.go", "FD.Accept", wrap, ""},
+
+	// Calls that block in the kernel, in C or on the runtime's own goroutines.
+	{"internal/poll/fd_unix.go", "FD.Read", wrap, ""},
+	{"internal/poll/fd_unix.go", "FD.Write", wrap, ""},
+	{"os/exec_unix.go", "Process.wait", prepend, withoutBaton},
+	{"syscall/syscall_linux.go", "Wait4", prepend, withoutBaton},
+	{"syscall/syscall_bsd.go", "Wait4", prepend, withoutBaton},
+	{"net/cgo_unix.go", "doBlockingWithCtx", prepend, withoutBaton},
+	{"runtime/cpuprof.go", "runtime_pprof_readProfile", prepend, withoutBaton},
+	{"runtime/trace.go", "ReadTrace", prepend, withoutBaton},
+	{"runtime/trace.go", "traceAdvance", prepend, withoutBaton},
+	{"runtime/synctest.go", "synctestRun", prepend, withoutBaton},
+
+	// What must not switch, or must work on a stalled hub.
+	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, hidden},
+	{"sync/pool.go", "Pool.pinSlow", prepend, hidden},
+	{"context/context.go", "cancelCtx.mu", retype, "greenMutex"},
+	{"testing/testing.go", "M.startAlarm", prepend, hidden},
+	{"os/signal/signal_unix.go", "loop", prepend, "runtime.GreenLeave()"},
+}
