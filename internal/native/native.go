@@ -1,23 +1,63 @@
 // Package native holds the locks and goroutines of greenhub's own machinery,
-// which must never switch greenlets.
+// which must never switch greenlets, even in a patched build.
 package native
 
 import (
 	"sync"
 	"time"
+
+	"github.com/petermattis/goid"
 )
+
+// ID identifies the calling goroutine.
+func ID() int64 {
+	if Patch != nil {
+		return Patch.ID()
+	}
+	return goid.Get()
+}
+
+// Hide keeps the caller's native waits from switching, and its go statements
+// from making greenlets, until Reveal. The caller must not park meanwhile, nor
+// wait for a lock that greenlets take unhidden.
+func Hide() {
+	if Patch != nil {
+		Patch.Hide()
+	}
+}
+
+// Reveal undoes one Hide.
+func Reveal() {
+	if Patch != nil {
+		Patch.Reveal()
+	}
+}
 
 // Mutex guards short sections that never park.
 type Mutex struct{ mu sync.Mutex }
 
 // Lock blocks the goroutine, and with it any hub whose baton it holds.
-func (m *Mutex) Lock() { m.mu.Lock() }
+func (m *Mutex) Lock() {
+	Hide()
+	m.mu.Lock()
+}
 
 // Unlock releases m.
-func (m *Mutex) Unlock() { m.mu.Unlock() }
+func (m *Mutex) Unlock() {
+	m.mu.Unlock()
+	Reveal()
+}
 
 // Go runs fn on a plain goroutine.
-func Go(fn func()) { go fn() }
+func Go(fn func()) {
+	Hide()
+	go fn()
+	Reveal()
+}
 
 // AfterFunc runs fn on a plain goroutine after d of real time.
-func AfterFunc(d time.Duration, fn func()) *time.Timer { return time.AfterFunc(d, fn) }
+func AfterFunc(d time.Duration, fn func()) *time.Timer {
+	Hide()
+	defer Reveal()
+	return time.AfterFunc(d, fn)
+}

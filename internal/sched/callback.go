@@ -86,6 +86,13 @@ func (h *Hub) panicked(who string, cause *PanicError) {
 
 // Report queues a call of the error handler. Any goroutine may call it.
 func (h *Hub) Report(err error) {
+	if h.patched != nil {
+		// A parked greenlet may hold the logger's lock, so the handler must be able to wait.
+		t := h.NewTask(func() error { h.config.ErrorHandler(err); return nil })
+		t.mustRun, t.reporter = true, true
+		t.startLink(h.held())
+		return
+	}
 	h.enqueue(job{call: func() {
 		h.handling = err
 		h.config.ErrorHandler(err)

@@ -63,7 +63,7 @@ func (h *Hub) unregister() {
 
 // CurrentHub returns the hub whose baton the caller holds, or nil.
 func CurrentHub() *Hub {
-	id, hubs := goid.Get(), liveHubs()
+	id, hubs := native.ID(), liveHubs()
 	if len(hubs) == 1 {
 		if hubs[0].holder.Load() == id {
 			return hubs[0]
@@ -93,7 +93,7 @@ func Current() *Task {
 		return h.running
 	}
 	if guests.count.Load() > 0 {
-		if t, ok := guests.byID.Load(goid.Get()); ok {
+		if t, ok := guests.byID.Load(native.ID()); ok {
 			return t.(*Task)
 		}
 	}
@@ -103,11 +103,11 @@ func Current() *Task {
 // take records that the calling goroutine holds the baton, to run t.
 func (h *Hub) take(t *Task) {
 	h.running = t
-	h.holder.Store(goid.Get())
+	h.holder.Store(native.ID())
 }
 
 // held reports whether the caller holds h's baton.
-func (h *Hub) held() bool { return h.holder.Load() == goid.Get() }
+func (h *Hub) held() bool { return h.holder.Load() == native.ID() }
 
 func newGuest() *Task {
 	t := &Task{kind: guest, gate: make(chan struct{}, 1)}
@@ -118,12 +118,12 @@ func newGuest() *Task {
 // checkIn makes a guest the calling goroutine's Task until checkOut.
 func checkIn() *Task {
 	t := newGuest()
-	guests.byID.Store(goid.Get(), t)
+	guests.byID.Store(native.ID(), t)
 	guests.count.Add(1)
 	return t
 }
 
 func checkOut() {
-	guests.byID.Delete(goid.Get())
+	guests.byID.Delete(native.ID())
 	guests.count.Add(-1)
 }

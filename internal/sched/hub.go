@@ -16,10 +16,11 @@ import (
 
 // Hub is one event loop and its greenlets.
 type Hub struct {
-	config Config
-	baton  baton
-	epoch  time.Time // the hub's instants are offsets from this
-	main   *Task
+	config  Config
+	baton   baton
+	patched *runtimeBaton // baton again, in a patched build
+	epoch   time.Time     // the hub's instants are offsets from this
+	main    *Task
 
 	holder atomic.Int64 // id of the goroutine that has the baton
 
@@ -52,7 +53,8 @@ type Hub struct {
 	closing   atomic.Bool   // shutdown has begun; set under mu
 	abandoned atomic.Bool   // shutdown has given up; nothing runs again
 	stopping  chan struct{} // closed with closing
-	stopped   chan struct{} // closed when the loop has released everything
+	stopped   chan struct{} // closed when Run may return
+	finished  bool          // stopped is closed; owned by the baton's holder
 
 	stragglers func() string // describes who was left alive; the first answer stands
 }
@@ -87,17 +89,21 @@ func newHub(config Config) (*Hub, error) {
 	h.stragglers = sync.OnceValue(h.describeTasks)
 	h.inbox.bell = make(chan struct{}, 1)
 	h.callbacks.hub, h.callbacks.kind, h.callbacks.scope = h, callback, &h.callbacks.root
-	if config.Coroutines {
-		h.baton = &coroutineBaton{hub: h}
-	} else {
-		h.baton = &channelBaton{hub: h, toLoop: make(chan job, 1)}
-	}
 	// Real time needs the poller for its fine timers. A hub on virtual time
 	// often has no sockets, and starts much faster without one.
 	if config.Clock == nil && len(poller.Backends()) > 0 || config.Backend != poller.Default {
 		if _, err := h.openReactor(); err != nil {
 			return nil, fmt.Errorf("hub: %w", err)
 		}
+	}
+	switch {
+	case native.Patch != nil:
+		h.patched = newRuntimeBaton(h)
+		h.baton = h.patched
+	case config.Coroutines:
+		h.baton = &coroutineBaton{hub: h}
+	default:
+		h.baton = &channelBaton{hub: h, toLoop: make(chan job, 1)}
 	}
 	return h, nil
 }

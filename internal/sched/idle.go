@@ -12,7 +12,7 @@ const offloadPatience = time.Second
 
 // idleState is what a hub with an empty ready queue needs to know.
 type idleState struct {
-	expecting int      // greenlets parked on I/O or on another hub
+	expecting int      // greenlets parked on I/O, on another hub or in a native wait
 	working   int      // greenlets parked on work off the hub
 	idlers    []Waiter // greenlets in WaitIdle
 
@@ -23,7 +23,7 @@ type idleState struct {
 // rest waits until there may be something to run.
 func (h *Hub) rest() {
 	// Holds are read before the inbox is: a waker wakes and then releases.
-	hopeless := h.holds.Load() == 0 && h.idle.expecting == 0 && h.idle.working == 0
+	hopeless := h.holds.Load() == 0 && h.idle.expecting == 0 && h.idle.working == 0 && !h.finished
 	wait, timed := h.untilNextTimer()
 	switch {
 	case len(h.idle.idlers) > 0:

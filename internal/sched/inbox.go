@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/reactor"
 )
 
@@ -23,7 +24,7 @@ type inbox struct {
 // enqueue appends j to the ready queue, from any goroutine.
 func (h *Hub) enqueue(j job) {
 	if h.held() {
-		h.ready.Push(j)
+		h.push(j)
 		return
 	}
 	h.mu.Lock()
@@ -45,7 +46,7 @@ func (h *Hub) Post(fn func()) error {
 	case closing:
 		return ErrClosed
 	case local:
-		h.ready.Push(job{call: fn})
+		h.push(job{call: fn})
 	default:
 		h.nudge()
 	}
@@ -90,6 +91,11 @@ func (h *Hub) sleep(r *reactor.Reactor, timeout time.Duration) error {
 		defer h.inbox.asleep.Store(false)
 		if h.inbox.pending.Load() {
 			timeout = 0
+		} else if b := h.patched; b != nil {
+			if !native.Patch.SetAsleep(b.handle, true) {
+				timeout = 0
+			}
+			defer native.Patch.SetAsleep(b.handle, false)
 		}
 	}
 	switch {

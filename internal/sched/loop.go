@@ -30,6 +30,9 @@ func (h *Hub) drive() {
 			native.Go(h.drive)
 		}
 	}()
+	if h.patched != nil {
+		native.Patch.BecomeLoop(h.patched.handle)
+	}
 	h.take(&h.callbacks)
 	for j := h.next(); j.task != nil || j.call != nil; {
 		if j.task != nil {
@@ -72,6 +75,7 @@ func (h *Hub) next() job {
 
 // turn looks outside if it is time to, and starts a pass over the ready queue.
 func (h *Hub) turn() {
+	h.collect()
 	h.checkWatched()
 	switch {
 	case h.ready.Len() == 0:
@@ -107,5 +111,20 @@ func (h *Hub) poll(timeout time.Duration) {
 	if r != nil {
 		r.Dispatch()
 	}
+	h.collect()
 	h.drainInbox()
+}
+
+// push appends j to the ready queue. The caller holds the baton.
+func (h *Hub) push(j job) {
+	h.collect()
+	h.ready.Push(j)
+}
+
+// collect queues the greenlets that a patched runtime has woken or started, so
+// that they keep their place in the order.
+func (h *Hub) collect() {
+	if h.patched != nil {
+		h.patched.collect()
+	}
 }

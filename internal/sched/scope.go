@@ -74,7 +74,7 @@ func (t *Task) cancel(s *scope, cause error) error {
 	reached := t.settleContexts(s, cause)
 	// Under the lock, t cannot have moved behind a shield since this look.
 	if t.cancelledScope() != nil {
-		t.cancelled.Store(true)
+		t.setCancelled(true)
 		t.interrupt(cancelled)
 	}
 	t.mu.Unlock()
@@ -118,7 +118,16 @@ func (t *Task) leave(s *scope) {
 func (t *Task) setScope(s *scope) {
 	t.scope = s
 	if now := t.cancelledScope() != nil; now != t.cancelled.Load() {
-		t.cancelled.Store(now)
+		t.setCancelled(now)
+	}
+}
+
+// setCancelled also tells a patched runtime, which fails package net's calls.
+// t.mu is held.
+func (t *Task) setCancelled(cancelled bool) {
+	t.cancelled.Store(cancelled)
+	if t.mark != nil {
+		native.Patch.SetCancelled(t.mark, cancelled)
 	}
 }
 

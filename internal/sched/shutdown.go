@@ -92,7 +92,11 @@ func (h *Hub) windDown() bool {
 		// What is left was spawned by shielded clean-up that has since ended.
 		h.killAll()
 	}
-	return empty && !posted && h.ready.Len() == 0 && h.micro.queue.Len() == 0
+	drained := !posted && h.ready.Len() == 0 && h.micro.queue.Len() == 0
+	if empty && h.patched != nil {
+		return h.patched.windDown(drained)
+	}
+	return empty && drained
 }
 
 // writeOff ends the greenlets that will never be resumed, so that those who
@@ -118,5 +122,13 @@ func (h *Hub) release() {
 		_ = r.Close() // nothing was written through it, so nothing can be lost
 	}
 	h.timers.close()
-	close(h.stopped)
+	h.finish()
+}
+
+// finish lets Run return.
+func (h *Hub) finish() {
+	if !h.finished {
+		h.finished = true
+		close(h.stopped)
+	}
 }

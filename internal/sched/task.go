@@ -52,9 +52,10 @@ type Task struct {
 	timer   timer
 
 	mu       native.Mutex
-	scope    *scope // the innermost; written only by the task
-	root     scope  // cancelled by Kill
-	reason   string // what it last parked for; written only by the task
+	mark     native.Handle // in a patched build, once started; written by the baton's holder
+	scope    *scope        // the innermost; written only by the task
+	root     scope         // cancelled by Kill
+	reason   string        // what it last parked for; written only by the task
 	name     string
 	parent   *Task  // dropped at the end, so that no chain of the dead is kept
 	err      error  // the outcome; set before life is dead
@@ -67,7 +68,9 @@ type Task struct {
 	id     uint64 // fixed before the task is shared
 	doomed bool
 
-	mustRun bool // runs even if killed before it starts
+	mustRun   bool // runs even if killed before it starts
+	goroutine bool // made by a go statement, in a patched build
+	reporter  bool // calls the error handler, in a patched build
 
 	// For package greenlet, and owned by the task. Inherited is shared with
 	// relatives, so it is replaced and never changed.
@@ -156,6 +159,10 @@ func (t *Task) delist() {
 	h := t.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if t.goroutine {
+		h.patched.goroutines.Remove(&t.member)
+		return
+	}
 	h.tasks.Remove(&t.member)
 	if t.doomed {
 		h.doomed--
@@ -221,8 +228,12 @@ func (t *Task) conclude(err error, killed bool) {
 
 func (t *Task) crash(cause *PanicError) {
 	t.end(cause)
-	if t != t.hub.main { // main's panic is Run's result
-		t.hub.panicked(t.String(), cause)
+	switch h := t.hub; {
+	case t == h.main: // its panic is Run's result
+	case t.reporter && !h.stopsFor(cause):
+		logError(fmt.Errorf("error handler: %w", cause))
+	default:
+		h.panicked(t.String(), cause)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // watchedScope is a scope that a context cancels.
@@ -42,7 +43,10 @@ func WithContext(ctx context.Context, fn func() error) error {
 			defer h.watched.Remove(&s.node)
 		}
 	}
-	defer context.AfterFunc(ctx, onDone)()
+	native.Hide() // onDone must not need the baton
+	stop := context.AfterFunc(ctx, onDone)
+	native.Reveal()
+	defer stop()
 	return fn()
 }
 

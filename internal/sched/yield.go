@@ -55,7 +55,7 @@ func (t *Task) requeue() {
 	case t == nil || t.kind == guest:
 		runtime.Gosched()
 	case t.kind == greenlet:
-		t.hub.ready.Push(job{task: t})
+		t.hub.push(job{task: t})
 		t.suspend()
 	}
 }

@@ -1,0 +1,72 @@
+package native
+
+import (
+	"fmt"
+	"runtime"
+	"unsafe"
+)
+
+// patchVersion changes whenever Runtime does.
+const patchVersion = 1
+
+// Handle refers to a record inside the patched runtime: a hub, or the mark that
+// makes a goroutine a greenlet.
+type Handle = unsafe.Pointer
+
+// Runtime is what the greenhub command adds to Go's runtime. A marked goroutine
+// that waits wakes its hub's loop, and when the wait ends it joins a queue of
+// the hub's instead of running.
+type Runtime interface {
+	// ID identifies the caller: its mark if it has one in use, else its goroutine.
+	ID() int64
+	// Hide makes the caller's waits and go statements plain until Reveal.
+	Hide()
+	Reveal()
+	// Release lets the caller run on without the baton, until Acquire.
+	Release() (released bool)
+	Acquire(released bool)
+	// Join makes the caller a greenlet of hub.
+	Join(hub Handle)
+
+	// NewHub returns a hub and the mark of its loop. Package net calls checkIO
+	// on a greenlet that begins a call, or whose wait SetCancelled has ended.
+	NewHub(checkIO func(begin bool) error) (hub, loop Handle)
+	// BecomeLoop gives the caller the mark of hub's loop.
+	BecomeLoop(hub Handle)
+	// Spawn returns the mark of a new goroutine, which runs fn once switched to.
+	Spawn(hub Handle, fn func()) Handle
+	// Switch parks the caller and resumes mark.
+	Switch(mark Handle)
+	// Take returns the next mark in hub's queue, or nil.
+	Take(hub Handle) Handle
+	// SetAsleep asks for an errand when hub's queue next grows, or withdraws
+	// the request. It refuses, with false, while the queue is not empty.
+	SetAsleep(hub Handle, asleep bool) bool
+	// AwaitErrand blocks until there is an errand, or with false until Close.
+	AwaitErrand(hub Handle) bool
+	// Close ends hub, unless its queue is not empty and force is false.
+	Close(hub Handle, force bool) bool
+
+	MarkID(mark Handle) int64
+	Ended(mark Handle) bool
+	Task(mark Handle) unsafe.Pointer
+	SetTask(mark Handle, task unsafe.Pointer)
+	// SetCancelled makes package net's waits on mark's goroutine fail, or not.
+	SetCancelled(mark Handle, cancelled bool)
+}
+
+// Patch is the patched runtime, or nil in an ordinary build.
+var Patch = findPatch()
+
+func findPatch() Runtime {
+	patched, ok := any((*runtime.Func)(nil)).(interface{ GreenhubPatch() (int, any) })
+	if !ok {
+		return nil
+	}
+	version, api := patched.GreenhubPatch()
+	if version != patchVersion {
+		panic(fmt.Sprintf("greenhub: the library needs patch %d but the greenhub command applied patch %d; "+
+			"build with `go tool greenhub`, which is always the library's version", patchVersion, version))
+	}
+	return api.(Runtime)
+}
