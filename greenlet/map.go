@@ -10,9 +10,9 @@ import (
 
 // Map calls fn on each item, each call a member of p, and returns the results in
 // the order of items. It stops at the first failure, or when the caller is killed
-// or timed out, or p is killed or closed: it starts nothing more, kills the calls
-// in flight, waits for them, and returns nil and that error. It panics outside
-// a hub.
+// or timed out, or p is killed: it starts nothing more, kills the calls in
+// flight, waits for them, and returns nil and that error. If p is closed, it
+// lets them finish and fails with [ErrPoolClosed]. It panics outside a hub.
 func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 	checkMap("Map", p, 0, fn != nil)
 	results := make([]R, len(items))
