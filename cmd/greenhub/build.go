@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -19,16 +18,22 @@ func runGo(verb string, args []string) error {
 	if err != nil {
 		return err
 	}
-	patch, linked, err := prepare(line)
+	patch, env, err := prepare(line)
 	if err != nil {
 		return err
 	}
-	if patch.Fresh {
+	if patch.FirstUse(fmt.Sprint(env, line.variant)) {
 		fmt.Fprintln(os.Stderr, "greenhub: compiling the patched standard library; later builds reuse it")
 	}
+	linked := patch.GOROOT != env.GOROOT
 	if linked {
-		// The toolchain is chosen. A second switch would go back to the module cache.
-		if err := cmp.Or(os.Setenv("GOROOT", patch.GOROOT), os.Setenv("GOTOOLCHAIN", "local")); err != nil {
+		if err := os.Setenv("GOROOT", patch.GOROOT); err != nil {
+			return err
+		}
+	}
+	// The overlay names one GOROOT. If go switched to another, it would build unpatched.
+	if linked || line.ownToolchain {
+		if err := os.Setenv("GOTOOLCHAIN", "local"); err != nil {
 			return err
 		}
 	}
@@ -45,50 +50,49 @@ func printOverlay(args []string) error {
 	if len(line.rest) > 0 {
 		return fmt.Errorf("overlay takes only -C and -overlay, not %q", line.rest[0])
 	}
-	patch, linked, err := prepare(line)
+	patch, env, err := prepare(line)
 	if err != nil {
 		return err
 	}
-	if linked {
+	if patch.GOROOT != env.GOROOT {
 		fmt.Fprintf(os.Stderr, "greenhub: go cannot overlay a downloaded toolchain in place; use this overlay with\n\tGOROOT=%s GOTOOLCHAIN=local %[1]s/bin/go\n", patch.GOROOT)
 	}
 	_, err = fmt.Println(patch.Path)
 	return err
 }
 
-// prepare returns the overlay for a command line, and whether it applies through
-// a link to GOROOT. It enters the -C directory, whose go.mod picks the toolchain.
-func prepare(line commandLine) (patch overlay.Overlay, linked bool, err error) {
+// prepare returns the overlay for a command line. It enters the -C directory,
+// whose go.mod picks the toolchain.
+func prepare(line commandLine) (patch overlay.Overlay, env goEnv, err error) {
 	if line.dir != "" {
 		if err := os.Chdir(line.dir); err != nil {
-			return patch, false, err
+			return patch, env, err
 		}
 	}
-	env, err := readGoEnv()
-	if err != nil {
-		return patch, false, err
+	if env, err = readGoEnv(); err != nil {
+		return patch, env, err
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return patch, false, fmt.Errorf("no place to keep the patch: %w", err)
+		return patch, env, fmt.Errorf("no place to keep the patch: %w", err)
 	}
-	cache = filepath.Join(cache, "greenhub")
-	if patch, err = overlay.Prepare(cache, env.Toolchain); err != nil {
-		return patch, false, err
+	if patch, err = overlay.Prepare(filepath.Join(cache, "greenhub"), env.Toolchain); err != nil {
+		return patch, env, err
 	}
-	if user := cmp.Or(line.overlay, overlayInGOFLAGS(env.GOFLAGS)); user != "" {
-		patch, err = patch.Merge(cache, user)
+	if user := line.userOverlay(env.GOFLAGS); user != "" {
+		patch, err = patch.Merge(user)
 	}
-	return patch, patch.GOROOT != env.GOROOT, err
+	return patch, env, err
 }
 
+// goEnv is what the patch depends on, and what else decides whether go has compiled it before.
 type goEnv struct {
 	overlay.Toolchain
-	GOFLAGS string
+	GOFLAGS, GOARCH, GOCACHE string
 }
 
 func readGoEnv() (env goEnv, err error) {
-	query := exec.Command("go", "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOOS", "GOFLAGS")
+	query := exec.Command("go", "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOOS", "GOFLAGS", "GOARCH", "GOCACHE")
 	query.Stderr = os.Stderr
 	output, err := query.Output()
 	if err != nil {

@@ -21,12 +21,13 @@ const usage = `Greenhub builds Go programs whose channels, locks, sleeps and I/O
 `
 
 func main() {
-	if len(os.Args) < 2 {
+	args := verbFirst(os.Args[1:])
+	if len(args) == 0 {
 		fmt.Fprint(os.Stderr, usage)
 		os.Exit(2)
 	}
 	var err error
-	switch verb, args := os.Args[1], os.Args[2:]; verb {
+	switch verb, args := args[0], args[1:]; verb {
 	case "run", "build", "test", "install":
 		err = runGo(verb, args)
 	case "overlay":

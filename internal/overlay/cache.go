@@ -1,11 +1,12 @@
 package overlay
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,11 +22,12 @@ const manifestName = "overlay.json"
 type Overlay struct {
 	Path   string // for the go command's -overlay flag
 	GOROOT string // that the go command must run with
-	Fresh  bool   // it was not in the cache, so the standard library is yet to be compiled with it
+
+	dir string // the cache entry that holds the patched files
 }
 
 // Prepare puts the patch for tc in cache, unless it is there. Entries are named
-// by their content and appear atomically, so any number of processes may share
+// by their content and files appear atomically, so any number of processes may share
 // a cache, and it may be deleted at any time between builds.
 func Prepare(cache string, tc Toolchain) (Overlay, error) {
 	if err := tc.check(); err != nil {
@@ -47,12 +49,19 @@ func Prepare(cache string, tc Toolchain) (Overlay, error) {
 	if files[manifestName], err = json.Marshal(manifest{replace}); err != nil {
 		return Overlay{}, err
 	}
-	fresh, err := publish(dir, files)
-	return Overlay{Path: filepath.Join(dir, manifestName), GOROOT: root, Fresh: fresh}, err
+	return Overlay{Path: filepath.Join(dir, manifestName), GOROOT: root, dir: dir}, publish(dir, files)
 }
 
-// Merge returns o with the entries of the user's own overlay file added.
-func (o Overlay) Merge(cache, userPath string) (Overlay, error) {
+// FirstUse notes that o is about to be compiled with the given settings, and
+// reports whether it never has been.
+func (o Overlay) FirstUse(settings string) bool {
+	note, err := os.OpenFile(filepath.Join(o.dir, "used-"+fingerprint(settings, nil)), os.O_CREATE|os.O_EXCL, 0o644)
+	return err == nil && note.Close() == nil
+}
+
+// Merge returns o with the entries of the user's own overlay file added. Their
+// relative paths are resolved now, so the result serves in any directory.
+func (o Overlay) Merge(userPath string) (Overlay, error) {
 	ours, err := readManifest(o.Path)
 	if err != nil {
 		return o, err
@@ -61,12 +70,22 @@ func (o Overlay) Merge(cache, userPath string) (Overlay, error) {
 	if err != nil {
 		return o, err
 	}
-	for name, replacement := range theirs.Replace {
-		// The user's file may be this very overlay, named in GOFLAGS.
-		if patched, clash := ours.Replace[filepath.Clean(name)]; clash && patched != replacement {
-			return o, fmt.Errorf("%s replaces %s, which the patch must edit; remove that entry", userPath, name)
+	cache := filepath.Dir(o.dir)
+	for _, name := range slices.Sorted(maps.Keys(theirs.Replace)) {
+		from, fromErr := absolute(name)
+		to, toErr := absolute(theirs.Replace[name])
+		if err := cmp.Or(fromErr, toErr); err != nil {
+			return o, err
 		}
-		ours.Replace[name] = replacement
+		if within(cache, to) {
+			continue // from a patch of ours, perhaps an older one, that GOFLAGS names
+		}
+		if earlier, taken := ours.Replace[from]; taken && within(cache, earlier) {
+			return o, fmt.Errorf("%s replaces %s, which the patch must edit; remove that entry", userPath, name)
+		} else if taken {
+			return o, fmt.Errorf("%s replaces %s twice; remove one entry", userPath, from)
+		}
+		ours.Replace[from] = to
 	}
 	merged, err := json.Marshal(ours)
 	if err != nil {
@@ -75,8 +94,20 @@ func (o Overlay) Merge(cache, userPath string) (Overlay, error) {
 	files := map[string][]byte{manifestName: merged}
 	dir := filepath.Join(cache, "merged-"+fingerprint("", files))
 	o.Path = filepath.Join(dir, manifestName)
-	_, err = publish(dir, files)
-	return o, err
+	return o, publish(dir, files)
+}
+
+// absolute keeps the empty path, by which an overlay deletes a file.
+func absolute(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	return filepath.Abs(path)
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
 }
 
 func readManifest(path string) (m manifest, err error) {
@@ -100,27 +131,33 @@ func fingerprint(root string, files map[string][]byte) string {
 	return fmt.Sprintf("%.12x", hash.Sum(nil))
 }
 
-// publish makes dir hold files, and reports whether it did not already.
-func publish(dir string, files map[string][]byte) (fresh bool, err error) {
-	if _, err := os.Stat(dir); err == nil {
-		return false, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return false, err
-	}
-	draft, err := os.MkdirTemp(filepath.Dir(dir), "draft-")
-	if err != nil {
-		return false, err
-	}
-	defer os.RemoveAll(draft)
+// publish makes dir hold files. It trusts nothing that is there: cache cleaners
+// remove single files, and an editor that a debugger led here can change them.
+func publish(dir string, files map[string][]byte) error {
 	for name, content := range files {
-		path := filepath.Join(draft, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)); err != nil {
-			return false, err
+		path := filepath.Join(dir, name)
+		if held, err := os.ReadFile(path); err == nil && bytes.Equal(held, content) {
+			continue
+		}
+		if err := writeAtomically(path, content); err != nil {
+			return fmt.Errorf("keeping the patch in your cache directory: %w", err)
 		}
 	}
-	if err := os.Rename(draft, dir); err != nil && !errors.Is(err, fs.ErrExist) { // another process was first
-		return false, err
+	return nil
+}
+
+func writeAtomically(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
 	}
-	return true, nil
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err := errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
 }

@@ -6,8 +6,10 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // std holds the files that the patch adds, laid out as under GOROOT/src.
@@ -23,13 +25,13 @@ func Patch(goroot string) (map[string][]byte, error) {
 		byFile[e.file] = append(byFile[e.file], e)
 	}
 	files := map[string][]byte{}
-	for name, edits := range byFile {
+	for _, name := range slices.Sorted(maps.Keys(byFile)) {
 		source, err := os.ReadFile(filepath.Join(goroot, "src", name))
 		if err == nil {
-			files[name], err = applyEdits(name, source, edits)
+			files[name], err = applyEdits(name, source, byFile[name])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the Go source in %s does not match the patch: %w", goroot, err)
+			return nil, fmt.Errorf("the Go source in %s does not match the patch; use an unmodified Go release, or upgrade greenhub: %w", goroot, err)
 		}
 	}
 	added, err := fs.Sub(std, "_std")

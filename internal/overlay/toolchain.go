@@ -36,8 +36,8 @@ func (tc Toolchain) check() error {
 // overlayableRoot returns a path to GOROOT that the go command accepts overlays
 // for. It refuses them in the module cache, where downloaded toolchains live.
 func (tc Toolchain) overlayableRoot(cache string) (string, error) {
-	if within, err := filepath.Rel(tc.GOMODCACHE, tc.GOROOT); err != nil || !filepath.IsLocal(within) {
-		return tc.GOROOT, nil //nolint:nilerr // paths that cannot be related are apart
+	if !within(tc.GOMODCACHE, tc.GOROOT) {
+		return tc.GOROOT, nil
 	}
 	if err := os.MkdirAll(cache, 0o755); err != nil {
 		return "", err
