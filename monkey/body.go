@@ -2,11 +2,8 @@ package monkey
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
-
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // responseBody parks its reader instead of blocking the hub.
@@ -49,25 +46,10 @@ func (b upgradedBody) Write(p []byte) (int, error) {
 	return cooperate("HTTP body write", b.interrupt, func() (int, error) { return b.sink.Write(p) })
 }
 
-// requestBody brings a transport's reads back onto the hub that sent the request.
-type requestBody struct {
-	source io.ReadCloser
-	hub    *sched.Hub
-	ctx    context.Context
-}
-
-func (b *requestBody) Read(p []byte) (n int, err error) {
-	if failure := b.hub.Do(b.ctx, func() error { n, err = b.source.Read(p); return nil }); failure != nil {
-		return 0, failure
+// CloseWrite passes on a half close, as httputil.ReverseProxy expects.
+func (b upgradedBody) CloseWrite() error {
+	if half, ok := b.sink.(interface{ CloseWrite() error }); ok {
+		return regardless("HTTP body close", half.CloseWrite)
 	}
-	return n, err
-}
-
-func (b *requestBody) Close() error {
-	closed := false
-	err := b.hub.Do(context.Background(), func() error { closed = true; return b.source.Close() })
-	if !closed && (errors.Is(err, sched.ErrClosed) || sched.IsKill(err)) {
-		return b.source.Close() // the hub is shutting down, and nobody else will
-	}
-	return err
+	return http.ErrNotSupported
 }

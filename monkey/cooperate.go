@@ -1,0 +1,54 @@
+package monkey
+
+import (
+	"context"
+	"io"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// cooperate makes a call that blocks in Go's own ways, parking only the caller.
+// If the caller is cancelled, interrupt must make the call return.
+func cooperate[T any](reason string, interrupt func(cause error), call func() (T, error)) (T, error) {
+	watched := func(scope context.Context) (T, error) {
+		native.Hide()
+		stop := context.AfterFunc(scope, func() { interrupt(context.Cause(scope)) })
+		native.Reveal()
+		defer stop()
+		value, err := call()
+		if err != nil && err != io.EOF && scope.Err() != nil { //nolint:errorlint // io.EOF is never wrapped
+			err = context.Cause(scope)
+		}
+		return value, err
+	}
+	if !Patched() {
+		return sched.Detach(reason, watched)
+	}
+	var zero T
+	if inCallback() {
+		return zero, sched.ErrCannotBlock
+	}
+	if err := sched.Checkpoint(); err != nil {
+		return zero, err
+	}
+	return watched(sched.Current().Context())
+}
+
+// regardless is cooperate for clean-up, which must work in a cancelled greenlet
+// and in a callback.
+func regardless(reason string, call func() error) error {
+	if inCallback() { // call may wait for a greenlet, and a callback keeps the baton
+		native.Go(func() { _ = call() })
+		return nil
+	}
+	if !sched.Current().IsGreenlet() {
+		return call()
+	}
+	return sched.Shield(func() error {
+		_, err := cooperate(reason, func(error) {}, func() (struct{}, error) { return struct{}{}, call() })
+		return err
+	})
+}
+
+func inCallback() bool { return sched.CurrentHub() != nil && !sched.Current().IsGreenlet() }
