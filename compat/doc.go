@@ -1,0 +1,12 @@
+// Package compat checks that libraries written for goroutines work, unmodified,
+// as greenlets. Its tests drive the greenhub command:
+//
+//	go test -race -count=1 ./...
+//
+// They run the test suites of golang.org/x/sync and gorilla/websocket, and the
+// tests in the clients directory against a Redis and a PostgreSQL server that
+// they start on loopback. With CI=true the suites also run on the next Go release.
+//
+// The tests need Linux. Without -count=1, go may repeat an old result, since it
+// cannot see that they depend on the patch.
+package compat

@@ -1,0 +1,102 @@
+//go:build linux
+
+package compat
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	loopback = "127.0.0.1"
+	nobody   = 65534
+)
+
+// serverHome is a server's private directory, and the user who owns it.
+type serverHome struct {
+	dir  string
+	user *syscall.Credential // nil for the test's own
+}
+
+func newServerHome(t *testing.T) serverHome {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "greenhub-compat-") // another user cannot reach t.TempDir
+	check(t, err)
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	if os.Geteuid() != 0 {
+		return serverHome{dir: dir}
+	}
+	check(t, os.Chown(dir, nobody, nobody))
+	return serverHome{dir, &syscall.Credential{Uid: nobody, Gid: nobody}}
+}
+
+// command returns a command that ends with t, or with the process if that crashes.
+func (h serverHome) command(t *testing.T, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	cmd.Dir = h.dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: h.user, Pdeathsig: syscall.SIGINT}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) } // both servers drop their clients and exit
+	cmd.WaitDelay = 10 * time.Second
+	return cmd
+}
+
+// serve starts a server on a free port and returns its address once it is ready.
+func (h serverHome) serve(t *testing.T, argv func(port string) []string) (address string) {
+	t.Helper()
+	var err error
+	for range 3 { // another process may take the port first
+		port := freePort(t)
+		if err = start(t, h.command(t, argv(port)...)); err == nil {
+			return net.JoinHostPort(loopback, port)
+		}
+	}
+	t.Fatal(err)
+	return ""
+}
+
+// start waits for the server's own word that it listens. A trial connection
+// might reach a stranger on the same port.
+func start(t *testing.T, cmd *exec.Cmd) error {
+	t.Helper()
+	output, input, err := os.Pipe()
+	check(t, err)
+	cmd.Stdout, cmd.Stderr = input, input
+	err = cmd.Start()
+	input.Close()
+	t.Cleanup(func() {
+		_ = cmd.Wait() // it reports the interrupt
+		output.Close()
+	})
+	check(t, err)
+
+	check(t, output.SetReadDeadline(time.Now().Add(time.Minute)))
+	var log strings.Builder
+	lines := bufio.NewScanner(io.TeeReader(output, &log))
+	for lines.Scan() {
+		if strings.Contains(strings.ToLower(lines.Text()), "ready to accept connections") {
+			check(t, output.SetReadDeadline(time.Time{}))
+			go func() { _, _ = io.Copy(io.Discard, output) }() // a full pipe would stall the server
+			return nil
+		}
+	}
+	check(t, lines.Err())
+	return fmt.Errorf("%s exited before it was ready:\n%s", cmd.Path, &log)
+}
+
+func freePort(t *testing.T) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	check(t, err)
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	check(t, err)
+	return port
+}
