@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	_ "github.com/greenhub/greenhub/monkey" // so that a change to it voids go test's cached result
+)
+
+// raceFlag makes every build here the test binary's own variant, since each
+// variant costs a compilation of the standard library.
+func raceFlag() string {
+	info, _ := debug.ReadBuildInfo()
+	return fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+}
+
+// enterUserModule makes a module of testdata/port that has greenhub as a tool.
+func enterUserModule(t *testing.T) {
+	const module = "github.com/greenhub/greenhub"
+	repo, dir := must(filepath.Abs("../..")), t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/port")); err != nil {
+		t.Fatal(err)
+	}
+	ours := string(must(os.ReadFile(filepath.Join(repo, "go.mod"))))
+	write(t, filepath.Join(dir, "go.mod"), strings.Replace(ours, module, "port", 1)+
+		fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\ntool %[1]s/cmd/greenhub\n", module, repo))
+	write(t, filepath.Join(dir, "go.sum"), string(must(os.ReadFile(filepath.Join(repo, "go.sum")))))
+	must(os.ReadDir("../../monkey/all")) // voids the cached result when it changes
+	isolatePatchCache(t)
+	t.Chdir(dir)
+}
+
+// isolatePatchCache keeps the real build cache.
+func isolatePatchCache(t *testing.T) {
+	t.Setenv("GOCACHE", goEnvValue("GOCACHE"))
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+}
+
+func TestUserModule(t *testing.T) {
+	enterUserModule(t)
+	const green = "greenlets: 3 of 3"
+	here := must(os.Getwd())
+	write(t, "other.txt", "package main\nconst origin = `the user's overlay`\n")
+	write(t, "user.json", `{"Replace": {"origin.go": "other.txt"}}`)
+
+	t.Run("go tool greenhub run", func(t *testing.T) {
+		run(t, "go", "tool", "greenhub", "run", raceFlag(), "-overlay", "user.json", ".", "-overlay", "mine").
+			want(t, 0, green, "the user's overlay", "[-overlay mine]")
+	})
+	t.Run("install, with an overlay in GOFLAGS", func(t *testing.T) {
+		t.Setenv("GOBIN", t.TempDir())
+		t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -overlay=user.json")
+		t.Chdir(t.TempDir())
+		run(t, greenhub, "install", "-C", here, raceFlag()).want(t, 0)
+		run(t, filepath.Join(os.Getenv("GOBIN"), "port"), "exit").want(t, 3, green, "the user's overlay")
+	})
+	t.Run("test", func(t *testing.T) {
+		run(t, "go", "tool", "greenhub", "test", raceFlag(), "-v", "-timeout=1m", ".", "-args", "-fail").
+			want(t, 1, "--- PASS: TestIsAGreenlet", "--- FAIL: TestFailsOnRequest")
+	})
+	t.Run("plain go with the overlay", func(t *testing.T) {
+		run(t, "go", "run", raceFlag(), "-overlay", overlayPath(t), ".").want(t, 0, green, "the disk")
+	})
+	t.Run("content decides what go compiles again", func(t *testing.T) {
+		t.Setenv("XDG_CACHE_HOME", t.TempDir())
+		if plan := run(t, greenhub, "build", raceFlag(), "-n", "runtime").want(t, 0).stderr; strings.Contains(plan, " -p runtime ") {
+			t.Error("the same patch at another path would be compiled again")
+		}
+	})
+	t.Run("unpatched", func(t *testing.T) {
+		run(t, "go", "build", raceFlag(), "-o", "unpatched").want(t, 0)
+		if got := run(t, "./unpatched").want(t, 2, `"go tool greenhub"`).stdout; got != "" {
+			t.Errorf("main ran: %s", got)
+		}
+	})
+}
+
+func TestPackageMonkeyPassesPatched(t *testing.T) {
+	isolatePatchCache(t)
+	must(os.ReadDir("../../monkey")) // so that a change to its tests does too
+	run(t, greenhub, "test", raceFlag(), "-timeout=2m", "../../monkey").want(t, 0, "ok")
+}

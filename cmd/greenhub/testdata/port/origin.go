@@ -1,0 +1,3 @@
+package main
+
+const origin = "the disk"
