@@ -7,7 +7,7 @@ import (
 )
 
 // patchVersion changes whenever Runtime does.
-const patchVersion = 1
+const patchVersion = 2
 
 // Handle refers to a record inside the patched runtime: a hub, or the mark that
 // makes a goroutine a greenlet.
@@ -30,7 +30,8 @@ type Runtime interface {
 
 	// NewHub returns a hub and the mark of its loop. Package net calls checkIO
 	// on a greenlet that begins a call, or whose wait SetCancelled has ended.
-	NewHub(checkIO func(begin bool) error) (hub, loop Handle)
+	// It asks for the greenlet's context.Context when other goroutines do its I/O.
+	NewHub(checkIO func(begin bool) error, context func() any) (hub, loop Handle)
 	// BecomeLoop gives the caller the mark of hub's loop.
 	BecomeLoop(hub Handle)
 	// Spawn returns the mark of a new goroutine, which runs fn once switched to.

@@ -57,8 +57,11 @@ var edits = []edit{
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.prepare", prepend, "if err := greenBegin(isFile); err != nil { return err }"},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.wait", wrap, ""},
 	{"internal/poll/fd_unix.go", "FD.Accept", wrap, ""},
+	{"net/dial.go", "sysDialer.dialParallel", wrap, ""},
+	{"net/lookup.go", "Resolver.lookupIPAddr", wrap, ""},
 
 	// Calls that block in the kernel, in C or on the runtime's own goroutines.
+	{"internal/poll/fd_unix.go", "FD", addField, "greenWriters int32"},
 	{"internal/poll/fd_unix.go", "FD.Read", wrap, ""},
 	{"internal/poll/fd_unix.go", "FD.Write", wrap, ""},
 	{"os/exec_unix.go", "Process.wait", prepend, withoutBaton},
@@ -74,6 +77,9 @@ var edits = []edit{
 	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, hidden},
 	{"sync/pool.go", "Pool.pinSlow", prepend, hidden},
 	{"context/context.go", "cancelCtx.mu", retype, "greenMutex"},
+	{"context/context.go", "cancelCtx.Err", wrap, ""},
 	{"testing/testing.go", "M.startAlarm", prepend, hidden},
-	{"os/signal/signal_unix.go", "loop", prepend, "runtime.GreenLeave()"},
+	{"os/signal/signal.go", "Notify", prepend, hidden},
+	{"os/signal/signal.go", "Stop", prepend, hidden},
+	{"os/signal/signal.go", "cancel", prepend, hidden},
 }

@@ -34,6 +34,9 @@ func (t *Task) activity() string {
 	if status := t.wait.Load() & statusMask; status == parked || status == shielded {
 		return "waiting in " + t.reason
 	}
+	if t.inRuntime.Load() {
+		return "waiting in Go's runtime, as for a channel, a lock or time.Sleep; watch greenlet.Context() there"
+	}
 	return "running or ready to"
 }
 

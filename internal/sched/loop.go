@@ -27,7 +27,9 @@ func (h *Hub) drive() {
 	defer func() {
 		// runtime.Goexit in a callback or a coroutine ends this goroutine too.
 		if !ended {
-			native.Go(h.drive)
+			left := make(chan struct{}) // in a patched build, the two must not share the loop's mark
+			native.Go(func() { <-left; h.drive() })
+			close(left)
 		}
 	}()
 	if h.patched != nil {

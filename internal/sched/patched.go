@@ -26,7 +26,7 @@ type runtimeBaton struct {
 
 func newRuntimeBaton(h *Hub) *runtimeBaton {
 	b := &runtimeBaton{hub: h}
-	b.handle, b.loop = native.Patch.NewHub(b.checkIO)
+	b.handle, b.loop = native.Patch.NewHub(b.checkIO, func() any { return h.running.Context() })
 	native.Go(func() {
 		for native.Patch.AwaitErrand(b.handle) {
 			h.nudge()
@@ -54,6 +54,7 @@ func (b *runtimeBaton) lend(t *Task) job {
 		return j
 	case !native.Patch.Ended(last.mark):
 		last.ioStreak = 0
+		last.inRuntime.Store(true)
 		h.idle.expecting++
 	case last.goroutine:
 		last.end(nil)
@@ -101,6 +102,7 @@ func (b *runtimeBaton) collect() {
 		if t == nil {
 			t = b.adopt(mark)
 		} else {
+			t.inRuntime.Store(false)
 			b.hub.idle.expecting--
 		}
 		b.hub.ready.Push(job{task: t})

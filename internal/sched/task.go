@@ -43,6 +43,7 @@ type Task struct {
 
 	life      atomic.Uint32
 	cancelled atomic.Bool   // cause() != nil; changes under mu
+	inRuntime atomic.Bool   // in one of Go's own waits, in a patched build
 	wait      atomic.Uint64 // the current Waiter's generation and status
 
 	// Owned by the baton's holder.

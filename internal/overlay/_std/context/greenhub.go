@@ -31,3 +31,14 @@ func greenCallback(f func()) func() {
 		f()
 	}
 }
+
+// Err may wait a moment for a canceller on another thread, and must not switch.
+func (c *cancelCtx) Err() error {
+	if c.err.Load() == nil {
+		return nil
+	}
+	runtime.GreenHide()
+	err := c.ErrUnpatched()
+	runtime.GreenReveal()
+	return err
+}

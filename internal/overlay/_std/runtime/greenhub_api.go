@@ -7,7 +7,7 @@ import (
 
 // GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
 // this method, which compiles with or without the patch.
-func (*Func) GreenhubPatch() (version int, api any) { return 1, greenAPI{} }
+func (*Func) GreenhubPatch() (version int, api any) { return 2, greenAPI{} }
 
 // greenAPI implements the library's native.Runtime, where it is documented.
 type greenAPI struct{}
@@ -26,8 +26,8 @@ func (greenAPI) Release() bool           { return GreenRelease() }
 func (greenAPI) Acquire(released bool)   { GreenAcquire(released) }
 func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
 
-func (greenAPI) NewHub(checkIO func(begin bool) error) (hub, loop unsafe.Pointer) {
-	h := &greenHub{checkIO: checkIO}
+func (greenAPI) NewHub(checkIO func(begin bool) error, context func() any) (hub, loop unsafe.Pointer) {
+	h := &greenHub{checkIO: checkIO, context: context}
 	h.loop = &greenMark{hub: h}
 	return unsafe.Pointer(h), unsafe.Pointer(h.loop)
 }

@@ -22,7 +22,7 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason
 	default:
 		return false
 	}
-	m.unlockf, m.waiting = unlockf, true
+	m.unlockf = unlockf
 	m.park(greenCommitWait, arg, reason, traceReason, traceskip+3)
 	return true
 }
@@ -40,10 +40,16 @@ func (m *greenMark) park(commit func(*g, unsafe.Pointer) bool, arg unsafe.Pointe
 // sooner, so its next holder always finds the last one waiting.
 
 func greenCommitWait(gp *g, arg unsafe.Pointer) bool {
-	m := gp.green
+	m, forIO := gp.green, gp.waitreason == waitReasonIOWait
+	// No sooner: the collector stops a running goroutine and then readies it,
+	// which must not be taken for the end of this wait.
+	m.waiting = true
 	if m.unlockf != nil && !m.unlockf(gp, arg) {
 		m.waiting = false
 		return false
+	}
+	if forIO && sched.lastpoll.Load() != 0 {
+		wakep() // no thread is polling, and the hub may keep this one busy
 	}
 	m.hub.loop.resume()
 	return true

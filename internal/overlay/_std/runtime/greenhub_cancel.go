@@ -40,3 +40,7 @@ func (m *greenMark) interrupt() {
 // GreenCheckIO returns the kill or timeout that fails the calling greenlet's
 // I/O, if any. At the beginning of a call it may also yield, for fairness.
 func GreenCheckIO(begin bool) error { return getg().green.hub.checkIO(begin) }
+
+// GreenContext returns the context.Context that the calling greenlet's kill or
+// timeout ends.
+func GreenContext() any { return getg().green.hub.context() }

@@ -6,6 +6,7 @@ import "internal/runtime/atomic"
 type greenHub struct {
 	loop    *greenMark // parked whenever a greenlet has the baton
 	checkIO func(begin bool) error
+	context func() any
 
 	lock    mutex
 	ready   gQueue      // greenlets whose waits have ended, oldest first
@@ -81,6 +82,10 @@ func netpollready(toRun *gList, pd *pollDesc, mode int32) int32 {
 		if gp := greenDivert(woken.pop()); gp != nil {
 			toRun.push(gp)
 		}
+	}
+	if toRun.empty() { // then callers ignore the result
+		netpollAdjustWaiters(delta)
+		return 0
 	}
 	return delta
 }

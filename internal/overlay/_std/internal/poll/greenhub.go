@@ -2,6 +2,7 @@ package poll
 
 import (
 	"runtime"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -15,7 +16,7 @@ func greenBegin(isFile bool) error {
 }
 
 func (pd *pollDesc) wait(mode int, isFile bool) error {
-	if !runtime.GreenSwitches() {
+	if !runtime.GreenSwitches() || !pd.pollable() {
 		return pd.waitUnpatched(mode, isFile)
 	}
 	runtime.GreenPolling(pd.runtimeCtx, mode)
@@ -49,7 +50,7 @@ func (greenFinalTimeout) Temporary() bool { return false }
 
 // Read gives up the baton if it may block in the kernel.
 func (fd *FD) Read(p []byte) (int, error) {
-	if fd.greenWouldBlock(greenReadable, 0) {
+	if fd.greenMayBlock(0) {
 		defer runtime.GreenAcquire(runtime.GreenRelease())
 	}
 	return fd.ReadUnpatched(p)
@@ -57,7 +58,9 @@ func (fd *FD) Read(p []byte) (int, error) {
 
 // Write gives up the baton if it may block in the kernel.
 func (fd *FD) Write(p []byte) (int, error) {
-	if fd.greenWouldBlock(greenWritable, len(p)) {
+	if fd.greenMayBlock(len(p)) {
+		atomic.AddInt32(&fd.greenWriters, 1)
+		defer atomic.AddInt32(&fd.greenWriters, -1)
 		defer runtime.GreenAcquire(runtime.GreenRelease())
 	}
 	return fd.WriteUnpatched(p)

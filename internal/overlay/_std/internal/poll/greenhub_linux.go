@@ -5,14 +5,19 @@ import (
 	"unsafe"
 )
 
-// greenPipeRoom is how much a pipe that is ready for writing is sure to take.
-const greenPipeRoom = 4096
+const (
+	greenPipeRoom = 4096 // what a pipe that is ready for writing is sure to take
+	greenWritable = 0x4  // POLLOUT
+)
 
-func greenReady(fd int, event int16) bool {
+func greenHasRoom(fd, size int) bool {
+	if size > greenPipeRoom {
+		return false
+	}
 	entry := struct {
 		fd              int32
 		events, revents int16
-	}{fd: int32(fd), events: event}
+	}{fd: int32(fd), events: greenWritable}
 	var now syscall.Timespec
 	for {
 		n, _, errno := syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&entry)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0)
