@@ -1,3 +1,4 @@
+//nolint:bodyclose // wantText closes them
 package monkey_test
 
 import (
