@@ -14,16 +14,17 @@ func ExampleTable() {
 		}
 	}
 	add("old", 900, 100, 200)
-	add("new", 160, 140)
+	add("new", 810, 90, 100) // the ratio of the medians would be 0.50
 	fmt.Print(table.Summary("old", report.CPUPerOp), table.Benchstat())
 	// Output:
 	// work
-	//       cpu-ns/op        cpu-ns/op against old
-	// old   200 (100..900)   1.00
-	// new   150 (140..160)   0.75
+	//       cpu-ns/op         cpu-ns/op against old
+	// old   200 (100..900)    1.00 (1.00..1.00)
+	// new   100 (90.0..810)   0.90 (0.50..0.90)
 	// BenchmarkWork/contender=old 7 900.00 cpu-ns/op
 	// BenchmarkWork/contender=old 7 100.00 cpu-ns/op
 	// BenchmarkWork/contender=old 7 200.00 cpu-ns/op
-	// BenchmarkWork/contender=new 7 160.00 cpu-ns/op
-	// BenchmarkWork/contender=new 7 140.00 cpu-ns/op
+	// BenchmarkWork/contender=new 7 810.00 cpu-ns/op
+	// BenchmarkWork/contender=new 7 90.00 cpu-ns/op
+	// BenchmarkWork/contender=new 7 100.00 cpu-ns/op
 }

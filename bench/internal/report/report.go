@@ -12,10 +12,15 @@ import (
 // A Unit names a quantity, in one word as benchstat requires.
 type Unit string
 
-// The quantities that workloads measure.
+// The quantities that workloads measure. Any other word serves as well.
 const (
 	CPUPerOp     Unit = "cpu-ns/op"
 	OpsPerSecond Unit = "ops/s"
+	WallPerOp    Unit = "ns/op"
+	P50          Unit = "p50-µs"
+	P99          Unit = "p99-µs"
+	P999         Unit = "p99.9-µs"
+	BytesPerOp   Unit = "B/op"
 )
 
 // A Sample is one measurement of one contender.
@@ -24,7 +29,8 @@ type Sample struct {
 	Values map[Unit]float64
 }
 
-// A Table holds the samples of one case, which all have the same units.
+// A Table holds the samples of one case. A contender's nth sample must come
+// from the nth round, since ratios pair samples by their position.
 type Table struct {
 	Name       string
 	contenders []string // in order of first appearance
@@ -35,16 +41,41 @@ type Table struct {
 // Add records a sample.
 func (t *Table) Add(contender string, s Sample) {
 	if t.samples == nil {
-		t.samples, t.units = map[string][]Sample{}, slices.Sorted(maps.Keys(s.Values))
+		t.samples = map[string][]Sample{}
 	}
+	t.units = slices.AppendSeq(t.units, maps.Keys(s.Values))
+	slices.Sort(t.units)
+	t.units = slices.Compact(t.units)
 	if t.samples[contender] == nil {
 		t.contenders = append(t.contenders, contender)
 	}
 	t.samples[contender] = append(t.samples[contender], s)
 }
 
-// Summary gives each contender's medians with their range, and the ratio of
-// its median to the baseline's in the unit compared.
+// Contenders lists those that have samples, in order of first appearance.
+func (t *Table) Contenders() []string { return slices.Clone(t.contenders) }
+
+// Has reports whether any sample has the unit.
+func (t *Table) Has(unit Unit) bool { return slices.Contains(t.units, unit) }
+
+// Values gives what a contender measured in a unit, round by round.
+func (t *Table) Values(contender string, unit Unit) Series {
+	var values Series
+	for _, s := range t.samples[contender] {
+		if value, ok := s.Values[unit]; ok {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// Ratios divides each of a contender's values by the baseline's of the same round.
+func (t *Table) Ratios(contender, baseline string, unit Unit) Series {
+	return t.Values(contender, unit).Over(t.Values(baseline, unit))
+}
+
+// Summary gives the median and range of each contender's values, and of its
+// ratios to the baseline in the unit compared.
 func (t *Table) Summary(baseline string, compared Unit) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
@@ -56,13 +87,9 @@ func (t *Table) Summary(baseline string, compared Unit) string {
 	for _, contender := range t.contenders {
 		fmt.Fprint(w, contender)
 		for _, unit := range t.units {
-			values := t.sorted(contender, unit)
-			fmt.Fprintf(w, "\t%.0f (%.0f..%.0f)", median(values), values[0], values[len(values)-1])
+			fmt.Fprintf(w, "\t%v", t.Values(contender, unit))
 		}
-		if base := t.sorted(baseline, compared); len(base) > 0 {
-			fmt.Fprintf(w, "\t%.2f", median(t.sorted(contender, compared))/median(base))
-		}
-		fmt.Fprintln(w)
+		fmt.Fprintf(w, "\t%v\n", t.Ratios(contender, baseline, compared))
 	}
 	_ = w.Flush() // a strings.Builder cannot fail
 	return text.String()
@@ -77,23 +104,12 @@ func (t *Table) Benchstat() string {
 		for _, s := range t.samples[contender] {
 			fmt.Fprintf(&text, "%s/contender=%s %d", name, contender, s.Ops)
 			for _, unit := range t.units {
-				fmt.Fprintf(&text, " %.2f %s", s.Values[unit], unit)
+				if value, ok := s.Values[unit]; ok {
+					fmt.Fprintf(&text, " %.2f %s", value, unit)
+				}
 			}
 			fmt.Fprintln(&text)
 		}
 	}
 	return text.String()
-}
-
-func (t *Table) sorted(contender string, unit Unit) []float64 {
-	var values []float64
-	for _, s := range t.samples[contender] {
-		values = append(values, s.Values[unit])
-	}
-	slices.Sort(values)
-	return values
-}
-
-func median(sorted []float64) float64 {
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
