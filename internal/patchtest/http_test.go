@@ -66,7 +66,8 @@ func shareAMap(t *testing.T, clients, requests int) {
 }
 
 func fetch(client *http.Client, url string) string {
-	response := must(client.Get(url))
+	response, err := client.Get(url)
+	check(err)
 	defer response.Body.Close()
 	return string(must(io.ReadAll(response.Body)))
 }

@@ -137,7 +137,7 @@ func churn(t *testing.T) {
 					})
 				}
 				for range 50 {
-					time.Sleep(1)
+					time.Sleep(time.Nanosecond)
 				}
 			}
 		})
@@ -155,4 +155,30 @@ func atDepth(depth int, fn func()) {
 	}
 	atDepth(depth-1, fn)
 	runtime.KeepAlive(&frame)
+}
+
+// A sleeper holds no runtime lock as it parks, so the collector can stop it there.
+// The window is a few instructions wide, so it takes many collections to hit.
+func TestCollectorStopsAGreenletThatIsAboutToSleep(t *testing.T) {
+	green(t, func() {
+		var stop atomic.Bool
+		var alone exclusion
+		var sleepers sync.WaitGroup
+		for range 4 {
+			sleepers.Go(func() {
+				for !stop.Load() {
+					time.Sleep(time.Nanosecond)
+				}
+				alone.check()
+			})
+		}
+		monkey.Go(func() {
+			for n, start := 0, time.Now(); n < 1500 && time.Since(start) < 3*time.Second; n++ {
+				runtime.GC()
+			}
+			stop.Store(true)
+		})
+		sleepers.Wait()
+		alone.verify(t)
+	})
 }
