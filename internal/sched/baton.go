@@ -28,7 +28,10 @@ func (b *channelBaton) lend(t *Task) job {
 }
 
 func (b *channelBaton) suspend(t *Task) {
-	j := b.hub.next()
+	j := job{task: b.hub.nextGreenlet()}
+	if j.task == nil {
+		j = b.hub.next()
+	}
 	if j.task == t {
 		b.hub.running = t
 		return

@@ -21,18 +21,22 @@ type carrier struct {
 	stop   func()
 }
 
+// lend goes straight from greenlet to greenlet while it can. That does not ask
+// whose the baton is, which saves recording that it is the loop's.
 func (b *coroutineBaton) lend(t *Task) job {
-	c := t.carrier
-	if c == nil {
-		c = b.hire()
-		c.task, t.carrier = t, c
+	for ; t != nil; t = b.hub.nextGreenlet() {
+		c := t.carrier
+		if c == nil {
+			c = b.hire()
+			c.task, t.carrier = t, c
+		}
+		c.resume()
+		if c.task == nil {
+			t.carrier = nil
+			b.retire(c)
+		}
 	}
-	c.resume()
 	b.hub.take(&b.hub.callbacks)
-	if c.task == nil {
-		t.carrier = nil
-		b.retire(c)
-	}
 	return b.hub.next()
 }
 

@@ -75,6 +75,28 @@ func (h *Hub) next() job {
 	return job{}
 }
 
+// nextGreenlet is the short way through next. It returns nil unless a greenlet
+// is ready to resume and nothing else is due.
+func (h *Hub) nextGreenlet() *Task {
+	if h.ready.Len() == 0 || h.micro.queue.Len() > 0 || h.micro.throttled || h.closing.Load() {
+		return nil
+	}
+	if h.pass == 0 {
+		if h.config.Clock != nil || h.pollDue() {
+			return nil
+		}
+		h.pass = h.ready.Len()
+	}
+	t := h.ready.At(0).task
+	if t == nil || !t.resumable() {
+		return nil
+	}
+	h.ready.Pop()
+	h.pass--
+	h.micro.spent = 0
+	return t
+}
+
 // turn looks outside if it is time to, and starts a pass over the ready queue.
 func (h *Hub) turn() {
 	h.collect()
@@ -94,7 +116,14 @@ func (h *Hub) pollDue() bool {
 			return true
 		}
 	}
-	return h.inbox.pending.Load() || h.elapsed()-h.polledAt >= pollInterval
+	return h.inbox.pending.Load() || h.watching() && h.elapsed()-h.polledAt >= pollInterval
+}
+
+// watching reports whether a poll could find anything. If not, the clock, which
+// costs as much as a switch, need not be read.
+func (h *Hub) watching() bool {
+	r := h.reactor.Load()
+	return h.timers.inUse.Load() || r != nil && r.Len() > 0
 }
 
 // poll waits up to timeout for something to happen, then queues due timers,

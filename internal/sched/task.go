@@ -32,6 +32,7 @@ const (
 // otherwise, methods that may park are for the task's own goroutine, and accept
 // a nil Task for a plain one.
 type Task struct {
+	// A switch touches only the fields down to reason: one cache line.
 	hub  *Hub // nil for a guest
 	kind taskKind
 
@@ -42,36 +43,40 @@ type Task struct {
 	contexts int32 // WithContext scopes that it is in
 
 	life      atomic.Uint32
-	cancelled atomic.Bool   // cause() != nil; changes under mu
-	inRuntime atomic.Bool   // in one of Go's own waits, in a patched build
+	cancelled atomic.Bool   // cancelledScope() != nil; changes under mu
 	wait      atomic.Uint64 // the current Waiter's generation and status
 
 	// Owned by the baton's holder.
 	gate    chan struct{}
 	carrier *carrier
-	fn      func() error
-	timer   timer
+
+	reason string // what it last parked for; written only by the task, under mu
+
+	inRuntime atomic.Bool // in one of Go's own waits, in a patched build
+
+	fn    func() error // owned by the baton's holder
+	timer timer
 
 	mu       native.Mutex
 	mark     native.Handle // in a patched build, once started; written by the baton's holder
 	scope    *scope        // the innermost; written only by the task
 	root     scope         // cancelled by Kill
-	reason   string        // what it last parked for; written only by the task
 	name     string
 	parent   *Task  // dropped at the end, so that no chain of the dead is kept
 	err      error  // the outcome; set before life is dead
 	endRank  uint64 // likewise
-	claims   int32  // how many will look at err
 	watchers list.List[watcher]
+	claims   int32 // how many will look at err
 
-	// Guarded by Hub.mu.
-	member list.Node[*Task]
-	id     uint64 // fixed before the task is shared
-	doomed bool
-
+	// Fixed before the task is shared.
 	mustRun   bool // runs even if killed before it starts
 	goroutine bool // made by a go statement, in a patched build
 	reporter  bool // calls the error handler, in a patched build
+
+	// Guarded by Hub.mu.
+	doomed bool
+	member list.Node[*Task]
+	id     uint64 // fixed before the task is shared
 
 	// For package greenlet, and owned by the task. Inherited is shared with
 	// relatives, so it is replaced and never changed.

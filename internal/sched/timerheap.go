@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
@@ -24,6 +25,7 @@ type timerHeap struct {
 	entries []timerEntry
 	armed   uint64
 	closed  bool
+	inUse   atomic.Bool // false only if entries is empty; changes under mu
 }
 
 type timerEntry struct {
@@ -43,6 +45,9 @@ func (h *timerHeap) set(t *timer, when time.Duration) bool {
 	defer h.mu.Unlock()
 	wasArmed := h.remove(t)
 	if !h.closed {
+		if !h.inUse.Load() {
+			h.inUse.Store(true)
+		}
 		h.armed++
 		t.order = h.armed
 		h.entries = append(h.entries, timerEntry{})
@@ -76,6 +81,9 @@ func (h *timerHeap) fire(now time.Duration) {
 		h.mu.Unlock()
 		t.alarm.ring()
 		h.mu.Lock()
+	}
+	if len(h.entries) == 0 && h.inUse.Load() {
+		h.inUse.Store(false)
 	}
 	h.mu.Unlock()
 }

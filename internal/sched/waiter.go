@@ -141,7 +141,11 @@ func (w Waiter) park(reason string, when time.Duration, abort func()) (timedOut 
 		if t.cancelled.Load() {
 			t.interrupt(cancelled) // the canceller came too early to see us parked
 		}
-		w.suspendUntil(when)
+		if when == forever {
+			t.suspend()
+		} else {
+			w.suspendUntil(when)
+		}
 		t.failed = false
 		if status := t.wait.Load() & statusMask; status != cancelled {
 			return status == expired, nil
@@ -179,22 +183,20 @@ func (w Waiter) advance(status uint64) bool {
 }
 
 func (w Waiter) suspendUntil(when time.Duration) {
-	switch t := w.task; {
-	case when == forever:
-		t.suspend()
-	case t.hub == nil:
-		timer := native.AfterFunc(when, func() {
-			if t.wait.CompareAndSwap(w.generation+parked, w.generation+expired) {
-				t.schedule()
-			}
-		})
-		t.suspend()
-		timer.Stop()
-	default:
+	t := w.task
+	if t.hub != nil {
 		t.hub.timers.set(&t.timer, when)
 		t.suspend()
 		t.hub.timers.stop(&t.timer)
+		return
 	}
+	timer := native.AfterFunc(when, func() {
+		if t.wait.CompareAndSwap(w.generation+parked, w.generation+expired) {
+			t.schedule()
+		}
+	})
+	t.suspend()
+	timer.Stop()
 }
 
 // suspend returns once t has been scheduled and its turn has come.

@@ -63,19 +63,24 @@ func (t *Task) requeue() {
 // Yield goes to the back of the ready queue. From then on t is as good as woken,
 // so a cancellation that comes meanwhile fails its next call, not this one.
 func (t *Task) Yield() error {
-	if t == nil {
-		runtime.Gosched()
-		return nil
-	}
-	if t.kind == callback {
+	if t != nil && t.kind == callback {
 		return ErrCannotBlock
 	}
-	err := t.Checkpoint()
-	if err == nil {
-		t.requeue()
-		t.failed = false
+	if err := t.Checkpoint(); err != nil {
+		return t.tally(err)
 	}
-	return t.tally(err)
+	if t.IsGreenlet() {
+		// This is requeue, spelt out: after a switch, every return is mispredicted.
+		t.hub.push(job{task: t})
+		t.ioStreak = 0
+		t.hub.baton.suspend(t)
+	} else {
+		runtime.Gosched()
+	}
+	if t != nil {
+		t.failed, t.ignored = false, 0
+	}
+	return nil
 }
 
 // Sleep parks for d on t's clock, or yields if d is not positive.
