@@ -28,3 +28,22 @@ func ExampleTable() {
 	// BenchmarkWork/contender=new 7 90.00 cpu-ns/op
 	// BenchmarkWork/contender=new 7 100.00 cpu-ns/op
 }
+
+func ExampleResults_Verdicts() {
+	table := &report.Table{Name: "work"}
+	for _, costs := range [][2]float64{{100, 70}, {200, 180}, {100, 75}} {
+		table.Add("old", report.Sample{Values: map[report.Unit]float64{report.CPUPerOp: costs[0]}})
+		table.Add("new", report.Sample{Values: map[report.Unit]float64{report.CPUPerOp: costs[1]}})
+	}
+	fmt.Print(report.Results{"work": table}.Verdicts([]report.Target{
+		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Against: "old", Limit: 0.8},
+		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Limit: 72},
+		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Against: "absent", Limit: 1},
+		{Case: "not run", Contender: "new", Unit: report.CPUPerOp, Limit: 1},
+	}))
+	// Output:
+	// | case | contender | quantity | at most | measured | verdict | rounds within |
+	// |---|---|---|---|---|---|---|
+	// | work | new | cpu-ns/op against old | 0.80 | 0.75 (0.70..0.90) | met | 2 of 3 |
+	// | work | new | cpu-ns/op | 72.0 | 75.0 (70.0..180) | **missed** | 1 of 3 |
+}

@@ -37,11 +37,11 @@ func (s Series) String() string {
 	if len(s) == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%s (%s..%s)", rounded(s.Median()), rounded(slices.Min(s)), rounded(slices.Max(s)))
+	return fmt.Sprintf("%s (%s..%s)", Rounded(s.Median()), Rounded(slices.Min(s)), Rounded(slices.Max(s)))
 }
 
-// rounded drops the decimals that a large value does not need.
-func rounded(value float64) string {
+// Rounded formats a value, without the decimals that a large one does not need.
+func Rounded(value float64) string {
 	decimals := 0
 	switch size := math.Abs(value); {
 	case size < 10:
