@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// A Node is one hub's place in a [Cluster].
+type Node[S any] struct {
+	// State belongs to the node's hub: while the cluster runs, nothing else may touch it.
+	State S
+
+	index   int
+	cluster *Cluster[S]
+	hub     *hub.Hub // set before the cluster's phase is running
+}
+
+// Index returns the node's number, counted from 0.
+func (n *Node[S]) Index() int { return n.index }
+
+// Cluster returns the cluster that n is part of.
+func (n *Node[S]) Cluster() *Cluster[S] { return n.cluster }
+
+// WaitStop parks until the cluster stops, for a main that has only messages to serve. It fails if
+// the caller is killed or timed out for another reason first.
+func (n *Node[S]) WaitStop() error { return n.cluster.stopping.Wait() }
+
+// Server is what [Node.Serve] needs of a server. Stream and HTTP of package netshim/server have it.
+type Server interface {
+	// Serve serves the listener's connections until Shutdown.
+	Serve(l net.Listener) error
+	// Shutdown ends Serve, even one that has yet to begin, and gives handlers grace to finish.
+	Shutdown(grace time.Duration) error
+}
+
+// Serve runs srv on this hub's share of port until the cluster stops. Then it shuts srv down with
+// the cluster's Grace, and returns nil unless handlers had to be cut off. If the caller is killed or
+// timed out for another reason, Serve drains in the same way and returns that. If srv ends by
+// itself, Serve returns its error.
+//
+// Call it in main, or in a greenlet that main waits for, as those of a [greenlet.Scope].
+func (n *Node[S]) Serve(port *Port, srv Server) error {
+	if port == nil || srv == nil {
+		return errors.New("cluster: Serve needs a port and a server, not nil; see cluster.Listen and server.Stream")
+	}
+	if !sched.Current().IsGreenlet() || hub.Current() != n.hub {
+		return fmt.Errorf("cluster: Serve called outside the greenlets of hub %d; call it in main, on the Node that main was given", n.index)
+	}
+	stopping := &n.cluster.stopping
+	l, err := port.Listener()
+	if err != nil {
+		if stopping.IsSet() && errors.Is(err, net.ErrClosed) {
+			return nil // the other hubs have already let the port go
+		}
+		return err
+	}
+	defer l.Close()
+
+	// In a greenlet of its own, since a server whose caller is killed kills its handlers.
+	serving := sched.CurrentHub().NewChild(func() error { return srv.Serve(l) })
+	serving.Claim()
+	serving.Start()
+	interrupted := sched.WithCancel(func(cancel func(error)) error {
+		defer stopping.OnReady(func() { cancel(sched.KillError(ErrStopped)) })()
+		return serving.Wait("cluster.Serve")
+	})
+	if interrupted == nil {
+		return serving.Err()
+	}
+	if stopping.IsSet() {
+		interrupted = nil
+	}
+	return greenlet.Shield(func() error {
+		overrun := srv.Shutdown(n.cluster.grace)
+		_ = serving.Wait("cluster.Serve, for its server to end") // cannot fail behind a shield
+		return errors.Join(interrupted, overrun, serving.Err())
+	})
+}

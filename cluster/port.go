@@ -1,0 +1,164 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/netshim"
+)
+
+// A ListenConfig holds options for a [Port]. The zero value is ready.
+type ListenConfig struct {
+	// HandOut makes one acceptor give each connection to the hub that has waited longest. Without
+	// it, TCP on Linux uses SO_REUSEPORT, and everything else is handed out all the same.
+	HandOut bool
+
+	// Socket applies to each socket. Set its ReusePort only to share the port with other processes.
+	Socket netshim.ListenConfig
+}
+
+// A Port is one address whose connections are spread over several listeners, one for each hub. Any
+// greenlet or goroutine may call its methods.
+type Port struct {
+	first   net.Listener                 // holds the address from the start
+	another func() (net.Listener, error) // binds it again; nil if connections are handed out
+	handOut *acceptor                    // nil under SO_REUSEPORT
+
+	mu     native.Mutex
+	shares []*share // those still open
+	taken  bool     // there has been a share
+	closed bool
+}
+
+// Listen opens a port on a stream network of [netshim.Listen]. Clients can connect at once, and
+// wait in the backlog for the first hub. With port 0, every hub gets the one that the system picks.
+func Listen(network, address string) (*Port, error) {
+	var lc ListenConfig
+	return lc.Listen(context.Background(), network, address)
+}
+
+// Listen is the package's [Listen] with lc's options. Only the name lookup heeds ctx.
+func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*Port, error) {
+	socket := lc.Socket
+	if lc.HandOut || runtime.GOOS != "linux" || !strings.HasPrefix(network, "tcp") {
+		l, err := socket.Listen(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return &Port{first: l, handOut: startAcceptor(l)}, nil
+	}
+	if !socket.ReusePort {
+		// SO_REUSEPORT would let a second copy of the program take half the traffic unnoticed.
+		probe, err := new(netshim.ListenConfig).Listen(ctx, network, address)
+		if err == nil {
+			_ = probe.Close()
+		} else if errors.Is(err, syscall.EADDRINUSE) {
+			return nil, err
+		}
+	}
+	socket.ReusePort = true
+	l, err := socket.Listen(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &Port{first: l, another: func() (net.Listener, error) {
+		return socket.Listen(context.Background(), network, l.Addr().String())
+	}}, nil
+}
+
+// Addr returns the address that the port is bound to, even after Close. Do not modify it.
+func (p *Port) Addr() net.Addr { return p.first.Addr() }
+
+// Listener returns a new share of the port, which the caller must accept from and close.
+// [Node.Serve] does all three. A hub that takes no share gets no connections. When the last open
+// share is closed, so is the port, and Listener then fails with [net.ErrClosed].
+func (p *Port) Listener() (net.Listener, error) {
+	s := &share{port: p}
+	p.mu.Lock()
+	closed, first := p.closed, !p.taken
+	if !closed {
+		// Listed before it is bound, so that the port counts as in use meanwhile.
+		p.taken, p.shares = true, append(p.shares, s)
+	}
+	p.mu.Unlock()
+	if closed {
+		return nil, p.opError("listen", net.ErrClosed)
+	}
+
+	socket, err := p.first, error(nil)
+	switch {
+	case p.handOut != nil:
+		socket = &outlet{port: p}
+	case !first:
+		socket, err = p.another() // outside the lock, since it calls the user's Control
+	}
+	p.mu.Lock()
+	if closed = p.closed; !closed && err == nil {
+		s.Listener = socket
+	}
+	p.mu.Unlock()
+	switch {
+	case err != nil:
+		p.drop(s)
+		return nil, err
+	case closed:
+		_ = socket.Close()
+		return nil, p.opError("listen", net.ErrClosed)
+	}
+	return s, nil
+}
+
+// Close closes the port and its shares. Connections that a hub has accepted stay open, and clients
+// still in the backlog are reset. Closing again does nothing, and the error is always nil.
+func (p *Port) Close() error {
+	p.mu.Lock()
+	sockets := []net.Listener{p.first}
+	for _, s := range p.shares {
+		if s.Listener != nil {
+			sockets = append(sockets, s.Listener)
+		}
+	}
+	p.closed, p.shares = true, nil
+	p.mu.Unlock()
+	if p.handOut != nil {
+		p.handOut.offers.Close()
+	}
+	for _, l := range sockets {
+		_ = l.Close() // it may be closed already
+	}
+	return nil
+}
+
+// drop forgets s, and closes the port after its last share, so that clients are refused rather than
+// left waiting.
+func (p *Port) drop(s *share) {
+	p.mu.Lock()
+	p.shares = slices.DeleteFunc(p.shares, func(other *share) bool { return other == s })
+	last := len(p.shares) == 0
+	p.closed = p.closed || last
+	p.mu.Unlock()
+	if last {
+		_ = p.Close()
+	}
+}
+
+func (p *Port) opError(op string, err error) error {
+	return &net.OpError{Op: op, Net: p.Addr().Network(), Addr: p.Addr(), Err: err}
+}
+
+// A share is one hub's listener.
+type share struct {
+	net.Listener // set once, under the port's lock
+	port         *Port
+}
+
+func (s *share) Close() error {
+	defer s.port.drop(s)
+	return s.Listener.Close()
+}

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/syncshim"
+)
+
+// stallMargin lets a hub that has given up on its greenlets say so, before it counts as stalled.
+const stallMargin = time.Second
+
+// Run starts the hubs, runs main as a greenlet of each, and returns once all have ended. A hub whose
+// main has returned nil goes on serving messages until every main has returned.
+//
+// The cluster stops when a main fails or panics, ctx ends, or [Cluster.Stop] is called:
+//
+//  1. Every main is killed, with the cause [ErrStopped]; one that has not started never runs.
+//     [Node.Serve] answers by draining its server. Messages still flow.
+//  2. When every main has returned, messages are refused and the hubs shut down as in [hub.Run].
+//
+// Run returns the failures joined, earliest first. A stop is no failure, and nor is the end of ctx.
+// Step 1 lasts at most Grace plus the hubs' own [hub.WithGrace], in real time. If a main outlasts
+// that, or a hub is stalled, the error matches [hub.ErrShutdownTimeout].
+//
+// In a greenlet Run parks only its caller, and a kill or timeout stops the cluster and is returned.
+// A cluster runs once.
+func (c *Cluster[S]) Run(ctx context.Context, main func(*Node[S]) error) error {
+	switch {
+	case ctx == nil || main == nil:
+		return errors.New("cluster: Run needs a context and a main function, not nil")
+	case len(c.nodes) == 0:
+		return errors.New("cluster: Run on a zero Cluster; make one with cluster.New")
+	case c.used.Swap(true):
+		return errors.New("cluster: Run called twice; make another cluster with cluster.New")
+	}
+	_, err := sched.Detach("cluster.Run", func(caller context.Context) (struct{}, error) {
+		r := &run[S]{Cluster: c, exits: make(chan outcome, c.Size()), exited: make([]bool, c.Size())}
+		if r.startHubs() {
+			c.open()
+			r.runMains(ctx, caller, main)
+		}
+		r.endHubs()
+		return struct{}{}, errors.Join(r.failures...)
+	})
+	if unsent := c.refuseMessages(); unsent > 0 {
+		err = errors.Join(err, fmt.Errorf("cluster: the hubs never started, so %d messages were not delivered", unsent))
+	}
+	return err
+}
+
+// A run is one call of Run. It belongs to a plain goroutine, which a stalled hub cannot hold up.
+type run[S any] struct {
+	*Cluster[S]
+	dismissed syncshim.Event // the hubs may end
+	exits     chan outcome   // of each hub.Run
+	exited    []bool
+	failures  []error
+}
+
+// An outcome is how one hub, or its main, ended.
+type outcome struct {
+	index int
+	err   error
+}
+
+// startHubs reports whether every hub came up.
+func (r *run[S]) startHubs() bool {
+	for i, n := range r.nodes {
+		up := make(chan struct{})
+		native.Go(func() {
+			r.exits <- outcome{i, hub.Run(func() error {
+				n.hub = hub.Current()
+				defer n.hub.Hold()() // a message can always come
+				close(up)
+				return r.dismissed.Wait()
+			}, r.options...)}
+		})
+		select {
+		case <-up:
+		case exit := <-r.exits:
+			r.noteExit(exit)
+			r.exited = r.exited[:i+1]
+			return false
+		}
+	}
+	return true
+}
+
+// runMains returns when every main has, or has had its time.
+func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error) {
+	results := make(chan outcome, r.Size())
+	mains := make([]*sched.Task, r.Size())
+	for i, n := range r.nodes {
+		t := (*sched.Hub)(n.hub).NewTask(func() error { return main(n) })
+		t.SetName("cluster main")
+		t.Claim()
+		t.OnEnd(func(*sched.Task) { results <- outcome{i, t.Err()} })
+		t.Start()
+		mains[i] = t
+	}
+	stop := make(chan struct{})
+	defer r.stopping.OnReady(func() { close(stop) })()
+
+	// Each of these is set to nil once it has fired.
+	stopped, ctxDone, callerDone := stop, ctx.Done(), caller.Done()
+	var overdue <-chan time.Time
+	for left := len(mains); left > 0; {
+		select {
+		case result := <-results:
+			left--
+			if result.err != nil && (!r.stopping.IsSet() || !sched.IsKill(result.err)) {
+				r.fail(result)
+			}
+		case exit := <-r.exits:
+			r.noteExit(exit)
+		case <-ctxDone:
+			ctxDone = nil
+			r.Stop()
+		case <-callerDone:
+			callerDone = nil
+			r.failures = append(r.failures, context.Cause(caller))
+			r.Stop()
+		case <-stopped:
+			stopped, overdue = nil, time.After(sum(r.grace, r.hubGrace()))
+			for _, t := range mains {
+				t.Kill(ErrStopped)
+			}
+		case <-overdue:
+			for i, t := range mains {
+				if !t.Dead() {
+					r.fail(outcome{i, fmt.Errorf("main must return once a call fails with ErrKilled: %w", hub.ErrShutdownTimeout)})
+				}
+			}
+			return
+		}
+	}
+}
+
+// endHubs shuts the hubs down, and waits for those that are not stalled.
+func (r *run[S]) endHubs() {
+	r.Stop()
+	r.refuseMessages()
+	r.dismissed.Set()
+	overdue := time.After(sum(r.hubGrace(), stallMargin))
+	for slices.Contains(r.exited, false) {
+		select {
+		case exit := <-r.exits:
+			r.noteExit(exit)
+		case <-overdue:
+			for i, exited := range r.exited {
+				if !exited {
+					r.fail(outcome{i, fmt.Errorf("stalled by code that keeps the baton; move that into hub.Offload: %w", hub.ErrShutdownTimeout)})
+				}
+			}
+			return
+		}
+	}
+}
+
+func (r *run[S]) noteExit(exit outcome) {
+	r.exited[exit.index] = true
+	if exit.err != nil {
+		r.fail(exit)
+	}
+}
+
+func (r *run[S]) fail(o outcome) {
+	r.failures = append(r.failures, fmt.Errorf("cluster: hub %d: %w", o.index, o.err))
+	r.Stop()
+}
+
+// hubGrace returns what the options make of hub.WithGrace.
+func (r *run[S]) hubGrace() time.Duration {
+	config := sched.DefaultConfig()
+	for _, apply := range r.options {
+		if apply != nil { // hub.Run reports it
+			apply(&config)
+		}
+	}
+	return config.Grace
+}
+
+// sum does not overflow, since the longest duration is a common way to say no limit.
+func sum(a, b time.Duration) time.Duration { return a + min(b, math.MaxInt64-a) }
