@@ -1,10 +1,8 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"log"
+	"strconv"
 	"time"
 
 	"github.com/greenhub/greenhub/bench/contender"
@@ -13,73 +11,81 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
+// Sizes of a request.
+const (
+	small = 64
+	large = 64 << 10
+)
+
 // echo keeps one request in flight on each connection. An operation is one
-// request, and the CPU time is the server's alone.
-type echo struct{ conns, size int }
-
-func (e echo) name() string                   { return fmt.Sprintf("echo/conns=%d/bytes=%d", e.conns, e.size) }
-func (echo) suits(c contender.Contender) bool { return c.ServeEcho != nil }
-
-func (e echo) measure(ctx context.Context, t trial) (_ report.Sample, err error) {
-	server, err := child.Start(ctx, t.server)
-	if err != nil {
-		return report.Sample{}, err
-	}
-	defer func() { err = errors.Join(err, server.Close()) }()
-	clients, err := child.Start(ctx, t.load)
-	if err != nil {
-		return report.Sample{}, err
-	}
-	defer func() { err = errors.Join(err, clients.Close()) }()
-
-	target := load.Target{Conns: e.conns, Size: e.size}
-	if err := server.Call("ServeEcho", t.contender, &target.Address); err != nil {
-		return report.Sample{}, err
-	}
-	if err := clients.Call("ConnectEcho", target, nil); err != nil {
-		return report.Sample{}, err
-	}
-	if _, err := driveEcho(server, clients, t.duration/5); err != nil { // to warm up
-		return report.Sample{}, err
-	}
-	tally, err := driveEcho(server, clients, t.duration)
-	return tally.sample(), err
+// request, and with churn also a connection's opening and closing.
+type echo struct {
+	conns, size int
+	churn       bool
 }
 
-// driveEcho reads the server's CPU time with no request in flight, so that the
-// time and the count cover the same requests.
-func driveEcho(server, clients *child.Process, d time.Duration) (tally Tally, err error) {
-	var before, after time.Duration
-	if err := server.Call("CPUTime", struct{}{}, &before); err != nil {
-		return tally, err
+func (e echo) name() string {
+	if e.churn {
+		return fmt.Sprintf("churn/conns=%d", e.conns)
 	}
-	if err := clients.Call("DriveEcho", d, &tally); err != nil {
-		return tally, err
-	}
-	err = server.Call("CPUTime", struct{}{}, &after)
-	tally.CPU = after - before
-	return tally, err
+	return fmt.Sprintf("echo/conns=%d/bytes=%d", e.conns, e.size)
 }
 
-// ServeEcho starts a contender's server, which lasts as long as the process.
-func (*Worker) ServeEcho(name string, address *string) error {
-	c, err := contender.Named(name)
+func (echo) compared() report.Unit { return report.CPUPerOp }
+
+func (e echo) entrants() []entrant {
+	// Whoever would move large messages would use a buffer as large as io.Copy's.
+	buffer := strconv.Itoa(min(max(e.size, 4<<10), 32<<10))
+	serving := func(name string) []string { return []string{"-buffer", buffer, name} }
+	return []entrant{
+		{name: contender.Baseline, program: "serve", args: serving("goroutines")},
+		{name: "channel-baton", program: "serve", args: serving("channel-baton")},
+		{name: "coroutine-baton", program: "serve", args: serving("coroutine-baton")},
+		{name: "patched-net", program: "ported", args: serving("goroutines")},
+		{name: "patched-shim", program: "patched", args: serving("channel-baton")},
+		{name: "gnet", program: "gnet"},
+		{name: "gevent", program: "gevent", args: []string{buffer}},
+		{name: "bare-epoll", program: "serve", args: serving("bare-epoll")},
+	}
+}
+
+func (e echo) open(s *stage, who entrant) (sampler, error) {
+	server, err := s.serve(who)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	listening := make(chan string)
-	go func() {
-		err := c.ServeEcho(func(address string) { listening <- address })
-		log.Fatalf("the %s server stopped: %v", name, err)
-	}()
-	*address = <-listening
-	return nil
+	clients, err := e.connect(s, server)
+	if err != nil {
+		return nil, err
+	}
+	return driveEcho(server, clients, s.duration), nil
 }
 
-// ConnectEcho opens the connections that DriveEcho uses.
+// connect gives a server a load process of its own, so that no process needs
+// more descriptors than one case has connections. Each connection has carried a
+// request by the time it returns.
+func (e echo) connect(s *stage, server server) (*child.Process, error) {
+	clients, err := child.Start(s.ctx, s.load)
+	if err != nil {
+		return nil, err
+	}
+	s.loads = append(s.loads, clients)
+	target := load.Target{Address: server.address, Conns: s.conns(e.conns), Size: e.size, Churn: e.churn}
+	return clients, clients.Call("ConnectEcho", target, nil)
+}
+
+func driveEcho(server server, clients *child.Process, d time.Duration) sampler {
+	return func() (report.Sample, error) {
+		return server.charge(func(tally *Tally) error { return clients.Call("DriveEcho", d, tally) })
+	}
+}
+
+// ConnectEcho opens the connections that DriveEcho and PaceEcho use.
 func (w *Worker) ConnectEcho(target load.Target, _ *struct{}) (err error) {
-	w.clients, err = load.DialEcho(target)
-	return err
+	if w.clients, err = load.DialEcho(target); err != nil {
+		return fmt.Errorf("%d connections, which ulimit -n must allow: %w", target.Conns, err)
+	}
+	return nil
 }
 
 // DriveEcho sends requests for d, and waits for the last replies.

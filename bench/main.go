@@ -1,24 +1,30 @@
-// Bench compares greenhub with goroutines and with a bare epoll loop.
+// Bench compares greenhub with goroutines, gnet, gevent and a bare epoll loop.
 //
-//	go -C bench run .
-//	go -C bench run . -run 'echo.*/pinned' -repeats 9 -duration 2s -o results.txt
+//	go -C bench run .         # the main cases, in about a minute
+//	go -C bench run . -full   # every case, in more and longer rounds
+//	go -C bench run . -check  # every case once, tiny, for correctness only
+//	go -C bench run . -run 'echo.*/pinned' -repeats 31 -o results.txt
 //
-// Every sample comes from a fresh process, pinned to one core or free to use
-// all. Load comes from a second process, on the last core, which checks every
-// reply. Pinning needs Linux and two cores; otherwise nothing is pinned.
+// Every contender is a process, pinned to one core or free to use all. Load comes
+// from another process, on the last core, and replies are checked. The servers of
+// a case all stay up and connected, and take short rounds in turn; a ratio is the
+// median of the ratios within each round, so that drift in the machine's speed
+// cancels out.
+//
+// Pinning needs Linux and two cores; otherwise nothing is pinned. Network cases
+// need Linux, and the largest need 10,100 descriptors and about 3 GB of memory.
+// Whatever needs gevent, wrk, redis-benchmark or redis-server is skipped if that
+// is missing, except that -check then fails if CI=true.
 package main
 
 import (
 	"bytes"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
-	"regexp"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/greenhub/greenhub/bench/contender"
@@ -26,59 +32,63 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
-type options struct {
-	filter   string
-	repeats  int
-	duration time.Duration
-	output   string
-}
-
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	child.Main(new(Worker))
 
 	var o options
+	flag.BoolVar(&o.full, "full", false, "run every case, in more and longer rounds")
+	flag.BoolVar(&o.check, "check", false, "run every case once, tiny, for correctness only")
 	flag.StringVar(&o.filter, "run", "", "run only the cases that match this `regexp`")
-	flag.IntVar(&o.repeats, "repeats", 5, "samples for each case and contender")
-	flag.DurationVar(&o.duration, "duration", 500*time.Millisecond, "length of one sample")
+	flag.IntVar(&o.repeats, "repeats", 0, "rounds for each case, instead of the mode's")
+	flag.DurationVar(&o.duration, "duration", 0, "length of a contender's round, instead of the mode's")
 	flag.StringVar(&o.output, "o", "", "also write every sample to this `file`, for benchstat")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		log.Fatalf("unexpected argument %q; choose cases with -run", flag.Arg(0))
 	}
-	if err := run(o, os.Stdout, os.Stderr); err != nil {
+	if _, err := run(o, os.Stdout, os.Stderr); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(o options, out, progress io.Writer) error {
-	if o.repeats < 1 || o.duration <= 0 {
-		return errors.New("-repeats and -duration must be positive")
-	}
-	filter, err := regexp.Compile(o.filter)
+func run(o options, out, progress io.Writer) (report.Results, error) {
+	p, err := o.plan()
 	if err != nil {
-		return fmt.Errorf("-run: %w", err)
+		return nil, err
 	}
-	all := allCases()
-	cases := slices.DeleteFunc(slices.Clone(all), func(c benchCase) bool { return !filter.MatchString(c.name) })
-	if len(cases) == 0 {
-		return fmt.Errorf("-run %q matches none of %v", o.filter, all)
+	dir, err := os.MkdirTemp("", "greenhub-bench")
+	if err != nil {
+		return nil, err
 	}
+	defer os.RemoveAll(dir)
+	r := &runner{p, &programs{dir, progress, map[string][]string{"go": {"go"}}}, out}
 
-	fmt.Fprintf(out, "%s %s/%s, %d cores; median (min..max) of %d samples of %v\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), o.repeats, o.duration)
+	fmt.Fprintf(out, "%s %s/%s, %d cores; median (min..max) of rounds of %v\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), p.duration)
+	results, start := report.Results{}, time.Now()
 	var samples bytes.Buffer
-	for _, c := range cases {
-		table, err := c.collect(o.repeats, o.duration, progress)
+	for i, c := range p.cases {
+		fmt.Fprintf(progress, "[%d/%d, %v] %s\n", i+1, len(p.cases), time.Since(start).Round(time.Second), c.name)
+		table, err := r.collect(c)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		fmt.Fprint(out, "\n", table.Summary(contender.Baseline, report.CPUPerOp))
+		if len(table.Contenders()) == 0 {
+			continue
+		}
+		results[c.name] = table
+		if !p.tiny { // such figures would mean nothing
+			fmt.Fprint(out, "\n", table.Summary(contender.Baseline, c.compared()))
+		}
 		samples.WriteString(table.Benchstat())
+		if o.output != "" { // after every case, so that a failure loses nothing
+			if err := os.WriteFile(o.output, samples.Bytes(), 0o644); err != nil {
+				return nil, err
+			}
+		}
 	}
-	if o.output == "" {
-		return nil
-	}
-	return os.WriteFile(o.output, samples.Bytes(), 0o644)
+	fmt.Fprintf(out, "\n%d cases ran correctly in %v\n", len(results), time.Since(start).Round(time.Second))
+	return results, nil
 }

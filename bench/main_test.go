@@ -3,17 +3,21 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/greenhub/greenhub/bench/contender"
 	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
+// The network cases need several builds, so -check tests those.
 func TestMain(m *testing.M) {
 	child.Main(new(Worker))
 	m.Run()
@@ -23,32 +27,57 @@ func TestEveryContenderIsSampledInEveryRound(t *testing.T) {
 	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each child lingers for a second
 	file := filepath.Join(t.TempDir(), "samples.txt")
 	var out strings.Builder
-	if err := run(options{"^echo.*/unpinned", 2, 20 * time.Millisecond, file}, &out, io.Discard); err != nil {
+	o := options{filter: "^switch/unpinned", repeats: 2, duration: time.Millisecond, output: file}
+	if _, err := run(o, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	samples, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range contender.All() {
-		if !strings.Contains(out.String(), c.Name) || strings.Count(string(samples), "="+c.Name+" ") != 2 {
-			t.Errorf("want a row and two samples for %s in\n%s\n%s", c.Name, &out, samples)
+	for _, name := range []string{contender.Baseline, "channel-baton", "coroutine-baton"} {
+		if !strings.Contains(out.String(), name) || strings.Count(string(samples), "="+name+" ") != 2 {
+			t.Errorf("want a row and two samples for %s in\n%s\n%s", name, &out, samples)
 		}
 	}
 }
 
+func TestRoundsRotate(t *testing.T) {
+	var order []string
+	_, err := interleave("case", []string{"a", "b", "c"}, 2, func(name string) (report.Sample, error) {
+		order = append(order, name)
+		return report.Sample{}, nil
+	})
+	if want := []string{"a", "b", "c", "b", "c", "a"}; err != nil || !slices.Equal(order, want) {
+		t.Errorf("sampled %v, %v; want %v", order, err, want)
+	}
+}
+
+func TestMissingProgramIsSkippedUnlessStrict(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	var out strings.Builder
+	built := map[string][]string{"serve": {"unused"}, "ported": {"unused"}}
+	r := &runner{programs: &programs{found: built}, out: &out}
+	c := benchCase{name: "http", service: web{}}
+	if _, err := r.collectService(c); err != nil || !strings.Contains(out.String(), "wrk is not installed") {
+		t.Errorf("got %v and %q, want a message about wrk", err, &out)
+	}
+	r.strict = true
+	if _, err := r.collectService(c); !errors.Is(err, errMissing) {
+		t.Errorf("when strict, got %v, want %v", err, errMissing)
+	}
+}
+
 func TestBadOptionsNameTheFlag(t *testing.T) {
-	for _, c := range []struct {
-		options
-		want string
-	}{
-		{options{repeats: 0, duration: 1}, "-repeats"},
-		{options{repeats: 1, duration: 0}, "-duration"},
-		{options{filter: "(", repeats: 1, duration: 1}, "-run"},
-		{options{filter: "nothing", repeats: 1, duration: 1}, "switch/unpinned"},
+	for want, o := range map[string]options{
+		"-repeats":        {repeats: -1},
+		"-duration":       {duration: -1},
+		"-full or -check": {full: true, check: true},
+		"-run":            {filter: "("},
+		"switch/unpinned": {filter: "nothing"},
 	} {
-		if err := run(c.options, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%+v: got %v, want a mention of %s", c.options, err, c.want)
+		if _, err := o.plan(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want a mention of %s", o, err, want)
 		}
 	}
 }

@@ -1,11 +1,11 @@
 // Package contender holds the programs that are compared, one file each, and
-// each written as its own users would write it.
+// each written as its own users would write it. The network servers are programs
+// of their own, in the directories below.
 package contender
 
 import (
 	"errors"
 	"fmt"
-	"net"
 
 	"github.com/greenhub/greenhub/hub"
 )
@@ -18,21 +18,17 @@ const Baseline = "goroutines"
 type Contender struct {
 	Name string
 
-	// ServeEcho listens on a loopback port, announces the address and echoes
-	// on every connection. It returns only if it fails.
-	ServeEcho func(announce func(address string)) error
-
 	// PingPong has two tasks take that many turns each, and fails unless they alternate.
 	PingPong func(rounds int) error
 }
 
 // All returns the contenders that run on this system.
 func All() []Contender {
-	return append([]Contender{
+	return []Contender{
 		goroutines,
 		greenhub("channel-baton", hub.ChannelBaton),
 		greenhub("coroutine-baton", hub.CoroutineBaton),
-	}, bareLoops...)
+	}
 }
 
 // Named finds a contender among All.
@@ -45,25 +41,4 @@ func Named(name string) (Contender, error) {
 	return Contender{}, fmt.Errorf("no contender is named %q", name)
 }
 
-const (
-	loopback   = "127.0.0.1:0"
-	bufferSize = 4 << 10
-)
-
 var errOutOfTurn = errors.New("a task ran out of turn")
-
-// echo is the handler of every contender that has a net.Conn. It reports no
-// error, since the load generator notices a missing reply.
-func echo(conn net.Conn) {
-	defer conn.Close()
-	buf := make([]byte, bufferSize)
-	for {
-		n, err := conn.Read(buf)
-		if err != nil {
-			return
-		}
-		if _, err := conn.Write(buf[:n]); err != nil {
-			return
-		}
-	}
-}

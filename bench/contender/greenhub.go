@@ -3,38 +3,15 @@ package contender
 import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/netshim"
 )
 
 // greenhub is one hub, with every option but the baton left at its default.
 func greenhub(name string, baton hub.Baton) Contender {
 	return Contender{
 		Name: name,
-		ServeEcho: func(announce func(string)) error {
-			return hub.Run(func() error { return serveGreenlets(announce) }, hub.WithBaton(baton))
-		},
 		PingPong: func(rounds int) error {
 			return hub.Run(func() error { return pingPongGreenlets(rounds) }, hub.WithBaton(baton))
 		},
-	}
-}
-
-func serveGreenlets(announce func(string)) error {
-	listener, err := netshim.Listen("tcp", loopback)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	announce(listener.Addr().String())
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return err
-		}
-		greenlet.Spawn(func() error {
-			echo(conn)
-			return nil
-		})
 	}
 }
 

@@ -29,18 +29,25 @@ func startOn(cores []int, cmd *exec.Cmd) error {
 	if len(cores) == 0 {
 		return cmd.Start()
 	}
-	var set unix.CPUSet
-	for _, core := range cores {
-		set.Set(core)
-	}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so nothing else runs on the pinned thread
-		if err := unix.SchedSetaffinity(0, &set); err != nil {
-			started <- fmt.Errorf("pinning to cores %v: %w", cores, err)
+		if err := pinThread(cores); err != nil {
+			started <- err
 			return
 		}
 		started <- cmd.Start()
 	}()
 	return <-started
+}
+
+func pinThread(cores []int) error {
+	var set unix.CPUSet
+	for _, core := range cores {
+		set.Set(core)
+	}
+	if err := unix.SchedSetaffinity(0, &set); err != nil {
+		return fmt.Errorf("pinning to cores %v: %w", cores, err)
+	}
+	return nil
 }

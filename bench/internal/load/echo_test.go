@@ -39,7 +39,7 @@ func dialServer(t *testing.T, conns, size int, answer func(conn net.Conn, reques
 			}
 		})
 	}
-	e, err := DialEcho(Target{listener.Addr().String(), conns, size})
+	e, err := dialEcho(Target{Address: listener.Addr().String(), Conns: conns, Size: size})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,5 +97,55 @@ func TestFaultyServersAreCaught(t *testing.T) {
 				t.Errorf("got %v, want %v", err, c.want)
 			}
 		})
+	}
+}
+
+func TestAStallIsChargedToEveryRequestItDelays(t *testing.T) {
+	const stall = 100 * time.Millisecond
+	var once sync.Once
+	e := dialServer(t, 1, 64, func(conn net.Conn, request []byte) {
+		once.Do(func() { time.Sleep(stall) })
+		_, _ = conn.Write(request)
+	})
+	latencies, err := e.Pace(1000, stall/2)
+	if err != nil || len(latencies) != 50 {
+		t.Fatalf("got %d latencies, %v; want 50", len(latencies), err)
+	}
+	if latencies[0] < stall/2 {
+		t.Errorf("a request due in the first half of a %v stall took only %v", stall, latencies[0])
+	}
+}
+
+func TestChurnUsesAConnectionOnce(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var handlers sync.WaitGroup
+	var served atomic.Int64
+	handlers.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			handlers.Go(func() {
+				defer conn.Close()
+				if n, _ := io.Copy(conn, conn); n == 64 {
+					served.Add(1)
+				}
+			})
+		}
+	})
+	e, err := dialEcho(Target{Address: listener.Addr().String(), Conns: 2, Size: 64, Churn: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	replies, err := e.drive(0, 10)
+	e.Close()
+	listener.Close()
+	handlers.Wait()
+	if err != nil || replies != 10 || served.Load() != 10 {
+		t.Errorf("%d replies, %v, and %d connections with one request; want 10", replies, err, served.Load())
 	}
 }

@@ -4,7 +4,8 @@ package load
 
 import (
 	"errors"
-	"net"
+	"fmt"
+	"net/netip"
 	"os"
 	"time"
 
@@ -14,14 +15,19 @@ import (
 // sockets are blocking TCP connections, known by their index and unknown to
 // Go's own poller, which would otherwise be woken by every reply.
 type sockets struct {
-	fds []int
+	server unix.SockaddrInet4
+	fds    []int
 	watcher
 }
 
 func dial(address string, count int) (*sockets, error) {
-	s := new(sockets)
+	server, err := netip.ParseAddrPort(address)
+	if err != nil || !server.Addr().Is4() || !server.Addr().IsLoopback() {
+		return nil, fmt.Errorf("load: %q is not an IPv4 loopback address with a port", address)
+	}
+	s := &sockets{server: unix.SockaddrInet4{Addr: server.Addr().As4(), Port: int(server.Port())}}
 	for range count {
-		fd, err := dialOne(address)
+		fd, err := s.connect()
 		if err != nil {
 			s.close()
 			return nil, err
@@ -35,33 +41,55 @@ func dial(address string, count int) (*sockets, error) {
 	return s, nil
 }
 
-// dialOne has package net connect, and keeps only a copy of the descriptor.
-func dialOne(address string) (int, error) {
-	conn, err := net.DialTimeout("tcp", address, 20*time.Second)
+// connect makes a socket that leaves no TIME_WAIT behind: hundreds of thousands
+// of those would use up the ports, and slow whoever is measured next.
+func (s *sockets) connect() (int, error) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 	if err != nil {
-		return 0, err
+		return -1, os.NewSyscallError("socket", err)
 	}
-	defer conn.Close()
-	file, err := conn.(*net.TCPConn).File()
+	err = unix.Connect(fd, &s.server)
+	for errors.Is(err, unix.EINTR) || errors.Is(err, unix.EALREADY) {
+		err = unix.Connect(fd, &s.server)
+	}
+	if err == nil || errors.Is(err, unix.EISCONN) {
+		err = errors.Join(
+			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
+			unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}))
+	}
 	if err != nil {
-		return 0, err
+		unix.Close(fd)
+		return -1, os.NewSyscallError("connect", err)
 	}
-	defer file.Close()
-	if err := unix.SetNonblock(int(file.Fd()), false); err != nil {
-		return 0, os.NewSyscallError("fcntl", err)
-	}
-	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	return fd, os.NewSyscallError("fcntl", err)
+	return fd, nil
 }
 
-// wait returns the sockets that can be read without blocking, at least one.
+// hangUp lets the server read a plain end of stream before the reset.
+func hangUp(fd int) {
+	_ = unix.Shutdown(fd, unix.SHUT_WR) // fails only if the server has hung up first
+	unix.Close(fd)
+}
+
+// redial replaces a connection with a new one.
+func (s *sockets) redial(i int) error {
+	fd, err := s.connect()
+	if err != nil {
+		return err
+	}
+	hangUp(s.fds[i])
+	s.fds[i] = fd
+	return s.add(i, fd)
+}
+
+// wait returns the sockets that can be read without blocking: at least one,
+// unless patience is 0.
 func (s *sockets) wait(patience time.Duration) ([]int, error) {
 	for {
 		ready, err := s.poll(int(patience.Milliseconds()))
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
-		if err == nil && len(ready) == 0 {
+		if err == nil && len(ready) == 0 && patience > 0 {
 			err = errStalled
 		}
 		return ready, err
@@ -87,6 +115,6 @@ func (s *sockets) write(i int, data []byte) error {
 func (s *sockets) close() {
 	s.unwatch()
 	for _, fd := range s.fds {
-		unix.Close(fd)
+		hangUp(fd)
 	}
 }

@@ -20,12 +20,17 @@ func (w *watcher) watch(fds []int) (err error) {
 	}
 	w.events = make([]unix.EpollEvent, len(fds))
 	for i, fd := range fds {
-		event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}
-		if err := unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, fd, &event); err != nil {
-			return os.NewSyscallError("epoll_ctl", err)
+		if err := w.add(i, fd); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// add watches fd as socket i, whose earlier descriptor must have been closed.
+func (w *watcher) add(i, fd int) error {
+	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, fd, &event))
 }
 
 func (w *watcher) poll(milliseconds int) ([]int, error) {

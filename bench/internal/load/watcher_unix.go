@@ -21,6 +21,11 @@ func (w *watcher) watch(fds []int) error {
 	return nil
 }
 
+func (w *watcher) add(i, fd int) error {
+	w.set[i].Fd = int32(fd)
+	return nil
+}
+
 func (w *watcher) poll(milliseconds int) ([]int, error) {
 	if _, err := unix.Poll(w.set, milliseconds); err != nil {
 		return nil, os.NewSyscallError("poll", err)

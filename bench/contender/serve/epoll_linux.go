@@ -1,4 +1,4 @@
-package contender
+package main
 
 import (
 	"errors"
@@ -10,14 +10,13 @@ import (
 
 // The bare loop shows the limit: one read and one write a request, and no
 // tasks. It is no real server, as a client that stopped reading would stall it.
-var bareLoops = []Contender{{Name: "bare-epoll", ServeEcho: serveEpoll}}
+func init() { servers["bare-epoll"] = serveEpoll }
 
-func serveEpoll(announce func(string)) error {
-	listener, err := net.Listen("tcp", loopback)
+func serveEpoll() error {
+	listener, err := announce(net.Listen)
 	if err != nil {
 		return err
 	}
-	address := listener.Addr().String()
 	file, err := listener.(*net.TCPListener).File()
 	listener.Close() // the copy goes on listening
 	if err != nil {
@@ -34,9 +33,8 @@ func serveEpoll(announce func(string)) error {
 	if err := watch(epoll, listening); err != nil {
 		return err
 	}
-	announce(address)
 
-	events, buf := make([]unix.EpollEvent, 256), make([]byte, bufferSize)
+	events, buf := make([]unix.EpollEvent, 256), make([]byte, 64<<10)
 	for {
 		n, err := unix.EpollWait(epoll, events, -1)
 		if errors.Is(err, unix.EINTR) {

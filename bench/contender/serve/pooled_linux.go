@@ -1,0 +1,36 @@
+package main
+
+import (
+	"errors"
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+func init() {
+	servers["goroutines-pooled"] = func() error { return serveGoroutines(echoPooledRaw) }
+}
+
+// echoPooledRaw is echoPooled for package net, which can wait without a buffer
+// only through the raw descriptor.
+func echoPooledRaw(conn net.Conn) {
+	defer conn.Close()
+	raw, err := conn.(*net.TCPConn).SyscallConn()
+	if err != nil {
+		return
+	}
+	var buf *[]byte
+	var n int
+	tryRead := func(fd uintptr) (done bool) {
+		buf = buffers.Get().(*[]byte)
+		if n, err = unix.Read(int(fd), *buf); errors.Is(err, unix.EAGAIN) {
+			buffers.Put(buf)
+			buf = nil
+		}
+		return buf != nil
+	}
+	for err == nil && raw.Read(tryRead) == nil && n > 0 {
+		_, err = conn.Write((*buf)[:n])
+		buffers.Put(buf)
+	}
+}

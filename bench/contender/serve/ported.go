@@ -1,0 +1,5 @@
+//go:build ported
+
+package main
+
+import _ "github.com/greenhub/greenhub/monkey/all"

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/greenhub/greenhub/bench/contender"
+	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/bench/internal/report"
+)
+
+// kv has redis-benchmark send SET, INCR and GET in equal numbers over 50
+// connections, with no pipelining. An operation is one command.
+type kv struct{}
+
+func (kv) name() string          { return "kv" }
+func (kv) compared() report.Unit { return report.CPUPerOp }
+
+func (kv) entrants() []entrant {
+	const driver = "redis-benchmark"
+	return []entrant{
+		{contender.Baseline, "kvtwin", nil, driver},
+		{"coroutine-baton", "kv", []string{"-addr", "127.0.0.1:0"}, driver},
+		{"redis-server", "redis-server", []string{"--bind", "127.0.0.1", "--save", ""}, driver},
+	}
+}
+
+var (
+	redisReady = regexp.MustCompile(`Ready to accept connections`)
+	redisRate  = regexp.MustCompile(`(?m)^"(?:SET|INCR|GET)","([\d.]+)"`)
+)
+
+func (kv) open(s *stage, who entrant) (sampler, error) {
+	start := s.serve
+	if who.program == "redis-server" {
+		start = s.serveRedis
+	}
+	server, err := start(who)
+	if err != nil {
+		return nil, err
+	}
+	// The tool runs for a count, not a time. At usual speeds this fills a round.
+	count, sent := max(500, int(s.duration/(40*time.Microsecond))), 0
+	sample := func() (report.Sample, error) {
+		sample, err := server.charge(func(tally *Tally) error { return benchmarkRedis(s, server, count, tally) })
+		if err != nil {
+			return sample, err
+		}
+		sent += count
+		return sample, checkStore(server.address, sent)
+	}
+	_, err = sample() // to warm up
+	return sample, err
+}
+
+// serveRedis chooses the port, as Redis cannot. Should another process take it
+// first, Redis never says that it is ready, and no load is sent.
+func (s *stage) serveRedis(who entrant, _ ...string) (server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return server{}, err
+	}
+	address := listener.Addr().(*net.TCPAddr)
+	listener.Close()
+	program, err := s.launch(who, "--port", strconv.Itoa(address.Port), "--dir", s.programs.dir)
+	if err == nil {
+		_, err = program.Await(redisReady)
+	}
+	return server{program, address.String()}, err
+}
+
+func benchmarkRedis(s *stage, server server, count int, tally *Tally) error {
+	host, port, err := net.SplitHostPort(server.address)
+	if err != nil {
+		return err
+	}
+	tool, err := child.Launch(s.ctx, s.load,
+		"redis-benchmark", "-h", host, "-p", port, "-c", "50", "-n", strconv.Itoa(count), "-t", "set,incr,get", "--csv")
+	if err != nil {
+		return err
+	}
+	out, err := tool.Wait()
+	if err != nil {
+		return err
+	}
+	rates := redisRate.FindAllStringSubmatch(out, -1)
+	if len(rates) != 3 {
+		return fmt.Errorf("want three rates from redis-benchmark, which said:\n%s", out)
+	}
+	for _, match := range rates {
+		rate, err := strconv.ParseFloat(match[1], 64)
+		if err != nil {
+			return err
+		}
+		tally.Ops += count
+		tally.Wall += time.Duration(float64(count) / rate * float64(time.Second))
+	}
+	return nil
+}
+
+// checkStore makes up for redis-benchmark, which stops at an error reply but
+// reads no value: every INCR must have counted, and SET's three bytes be there.
+func checkStore(address string, increments int) error {
+	conn, err := net.DialTimeout("tcp", address, 20*time.Second)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(20 * time.Second)); err != nil {
+		return err
+	}
+	count := strconv.Itoa(increments)
+	want := fmt.Sprintf("$%d\r\n%s\r\n$3\r\n", len(count), count)
+	for _, key := range []string{"counter:__rand_int__", "key:__rand_int__"} {
+		if _, err := fmt.Fprintf(conn, "*2\r\n$3\r\nGET\r\n$%d\r\n%s\r\n", len(key), key); err != nil {
+			return err
+		}
+	}
+	got := make([]byte, len(want))
+	if n, err := io.ReadFull(conn, got); string(got[:n]) != want {
+		return fmt.Errorf("the store answers %q (%v), want %q", got[:n], err, want) //nolint:errorlint // err may be nil
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/bench/internal/report"
+)
+
+// services is the network half of the suite. Each kind has a file of its own.
+var services = []struct {
+	service
+	quick  bool    // whether the quick mode runs it
+	weight float64 // its share of the plan's rounds
+}{
+	{echo{conns: 1, size: small}, true, 1},
+	{echo{conns: 100, size: small}, true, 2},
+	{echo{conns: 1000, size: small}, true, 1},
+	{echo{conns: 10_000, size: small}, false, 0.7},
+	{echo{conns: 1, size: large}, false, 0.4},
+	{echo{conns: 100, size: large}, true, 0.4},
+	{echo{conns: 1000, size: large}, false, 0.4},
+	{echo{conns: 10_000, size: large}, false, 0.4},
+	{echo{conns: 100, size: small, churn: true}, true, 0.7},
+	{latency{echo{conns: 100, size: small}}, true, 1},
+	{idle{conns: 10_000}, false, 0},
+	{kv{}, true, 1},
+	{web{}, true, 1},
+}
+
+// A service is a workload whose servers all stay up for the whole case, so that
+// rounds can be short and close together.
+type service interface {
+	name() string
+	compared() report.Unit
+	// entrants come with the baseline first.
+	entrants() []entrant
+	// open starts a server and its load, and warms them up.
+	open(s *stage, e entrant) (sampler, error)
+}
+
+// A sampler takes one contender's sample for a round.
+type sampler func() (report.Sample, error)
+
+// A stage holds the processes of one case.
+type stage struct {
+	ctx context.Context
+	trial
+	programs *programs
+	servers  map[string]*child.Program
+	loads    []*child.Process
+	rate     float64 // of arrivals, once the baseline has set it
+}
+
+// A server is a running entrant.
+type server struct {
+	*child.Program
+	address string
+}
+
+var listening = regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)`)
+
+func (s *stage) serve(e entrant, args ...string) (server, error) {
+	program, err := s.launch(e, args...)
+	if err != nil {
+		return server{}, err
+	}
+	match, err := program.Await(listening)
+	if err != nil {
+		return server{}, err
+	}
+	return server{program, match[1]}, nil
+}
+
+func (s *stage) launch(e entrant, args ...string) (*child.Program, error) {
+	command, err := s.programs.command(e.program)
+	if err != nil {
+		return nil, err
+	}
+	program, err := child.Launch(s.ctx, s.server, slices.Concat(command, args, e.args)...)
+	if err == nil {
+		s.servers[e.name] = program
+	}
+	return program, err
+}
+
+// close ends every process, and adds to a failure what the servers have said.
+func (s *stage) close(failure error) error {
+	for _, clients := range s.loads {
+		failure = errors.Join(failure, clients.Close())
+	}
+	for name, program := range s.servers {
+		if said := program.Kill(); failure != nil && said != "" {
+			failure = fmt.Errorf("%w\n%s said:\n%s", failure, name, said)
+		}
+	}
+	return failure
+}
+
+// charge runs drive, which leaves no request in flight, so that the server's
+// CPU time and the count cover the same requests.
+func (s server) charge(drive func(*Tally) error) (report.Sample, error) {
+	before, err := s.CPUTime()
+	if err != nil {
+		return report.Sample{}, err
+	}
+	var tally Tally
+	if err := drive(&tally); err != nil {
+		return report.Sample{}, err
+	}
+	after, err := s.CPUTime()
+	tally.CPU = after - before
+	return tally.sample(), err
+}
+
+// collectService gives every server a round in turn, many times over.
+func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
+	var entrants []entrant
+	for _, e := range c.service.entrants() {
+		if err := r.programs.find(e.program, e.driver); errors.Is(err, errMissing) && !r.strict {
+			fmt.Fprintf(r.out, "\n%s: skipping %s: %v\n", c.name, e.name, err)
+		} else if err != nil {
+			return nil, err
+		} else {
+			entrants = append(entrants, e)
+		}
+	}
+
+	rounds := max(1, int(c.weight*float64(r.rounds)+0.5))
+	limit := 3*time.Minute + 4*time.Duration(rounds*len(entrants))*r.duration
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	s := &stage{ctx: ctx, trial: r.trial(c, ""), programs: r.programs, servers: map[string]*child.Program{}}
+	defer func() { err = s.close(err) }()
+
+	var names []string
+	samplers := map[string]sampler{}
+	for _, e := range entrants {
+		if samplers[e.name], err = c.service.open(s, e); err != nil {
+			return nil, fmt.Errorf("%s, %s: %w", c.name, e.name, err)
+		}
+		names = append(names, e.name)
+	}
+	return interleave(c.name, names, rounds, func(name string) (report.Sample, error) { return samplers[name]() })
+}

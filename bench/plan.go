@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+)
+
+// options are the command's flags.
+type options struct {
+	full, check bool
+	filter      string
+	repeats     int           // 0 leaves it to the mode
+	duration    time.Duration // likewise
+	output      string
+}
+
+// A plan says what to measure, and how thoroughly.
+type plan struct {
+	cases    []benchCase
+	repeats  int // samples of a workload, each in a fresh process
+	rounds   int // of a service of weight 1
+	duration time.Duration
+	tiny     bool
+	strict   bool // a missing program is a failure
+}
+
+func (o options) plan() (plan, error) {
+	p := plan{repeats: 3, rounds: 5, duration: 50 * time.Millisecond}
+	switch {
+	case o.full && o.check:
+		return p, errors.New("give -full or -check, not both")
+	case o.repeats < 0 || o.duration < 0:
+		return p, errors.New("-repeats and -duration must be positive")
+	case o.full:
+		p = plan{repeats: 5, rounds: 11, duration: 100 * time.Millisecond}
+	case o.check:
+		p = plan{repeats: 1, duration: 5 * time.Millisecond, tiny: true, strict: os.Getenv("CI") == "true"}
+	}
+	if o.duration > 0 {
+		p.duration = o.duration
+	}
+	if o.repeats > 0 {
+		p.repeats, p.rounds = o.repeats, o.repeats
+	}
+
+	filter, err := regexp.Compile(o.filter)
+	if err != nil {
+		return p, fmt.Errorf("-run: %w", err)
+	}
+	quick := !o.full && !o.check && o.filter == ""
+	p.cases = slices.DeleteFunc(allCases(), func(c benchCase) bool {
+		return !filter.MatchString(c.name) || quick && c.fullOnly
+	})
+	if len(p.cases) == 0 {
+		return p, fmt.Errorf("-run %q matches none of %v", o.filter, allCases())
+	}
+	if o.repeats > 0 {
+		for i := range p.cases {
+			if p.cases[i].weight > 0 { // memory can be measured only once
+				p.cases[i].weight = 1
+			}
+		}
+	}
+	return p, nil
+}

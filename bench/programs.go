@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// An entrant is a server in a network case.
+type entrant struct {
+	name    string
+	program string   // a key of builds, "gevent", or a name to find on PATH
+	args    []string // after those that the workload gives
+	driver  string   // the outside program that sends it load, if any
+}
+
+const root = "github.com/greenhub/greenhub"
+
+// builds gives the tool, flags and package of each program built from source.
+var builds = map[string][]string{
+	"greenhub": {"go", root + "/cmd/greenhub"},
+	"serve":    {"go", "./contender/serve"},
+	"patched":  {"greenhub", "./contender/serve"},
+	"ported":   {"greenhub", "-tags=ported", "./contender/serve"},
+	"gnet":     {"go", "./contender/gnet"},
+	"kv":       {"go", root + "/examples/kv"},
+	"kvtwin":   {"go", "./contender/kvtwin"},
+}
+
+var errMissing = errors.New("not installed")
+
+// programs builds or finds each program once, when it is first wanted.
+type programs struct {
+	dir      string // for what is built
+	progress io.Writer
+	found    map[string][]string
+}
+
+// find fails unless every name that is not empty has a command.
+func (p *programs) find(names ...string) error {
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		if _, err := p.command(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *programs) command(name string) (command []string, err error) {
+	switch {
+	case p.found[name] != nil:
+		return p.found[name], nil
+	case builds[name] != nil:
+		command, err = p.build(name)
+	case name == "gevent":
+		command, err = findGevent()
+	default:
+		if _, err := exec.LookPath(name); err != nil {
+			return nil, fmt.Errorf("%s is %w", name, errMissing)
+		}
+		command = []string{name}
+	}
+	p.found[name] = command
+	return command, err
+}
+
+func (p *programs) build(name string) ([]string, error) {
+	if _, err := os.Stat("contender/serve"); err != nil {
+		return nil, fmt.Errorf("the servers are built from source, so run this as 'go -C bench run .': %w", err)
+	}
+	tool, err := p.command(builds[name][0])
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(p.progress, "building", name)
+	binary := filepath.Join(p.dir, name)
+	if out, err := output(15*time.Minute, tool[0], append([]string{"build", "-o", binary}, builds[name][1:]...)...); err != nil {
+		return nil, fmt.Errorf("building %s: %w\n%s", name, err, out)
+	}
+	return []string{binary}, nil
+}
+
+// findGevent also tries the system's Python, since another may be first on PATH.
+func findGevent() ([]string, error) {
+	for _, python := range []string{"python3", "/usr/bin/python3"} {
+		if _, err := output(time.Minute, python, "-c", "import gevent"); err == nil {
+			return []string{python, "contender/gevent/echo.py"}, nil
+		}
+	}
+	return nil, fmt.Errorf("gevent is %w; Debian calls it python3-gevent", errMissing)
+}
+
+func output(limit time.Duration, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	return exec.CommandContext(ctx, program, args...).CombinedOutput()
+}
