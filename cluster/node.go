@@ -29,7 +29,13 @@ func (n *Node[S]) Cluster() *Cluster[S] { return n.cluster }
 
 // WaitStop parks until the cluster stops, for a main that has only messages to serve. It fails if
 // the caller is killed or timed out for another reason first.
-func (n *Node[S]) WaitStop() error { return n.cluster.stopping.Wait() }
+func (n *Node[S]) WaitStop() error {
+	stopping := &n.cluster.stopping
+	if err := stopping.Wait(); err != nil && !stopping.IsSet() { // the stop's kill can outrun its wake
+		return err
+	}
+	return nil
+}
 
 // Server is what [Node.Serve] needs of a server. Stream and HTTP of package netshim/server have it.
 type Server interface {

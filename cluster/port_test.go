@@ -1,0 +1,182 @@
+//go:build unix
+
+package cluster_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/cluster"
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/syncshim"
+)
+
+// eachPort runs body for every way to spread connections.
+func eachPort(t *testing.T, body func(t *testing.T, port *cluster.Port, opts []hub.Option)) {
+	for _, way := range []string{"default", "handout", "unix"} {
+		t.Run(way, func(t *testing.T) {
+			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+				network, address := "tcp", "127.0.0.1:0"
+				if way == "unix" {
+					dir, err := os.MkdirTemp("", "") //nolint:usetesting // t.TempDir is too long for a socket
+					wantErr(t, err, nil)
+					defer func() { wantErr(t, os.Remove(dir), nil) }() // fails if the socket was left
+					network, address = "unix", filepath.Join(dir, "s")
+				}
+				lc := cluster.ListenConfig{HandOut: way == "handout"}
+				port, err := lc.Listen(t.Context(), network, address)
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer port.Close()
+				body(t, port, opts)
+			})
+		})
+	}
+}
+
+func dial(t *testing.T, port *cluster.Port) net.Conn {
+	t.Helper()
+	conn, err := net.Dial(port.Addr().Network(), port.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func readByte(t *testing.T, conn net.Conn) byte {
+	t.Helper()
+	var b [1]byte
+	if _, err := io.ReadFull(conn, b[:]); err != nil {
+		t.Fatal(err)
+	}
+	return b[0]
+}
+
+func TestConnectionsReachEveryHubAndDrain(t *testing.T) {
+	eachPort(t, func(t *testing.T, port *cluster.Port, opts []hub.Option) {
+		c := newCluster(t, cluster.Config{Grace: time.Minute}, opts)
+		conns := []net.Conn{dial(t, port)} // before any hub runs
+		wait := start(t, c, func(n *node) error {
+			return n.Serve(port, &server.Stream{Handler: func(conn net.Conn) error {
+				if _, err := conn.Write([]byte{byte(n.Index())}); err != nil {
+					return err
+				}
+				if _, err := conn.Read(make([]byte, 1)); err != nil {
+					return err
+				}
+				// By now the cluster is stopping, and the other hubs must still answer.
+				all, err := cluster.CallAll(c, index)
+				if err == nil {
+					_, err = conn.Write([]byte{byte(len(all))})
+				}
+				return err
+			}})
+		})
+		for seen := map[byte]bool{readByte(t, conns[0]): true}; len(seen) < hubs; {
+			if len(conns) == 500 {
+				t.Fatalf("only these hubs serve: %v", seen)
+			}
+			conns = append(conns, dial(t, port))
+			seen[readByte(t, conns[len(conns)-1])] = true
+			time.Sleep(time.Duration(len(conns)) * 50 * time.Microsecond) // a hub may be slow to start
+		}
+		c.Stop()
+		for !cluster.PortClosed(port) {
+			time.Sleep(time.Millisecond)
+		}
+		for _, conn := range conns {
+			_, err := conn.Write([]byte{0})
+			if wantErr(t, err, nil); readByte(t, conn) != hubs {
+				t.Error("wrong answer during the drain")
+			}
+		}
+		wantErr(t, wait(), nil)
+	})
+}
+
+func TestHandlersAreCutOffAfterTheGrace(t *testing.T) {
+	eachPort(t, func(t *testing.T, port *cluster.Port, opts []hub.Option) {
+		c := newCluster(t, cluster.Config{Grace: time.Millisecond}, opts)
+		dial(t, port)
+		wantErr(t, c.Run(t.Context(), func(n *node) error {
+			return n.Serve(port, &server.Stream{Handler: func(net.Conn) error {
+				c.Stop()
+				return parkUntilCancelled()
+			}})
+		}), hub.ErrTimeout)
+	})
+}
+
+func TestHTTPRequestSurvivesAStop(t *testing.T) {
+	eachPort(t, func(t *testing.T, port *cluster.Port, opts []hub.Option) {
+		c := newCluster(t, cluster.Config{Grace: time.Minute}, opts)
+		wait := start(t, c, func(n *node) error {
+			return n.Serve(port, &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				c.Stop()
+				w.WriteHeader(http.StatusTeapot)
+			})})
+		})
+		conn := dial(t, port)
+		_, err := io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")
+		wantErr(t, err, nil)
+		if reply, err := io.ReadAll(conn); err != nil || len(reply) < 12 || string(reply[9:12]) != "418" {
+			t.Errorf("reply %q, %v", reply, err)
+		}
+		wantErr(t, wait(), nil)
+	})
+}
+
+func TestAShareThatLeavesStrandsNoConnection(t *testing.T) {
+	eachPort(t, func(t *testing.T, port *cluster.Port, opts []hub.Option) {
+		wantErr(t, hub.Run(func() error {
+			leaver, err := port.Listener()
+			stayer, err2 := port.Listener()
+			if err = errors.Join(err, err2); err != nil {
+				return err
+			}
+			accept := func() error { _, err := leaver.Accept(); return err }
+			err = greenlet.Timeout(time.Millisecond, accept)
+			if op, ok := errors.AsType[*net.OpError](err); !ok || op.Temporary() || !errors.Is(err, hub.ErrTimeout) {
+				t.Errorf("a cancelled Accept gave %v", err)
+			}
+			var waiting syncshim.Event
+			blocked := greenlet.Spawn(func() error { waiting.Set(); return accept() })
+			wantErr(t, errors.Join(waiting.Wait(), leaver.Close()), nil)
+			wantErr(t, blocked.Join(), net.ErrClosed)
+			for range 10 {
+				dial(t, port)
+				conn, err := stayer.Accept()
+				if err != nil {
+					return err
+				}
+				wantErr(t, conn.Close(), nil)
+			}
+			wantErr(t, stayer.Close(), nil)
+			_, err = port.Listener()
+			wantErr(t, err, net.ErrClosed)
+			return nil
+		}, append(opts, hub.WithStrictDeadlock())...), nil)
+	})
+}
+
+func TestASecondProgramCannotJoinAPortByAccident(t *testing.T) {
+	port, err := cluster.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer port.Close()
+	_, err = cluster.Listen("tcp", port.Addr().String())
+	wantErr(t, err, syscall.EADDRINUSE)
+}
