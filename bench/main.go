@@ -3,7 +3,7 @@
 //	go -C bench run .         # the main cases, in about a minute
 //	go -C bench run . -full   # every case, in more and longer rounds
 //	go -C bench run . -check  # every case once, tiny, for correctness only
-//	go -C bench run . -run 'echo.*/pinned' -repeats 31 -o results.txt
+//	go -C bench run . -run 'echo.*/pinned' -repeats 31 -o results.txt -charts charts
 //
 // Every contender is a process, pinned to one core or free to use all. Load comes
 // from another process, on the last core, and replies are checked. The servers of
@@ -44,11 +44,16 @@ func main() {
 	flag.IntVar(&o.repeats, "repeats", 0, "rounds for each case, instead of the mode's")
 	flag.DurationVar(&o.duration, "duration", 0, "length of a contender's round, instead of the mode's")
 	flag.StringVar(&o.output, "o", "", "also write every sample to this `file`, for benchstat")
+	charts := flag.String("charts", "", "also draw SVG charts in this `directory`")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		log.Fatalf("unexpected argument %q; choose cases with -run", flag.Arg(0))
 	}
-	if _, err := run(o, os.Stdout, os.Stderr); err != nil {
+	results, err := run(o, os.Stdout, os.Stderr)
+	if err == nil && *charts != "" {
+		err = saveCharts(*charts, results)
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -90,5 +95,8 @@ func run(o options, out, progress io.Writer) (report.Results, error) {
 		}
 	}
 	fmt.Fprintf(out, "\n%d cases ran correctly in %v\n", len(results), time.Since(start).Round(time.Second))
+	if !p.tiny {
+		fmt.Fprint(out, "\n", results.Verdicts(targets()))
+	}
 	return results, nil
 }

@@ -23,7 +23,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// unpatched spares a test the patched build.
+type unpatched struct{ micro }
+
+func (u unpatched) entrants() []entrant { return u.micro.entrants()[:3] }
+
 func TestEveryContenderIsSampledInEveryRound(t *testing.T) {
+	defer func(all []listing) { workloads = all }(workloads)
+	workloads = []listing{{unpatched{micro{"switch"}}, true, 1}}
 	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each child lingers for a second
 	file := filepath.Join(t.TempDir(), "samples.txt")
 	var out strings.Builder

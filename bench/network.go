@@ -12,12 +12,15 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
-// services is the network half of the suite. Each kind has a file of its own.
-var services = []struct {
+// A listing is a service's place in the suite.
+type listing struct {
 	service
 	quick  bool    // whether the quick mode runs it
 	weight float64 // its share of the plan's rounds
-}{
+}
+
+// services is the network half of the suite. Each kind has a file of its own.
+var services = []listing{
 	{echo{conns: 1, size: small}, true, 1},
 	{echo{conns: 100, size: small}, true, 2},
 	{echo{conns: 1000, size: small}, true, 1},
@@ -29,6 +32,7 @@ var services = []struct {
 	{echo{conns: 100, size: small, churn: true}, true, 0.7},
 	{latency{echo{conns: 100, size: small}}, true, 1},
 	{idle{conns: 10_000}, false, 0},
+	{patchCost{echo{conns: 100, size: small}, "patched"}, false, 2},
 	{kv{}, true, 1},
 	{web{}, true, 1},
 }
@@ -135,7 +139,7 @@ func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	limit := 3*time.Minute + 4*time.Duration(rounds*len(entrants))*r.duration
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	s := &stage{ctx: ctx, trial: r.trial(c, ""), programs: r.programs, servers: map[string]*child.Program{}}
+	s := &stage{ctx: ctx, trial: r.trial(c), programs: r.programs, servers: map[string]*child.Program{}}
 	defer func() { err = s.close(err) }()
 
 	var names []string

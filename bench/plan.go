@@ -21,7 +21,6 @@ type options struct {
 // A plan says what to measure, and how thoroughly.
 type plan struct {
 	cases    []benchCase
-	repeats  int // samples of a workload, each in a fresh process
 	rounds   int // of a service of weight 1
 	duration time.Duration
 	tiny     bool
@@ -29,22 +28,22 @@ type plan struct {
 }
 
 func (o options) plan() (plan, error) {
-	p := plan{repeats: 3, rounds: 5, duration: 50 * time.Millisecond}
+	p := plan{rounds: 5, duration: 50 * time.Millisecond}
 	switch {
 	case o.full && o.check:
 		return p, errors.New("give -full or -check, not both")
 	case o.repeats < 0 || o.duration < 0:
 		return p, errors.New("-repeats and -duration must be positive")
 	case o.full:
-		p = plan{repeats: 5, rounds: 11, duration: 100 * time.Millisecond}
+		p = plan{rounds: 11, duration: 100 * time.Millisecond}
 	case o.check:
-		p = plan{repeats: 1, duration: 5 * time.Millisecond, tiny: true, strict: os.Getenv("CI") == "true"}
+		p = plan{duration: 5 * time.Millisecond, tiny: true, strict: os.Getenv("CI") == "true"}
 	}
 	if o.duration > 0 {
 		p.duration = o.duration
 	}
 	if o.repeats > 0 {
-		p.repeats, p.rounds = o.repeats, o.repeats
+		p.rounds = o.repeats
 	}
 
 	filter, err := regexp.Compile(o.filter)

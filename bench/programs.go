@@ -23,13 +23,15 @@ const root = "github.com/greenhub/greenhub"
 
 // builds gives the tool, flags and package of each program built from source.
 var builds = map[string][]string{
-	"greenhub": {"go", root + "/cmd/greenhub"},
-	"serve":    {"go", "./contender/serve"},
-	"patched":  {"greenhub", "./contender/serve"},
-	"ported":   {"greenhub", "-tags=ported", "./contender/serve"},
-	"gnet":     {"go", "./contender/gnet"},
-	"kv":       {"go", root + "/examples/kv"},
-	"kvtwin":   {"go", "./contender/kvtwin"},
+	"greenhub":      {"go", root + "/cmd/greenhub"},
+	"serve":         {"go", "./contender/serve"},
+	"patched":       {"greenhub", "./contender/serve"},
+	"ported":        {"greenhub", "-tags=ported", "./contender/serve"},
+	"micro":         {"go", "./contender/micro"},
+	"micro-patched": {"greenhub", "./contender/micro"},
+	"gnet":          {"go", "./contender/gnet"},
+	"kv":            {"go", root + "/examples/kv"},
+	"kvtwin":        {"go", "./contender/kvtwin"},
 }
 
 var errMissing = errors.New("not installed")

@@ -1,35 +1,34 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"runtime"
 	"time"
 
-	"github.com/greenhub/greenhub/bench/contender"
 	"github.com/greenhub/greenhub/bench/internal/child"
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
 // workloads is the half of the suite that needs no network. Each kind has a
 // file of its own.
-var workloads = []workload{
-	switching{},
-}
-
-// A workload is one job that contenders are given.
-type workload interface {
-	name() string
-	suits(c contender.Contender) bool
-	// measure takes one sample. Its processes end when ctx does, or sooner.
-	measure(ctx context.Context, t trial) (report.Sample, error)
+var workloads = []listing{
+	{micro{"switch"}, true, 0.7},
+	{micro{"spawn"}, true, 0.7},
+	{micro{"queue"}, true, 0.4},
+	{micro{"timers"}, true, 0.15},
+	{micro{"timeout"}, true, 0.4},
+	{crowd{}, false, 0.3},
+	{patchCost{micro{"switch"}, "micro-patched"}, true, 1},
+	{patchCost{micro{"buffered"}, "micro-patched"}, false, 1},
+	{patchCost{micro{"spawn"}, "micro-patched"}, false, 1},
+	{patchCost{micro{"mutex"}, "micro-patched"}, false, 1},
+	{buildCost{}, false, 0.3},
 }
 
 // A trial is what one sample is taken of.
 type trial struct {
-	contender string
-	duration  time.Duration
+	duration time.Duration
 	placement
 	tiny bool // only correctness matters, so sizes may shrink
 }
@@ -57,10 +56,10 @@ func placements() []placement {
 	return []placement{{"pinned", first, last}, {"unpinned", nil, last}}
 }
 
-// A benchCase is a workload or a service in a placement: one table of the report.
+// A benchCase is a service in a placement: one table of the report.
 type benchCase struct {
 	name      string
-	workload  workload // nil for a service
+	portable  bool // it needs no network, and so no Linux
 	service   service
 	weight    float64 // a service's share of the plan's rounds
 	fullOnly  bool
@@ -70,12 +69,7 @@ type benchCase struct {
 func (c benchCase) String() string { return c.name }
 
 // compared gives the unit in which contenders are set against the baseline.
-func (c benchCase) compared() report.Unit {
-	if c.service != nil {
-		return c.service.compared()
-	}
-	return report.CPUPerOp
-}
+func (c benchCase) compared() report.Unit { return c.service.compared() }
 
 func allCases() []benchCase {
 	var cases []benchCase
@@ -86,7 +80,7 @@ func allCases() []benchCase {
 		}
 	}
 	for _, w := range workloads {
-		add(w.name(), benchCase{workload: w})
+		add(w.name(), benchCase{service: w.service, weight: w.weight, fullOnly: !w.quick, portable: true})
 	}
 	for _, s := range services {
 		add(s.name(), benchCase{service: s.service, weight: s.weight, fullOnly: !s.quick})
@@ -101,29 +95,16 @@ type runner struct {
 	out      io.Writer
 }
 
-func (r *runner) trial(c benchCase, contender string) trial {
-	return trial{contender: contender, duration: r.duration, placement: c.placement, tiny: r.tiny}
+func (r *runner) trial(c benchCase) trial {
+	return trial{duration: r.duration, placement: c.placement, tiny: r.tiny}
 }
 
 func (r *runner) collect(c benchCase) (*report.Table, error) {
-	if c.service != nil {
-		if runtime.GOOS != "linux" {
-			fmt.Fprintf(r.out, "\n%s: skipped: network cases need Linux\n", c.name)
-			return &report.Table{Name: c.name}, nil
-		}
-		return r.collectService(c)
+	if !c.portable && runtime.GOOS != "linux" {
+		fmt.Fprintf(r.out, "\n%s: skipped: network cases need Linux\n", c.name)
+		return &report.Table{Name: c.name}, nil
 	}
-	var names []string
-	for _, who := range contender.All() {
-		if c.workload.suits(who) {
-			names = append(names, who.Name)
-		}
-	}
-	return interleave(c.name, names, r.repeats, func(name string) (report.Sample, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), 4*r.duration+2*time.Minute)
-		defer cancel()
-		return c.workload.measure(ctx, r.trial(c, name))
-	})
+	return r.collectService(c)
 }
 
 // interleave samples the contenders in turn, a different one first in each
