@@ -13,6 +13,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 func TestEachCoreGetsAHubAndItsState(t *testing.T) {
@@ -93,6 +94,8 @@ func TestStalledHubCannotHangRun(t *testing.T) {
 	wantErr(t, c.Run(t.Context(), func(n *node) error {
 		if n.Index() == 1 {
 			c.Stop()
+			native.Hide() // or a patched build would switch
+			defer native.Reveal()
 			<-release
 		}
 		return nil
