@@ -12,7 +12,7 @@ import (
 //	switch    one of two tasks gives way to the other
 //	spawn     a task is started and joined, among a hundred
 //	queue     an item reaches a waiting task through a queue of one
-//	timers    a callback is scheduled and run, with all n pending at once
+//	timers    a callback is scheduled and run 100 ms later, so judge it by CPU
 //	timeout   a call returns well within its time limit
 //	buffered  a task sends to a buffered channel and receives the item back
 //	mutex     one of four tasks locks and unlocks their mutex
@@ -28,7 +28,7 @@ var (
 	errOutOfTurn = errors.New("a task ran out of turn")
 )
 
-// timerDelay scatters timers over 10 ms, late enough for all to be pending at once.
+// timerDelay scatters timers over 10 ms, late enough that they pile up before any fires.
 func timerDelay(i int) time.Duration {
 	return 100*time.Millisecond + time.Duration(i*617%1000)*10*time.Microsecond
 }
