@@ -9,9 +9,10 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
-// latency sends every server requests at one fixed rate, 70% of the goroutine
-// server's peak. A server too slow for that rate builds a queue, so its figures
-// grow with the length of a round.
+// latency sends requests at a fixed rate, 70% of the goroutine server's peak.
+// The rate is the same for every server in a round, and the peak is measured
+// anew before each, or a slow spell would turn 70% into overload. A server too
+// slow for the rate builds a queue, so its figures grow with the length of a round.
 type latency struct{ echo }
 
 func (l latency) name() string        { return fmt.Sprintf("latency/conns=%d", l.conns) }
@@ -27,16 +28,18 @@ func (l latency) open(s *stage, who entrant) (sampler, error) {
 		return nil, err
 	}
 	if who.name == contender.Baseline {
-		peak, err := peakRate(driveEcho(server, clients, s.duration))
-		if err != nil {
-			return nil, err
-		}
-		s.rate = 0.7 * peak
+		s.arrivals = arrivals{flatOut: driveEcho(server, clients, s.duration/2)}
 	}
+	round := 0
 	return func() (report.Sample, error) {
+		rate, err := s.arrivals.rate(round)
+		if err != nil {
+			return report.Sample{}, err
+		}
+		round++
 		var paced Paced
 		sample, err := server.charge(func(tally *Tally) error {
-			err := clients.Call("PaceEcho", Pace{s.rate, s.duration}, &paced)
+			err := clients.Call("PaceEcho", Pace{rate, s.duration}, &paced)
 			*tally = paced.Tally
 			return err
 		})
@@ -50,16 +53,25 @@ func (l latency) open(s *stage, who entrant) (sampler, error) {
 	}, nil
 }
 
-func peakRate(flatOut sampler) (float64, error) {
-	var rates report.Series
-	for range 7 {
-		sample, err := flatOut()
-		if err != nil {
-			return 0, err
+// arrivals sets the rate of each round, for whichever server asks first.
+type arrivals struct {
+	flatOut sampler   // of the baseline
+	rates   []float64 // by round
+}
+
+func (a *arrivals) rate(round int) (float64, error) {
+	if round == len(a.rates) {
+		var peaks report.Series
+		for range 3 {
+			sample, err := a.flatOut()
+			if err != nil {
+				return 0, err
+			}
+			peaks = append(peaks, sample.Values[report.OpsPerSecond])
 		}
-		rates = append(rates, sample.Values[report.OpsPerSecond])
+		a.rates = append(a.rates, 0.7*peaks.Median())
 	}
-	return rates.Median(), nil
+	return a.rates[round], nil
 }
 
 // A Pace is a number of requests a second, and how long to keep it up.

@@ -58,7 +58,7 @@ type stage struct {
 	programs *programs
 	servers  map[string]*child.Program
 	loads    []*child.Process
-	rate     float64 // of arrivals, once the baseline has set it
+	arrivals arrivals // in a latency case
 }
 
 // A server is a running entrant.

@@ -38,6 +38,11 @@ func (w *watcher) poll(milliseconds int) ([]int, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_wait", err)
 	}
+	if n == 0 && milliseconds == 0 {
+		// The caller is spinning. An unpinned server may have a thread queued on
+		// this core, which would otherwise wait out a whole time slice.
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // cannot fail
+	}
 	w.ready = w.ready[:0]
 	for _, event := range w.events[:n] {
 		w.ready = append(w.ready, int(event.Fd))
