@@ -95,7 +95,8 @@ func (g *Greenlet) ID() uint64 { return g.task().ID() }
 // Name returns g's name, which is empty unless one was set.
 func (g *Greenlet) Name() string { return g.task().Name() }
 
-// SetName names g in errors and reports.
+// SetName names g in errors, reports and dumps. From when g next runs, the name is
+// also its pprof label "greenlet", in place of any others, and a task in a trace.
 func (g *Greenlet) SetName(name string) { g.task().SetName(name) }
 
 // String returns g's id and name, as reports show them.

@@ -17,6 +17,9 @@ func ID() int64 {
 	return goid.Get()
 }
 
+// Goroutine returns the number by which tracebacks know the owner of an ID.
+func Goroutine(id int64) int64 { return id &^ markBit }
+
 // Hide keeps the caller's native waits from switching, and its go statements
 // from making greenlets, until Reveal. The caller must not park meanwhile, nor
 // wait for a lock that greenlets take unhidden.

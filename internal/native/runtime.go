@@ -9,6 +9,9 @@ import (
 // patchVersion changes whenever Runtime does.
 const patchVersion = 2
 
+// markBit is set in the ID of a mark, which is otherwise its first goroutine's.
+const markBit = 1 << 62
+
 // Handle refers to a record inside the patched runtime: a hub, or the mark that
 // makes a goroutine a greenlet.
 type Handle = unsafe.Pointer

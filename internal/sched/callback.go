@@ -37,7 +37,11 @@ func (h *Hub) nextMicrotask() func() {
 		return h.throttleMicrotasks
 	}
 	h.micro.spent++
-	return h.micro.queue.Pop()
+	fn := h.micro.queue.Pop()
+	if h.probe.raised.Load() {
+		h.probe.noteMicrotask(fn)
+	}
+	return fn
 }
 
 func (h *Hub) throttleMicrotasks() {

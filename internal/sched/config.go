@@ -26,6 +26,8 @@ type Config struct {
 	MicrotaskBudget int           // zero for no limit
 	MicrotaskHook   func(pending int)
 	OffloadLimit    int
+	StallThreshold  time.Duration // zero for no monitor
+	StallHook       func(Stall)
 	ErrorHandler    func(error)
 	StopOnGoexit    bool // t.Fatal in any greenlet ends the hub
 	Network         any  // a simulated network for netshim; nil for the kernel's
@@ -40,6 +42,7 @@ func DefaultConfig() Config {
 		DeadlockWarning: 3 * time.Second,
 		MicrotaskBudget: 1024,
 		OffloadLimit:    128,
+		StallThreshold:  100 * time.Millisecond,
 		ErrorHandler:    logError,
 	}
 }

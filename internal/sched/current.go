@@ -47,6 +47,9 @@ func liveHubs() []*Hub {
 	return nil
 }
 
+// All returns the running hubs, oldest first.
+func All() []*Hub { return slices.Clone(liveHubs()) }
+
 func (h *Hub) register() {
 	registry.mu.Lock()
 	defer registry.mu.Unlock()

@@ -41,26 +41,14 @@ func (t *Task) activity() string {
 }
 
 // String names t in reports: its id, and its name if it has one.
-func (t *Task) String() string {
-	if name := t.Name(); name != "" {
-		return fmt.Sprintf("greenlet %d %q", t.id, name)
+func (t *Task) String() string { return describeGreenlet(t.id, t.Name()) }
+
+func describeGreenlet(id uint64, name string) string {
+	if name != "" {
+		return fmt.Sprintf("greenlet %d %q", id, name)
 	}
-	return fmt.Sprintf("greenlet %d", t.id)
+	return fmt.Sprintf("greenlet %d", id)
 }
 
 // ID returns t's number in its hub, counted from 1 in spawn order.
 func (t *Task) ID() uint64 { return t.id }
-
-// Name returns what SetName was given.
-func (t *Task) Name() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.name
-}
-
-// SetName names t in reports.
-func (t *Task) SetName(name string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.name = name
-}

@@ -6,6 +6,6 @@
 // just parked and is choosing its successor. Everyone else reaches the hub
 // through its inbox.
 //
-// Locks are taken in the order Task.mu, timerHeap.mu, Hub.mu. None is held
-// across a switch or a call to user code.
+// Locks are taken in the order probe.gate, Task.mu, timerHeap.mu, Hub.mu. None
+// is held across a switch or a call to user code.
 package sched

@@ -28,6 +28,8 @@ type Hub struct {
 	running   *Task
 	callbacks Task // stands for callbacks, microtasks and hooks
 	ready     ring.Queue[job]
+	switches  uint64        // greenlets taken off ready
+	seenAt    time.Duration // the clock at the last poll or probe
 	pass      int           // how many of ready run before the next turn
 	polledAt  time.Duration // when the last poll ended
 	passes    int           // since then; counted only on a virtual clock
@@ -37,6 +39,8 @@ type Hub struct {
 	offloads  offloadSlots
 	watched   list.List[*watchedScope] // WithContext scopes; only on a virtual clock
 
+	probe  probe
+	gauges gauges
 	timers timerHeap
 	holds  atomic.Int64
 	ended  atomic.Uint64 // how many greenlets have
@@ -46,6 +50,7 @@ type Hub struct {
 	reactor atomic.Pointer[reactor.Reactor] // nil until needed, on a virtual clock
 	tasks   list.List[*Task]                // the living, in spawn order
 	lastID  uint64
+	living  int   // in tasks, or made by go statements
 	doomed  int   // living tasks that shutdown has killed
 	failure error // why the hub stopped before main returned
 	late    error // the first failure during the shutdown
@@ -75,7 +80,7 @@ func Run(main func() error, config Config) error {
 		return err
 	}
 	h.main = h.NewTask(main)
-	h.main.name = "main"
+	h.main.label.Store(mainLabel)
 	h.main.Claim()
 	h.main.Start()
 	h.register()
@@ -88,6 +93,7 @@ func newHub(config Config) (*Hub, error) {
 	h.epoch = h.Now()
 	h.stragglers = sync.OnceValue(h.describeTasks)
 	h.inbox.bell = make(chan struct{}, 1)
+	h.probe.stirred = make(chan struct{}, 1)
 	h.callbacks.hub, h.callbacks.kind, h.callbacks.scope = h, callback, &h.callbacks.root
 	// Real time needs the poller for its fine timers. A hub on virtual time
 	// often has no sockets, and starts much faster without one.

@@ -87,8 +87,9 @@ func (h *Hub) drainInbox() {
 // sleep fetches I/O events, waiting up to timeout for one or for a nudge.
 func (h *Hub) sleep(r *reactor.Reactor, timeout time.Duration) error {
 	if timeout != 0 {
+		h.gauges.switches.Store(h.switches)
 		h.inbox.asleep.Store(true)
-		defer h.inbox.asleep.Store(false)
+		defer h.awaken()
 		if h.inbox.pending.Load() {
 			timeout = 0
 		} else if b := h.patched; b != nil {
@@ -112,6 +113,11 @@ func (h *Hub) sleep(r *reactor.Reactor, timeout time.Duration) error {
 		}
 	}
 	return nil
+}
+
+func (h *Hub) awaken() {
+	h.inbox.asleep.Store(false)
+	h.probe.stir()
 }
 
 // Hold declares that something outside may still wake the hub.

@@ -57,9 +57,15 @@ func (h *Hub) next() job {
 		if h.micro.due() {
 			return job{call: h.nextMicrotask()}
 		}
+		if h.probe.raised.Load() { // not between microtasks: a chain keeps the baton as one
+			h.answerProbe()
+		}
 		if h.pass > 0 {
 			h.pass--
-			if j := h.ready.Pop(); j.task == nil || j.task.resumable() {
+			if j := h.ready.Pop(); j.task == nil {
+				return j
+			} else if j.task.resumable() {
+				h.switches++
 				return j
 			}
 			continue
@@ -78,7 +84,7 @@ func (h *Hub) next() job {
 // nextGreenlet is the short way through next. It returns nil unless a greenlet
 // is ready to resume and nothing else is due.
 func (h *Hub) nextGreenlet() *Task {
-	if h.ready.Len() == 0 || h.micro.queue.Len() > 0 || h.micro.throttled || h.closing.Load() {
+	if h.ready.Len() == 0 || h.micro.queue.Len() > 0 || h.micro.throttled || h.closing.Load() || h.probe.raised.Load() {
 		return nil
 	}
 	if h.pass == 0 {
@@ -93,6 +99,7 @@ func (h *Hub) nextGreenlet() *Task {
 	}
 	h.ready.Pop()
 	h.pass--
+	h.switches++
 	h.micro.spent = 0
 	return t
 }
@@ -138,7 +145,10 @@ func (h *Hub) poll(timeout time.Duration) {
 		r = nil
 	}
 	h.polledAt, h.passes = h.elapsed(), 0
-	h.timers.fire(h.polledAt)
+	h.seenAt = h.polledAt
+	if lag, fired := h.timers.fire(h.polledAt); fired {
+		h.gauges.loopLag.record(lag)
+	}
 	if r != nil {
 		r.Dispatch()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
@@ -11,13 +12,13 @@ import (
 
 // offloadSlots bounds a hub's Offload calls, first come first served.
 type offloadSlots struct {
-	used    int
+	used    atomic.Int64 // changed only by the baton's holder
 	waiting list.List[Waiter]
 }
 
 func (s *offloadSlots) acquire(t *Task) error {
-	if s.used < t.hub.config.OffloadLimit {
-		s.used++
+	if s.used.Load() < int64(t.hub.config.OffloadLimit) {
+		s.used.Add(1)
 		return nil
 	}
 	node := &list.Node[Waiter]{Value: t.NewWaiter()}
@@ -32,7 +33,7 @@ func (s *offloadSlots) release() {
 			return // the slot is handed over
 		}
 	}
-	s.used--
+	s.used.Add(-1)
 }
 
 // Offload is Detach within the hub's limit.

@@ -53,10 +53,11 @@ func (b *runtimeBaton) lend(t *Task) job {
 		b.forLoop, b.chosen = job{}, false
 		return j
 	case !native.Patch.Ended(last.mark):
-		last.ioStreak = 0
+		last.ioStreak, last.parkedAt = 0, h.seenAt
 		last.inRuntime.Store(true)
 		h.idle.expecting++
 	case last.goroutine:
+		last.endTrace()
 		last.end(nil)
 	}
 	return h.next()
@@ -115,11 +116,13 @@ func (b *runtimeBaton) adopt(mark native.Handle) *Task {
 	t := h.NewTask(nil)
 	t.goroutine = true
 	t.life.Store(started)
+	t.runnerID.Store(native.Patch.MarkID(mark))
 	t.setMark(mark)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastID++
-	t.id = h.lastID
+	h.living++
+	t.id, t.listed = h.lastID, true
 	b.goroutines.PushBack(&t.member)
 	return t
 }
@@ -158,6 +161,7 @@ func Adopt(config Config) error {
 	defer release()
 	h.register()
 	native.Go(h.drive)
+	native.Go(func() { newMonitor(h).watch(h.stopped, nil) })
 	native.Patch.Join(h.patched.handle)
 	Current().SetName("main")
 	return nil

@@ -15,8 +15,12 @@ const releaseWait = 100 * time.Millisecond
 // supervise is the rest of Run. It stays off the baton, so that the grace
 // period holds even if a greenlet never lets go.
 func (h *Hub) supervise() error {
-	<-h.stopping
-	if !h.awaitStop(h.config.Grace) {
+	m := newMonitor(h)
+	defer m.close()
+	m.watch(h.stopping, nil)
+	grace := time.NewTimer(h.config.Grace)
+	defer grace.Stop()
+	if m.watch(h.stopped, grace.C); !h.hasStopped() {
 		h.abandoned.Store(true)
 		h.nudge()
 		h.awaitStop(releaseWait)
@@ -28,19 +32,22 @@ func (h *Hub) supervise() error {
 	if stragglers := h.stragglers(); stragglers != "" {
 		return errors.Join(err, fmt.Errorf("%w; they must return once a call fails with ErrKilled:%s", ErrShutdownTimeout, stragglers))
 	}
-	if !h.awaitStop(0) || h.abandoned.Load() && (posted || h.ready.Len() > 0 || h.micro.queue.Len() > 0) {
+	if !h.hasStopped() || h.abandoned.Load() && (posted || h.ready.Len() > 0 || h.micro.queue.Len() > 0) {
 		return errors.Join(err, fmt.Errorf("%w: callbacks or microtasks were still running or queued", ErrShutdownTimeout))
 	}
 	return err
 }
 
-func (h *Hub) awaitStop(limit time.Duration) bool {
+func (h *Hub) awaitStop(limit time.Duration) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	select {
 	case <-h.stopped:
 	case <-timer.C:
 	}
+}
+
+func (h *Hub) hasStopped() bool {
 	select {
 	case <-h.stopped:
 		return true
@@ -115,6 +122,7 @@ func (h *Hub) writeOff() {
 
 // release frees what the hub holds, once the loop has ended.
 func (h *Hub) release() {
+	h.gauges.switches.Store(h.switches)
 	h.writeOff()
 	h.unregister()
 	h.baton.close()

@@ -24,6 +24,7 @@ type timerHeap struct {
 	mu      native.Mutex
 	entries []timerEntry
 	armed   uint64
+	firedAt time.Duration // when fire last looked
 	closed  bool
 	inUse   atomic.Bool // false only if entries is empty; changes under mu
 }
@@ -72,10 +73,15 @@ func (h *timerHeap) earliest() (time.Duration, bool) {
 	return h.entries[0].when, true
 }
 
-// fire rings the timers that are due by now, in order.
-func (h *timerHeap) fire(now time.Duration) {
+// fire rings the timers that are due by now, in order, and returns how late the
+// first one was.
+func (h *timerHeap) fire(now time.Duration) (lag time.Duration, fired bool) {
 	h.mu.Lock()
 	for len(h.entries) > 0 && h.entries[0].when <= now {
+		if !fired {
+			// A deadline that had passed when it was set is not the loop's lag.
+			lag, fired = now-max(h.entries[0].when, h.firedAt), true
+		}
 		t := h.entries[0].timer
 		h.remove(t)
 		h.mu.Unlock()
@@ -85,7 +91,15 @@ func (h *timerHeap) fire(now time.Duration) {
 	if len(h.entries) == 0 && h.inUse.Load() {
 		h.inUse.Store(false)
 	}
+	h.firedAt = now
 	h.mu.Unlock()
+	return lag, fired
+}
+
+func (h *timerHeap) len() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.entries)
 }
 
 // close drops every timer, now and from now on.

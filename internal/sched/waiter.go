@@ -125,6 +125,7 @@ func (w Waiter) ParkShielded(reason string) {
 	}
 	if w.advance(shielded) {
 		t.suspend()
+		t.refreshLabel()
 	}
 }
 
@@ -147,6 +148,7 @@ func (w Waiter) park(reason string, when time.Duration, abort func()) (timedOut 
 			w.suspendUntil(when)
 		}
 		t.failed = false
+		t.refreshLabel()
 		if status := t.wait.Load() & statusMask; status != cancelled {
 			return status == expired, nil
 		}
@@ -160,7 +162,7 @@ func (w Waiter) park(reason string, when time.Duration, abort func()) (timedOut 
 	return false, t.fail()
 }
 
-// owner checks that w may be parked, and notes what for.
+// owner checks that w may be parked, and notes what for and when.
 func (w Waiter) owner(reason string) *Task {
 	t := w.task
 	if t == nil {
@@ -173,6 +175,9 @@ func (w Waiter) owner(reason string) *Task {
 		t.mu.Lock()
 		t.reason = reason
 		t.mu.Unlock()
+	}
+	if t.hub != nil {
+		t.parkedAt = t.hub.seenAt
 	}
 	return t
 }

@@ -57,6 +57,7 @@ func (t *Task) requeue() {
 	case t.kind == greenlet:
 		t.hub.push(job{task: t})
 		t.suspend()
+		t.refreshLabel()
 	}
 }
 
@@ -74,6 +75,7 @@ func (t *Task) Yield() error {
 		t.hub.push(job{task: t})
 		t.ioStreak = 0
 		t.hub.baton.suspend(t)
+		t.refreshLabel()
 	} else {
 		runtime.Gosched()
 	}

@@ -1,0 +1,77 @@
+package hub
+
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// All returns the hubs that are running in this process, oldest first.
+func All() []*Hub {
+	var hubs []*Hub
+	for _, h := range sched.All() {
+		hubs = append(hubs, (*Hub)(h))
+	}
+	return hubs
+}
+
+// Stats is a hub's counters.
+type Stats struct {
+	// Switches counts the times that a greenlet has been started or resumed.
+	Switches uint64
+
+	// ReadyDelay is how long a job waited in the ready queue, in the latest
+	// sample and in the worst. A busy hub takes one for each probe of the stall
+	// monitor and each look from outside; a hub on virtual time takes none.
+	ReadyDelay, MaxReadyDelay time.Duration
+
+	// LoopLag is how late the hub noticed a due timer, last time and at worst.
+	LoopLag, MaxLoopLag time.Duration
+
+	Greenlets   int // alive, started or not
+	Timers      int // armed, those of sleeps and deadlines included
+	Descriptors int // registered with the hub's poller
+	Offloads    int // calls of [Offload] that are running
+
+	Stalls  uint64 // how many the monitor has found, reported or not
+	Stalled bool   // the last of them is still going on
+}
+
+// Stats returns h's counters, and never switches. Inside h it returns at once and
+// Switches is exact. From outside it waits up to 5 ms for a busy hub's next
+// switch, and failing that gives an earlier count.
+func (h *Hub) Stats() Stats { return Stats(h.engine().Stats()) }
+
+// Dump is a hub at one moment.
+type Dump struct {
+	Stats     Stats
+	Greenlets []GreenletInfo // the living, in spawn order
+}
+
+// GreenletInfo describes a greenlet.
+type GreenletInfo struct {
+	ID     uint64
+	Name   string
+	Parent uint64 // the ID of the greenlet that spawned it, or zero
+	State  string // "not started", "ready", "running" or "waiting"
+	Reason string // what it is waiting for
+
+	// Since is when the wait began, on the hub's clock; zero unless it is waiting.
+	// It is the hub's last look at the clock before that, so it can be early: by
+	// a pass over the ready queue, or on a hub that has no timers or descriptors
+	// and never sleeps, by the time since the stall monitor's last probe.
+	Since time.Time
+
+	Stack string // as in a panic; empty before its start
+}
+
+// Dump describes every greenlet of h, in a patched build those of go statements
+// too. It never switches, and works on a stalled hub. Like [runtime.Stack], it
+// stops the whole process for a time that grows with the number of goroutines.
+func (h *Hub) Dump() Dump {
+	dump := Dump{Stats: h.Stats()}
+	for _, info := range h.engine().Greenlets() {
+		dump.Greenlets = append(dump.Greenlets, GreenletInfo(info))
+	}
+	return dump
+}

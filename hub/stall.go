@@ -1,0 +1,55 @@
+package hub
+
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched"
+)
+
+// Stall reports a greenlet, a callback or a chain of microtasks that has kept
+// every other greenlet of its hub from running. See [WithStallThreshold].
+type Stall struct {
+	ID         uint64        // the greenlet's; zero if the culprit is none
+	Name       string        // the greenlet's; with no ID, "callback" or "microtask chain"
+	Duration   time.Duration // how long it had lasted, at least, when reported
+	Blocked    bool          // it waits in one of Go's own ways; otherwise it is computing
+	Reason     string        // Go's word for that wait, such as "sleep" or "sync.Mutex.Lock"
+	Location   string        // file:line of the innermost call outside Go and greenhub, if any
+	Stack      string        // the culprit's, as in a panic
+	Cure       string        // what to do instead
+	Suppressed int           // stalls since the last report that the rate limit left out
+}
+
+// String says who is doing what, and where.
+func (s Stall) String() string { return sched.Stall(s).String() }
+
+// WithStallThreshold sets how long a greenlet, a callback or a chain of
+// microtasks may keep the hub, in real time, before a warning goes to
+// [log/slog]. The default is 100 ms, and zero turns the monitor off.
+//
+// A stall is reported once, while it lasts, at 1.2 to 1.4 times the threshold.
+// Taking its stack briefly stops every goroutine, so reports are at least ten
+// thresholds apart, and further in a process with very many goroutines. Stalls
+// that end in between are only counted. On a machine short of cores, a greenlet
+// that was kept waiting for one can be reported as computing.
+func WithStallThreshold(d time.Duration) Option {
+	return func(c *sched.Config) {
+		if d != 0 && d < time.Millisecond {
+			c.Reject("hub: WithStallThreshold(%v): give a millisecond or more, or 0 to turn the monitor off", d)
+		}
+		c.StallThreshold = d
+	}
+}
+
+// WithStallHook sets a function that is given each stall that is logged. It runs
+// on a plain goroutine, beside the stalled hub, so it must not touch greenlets'
+// state. It misses the reports that come while it is still running, and [Run]
+// waits for it no more than 100 ms.
+func WithStallHook(hook func(Stall)) Option {
+	return func(c *sched.Config) {
+		c.StallHook = nil
+		if hook != nil {
+			c.StallHook = func(s sched.Stall) { hook(Stall(s)) }
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package sched
+
+import "time"
+
+const (
+	// ticksPerStall is how many ticks a probe must go unanswered. The monitor
+	// counts ticks, not time, since a suspended process loses only one.
+	ticksPerStall = 5
+
+	// Taking stacks stops the world, so the next time is at least this many
+	// thresholds away, and this many times as far as the last one took.
+	quietThresholds = 10
+	quietCaptures   = 20
+)
+
+// monitor watches a hub for stalls, from a goroutine outside it.
+type monitor struct {
+	hub   *Hub
+	tick  time.Duration
+	timer *time.Timer // nil if the monitor is off; not running while it dozes
+
+	probing bool      // a probe is out
+	asked   uint64    // probe.answers when it was raised
+	askedAt time.Time // likewise
+	missed  int       // ticks since
+	suspect *Stall    // seen at the last tick, and reported if the next agrees
+
+	quietUntil time.Time
+	reported   uint64 // gauges.stalls at the last report
+	log, hook  outlet
+}
+
+func newMonitor(h *Hub) *monitor {
+	m := &monitor{hub: h, tick: h.config.StallThreshold / ticksPerStall}
+	if m.tick > 0 {
+		m.timer = time.NewTimer(m.tick)
+	}
+	return m
+}
+
+// watch monitors the hub until done is closed or limit delivers.
+func (m *monitor) watch(done <-chan struct{}, limit <-chan time.Time) {
+	var ticks <-chan time.Time
+	if m.timer != nil {
+		ticks = m.timer.C
+	}
+	for {
+		select {
+		case <-done:
+			return
+		case <-limit:
+			return
+		case <-ticks:
+			m.check()
+		case <-m.hub.probe.stirred:
+			m.ask()
+		}
+	}
+}
+
+// check is one tick.
+func (m *monitor) check() {
+	switch {
+	case m.hub.inbox.asleep.Load():
+		m.dozeWhile(m.hub.inbox.asleep.Load)
+	case !m.probing || !m.unanswered():
+		m.ask()
+	case m.suspect != nil:
+		m.report()
+		m.dozeWhile(m.unanswered)
+	default:
+		if m.missed++; m.missed >= ticksPerStall {
+			m.investigate()
+		}
+		m.timer.Reset(m.tick)
+	}
+}
+
+func (m *monitor) ask() {
+	m.asked = m.hub.probe.raise()
+	m.probing, m.askedAt, m.missed, m.suspect = true, time.Now(), 0, nil
+	m.timer.Reset(m.tick)
+}
+
+func (m *monitor) unanswered() bool { return m.hub.probe.answers.Load() == m.asked }
+
+// dozeWhile leaves the timer stopped, for the hub to stir the monitor instead.
+func (m *monitor) dozeWhile(still func() bool) {
+	m.hub.probe.dozing.Store(true)
+	if !still() {
+		m.hub.probe.stir()
+	}
+}
+
+// investigate looks for a suspect. Stopping the world makes the system run a
+// thread that it was starving, so a holder that only lacked a core has a whole
+// tick to clear itself. A stall that outlasts the quiet time is reported then.
+func (m *monitor) investigate() {
+	start := time.Now()
+	if start.Before(m.quietUntil) {
+		m.count()
+		return
+	}
+	m.suspect = m.hub.diagnose()
+	m.quietUntil = time.Now().Add(quietCaptures * time.Since(start))
+	if m.suspect == nil {
+		m.missed = 0
+	}
+}
+
+// count adds the present stall to the hub's counters, once.
+func (m *monitor) count() {
+	if g := &m.hub.gauges; g.stalledUntil.Swap(m.asked+1) != m.asked+1 {
+		g.stalls.Add(1)
+	}
+}
+
+func (m *monitor) report() {
+	m.count()
+	stall, stalls := *m.suspect, m.hub.gauges.stalls.Load()
+	stall.Duration, stall.Suppressed = time.Since(m.askedAt), int(stalls-m.reported-1)
+	m.reported = stalls
+	if until := time.Now().Add(quietThresholds * m.hub.config.StallThreshold); until.After(m.quietUntil) {
+		m.quietUntil = until
+	}
+	m.log.send(logStall, stall)
+	if hook := m.hub.config.StallHook; hook != nil {
+		m.hook.send(hook, stall)
+	}
+}
+
+// close gives the last report a moment to get out.
+func (m *monitor) close() {
+	if m.timer != nil {
+		m.timer.Stop()
+	}
+	m.log.flush(releaseWait)
+	m.hook.flush(releaseWait)
+}

@@ -1,0 +1,70 @@
+package sched
+
+import (
+	"reflect"
+	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// probe is how others look into a hub at the cost of one load a switch. They
+// raise it, and the hub answers before it takes its next job off the ready queue.
+//
+// The answer takes gate. So whoever raises the probe with gate held, and then
+// finds a greenlet waiting, knows that it will not run before gate is released,
+// and may read its parkedAt. That needs no help from a hub that is stalled.
+type probe struct {
+	raised  atomic.Bool
+	gate    native.Mutex
+	answers atomic.Uint64
+
+	// The microtasks that have started since the probe was raised.
+	microtasks    atomic.Int64
+	lastMicrotask atomic.Uintptr // its code
+
+	// The monitor sets dozing and then looks at the hub; the hub wakes or
+	// answers and then reads dozing. One of them sees the other.
+	dozing  atomic.Bool
+	stirred chan struct{}
+
+	tracing bool // at the last answer; owned by the baton's holder
+}
+
+// raise returns the count that answers keeps until the hub has moved on.
+func (p *probe) raise() uint64 {
+	p.gate.Lock()
+	defer p.gate.Unlock()
+	p.raised.Store(true)
+	return p.answers.Load()
+}
+
+// answerProbe is called by the baton's holder, between jobs.
+func (h *Hub) answerProbe() {
+	h.seenAt = h.elapsed()
+	h.gauges.switches.Store(h.switches)
+	h.sampleReadyDelay()
+	h.noticeTracing()
+
+	p := &h.probe
+	p.gate.Lock()
+	p.raised.Store(false)
+	p.microtasks.Store(0)
+	p.answers.Add(1)
+	p.gate.Unlock()
+	p.stir()
+}
+
+func (p *probe) noteMicrotask(fn func()) {
+	p.lastMicrotask.Store(reflect.ValueOf(fn).Pointer())
+	p.microtasks.Add(1)
+}
+
+// stir wakes the monitor if it dozes, which it starts to at most once a tick.
+func (p *probe) stir() {
+	if p.dozing.Load() && p.dozing.Swap(false) {
+		select {
+		case p.stirred <- struct{}{}:
+		default:
+		}
+	}
+}
