@@ -106,14 +106,14 @@ func (fd *FD) pause(t *sched.Task, dir Direction) error {
 
 // transfer makes one read or write, releasing mu meanwhile.
 func (fd *FD) transfer(dir Direction, p []byte) (n int, errno syscall.Errno) {
-	mayBlock := fd.shortcut.exposed
+	mayBlock, tcp := fd.shortcut.exposed, fd.shortcut.allowed
 	fd.sides[dir].edge = false
 	fd.beginCall()
 	for errno = syscall.EINTR; errno == syscall.EINTR; {
 		if mayBlock {
 			n, errno = ordinaryTransfer(dir, fd.sysfd, p)
 		} else {
-			n, errno = quickTransfer(dir, fd.sysfd, p)
+			n, errno = quickTransfer(dir, fd.sysfd, p, tcp)
 		}
 	}
 	fd.endCall()
