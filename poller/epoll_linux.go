@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"errors"
 	"os"
 	"time"
 	"unsafe"
@@ -10,9 +11,13 @@ import (
 
 // epoll registers each descriptor once, edge-triggered, for everything.
 type epoll struct {
-	fd   int
-	bell *doorbell
-	raw  []unix.EpollEvent // owned by wait
+	fd     int
+	bell   *doorbell
+	napper *napper
+
+	// Owned by wait.
+	raw        []unix.EpollEvent
+	expectNone bool // the next wait will probably have to sleep
 }
 
 func openEpoll() (driver, error) {
@@ -25,7 +30,12 @@ func openEpoll() (driver, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &epoll{fd: fd, bell: bell}, nil
+	napper, err := openNapper(fd)
+	if err != nil {
+		_, _ = bell.close(), unix.Close(fd)
+		return nil, err
+	}
+	return &epoll{fd: fd, bell: bell, napper: napper}, nil
 }
 
 func (e *epoll) add(fd int, tok Token) error {
@@ -44,14 +54,34 @@ func (e *epoll) remove(fd int) error {
 }
 
 func (e *epoll) wait(buf []Event, timeout time.Duration) (int, error) {
-	n, err := e.collect(buf)
-	if n > 0 || err != nil || timeout == 0 {
-		return n, err
+	// A nap returns at once if there are events, so a napping loop that is
+	// getting them one at a time need not look first.
+	if timeout == 0 || !e.expectNone {
+		if n, err := e.collect(buf); n > 0 || err != nil || timeout == 0 {
+			return n, err
+		}
 	}
-	if err := e.bell.wait(timeout); err != nil {
+	start := time.Now()
+	interrupted, err := e.sleep(timeout)
+	if err != nil {
 		return 0, err
 	}
-	return e.collect(buf)
+	n, err := e.collect(buf)
+	e.napper.record(time.Since(start), interrupted || n == 0)
+	e.expectNone = n == 1 && e.napper.onTrial()
+	return n, err
+}
+
+func (e *epoll) sleep(timeout time.Duration) (interrupted bool, err error) {
+	if e.napper.onTrial() {
+		err = e.napper.nap(timeout, &e.bell.rung)
+	} else {
+		err = e.bell.wait(timeout)
+	}
+	if err != nil || !e.bell.rung.Load() {
+		return false, err
+	}
+	return true, e.bell.answer()
 }
 
 func (e *epoll) collect(buf []Event) (int, error) {
@@ -107,12 +137,8 @@ func epollEvents(bits uint32) Events {
 	return events
 }
 
-func (e *epoll) interrupt() error { return e.bell.ring() }
+func (e *epoll) interrupt() error { return errors.Join(e.bell.ring(), e.napper.interrupt()) }
 
 func (e *epoll) close() error {
-	bellErr := e.bell.close()
-	if err := unix.Close(e.fd); err != nil {
-		return os.NewSyscallError("close", err)
-	}
-	return bellErr
+	return errors.Join(e.bell.close(), e.napper.close(), os.NewSyscallError("close", unix.Close(e.fd)))
 }
