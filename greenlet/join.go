@@ -88,7 +88,9 @@ func JoinAll(gs ...*Greenlet) error {
 	}
 	var failures []error
 	for _, g := range gs {
-		g.task().Unclaim()
+		if !g.Dead() {
+			g.task().Unclaim()
+		}
 		if err := g.Err(); err != nil && !sched.IsKill(err) {
 			failures = append(failures, err)
 		}
