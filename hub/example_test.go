@@ -122,3 +122,21 @@ func ExampleWithClock() {
 	fmt.Println(clock.Elapsed(), err)
 	// Output: 24h0m0s <nil>
 }
+
+func ExampleHub_Dump() {
+	err := hub.Run(func() error {
+		greenlet.Spawn(func() error { return timeshim.Sleep(time.Hour) }).SetName("janitor")
+		if err := greenlet.Yield(); err != nil {
+			return err
+		}
+		for _, g := range hub.Current().Dump().Greenlets {
+			fmt.Printf("%d %s: %s %q\n", g.ID, g.Name, g.State, g.Reason)
+		}
+		return nil
+	})
+	fmt.Println(err)
+	// Output:
+	// 1 main: running ""
+	// 2 janitor: waiting "Sleep"
+	// <nil>
+}

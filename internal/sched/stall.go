@@ -65,6 +65,9 @@ func (h *Hub) diagnose() *Stall {
 		return nil
 	}
 	frames := g.Frames()
+	if len(frames) > 0 && frames[0].Function == "time.Sleep" {
+		g.Status = "sleep" // even if just woken: its timer often rings with the monitor's
+	}
 	s := &Stall{Name: callbackName, Blocked: g.Blocked(), Stack: g.Stack}
 	if s.Blocked {
 		s.Reason = g.Status
