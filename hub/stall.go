@@ -27,11 +27,16 @@ func (s Stall) String() string { return sched.Stall(s).String() }
 // microtasks may keep the hub, in real time, before a warning goes to
 // [log/slog]. The default is 100 ms, and zero turns the monitor off.
 //
-// A stall is reported once, while it lasts, at 1.2 to 1.4 times the threshold.
+// A stall is reported once, while it lasts, at about 1.3 times the threshold, or
+// later if every core is busy.
 // Taking its stack briefly stops every goroutine, so reports are at least ten
 // thresholds apart, and further in a process with very many goroutines. Stalls
 // that end in between are only counted. On a machine short of cores, a greenlet
 // that was kept waiting for one can be reported as computing.
+//
+// The monitor stops ticking while the hub sleeps. On Linux it takes one
+// descriptor. Elsewhere, and on virtual time, it uses a Go timer, which slows a
+// bare switch on the [ChannelBaton] by about a tenth when GOMAXPROCS is 1.
 func WithStallThreshold(d time.Duration) Option {
 	return func(c *sched.Config) {
 		if d != 0 && d < time.Millisecond {

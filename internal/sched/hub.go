@@ -83,9 +83,10 @@ func Run(main func() error, config Config) error {
 	h.main.label.Store(mainLabel)
 	h.main.Claim()
 	h.main.Start()
+	m := newMonitor(h) // before main can count or use up descriptors
 	h.register()
 	native.Go(h.drive)
-	return h.supervise()
+	return h.supervise(m)
 }
 
 func newHub(config Config) (*Hub, error) {

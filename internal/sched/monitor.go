@@ -1,6 +1,10 @@
 package sched
 
-import "time"
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/internal/oneshot"
+)
 
 const (
 	// ticksPerStall is how many ticks a probe must go unanswered. The monitor
@@ -17,7 +21,7 @@ const (
 type monitor struct {
 	hub   *Hub
 	tick  time.Duration
-	timer *time.Timer // nil if the monitor is off; not running while it dozes
+	timer oneshot.Timer // nil if the monitor is off; not running while it dozes
 
 	probing bool      // a probe is out
 	asked   uint64    // probe.answers when it was raised
@@ -32,9 +36,15 @@ type monitor struct {
 
 func newMonitor(h *Hub) *monitor {
 	m := &monitor{hub: h, tick: h.config.StallThreshold / ticksPerStall}
-	if m.tick > 0 {
-		m.timer = time.NewTimer(m.tick)
+	switch {
+	case m.tick == 0:
+		return m
+	case h.config.Clock != nil: // simulations are many and short
+		m.timer = oneshot.Plain()
+	default:
+		m.timer = oneshot.Kernel()
 	}
+	m.timer.Set(m.tick)
 	return m
 }
 
@@ -42,7 +52,7 @@ func newMonitor(h *Hub) *monitor {
 func (m *monitor) watch(done <-chan struct{}, limit <-chan time.Time) {
 	var ticks <-chan time.Time
 	if m.timer != nil {
-		ticks = m.timer.C
+		ticks = m.timer.Rings()
 	}
 	for {
 		select {
@@ -72,14 +82,14 @@ func (m *monitor) check() {
 		if m.missed++; m.missed >= ticksPerStall {
 			m.investigate()
 		}
-		m.timer.Reset(m.tick)
+		m.timer.Set(m.tick)
 	}
 }
 
 func (m *monitor) ask() {
 	m.asked = m.hub.probe.raise()
 	m.probing, m.askedAt, m.missed, m.suspect = true, time.Now(), 0, nil
-	m.timer.Reset(m.tick)
+	m.timer.Set(m.tick)
 }
 
 func (m *monitor) unanswered() bool { return m.hub.probe.answers.Load() == m.asked }
@@ -132,7 +142,7 @@ func (m *monitor) report() {
 // close gives the last report a moment to get out.
 func (m *monitor) close() {
 	if m.timer != nil {
-		m.timer.Stop()
+		m.timer.Close()
 	}
 	m.log.flush(releaseWait)
 	m.hook.flush(releaseWait)

@@ -13,7 +13,14 @@ type rig struct {
 	*monitor
 	t       *testing.T
 	reports chan Stall
+	manual  manualTimer
 }
+
+type manualTimer struct{ set bool }
+
+func (m *manualTimer) Rings() <-chan time.Time { return nil }
+func (m *manualTimer) Set(time.Duration)       { m.set = true }
+func (m *manualTimer) Close()                  {}
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, reports: make(chan Stall, 10)}
@@ -23,7 +30,8 @@ func newRig(t *testing.T) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.monitor = newMonitor(h)
+	r.monitor = &monitor{hub: h, timer: &r.manual}
+	r.manual.set = true
 	logged := log.Writer()
 	log.SetOutput(io.Discard)
 	h.Hold()
@@ -54,9 +62,10 @@ func (r *rig) ticks(n int) int {
 			r.ask()
 		default:
 		}
-		if !r.timer.Stop() {
+		if !r.manual.set {
 			return i
 		}
+		r.manual.set = false
 		r.check()
 	}
 	return n

@@ -161,7 +161,8 @@ func Adopt(config Config) error {
 	defer release()
 	h.register()
 	native.Go(h.drive)
-	native.Go(func() { newMonitor(h).watch(h.stopped, nil) })
+	m := newMonitor(h)
+	native.Go(func() { m.watch(h.stopped, nil) })
 	native.Patch.Join(h.patched.handle)
 	Current().SetName("main")
 	return nil

@@ -14,8 +14,7 @@ const releaseWait = 100 * time.Millisecond
 
 // supervise is the rest of Run. It stays off the baton, so that the grace
 // period holds even if a greenlet never lets go.
-func (h *Hub) supervise() error {
-	m := newMonitor(h)
+func (h *Hub) supervise(m *monitor) error {
 	defer m.close()
 	m.watch(h.stopping, nil)
 	grace := time.NewTimer(h.config.Grace)
