@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"log/slog"
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
@@ -35,13 +36,19 @@ func run(style, name string) error {
 		}
 		return repeat(greenletJobs, name)
 	}
+	// The monitor runs, as users have it, but its warnings must not mix with the results.
+	slog.SetLogLoggerLevel(slog.LevelError)
+	var opts []hub.Option
+	if name == "crowd" { // spawning a million is a stall, and reporting it takes a million stacks
+		opts = append(opts, hub.WithStallThreshold(0))
+	}
 	switch style {
 	case "goroutines":
 		return repeat(goroutineJobs, name)
 	case "channel-baton":
-		return hub.Run(inHub, hub.WithBaton(hub.ChannelBaton))
+		return hub.Run(inHub, append(opts, hub.WithBaton(hub.ChannelBaton))...)
 	case "coroutine-baton":
-		return hub.Run(inHub, hub.WithBaton(hub.CoroutineBaton))
+		return hub.Run(inHub, append(opts, hub.WithBaton(hub.CoroutineBaton))...)
 	case "patched":
 		if !monkey.Patched() {
 			return fmt.Errorf("the style %q needs a build made by greenhub", style)
