@@ -46,6 +46,9 @@ func (h *Hub) nextMicrotask() func() {
 
 func (h *Hub) throttleMicrotasks() {
 	h.micro.spent, h.micro.throttled = 0, true
+	if h.config.Director != nil {
+		h.step(nil) // or an endless chain would escape the step limit
+	}
 	h.checkWatched()
 	h.poll(0)
 	h.pass = h.ready.Len()

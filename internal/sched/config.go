@@ -29,8 +29,9 @@ type Config struct {
 	StallThreshold  time.Duration // zero for no monitor
 	StallHook       func(Stall)
 	ErrorHandler    func(error)
-	StopOnGoexit    bool // t.Fatal in any greenlet ends the hub
-	Network         any  // a simulated network for netshim; nil for the kernel's
+	StopOnGoexit    bool     // t.Fatal in any greenlet ends the hub
+	Director        Director // chooses the order; needs a Clock
+	Network         any      // a simulated network for netshim; nil for the kernel's
 
 	Invalid error // what was wrong with the options
 }

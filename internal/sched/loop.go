@@ -61,6 +61,9 @@ func (h *Hub) next() job {
 			h.answerProbe()
 		}
 		if h.pass > 0 {
+			if h.config.Director != nil {
+				h.direct()
+			}
 			h.pass--
 			if j := h.ready.Pop(); j.task == nil {
 				return j

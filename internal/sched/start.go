@@ -7,6 +7,9 @@ import "time"
 func (h *Hub) NewTask(fn func() error) *Task {
 	t := &Task{hub: h, fn: fn}
 	t.scope, t.timer.alarm, t.member.Value = &t.root, t, t
+	if h.config.Director != nil && h.held() {
+		t.Place(h.running.Site())
+	}
 	return t
 }
 

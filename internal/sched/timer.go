@@ -16,6 +16,9 @@ func (f alarmFunc) ring() { f() }
 // NewTimer returns a stopped timer. fire is called in the middle of the hub's
 // turn, so it may wake and start greenlets but must not block or run user code.
 func (h *Hub) NewTimer(fire func()) *Timer {
+	if h.config.Director != nil && h.held() {
+		fire = h.running.Site().bind(h, fire)
+	}
 	return &Timer{hub: h, timer: timer{alarm: alarmFunc(fire)}}
 }
 
