@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/greenhub/greenhub/hub"
+)
+
+// Option configures [Run], [Search] and [Explore], which fail on an invalid one.
+type Option func(*config)
+
+type config struct {
+	firstSeed  uint64
+	seeds      int
+	stepLimit  int
+	doubleRun  bool
+	traceTo    io.Writer
+	hubOptions []hub.Option
+}
+
+func configure(opts []Option) (*config, error) {
+	c := &config{firstSeed: 1, seeds: 100, stepLimit: 1_000_000}
+	for _, apply := range opts {
+		apply(c)
+	}
+	if c.seeds < 1 || c.stepLimit < 1 {
+		return nil, fmt.Errorf("sim: %d seeds of %d steps; give WithSeeds and WithStepLimit a count of 1 or more", c.seeds, c.stepLimit)
+	}
+	return c, nil
+}
+
+// WithSeeds sets how many seeds [Search] and [Explore] try. The default is 100.
+func WithSeeds(n int) Option { return func(c *config) { c.seeds = n } }
+
+// WithFirstSeed sets the seed that [Search] and [Explore] count up from. The
+// default is 1, so every run of a test tries the same seeds.
+func WithFirstSeed(seed uint64) Option { return func(c *config) { c.firstSeed = seed } }
+
+// WithDoubleRun makes [Search] and [Explore] run each seed twice, and fail with
+// [ErrNondeterministic] if the events or the outcome differ.
+func WithDoubleRun() Option { return func(c *config) { c.doubleRun = true } }
+
+// WithStepLimit sets how many times greenlets and callbacks may run before the
+// run fails with [ErrStepLimit]. The default is 1,000,000.
+func WithStepLimit(n int) Option { return func(c *config) { c.stepLimit = n } }
+
+// WithTrace writes every event to w as it happens, a line each. w must not park.
+func WithTrace(w io.Writer) Option { return func(c *config) { c.traceTo = w } }
+
+// WithHubOptions passes options to the hub, such as its baton. The clock and the
+// strictness about deadlock stay the simulation's. An error handler given here
+// takes the errors that would otherwise fail the run.
+func WithHubOptions(opts ...hub.Option) Option {
+	return func(c *config) { c.hubOptions = append(c.hubOptions, opts...) }
+}

@@ -1,0 +1,125 @@
+// Package sim runs a networked program deterministically, so that a concurrency
+// bug replays from a seed.
+//
+//	func TestCluster(t *testing.T) {
+//		sim.Explore(t, func() error {
+//			sim.NewHost("db", serve)
+//			return checkClients()
+//		})
+//	}
+//
+// Code on timeshim, netshim, syncshim and netshim/server runs unchanged, on a
+// virtual clock and an in-memory network. The seed picks which ready greenlet
+// runs, how long packets take and how reads and writes are split, and feeds
+// [Rand]. The same seed gives the same run, provided that the program keeps away
+// from map order, package time, plain goroutines, hub.Offload and Go's own waits.
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport/memory"
+)
+
+// ErrStepLimit ends a run that seems never to finish. See [WithStepLimit].
+var ErrStepLimit = errors.New("sim: step limit reached")
+
+// Run runs main as the first greenlet of a simulated hub, and returns its error.
+//
+// The run also fails, at once, on a deadlock ([hub.ErrDeadlock]), at the step
+// limit, and on any greenlet's panic or error that nobody waits for. Virtual time
+// starts at midnight UTC on 1 January 2000, and passes only while every greenlet
+// is parked.
+func Run(seed uint64, main func() error, opts ...Option) error {
+	c, err := configure(opts)
+	if err != nil {
+		return err
+	}
+	_, err = c.simulate(seed, main)
+	return err
+}
+
+// simulation is one run. Its greenlets own it.
+type simulation struct {
+	clock       *hubtest.Clock
+	order, user *rand.Rand
+	world       *memory.World
+	trace       *trace
+
+	steps, stepLimit int
+}
+
+// The seed feeds separate streams, so that a draw added to one part of a
+// program does not reshuffle the rest.
+const (
+	orderStream = iota + 1
+	networkStream
+	userStream
+)
+
+func stream(seed, which uint64) *rand.Rand {
+	const spread = 0x9e3779b97f4a7c15 // odd, so that neighbouring seeds stay distinct and look unrelated
+	return rand.New(rand.NewPCG(seed*spread, which*spread))
+}
+
+func (c *config) simulate(seed uint64, main func() error) (*trace, error) {
+	s := &simulation{
+		clock:     hubtest.NewClock(),
+		order:     stream(seed, orderStream),
+		user:      stream(seed, userStream),
+		trace:     &trace{complete: c.doubleRun, out: c.traceTo},
+		stepLimit: c.stepLimit,
+	}
+	s.world = memory.NewWorld(stream(seed, networkStream), s.note)
+
+	opts := []hub.Option{hub.WithErrorHandler(func(err error) { sched.CurrentHub().Stop(err) })}
+	opts = append(append(opts, c.hubOptions...), func(hc *sched.Config) {
+		hc.Clock, hc.Director, hc.Network = s.clock, s, s.world
+		hc.StrictDeadlock, hc.StopOnGoexit = true, true
+	})
+	return s.trace, hub.Run(main, opts...)
+}
+
+func (s *simulation) Pick(n int) int { return s.order.IntN(n) }
+
+func (s *simulation) Step(t *sched.Task, reason string) error {
+	s.steps++
+	e := event{step: s.steps, at: s.clock.Elapsed(), text: reason, resumes: true}
+	if t != nil {
+		e.greenlet, e.name = t.ID(), t.Name()
+	}
+	s.trace.add(e)
+	// The killed get as many steps again to unwind in.
+	if s.steps%(s.stepLimit+1) != 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: %d steps in %v of virtual time; look for a loop that never ends or that yields while it waits for time to pass, or raise WithStepLimit",
+		ErrStepLimit, s.stepLimit, e.at)
+}
+
+func (s *simulation) note(text string) {
+	s.trace.add(event{step: s.steps, at: s.clock.Elapsed(), text: text})
+}
+
+func current(caller string) *simulation {
+	s, ok := sched.Current().Director().(*simulation)
+	if !ok {
+		panic("sim: " + caller + " called outside a simulation; call it from a greenlet under sim.Run or sim.Explore")
+	}
+	return s
+}
+
+func currentWorld(caller string) *memory.World { return current(caller).world }
+
+// Rand returns the run's source of randomness, which follows from the seed. It
+// panics outside a simulation.
+func Rand() *rand.Rand { return current("Rand").user }
+
+// Logf adds a line to the run's events, which a failure shows and a double run
+// compares. It panics outside a simulation.
+func Logf(format string, args ...any) { current("Logf").note(fmt.Sprintf(format, args...)) }

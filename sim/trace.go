@@ -1,0 +1,79 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/ring"
+)
+
+// eventsShown is how many of its last events a failure reports.
+const eventsShown = 30
+
+// event is a step, or something that happened during one. It is formatted only
+// if someone looks.
+type event struct {
+	step     int
+	at       time.Duration
+	resumes  bool   // it is a step
+	greenlet uint64 // zero for a callback
+	name     string
+	text     string // for a step, what the greenlet last waited for
+}
+
+func (e event) String() string {
+	what := e.text
+	if e.resumes {
+		what = fmt.Sprintf("run greenlet %d", e.greenlet)
+		if e.greenlet == 0 {
+			what = "run a callback"
+		}
+		if e.name != "" {
+			what += fmt.Sprintf(" %q", e.name)
+		}
+		if e.text != "" {
+			what += ", last parked in " + e.text
+		}
+	}
+	return fmt.Sprintf("step %d at %v: %s", e.step, e.at, what)
+}
+
+// trace holds a run's events: all of them, or only the last.
+type trace struct {
+	complete bool
+	out      io.Writer
+
+	mu     native.Mutex // a run that overstays its shutdown may still be adding
+	events ring.Queue[event]
+}
+
+func (t *trace) add(e event) {
+	if t.out != nil {
+		_, _ = fmt.Fprintln(t.out, e)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.complete && t.events.Len() == eventsShown {
+		t.events.Pop()
+	}
+	t.events.Push(e)
+}
+
+func (t *trace) snapshot() []event {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	events := make([]event, t.events.Len())
+	for i := range events {
+		events[i] = *t.events.At(i)
+	}
+	return events
+}
+
+func lastLines(events []event) (lines []string) {
+	for _, e := range events[max(0, len(events)-eventsShown):] {
+		lines = append(lines, e.String())
+	}
+	return lines
+}
