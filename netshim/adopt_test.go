@@ -62,7 +62,7 @@ func TestSocketPair(t *testing.T) {
 }
 
 func TestAdoptKeepsWaitingClientsAndUnreadData(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		standard := opened(net.Listen(network, freeAddress(t, network)))(t)
 		original := opened(net.Dial(network, standard.Addr().String()))(t)
 		l := opened(netshim.AdoptListener(standard))(t)

@@ -17,7 +17,7 @@ func TestSteadyReadAndWriteAllocateNothing(t *testing.T) {
 	}
 	for name, beforeRequest := range prepare {
 		t.Run(name, func(t *testing.T) {
-			onStreams(t, func(t *testing.T, network string) {
+			onKernelStreams(t, func(t *testing.T, network string) {
 				client, server := connPair(t, network)
 				parkCall(t, func() error { return echoBack(server) })
 				buf := make([]byte, 128)

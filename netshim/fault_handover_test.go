@@ -138,7 +138,7 @@ func TestInterruptsCrossThreads(t *testing.T) {
 }
 
 func TestKillFromAPlainGoroutineEndsARead(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		reader := parkCall(t, newBlockingCall(t, network, "Read").run)
 		go reader.Kill()
 		errorIs(t, "Read", reader.outcome(t), hub.ErrKilled)

@@ -121,7 +121,7 @@ func TestAcceptDrainsTheBacklogAfterRunningOutOfDescriptors(t *testing.T) {
 		return
 	}
 	const clients = 100
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		first := parkCall(t, func() error { return acceptFrom(t, l).Close() })
 		for range 1 + clients {
@@ -260,7 +260,7 @@ func TestSignalsNeitherSurfaceNorShortenADeadline(t *testing.T) {
 			}
 		}
 	})
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		deadline := timeshim.Now().Add(30 * time.Millisecond)
 		noError(t, c.SetReadDeadline(deadline))
@@ -285,7 +285,7 @@ func TestChildrenInheritNoDescriptor(t *testing.T) {
 	}
 	want, err := inherited()
 	noError(t, err)
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		children := startCall(func() error {
 			for range 3 {

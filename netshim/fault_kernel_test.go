@@ -79,7 +79,7 @@ func TestReusedDescriptorGetsNothingMeantForItsFormerOwner(t *testing.T) {
 	if !matrix.InChild(t) { // where no earlier test's descriptor is still to be freed
 		return
 	}
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		old, oldPeer := connPair(t, network)
 		freshPeer := dialTo(t, l)
@@ -113,7 +113,7 @@ func TestReusedDescriptorGetsNothingMeantForItsFormerOwner(t *testing.T) {
 }
 
 func TestDuplicateOfAClosedSocketIsNotWatched(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		reader := parkCall(t, func() error { return readByte(c) })
 		duplicate, err := unix.FcntlInt(uintptr(descriptorOf(t, c)), unix.F_DUPFD_CLOEXEC, 0)
@@ -130,7 +130,7 @@ func TestDuplicateOfAClosedSocketIsNotWatched(t *testing.T) {
 
 // A level-triggered poller repeats all of these for as long as they hold.
 func TestUnreadDataAndHangupsDoNotSpin(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		abandoned, leaver := connPair(t, network)
 		reader := parkCall(t, func() error { return readByte(abandoned) })
 		noError(t, leaver.Close())
@@ -246,7 +246,7 @@ func TestCancelledDialsNeverSucceedOrLeak(t *testing.T) {
 }
 
 func TestDescriptorIsGoneWhenCloseReturns(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		c, _ := connPair(t, network)
 		number := descriptorOf(t, c)
 		parkCall(t, func() error { return readByte(c) })
@@ -259,7 +259,7 @@ func TestDescriptorIsGoneWhenCloseReturns(t *testing.T) {
 }
 
 func TestRawCallbackRunsFirstAndHoldsTheDescriptor(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		calls := 0
 		reader := parkCall(t, func() error {
@@ -286,7 +286,7 @@ func TestRawCallbackRunsFirstAndHoldsTheDescriptor(t *testing.T) {
 }
 
 func TestForgottenConnIsClosedByTheCollector(t *testing.T) {
-	onStreams(t, func(t *testing.T, network string) {
+	onKernelStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		noError(t, startCall(func() error {
 			forgotten, err := netshim.Dial(network, l.Addr().String())

@@ -273,7 +273,7 @@ func TestBusyHubStillServesEchoAndTimers(t *testing.T) {
 	}
 	for name, load := range loads {
 		t.Run(name, func(t *testing.T) {
-			onStreams(t, func(t *testing.T, network string) {
+			onKernelStreams(t, func(t *testing.T, network string) {
 				client, server := connPair(t, network)
 				parkCall(t, func() error { return echoBack(server) })
 				rounds, done := 0, false

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -14,7 +15,10 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport/memory"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -32,15 +36,26 @@ var (
 
 // onStreams runs body as a main greenlet for each stream network. Tests that
 // use it rely on nothing but the interfaces of package net, so they hold for
-// any network behind netshim. Those that need a kernel are in fault_kernel*.
+// any network behind netshim.
 func onStreams(t *testing.T, body func(t *testing.T, network string)) {
+	t.Helper()
+	onKernelStreams(t, body)
+	t.Run("simulated", func(t *testing.T) {
+		// A network for each hub, in the hub's ordinary order, which these tests check too.
+		inMemory := func(c *sched.Config) { c.Network = memory.NewWorld(rand.New(rand.NewPCG(1, 2)), func(string) {}) }
+		matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, inMemory)
+	})
+}
+
+// onKernelStreams is onStreams for a body that needs descriptors, threads or real time.
+func onKernelStreams(t *testing.T, body func(t *testing.T, network string)) {
 	t.Helper()
 	for _, network := range streamNetworks {
 		t.Run(network, func(t *testing.T) { matrix.Run(t, func(t *testing.T) { body(t, network) }) })
 	}
 }
 
-// acrossHubs is onStreams for a body that starts on a plain goroutine.
+// acrossHubs is onKernelStreams for a body that starts on a plain goroutine.
 func acrossHubs(t *testing.T, body func(t *testing.T, network string, opts []hub.Option)) {
 	t.Helper()
 	for _, network := range streamNetworks {
