@@ -47,11 +47,7 @@ func Listen(network, address string) (*Port, error) {
 func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*Port, error) {
 	socket := lc.Socket
 	if lc.HandOut || runtime.GOOS != "linux" || !strings.HasPrefix(network, "tcp") {
-		l, err := socket.Listen(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return &Port{first: l, handOut: startAcceptor(l)}, nil
+		return lc.listenToHandOut(ctx, network, address)
 	}
 	if !socket.ReusePort {
 		// SO_REUSEPORT would let a second copy of the program take half the traffic unnoticed.
@@ -64,12 +60,23 @@ func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*P
 	}
 	socket.ReusePort = true
 	l, err := socket.Listen(ctx, network, address)
+	if errors.Is(err, errors.ErrUnsupported) { // there is no poller
+		return lc.listenToHandOut(ctx, network, address)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &Port{first: l, another: func() (net.Listener, error) {
 		return socket.Listen(context.Background(), network, l.Addr().String())
 	}}, nil
+}
+
+func (lc *ListenConfig) listenToHandOut(ctx context.Context, network, address string) (*Port, error) {
+	l, err := lc.Socket.Listen(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &Port{first: l, handOut: startAcceptor(l)}, nil
 }
 
 // Addr returns the address that the port is bound to, even after Close. Do not modify it.

@@ -47,7 +47,9 @@ func WithBaton(b Baton) Option {
 	}
 }
 
-// WithPoller chooses the kernel interface, one of [poller.Backends].
+// WithPoller chooses the kernel interface, one of [poller.Backends]. With
+// [poller.None], the only choice on Windows, package net does the waiting for the
+// sockets that the hub's greenlets make; see package netshim.
 func WithPoller(b poller.Backend) Option {
 	return func(c *sched.Config) { c.Backend = b }
 }
@@ -123,7 +125,7 @@ type Clock interface {
 // WithClock runs the hub on virtual time. Whenever every greenlet is parked,
 // the hub advances the clock to its next timer instead of sleeping. Time stands
 // still while a greenlet runs or yields, and for up to a real second while an
-// [Offload], [Recv] or [Send] is under way.
+// [Offload], [Recv] or [Send] is under way, or a socket call with no poller.
 func WithClock(clock Clock) Option {
 	return func(c *sched.Config) { c.Clock = clock }
 }

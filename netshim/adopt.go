@@ -7,7 +7,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/transport/kernel"
+	"github.com/greenhub/greenhub/internal/transport"
 )
 
 var errNotPacket = errors.New("a TCP socket carries no packets; use FileConn")
@@ -92,21 +92,21 @@ func notAdoptable(caller string, got any) error {
 }
 
 func duplicateConn(source syscall.Conn) (net.Conn, error) {
-	socket, protocol, err := kernel.AdoptConn(source)
+	socket, protocol, err := machine().AdoptConn(source)
 	switch {
 	case err != nil:
 		return nil, err
 	case protocol.IsTCP():
 		return &TCPConn{conn{socket, protocol}}, nil
 	case protocol.IsUDP():
-		return newUDPConn(socket, protocol), nil
+		return newUDPConn(socket.(transport.Packet), protocol), nil
 	default:
 		return newUnixConn(socket, protocol), nil
 	}
 }
 
 func duplicateListener(source syscall.Conn) (net.Listener, error) {
-	l, protocol, err := kernel.AdoptListener(source)
+	l, protocol, err := machine().AdoptListener(source)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func parksAndReceives(t *testing.T, c, peer net.Conn) {
 func TestSocketPair(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
 		for _, network := range []string{"unix", "unixgram", "unixpacket"} {
-			if network == "unixpacket" && runtime.GOOS == "darwin" {
+			if network == "unixpacket" && runtime.GOOS == "darwin" || network != "unix" && !matrix.HasPoller() {
 				continue
 			}
 			a, b := socketPair(t, network)
@@ -51,7 +51,7 @@ func TestSocketPair(t *testing.T) {
 			twin := opened(netshim.FileConn(opened(b.File())(t)))(t)
 			noError(t, b.Close())
 			parksAndReceives(t, twin, a)
-			if got := twin.LocalAddr().Network(); got != network || a.RemoteAddr().Network() != network {
+			if got := twin.LocalAddr().Network(); got != network && matrix.HasPoller() || a.RemoteAddr().Network() != network {
 				t.Errorf("a %s pair says %s and %s", network, got, a.RemoteAddr().Network())
 			}
 		}

@@ -205,6 +205,7 @@ func TestDialledConnIsWaitedOnThroughWrappers(t *testing.T) {
 
 func TestDialledConnEchoesWithoutAllocating(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
+		matrix.NeedPoller(t, "promise of zero allocations")
 		client, server := loopbackTCPConns(t)
 		echo := greenlet.Spawn(func() error {
 			_, err := server.WriteTo(struct{ io.Writer }{server})

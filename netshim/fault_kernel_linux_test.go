@@ -208,6 +208,7 @@ func TestWritingToAResetPeerDoesNotEndTheProcess(t *testing.T) {
 		return [2]error{errOf(c.Write([]byte{1})), errOf(c.Write([]byte{2}))}
 	}
 	matrix.Run(t, func(t *testing.T) {
+		matrix.NeedPoller(t, "say in which call hears of a reset")
 		l := listenOn(t, "tcp")
 		peers := []net.Conn{dialTo(t, l), dialTo(t, l)}
 		ordinary := acceptFrom(t, l)

@@ -80,6 +80,7 @@ func TestReusedDescriptorGetsNothingMeantForItsFormerOwner(t *testing.T) {
 		return
 	}
 	onKernelStreams(t, func(t *testing.T, network string) {
+		matrix.NeedPoller(t, "descriptor table of ours")
 		l := listenOn(t, network)
 		old, oldPeer := connPair(t, network)
 		freshPeer := dialTo(t, l)
@@ -187,6 +188,7 @@ func TestReadGoesOnPastPassedDescriptors(t *testing.T) {
 // out before the hub has polled, with data that was waiting all along.
 func TestReadThatSkippedItsSystemCallDoesNotTimeOutOnWaitingData(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
+		matrix.NeedPoller(t, "read that does not park")
 		c, peer := connPair(t, "tcp")
 		reader := parkCall(t, func() error { expectText(t, c, "short"); return nil })
 		sendText(t, peer, "short")
@@ -247,6 +249,7 @@ func TestCancelledDialsNeverSucceedOrLeak(t *testing.T) {
 
 func TestDescriptorIsGoneWhenCloseReturns(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
+		matrix.NeedPoller(t, "way to drop a write that is under way")
 		c, _ := connPair(t, network)
 		number := descriptorOf(t, c)
 		parkCall(t, func() error { return readByte(c) })
@@ -260,6 +263,7 @@ func TestDescriptorIsGoneWhenCloseReturns(t *testing.T) {
 
 func TestRawCallbackRunsFirstAndHoldsTheDescriptor(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
+		matrix.NeedPoller(t, "raw calls that wait")
 		c, peer := connPair(t, network)
 		calls := 0
 		reader := parkCall(t, func() error {

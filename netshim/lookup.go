@@ -8,7 +8,7 @@ import (
 	"net/netip"
 
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/transport/kernel"
+	"github.com/greenhub/greenhub/internal/transport/resolver"
 )
 
 // LookupNetIP returns host's addresses from [net.DefaultResolver]. Network is "ip", "ip4" or "ip6".
@@ -54,8 +54,8 @@ func LookupPort(network, service string) (int, error) {
 
 // LookupAddr returns the names that an IP address maps back to. It waits as [Lookup] does.
 func LookupAddr(addr string) ([]string, error) {
-	resolver := net.DefaultResolver
-	return Lookup(func(ctx context.Context) ([]string, error) { return resolver.LookupAddr(ctx, addr) })
+	r := net.DefaultResolver
+	return Lookup(func(ctx context.Context) ([]string, error) { return r.LookupAddr(ctx, addr) })
 }
 
 // Lookup makes any other query, on any resolver: it runs ask on a goroutine of its own, outside
@@ -65,12 +65,12 @@ func LookupAddr(addr string) ([]string, error) {
 // run on until its query times out. So ask must hand back its findings only by returning them, and
 // must not touch state that greenlets use without a lock.
 func Lookup[T any](ask func(context.Context) (T, error)) (T, error) {
-	if _, machine := currentNetwork().(kernel.Network); !machine {
+	if _, isReal := currentNetwork().(transport.Machine); !isReal {
 		var none T
 		return none, fmt.Errorf("netshim: this hub's network has no name server; it can look up only hosts and ports: %w",
 			errors.ErrUnsupported)
 	}
-	return kernel.Lookup(ask)
+	return resolver.Lookup(ask)
 }
 
 func convert[T any](ips []netip.Addr, to func(netip.Addr) T) []T {

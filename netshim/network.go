@@ -3,7 +3,6 @@ package netshim
 import (
 	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/transport/kernel"
 )
 
 // currentNetwork returns the network on which the caller's new sockets live: its hub's own, if it
@@ -12,5 +11,5 @@ func currentNetwork() transport.Network {
 	if network, ok := sched.Current().Network().(transport.Network); ok {
 		return network
 	}
-	return kernel.Network{}
+	return machine()
 }

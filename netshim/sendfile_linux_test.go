@@ -29,6 +29,7 @@ func floodFile(t *testing.T) *os.File {
 
 func TestSendfileResumesAfterEveryInterruption(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
+		matrix.NeedPoller(t, "sendfile")
 		c, peer := connPair(t, "tcp")
 		f := floodFile(t)
 		noError(t, errOf(f.Seek(8, io.SeekStart)))

@@ -260,6 +260,7 @@ func TestTLSStaysExactUnderRandomInterruptions(t *testing.T) {
 func TestTLSCloseCannotHang(t *testing.T) {
 	serverConfig, clientConfig := tlsConfigs(t)
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		matrix.NeedPoller(t, "exact virtual time")
 		closeClogged := func(limit time.Duration, prepare func(c *netshim.TLSConn)) {
 			c, peer := freshTLS(t, serverConfig, clientConfig)
 			shakeHands(t, c, peer)

@@ -131,6 +131,7 @@ func TestUDPAddrPortCallsDoNotAllocate(t *testing.T) {
 		t.Skip("promised only on Linux")
 	}
 	matrix.Run(t, func(t *testing.T) {
+		matrix.NeedPoller(t, "promise of zero allocations")
 		c, at := udpSocketAt(t, "127.0.0.1:0")
 		p := make([]byte, 64)
 		allocations := testing.AllocsPerRun(200, func() {

@@ -27,11 +27,15 @@ const (
 	Epoll                  // Linux, edge-triggered
 	Kqueue                 // macOS and FreeBSD, edge-triggered
 	Poll                   // any Unix; a wait costs time in proportion to the armed descriptors
+
+	// None is no poller, which [New] refuses. A hub that is given it leaves the
+	// waiting on sockets to package net, as every hub on Windows does.
+	None
 )
 
 // String returns the name of the kernel interface, such as "epoll".
 func (b Backend) String() string {
-	names := [...]string{"default", "epoll", "kqueue", "poll"}
+	names := [...]string{"default", "epoll", "kqueue", "poll", "none"}
 	if int(b) < len(names) {
 		return names[b]
 	}

@@ -97,6 +97,9 @@ func TestScenarios(t *testing.T) {
 				}
 			}
 			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+				if name == "callbacks-timers-io" {
+					matrix.NeedPoller(t, "fixed place in a turn")
+				}
 				got := replay(t, s, opts)
 				if !promised[name].holds(got, s.Expect) {
 					t.Errorf("the trace must agree %s with gevent's:\n%s", promised[name], strings.Join(s.Expect, "\n"))

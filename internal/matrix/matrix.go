@@ -27,7 +27,7 @@ const hangLimit = time.Minute
 func Each(t *testing.T, body func(t *testing.T, opts ...hub.Option)) {
 	t.Helper()
 	for _, baton := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
-		for _, backend := range backends() {
+		for _, backend := range append(poller.Backends(), poller.None) {
 			t.Run(fmt.Sprintf("%v-%v", baton, backend), func(t *testing.T) {
 				watch(t, hangLimit)
 				t.Cleanup(reactor.SetSharedBackend(backend))
@@ -57,12 +57,17 @@ func RunVirtual(t *testing.T, body func(t *testing.T, clock *hubtest.Clock), opt
 	})
 }
 
-// backends is never empty: a system with no poller still runs hubs that open no socket.
-func backends() []poller.Backend {
-	if all := poller.Backends(); len(all) > 0 {
-		return all
+// HasPoller reports whether the running subtest's sockets are on one of our pollers.
+func HasPoller() bool {
+	return len(poller.Backends()) > 0 && reactor.SharedBackend() != poller.None
+}
+
+// NeedPoller skips a subtest whose sockets are on package net, which lacks what.
+func NeedPoller(t *testing.T, what string) {
+	t.Helper()
+	if !HasPoller() {
+		t.Skipf("sockets without a poller have no %s", what)
 	}
-	return []poller.Backend{poller.Default}
 }
 
 // watch ends the process unless t finishes within limit. It panics because

@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -18,7 +19,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestRunCoversEveryCombinationInAHub(t *testing.T) {
 	hubs := map[*hub.Hub]bool{}
 	Run(t, func(*testing.T) { hubs[hub.Current()] = true })
-	if want := 2 * len(backends()); len(hubs) != want || hubs[nil] {
+	if want := 2 * (len(poller.Backends()) + 1); len(hubs) != want || hubs[nil] {
 		t.Errorf("ran in hubs %v, want %d of them", hubs, want)
 	}
 }

@@ -48,6 +48,9 @@ type slot struct {
 
 // Open returns a reactor on a new poller.
 func Open(backend poller.Backend) (*Reactor, error) {
+	if backend == poller.None {
+		backend = poller.Default // a pipe, or a socket made elsewhere, needs one after all
+	}
 	p, err := poller.New(backend)
 	if err != nil {
 		return nil, err

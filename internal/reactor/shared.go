@@ -43,6 +43,13 @@ func SetSharedBackend(backend poller.Backend) (restore func()) {
 	return func() { SetSharedBackend(previous) }
 }
 
+// SharedBackend returns what SetSharedBackend chose.
+func SharedBackend() poller.Backend {
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	return shared.backend
+}
+
 func acquireShared() (*sharedLoop, error) {
 	shared.mu.Lock()
 	defer shared.mu.Unlock()

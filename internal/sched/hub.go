@@ -98,7 +98,8 @@ func newHub(config Config) (*Hub, error) {
 	h.callbacks.hub, h.callbacks.kind, h.callbacks.scope = h, callback, &h.callbacks.root
 	// Real time needs the poller for its fine timers. A hub on virtual time
 	// often has no sockets, and starts much faster without one.
-	if config.Clock == nil && len(poller.Backends()) > 0 || config.Backend != poller.Default {
+	needed := config.Clock == nil && len(poller.Backends()) > 0
+	if config.Backend != poller.None && (needed || config.Backend != poller.Default) {
 		if _, err := h.openReactor(); err != nil {
 			return nil, fmt.Errorf("hub: %w", err)
 		}
@@ -133,6 +134,14 @@ func (t *Task) Reactor() (*reactor.Reactor, error) {
 		return r, nil
 	}
 	return h.openReactor()
+}
+
+// Backend returns the back end that t's hub was given, or that of plain goroutines.
+func (t *Task) Backend() poller.Backend {
+	if h := t.Hub(); h != nil {
+		return h.config.Backend
+	}
+	return reactor.SharedBackend()
 }
 
 // Network returns the simulated network of t's hub, or nil for the kernel's.

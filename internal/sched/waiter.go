@@ -117,6 +117,16 @@ func (w Waiter) ParkIO(reason string, deadline time.Time) error {
 	return err
 }
 
+// ParkForWork is ParkIO for a wait that a goroutine ends, which needs real time
+// to do so. A virtual clock stands still for it, as it does for Detach.
+func (w Waiter) ParkForWork(reason string, deadline time.Time) error {
+	if h := w.task.hub; h != nil {
+		h.idle.working++
+		defer func() { h.idle.working-- }()
+	}
+	return w.ParkUntil(reason, deadline)
+}
+
 // ParkShielded waits for Wake, whatever cancellation comes.
 func (w Waiter) ParkShielded(reason string) {
 	t := w.owner(reason)

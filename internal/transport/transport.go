@@ -39,6 +39,15 @@ type Network interface {
 	ListenPacket(e Endpoint) (Packet, error)
 }
 
+// A Machine is a real Network, which can also take over sockets made elsewhere. Each source is an
+// *os.File or a socket of package net, and stays open.
+type Machine interface {
+	Network
+	AdoptListener(source syscall.Conn) (Listener, Protocol, error)
+	// AdoptConn returns a [Packet] for a datagram protocol.
+	AdoptConn(source syscall.Conn) (Stream, Protocol, error)
+}
+
 // A Pairer is a Network that can also make two nameless Unix sockets connected to each other.
 type Pairer interface {
 	Pair(protocol Protocol) (a, b Stream, err error)

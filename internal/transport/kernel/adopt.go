@@ -19,7 +19,7 @@ var (
 )
 
 // AdoptListener makes a listener of a duplicate of source's descriptor.
-func AdoptListener(source syscall.Conn) (transport.Listener, transport.Protocol, error) {
+func (Network) AdoptListener(source syscall.Conn) (transport.Listener, transport.Protocol, error) {
 	s, local, err := adopt(source, true)
 	if err != nil {
 		return nil, 0, err
@@ -28,7 +28,7 @@ func AdoptListener(source syscall.Conn) (transport.Listener, transport.Protocol,
 }
 
 // AdoptConn makes a connection or a datagram socket of a duplicate of source's descriptor.
-func AdoptConn(source syscall.Conn) (transport.Packet, transport.Protocol, error) {
+func (Network) AdoptConn(source syscall.Conn) (transport.Stream, transport.Protocol, error) {
 	s, _, err := adopt(source, false)
 	if err != nil {
 		return nil, 0, err

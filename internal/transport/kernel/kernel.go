@@ -1,10 +1,14 @@
+//go:build unix
+
 // Package kernel is the transport made of the operating system's own sockets, on internal/pollfd.
-// Where there is no pollfd, making a socket fails with errors.ErrUnsupported.
 package kernel
 
-import "github.com/greenhub/greenhub/internal/transport"
+import (
+	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/resolver"
+)
 
 // Network is the machine's real network.
-type Network struct{}
+type Network struct{ resolver.System }
 
-var _ transport.Network = Network{}
+var _ transport.Machine = Network{}

@@ -1,4 +1,5 @@
-package kernel
+// Package resolver looks names up on the real machine, off the hub.
+package resolver
 
 import (
 	"cmp"
@@ -12,8 +13,11 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
+// System is the half of a transport.Network that resolves names.
+type System struct{}
+
 // LookupHost asks the standard resolver, off the hub.
-func (Network) LookupHost(ctx context.Context, q transport.Query, family, host string) ([]netip.Addr, error) {
+func (System) LookupHost(ctx context.Context, q transport.Query, family, host string) ([]netip.Addr, error) {
 	resolver := cmp.Or(q.Resolver, net.DefaultResolver)
 	return lookup(ctx, q, func(ctx context.Context) ([]netip.Addr, error) {
 		return resolver.LookupNetIP(ctx, family, host)
@@ -21,7 +25,7 @@ func (Network) LookupHost(ctx context.Context, q transport.Query, family, host s
 }
 
 // LookupPort asks the standard resolver, off the hub.
-func (Network) LookupPort(ctx context.Context, q transport.Query, protocol transport.Protocol, service string) (int, error) {
+func (System) LookupPort(ctx context.Context, q transport.Query, protocol transport.Protocol, service string) (int, error) {
 	resolver := cmp.Or(q.Resolver, net.DefaultResolver)
 	return lookup(ctx, q, func(ctx context.Context) (int, error) {
 		return resolver.LookupPort(ctx, protocol.String(), service)

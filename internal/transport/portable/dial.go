@@ -1,0 +1,125 @@
+package portable
+
+import (
+	"context"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// Dial implements transport.Network.
+func (Network) Dial(ctx context.Context, e transport.Endpoint, deadline time.Time) (transport.Stream, error) {
+	var conn net.Conn
+	err := sched.WithContext(ctx, func() (err error) {
+		a := new(attempt)
+		a.deadlines[transport.Write] = deadline
+		conn, err = a.run(e)
+		return err
+	})
+	switch {
+	case err == nil:
+		return wrap(conn, e.Protocol, e.Control != nil), nil
+	case ctx.Err() != nil && sched.Current().Cancelled() == nil:
+		return nil, ctx.Err()
+	default:
+		return nil, err
+	}
+}
+
+func dial(ctx context.Context, e transport.Endpoint) (net.Conn, error) {
+	dialer := net.Dialer{Control: e.Control, KeepAlive: -1}
+	if e.Local != (transport.Addr{}) {
+		dialer.LocalAddr = e.Local.Net(e.Protocol)
+	}
+	conn, err := dialer.DialContext(ctx, e.Protocol.String(), e.Remote.Net(e.Protocol).String())
+	return conn, bare(err)
+}
+
+// An attempt is one dial on a goroutine. It is closed when its caller has left.
+type attempt struct {
+	monitor
+	request  func() // what the goroutine needs the caller to run
+	conn     net.Conn
+	err      error
+	finished bool
+}
+
+func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
+	// Nothing starts for a caller who is cancelled or late already.
+	if err := a.inTurn(transport.Write, "Dial", func() bool { return true }); err != nil {
+		return nil, err
+	}
+	if e.Protocol.IsDatagram() {
+		return instantly(func() (net.Conn, error) { return dial(context.Background(), e) })
+	}
+
+	ctx, cancel := context.WithCancel(context.Background())
+	defer a.leave(cancel)
+	if control := e.Control; control != nil {
+		e.Control = func(network, address string, c syscall.RawConn) error {
+			return a.onCaller(ctx, func() error { return control(network, address, c) })
+		}
+	}
+	native.Go(func() { a.finish(dial(ctx, e)) })
+	for {
+		var request func()
+		interrupted := a.inTurn(transport.Write, "Dial", func() bool {
+			request, conn, err = a.request, a.conn, a.err
+			a.request, a.conn = nil, nil
+			return request != nil || conn != nil || err != nil
+		})
+		if interrupted != nil {
+			return nil, interrupted
+		}
+		if request == nil {
+			return conn, err
+		}
+		request()
+	}
+}
+
+// onCaller runs the user's code where it may touch the hub's state.
+func (a *attempt) onCaller(ctx context.Context, call func() error) error {
+	answer := make(chan error, 1)
+	_ = a.ifOpen(func() error {
+		a.request = func() { answer <- call() }
+		a.wakeAll(transport.Write)
+		return nil
+	})
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (a *attempt) finish(conn net.Conn, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.conn, a.err, a.finished = conn, err, true
+	a.wakeAll(transport.Write)
+	a.dropIfUnwanted()
+}
+
+// leave calls the dial off, and sees the goroutine out so that no socket is left behind. Only a
+// callback, which cannot wait, leaves before it.
+func (a *attempt) leave(cancel func()) {
+	_ = a.SetDeadline(transport.Write, time.Time{})
+	_ = a.ifOpen(func() error { cancel(); return nil })
+	_ = sched.Shield(func() error { return a.inTurn(transport.Write, "Dial", func() bool { return a.finished }) })
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.closed = true
+	a.dropIfUnwanted()
+}
+
+func (a *attempt) dropIfUnwanted() {
+	if a.closed && a.conn != nil {
+		_ = a.conn.Close()
+	}
+}

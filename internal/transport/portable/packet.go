@@ -1,0 +1,180 @@
+package portable
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"net"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+const (
+	maxMessage = 64 << 10 // more than UDP can carry
+	maxControl = 1 << 10
+)
+
+// A packet is a socket that keeps the boundaries of messages. Only UDP carries control data: a
+// descriptor in a message that was fetched but never read would leak.
+type packet struct {
+	sender
+	protocol transport.Protocol
+	next     *message // fetched and not yet read
+	buf      []byte   // the memory of each message
+}
+
+type message struct {
+	data, control []byte
+	flags         int
+	from          transport.Addr
+	err           error
+}
+
+func newPacket(conn net.Conn, protocol transport.Protocol) *packet {
+	p := &packet{protocol: protocol}
+	p.init(conn)
+	return p
+}
+
+// receive waits for a message. It runs off the hub.
+func (p *packet) receive(buf []byte) (m message) {
+	data, control := buf[:maxMessage], buf[maxMessage:]
+	var n, controlN int
+	switch conn := p.conn.(type) {
+	case *net.UDPConn:
+		var from *net.UDPAddr
+		if n, controlN, m.flags, from, m.err = conn.ReadMsgUDP(data, control); m.err == nil {
+			m.from = transport.Addr{IP: from.AddrPort().Addr(), Port: from.AddrPort().Port()}
+		}
+	case *net.UnixConn:
+		var from *net.UnixAddr
+		if n, from, m.err = conn.ReadFromUnix(data); from != nil {
+			m.from.Path = from.Name
+		}
+		if n == 0 && m.err == nil && !p.protocol.IsDatagram() {
+			m.err = io.EOF
+		}
+	}
+	m.data, m.control = data[:max(n, 0)], control[:max(controlN, 0)]
+	return m
+}
+
+func (p *packet) readable() bool {
+	if p.next != nil {
+		return true
+	}
+	if p.buf == nil {
+		p.buf = make([]byte, maxMessage+maxControl)
+	}
+	p.fetch(func() func() {
+		m := p.receive(p.buf)
+		return func() {
+			if failure := fetchFailure(m.err); m.err == nil || failure != nil {
+				m.err, p.next = failure, &m
+			}
+		}
+	})
+	return false
+}
+
+func (p *packet) WaitReadable() error { return p.awaitInput("wait until readable", p.readable) }
+
+func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err error) {
+	interrupted := p.awaitInput("read", func() bool {
+		if !p.readable() {
+			return false
+		}
+		m := p.next
+		p.next, err = nil, m.err
+		got = transport.Message{N: copy(data, m.data), Flags: m.flags, From: m.from}
+		if got.N < len(m.data) {
+			got.Flags |= dataTruncated
+		}
+		if len(m.control) <= len(control) {
+			got.ControlN = copy(control, m.control)
+		} else {
+			got.Flags |= controlTruncated
+		}
+		return true
+	})
+	if interrupted != nil {
+		return got, interrupted
+	}
+	return got, err
+}
+
+func (p *packet) ReadFrom(data []byte) (int, transport.Addr, error) {
+	m, err := p.ReadMessage(data, nil)
+	return m.N, m.From, err
+}
+
+func (p *packet) Read(data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, p.readNothing()
+	}
+	n, _, err := p.ReadFrom(data)
+	return n, err
+}
+
+func (p *packet) sendWhole(data []byte, write func([]byte) (int, error)) (int, error) {
+	return p.send(data, math.MaxInt, write, nil)
+}
+
+func (p *packet) Write(data []byte) (int, error) { return p.sendWhole(data, p.conn.Write) }
+
+func (p *packet) WriteTo(data []byte, to transport.Addr) (int, error) {
+	return p.sendWhole(data, func(data []byte) (int, error) {
+		return p.conn.(net.PacketConn).WriteTo(data, to.Net(p.protocol))
+	})
+}
+
+func (p *packet) WriteMessage(data, control []byte, to *transport.Addr) (n, controlN int, err error) {
+	udp, isUDP := p.conn.(*net.UDPConn)
+	switch {
+	case len(control) == 0 && to == nil:
+		n, err = p.Write(data)
+	case len(control) == 0:
+		n, err = p.WriteTo(data, *to)
+	case !isUDP:
+		err = unsupported("control data on Unix sockets")
+	default:
+		var target *net.UDPAddr
+		if control = bytes.Clone(control); to != nil {
+			target = net.UDPAddrFromAddrPort(to.AddrPort())
+		}
+		n, err = p.sendWhole(data, func(data []byte) (int, error) {
+			n, _, err := udp.WriteMsgUDP(data, control, target)
+			return n, err
+		})
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	return n, len(control), nil
+}
+
+func (p *packet) Shutdown(dir transport.Direction) error {
+	halves, ok := p.conn.(halfCloser)
+	switch {
+	case !ok:
+		return unsupported("half close for UDP")
+	case dir == transport.Read:
+		return p.ifOpen(halves.CloseRead)
+	default:
+		return p.ifOpen(halves.CloseWrite)
+	}
+}
+
+func (*packet) WaitHangup() error { return unsupported("wait for a hang-up between messages") }
+
+// Close gives a message that was counted as sent a moment to leave.
+func (p *packet) Close() error {
+	return p.shut(func() bool {
+		if p.sending {
+			_ = p.conn.SetWriteDeadline(time.Now().Add(time.Second))
+			p.after = append(p.after, p.closeInBackground)
+		}
+		return p.sending
+	})
+}

@@ -1,0 +1,183 @@
+package portable
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+const (
+	maxPiece     = 32 << 10  // what one goroutine reads or writes
+	peekSize     = 512       // what WaitReadable reads ahead
+	maxReadAhead = 256 << 10 // what WaitHangup does, looking for the end
+
+	// closePatience is how long a closed stream goes on sending what was counted as sent.
+	closePatience = time.Minute
+)
+
+// A stream is a TCP or Unix connection.
+type stream struct {
+	sender
+	unread     []byte
+	spare      []byte // for a fetch that starts with nothing unread
+	end        error  // what follows unread
+	writeEnded bool
+}
+
+// halfCloser is a *net.TCPConn or a *net.UnixConn.
+type halfCloser interface {
+	CloseRead() error
+	CloseWrite() error
+}
+
+func newStream(conn net.Conn) *stream {
+	s := new(stream)
+	s.init(conn)
+	return s
+}
+
+func (s *stream) fetchUpTo(size int) {
+	var buf []byte
+	if !s.fetching {
+		if buf = s.spare; len(s.unread) > 0 || cap(buf) < size {
+			buf = make([]byte, size)
+		}
+	}
+	s.fetch(func() func() {
+		n, err := s.conn.Read(buf[:size])
+		return func() { s.keep(buf[:n], fetchFailure(err)) }
+	})
+}
+
+func (s *stream) keep(data []byte, end error) {
+	switch {
+	case s.closed:
+		if s.sending && len(data) > 0 {
+			s.abort() // as a kernel does; the peer may itself be waiting for us to read
+		}
+	case len(data) == 0:
+	case len(s.unread) == 0:
+		s.unread, s.spare = data, data
+	default:
+		s.unread = append(s.unread, data...)
+	}
+	if s.end == nil {
+		s.end = end
+	}
+}
+
+// readable fetches up to size bytes, unless there is something to read already.
+func (s *stream) readable(size int) bool {
+	if len(s.unread) > 0 || s.end != nil {
+		return true
+	}
+	s.fetchUpTo(size)
+	return false
+}
+
+func (s *stream) Read(p []byte) (n int, err error) {
+	if len(p) == 0 {
+		return 0, s.readNothing()
+	}
+	interrupted := s.awaitInput("read", func() bool {
+		if !s.readable(min(len(p), maxPiece)) {
+			return false
+		}
+		if n = copy(p, s.unread); n == 0 {
+			err, s.end = s.end, io.EOF // a reset is reported once
+		}
+		s.unread = s.unread[n:]
+		s.onlookers.wakeFirst() // there is room to read ahead again
+		return true
+	})
+	if interrupted != nil {
+		return 0, interrupted
+	}
+	return n, err
+}
+
+func (s *stream) WaitReadable() error {
+	return s.awaitInput("wait until readable", func() bool { return s.readable(peekSize) })
+}
+
+func (s *stream) WaitHangup() error {
+	return s.relax(s.await(&s.onlookers, transport.Read, "wait for hang-up", func(bool) bool {
+		if s.end == nil && len(s.unread) < maxReadAhead {
+			s.fetchUpTo(min(max(len(s.unread), peekSize), maxPiece))
+		}
+		return s.end != nil
+	}))
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	return s.send(p, maxPiece, s.conn.Write, func() error {
+		if s.writeEnded {
+			return os.NewSyscallError("write", syscall.EPIPE)
+		}
+		return nil
+	})
+}
+
+func (s *stream) Shutdown(dir transport.Direction) error {
+	halves := s.conn.(halfCloser)
+	return s.ifOpen(func() error {
+		s.wakeAll(dir)
+		if dir == transport.Read {
+			s.keep(nil, io.EOF) // Windows does not end a read that is under way
+			return halves.CloseRead()
+		}
+		if s.writeEnded = true; !s.sending {
+			return halves.CloseWrite()
+		}
+		s.after = append(s.after, func() { _ = halves.CloseWrite() }) // nobody is left to tell
+		return nil
+	})
+}
+
+// Close lets a piece that was counted as sent go out first. Only a linger makes it wait for that.
+func (s *stream) Close() error {
+	var flushed chan struct{}
+	err := s.shut(func() bool {
+		switch {
+		case !s.sending:
+			return false
+		case len(s.unread) > 0 || s.abortive:
+			s.abort()
+		case s.linger > 0:
+			s.flushWithin(s.linger)
+			flushed = make(chan struct{})
+			s.after = append(s.after, s.resetIfCut, func() { close(flushed) })
+			return true
+		default:
+			s.flushWithin(closePatience)
+		}
+		s.after = append(s.after, s.resetIfCut, s.closeInBackground)
+		return true
+	})
+	if flushed == nil {
+		return err
+	}
+	return offHub(func() error {
+		<-flushed
+		return s.handle.Close()
+	})
+}
+
+func (s *stream) flushWithin(limit time.Duration) {
+	_ = s.conn.SetWriteDeadline(time.Now().Add(limit))
+	s.fetchUpTo(1) // see keep
+}
+
+// abort ends the send under way.
+func (s *stream) abort() { _ = s.conn.SetWriteDeadline(time.Unix(1, 0)) }
+
+// resetIfCut keeps the peer from taking part of the data for the whole.
+func (s *stream) resetIfCut() {
+	if tcp, ok := s.conn.(*net.TCPConn); ok && s.failure != nil {
+		_ = tcp.SetLinger(0)
+	}
+}

@@ -1,0 +1,19 @@
+//go:build unix
+
+package netshim
+
+import (
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/kernel"
+	"github.com/greenhub/greenhub/internal/transport/portable"
+	"github.com/greenhub/greenhub/poller"
+)
+
+// machine returns the real network, on the caller's back end.
+func machine() transport.Machine {
+	if sched.Current().Backend() == poller.None {
+		return portable.Network{}
+	}
+	return kernel.Network{}
+}
