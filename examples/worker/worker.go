@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/osshim"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+// tick spaces heartbeats and tries at a failing Redis, and bounds a wait for
+// jobs. It does not follow the lease, so workers with different leases can mix.
+const tick = 250 * time.Millisecond
+
+var (
+	errWorkerLost = errors.New("its worker stopped renewing it")
+	errDrained    = errors.New("its worker is shutting down")
+)
+
+// A worker runs a queue's jobs. Its greenlets share these fields with no lock.
+type worker struct {
+	config
+	queue   *queue
+	pool    *greenlet.Pool
+	running map[string]*greenlet.Greenlet // tasks by entry, until they are settled
+
+	firstBeat, lastBeat time.Time // of the present unbroken run of heartbeats
+	lastReclaim         time.Time
+	lastComplaint       time.Time
+}
+
+// work runs jobs until a signal comes, and then drains.
+func work(q *queue, c config) error {
+	w := &worker{config: c, queue: q, pool: greenlet.NewPool(c.size), running: map[string]*greenlet.Greenlet{}}
+	signals := osshim.Notify(os.Interrupt, syscall.SIGTERM)
+	defer signals.Stop()
+
+	heart, intake := greenlet.Spawn(w.keepBeating), greenlet.Spawn(w.keepFilling)
+	slog.Info("working", "name", w.name, "queue", q.name, "pool", w.size)
+	if _, err := signals.Wait(); err != nil {
+		return err
+	}
+	signals.Stop() // a second signal ends the process, and the leases cover that
+
+	// The heart stops last, or a job that is finishing would look abandoned.
+	err := errors.Join(greenlet.KillAll(intake), w.drain(), greenlet.KillAll(heart))
+	if err == nil {
+		_, _ = q.beat(greenlet.Context(), w.name, 0, nil) // failing that, the lease runs out
+		slog.Info("drained")
+	}
+	return err
+}
+
+// drain gives the running jobs the grace period, and hands back the rest.
+func (w *worker) drain() error {
+	slog.Info("draining", "running", w.pool.Len(), "grace", w.grace)
+	expired, err := greenlet.MoveOnAfter(w.grace, w.pool.Join)
+	if !expired {
+		return err
+	}
+	w.pool.KillCause(errDrained)
+	return errors.Join(err, w.pool.Join())
+}
+
+// keepFilling claims jobs for the pool's free slots until it is killed.
+func (w *worker) keepFilling() error {
+	for greenlet.Cancelled() == nil {
+		if err := w.pool.WaitAvailable(); err != nil {
+			return err
+		}
+		// A kill in the middle of a claim would strand its jobs for a lease.
+		if err := greenlet.Shield(w.fill); err != nil {
+			w.complain(err)
+			if err := timeshim.Sleep(tick); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fill is the only spawner, so the slots that it counts stay free.
+func (w *worker) fill() error {
+	jobs, err := w.claim(w.pool.Available())
+	if err != nil {
+		return err
+	}
+	for _, j := range jobs {
+		if _, err := w.pool.Spawn(func() error { return w.handle(j) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// claim takes up to limit jobs, abandoned ones first.
+func (w *worker) claim(limit int) ([]job, error) {
+	ctx := greenlet.Context()
+	if !w.steady() || timeshim.Since(w.lastReclaim) < tick {
+		return w.queue.claim(ctx, w.name, limit, tick)
+	}
+	jobs, err := w.queue.reclaim(ctx, w.name, limit, w.lease)
+	if len(jobs) < limit {
+		w.lastReclaim = timeshim.Now()
+	}
+	// The lost attempt counts, or a job that crashes workers would never stop.
+	for i := range jobs {
+		if jobs[i].failure == nil {
+			jobs[i].failure = errWorkerLost
+		}
+	}
+	return jobs, err
+}
+
+// complain logs an error from Redis, sparingly: in an outage every job has one.
+func (w *worker) complain(err error) {
+	if timeshim.Since(w.lastComplaint) > 5*time.Second {
+		w.lastComplaint = timeshim.Now() // first, since logging may switch
+		slog.Warn("Redis failed; will keep trying", "error", err)
+	}
+}
