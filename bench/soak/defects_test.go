@@ -1,0 +1,95 @@
+//go:build linux
+
+package main
+
+import (
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+func TestMain(m *testing.M) {
+	child.Main(new(defectiveWorker))
+	m.Run()
+}
+
+// A defect imitates a bug of the library in the server's sockets. The seed
+// chooses it, since that reaches the child process anyway.
+type defect uint64
+
+const (
+	sound defect = iota + 1
+	flipsByte
+	forgetsPartialWrite
+	losesWakeUp
+	inventsError
+	leaks
+)
+
+type defectiveWorker struct{ Worker }
+
+func (w *defectiveWorker) Start(c Config, addresses *[]string) error {
+	var once sync.Once
+	w.wrap = func(s socket) socket {
+		if c.Role == clientRole {
+			return s
+		}
+		return &defectiveSocket{socket: s, defect: defect(c.Seed), once: &once}
+	}
+	return w.Worker.Start(c, addresses)
+}
+
+type defectiveSocket struct {
+	socket
+	defect defect
+	once   *sync.Once // shared by all sockets: a check must catch a single slip
+	reads  int
+}
+
+func (s *defectiveSocket) strikes(d defect) (now bool) {
+	if s.defect == d {
+		s.once.Do(func() { now = true })
+	}
+	return now
+}
+
+func (s *defectiveSocket) Read(p []byte) (int, error) {
+	if s.reads++; s.reads < 5 { // past the greeting
+		return s.socket.Read(p)
+	}
+	switch {
+	case s.strikes(inventsError):
+		return 0, syscall.EBADF
+	case s.strikes(leaks):
+		leak()
+	case s.defect == losesWakeUp:
+		return 0, timeshim.Sleep(time.Hour) // Timeouts and kills still end it, and must not hide it
+	}
+	n, err := s.socket.Read(p)
+	if n > 0 && s.strikes(flipsByte) {
+		p[n/2] ^= 1
+	}
+	return n, err
+}
+
+func (s *defectiveSocket) Write(p []byte) (int, error) {
+	n, err := s.socket.Write(p)
+	if n > 0 && err != nil && s.defect == forgetsPartialWrite {
+		n-- // so that one byte is sent twice
+	}
+	return n, err
+}
+
+var hoard []byte
+
+func leak() {
+	hoard = make([]byte, 4*heapSlack)
+	go func() { select {} }()
+	if _, err := syscall.Dup(syscall.Stderr); err != nil {
+		timeshim.AfterFunc(maxSpell, leak)
+	}
+}

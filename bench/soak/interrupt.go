@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+// An interruption is a way to end a call early and leave its socket usable.
+type interruption int
+
+const (
+	byTimeout interruption = iota
+	byDeadline
+	byKill
+	interruptions
+)
+
+var (
+	readFaults  = [interruptions]fault{readTimedOut, readPastDeadline, readKilled}
+	writeFaults = [interruptions]fault{writeTimedOut, writePastDeadline, writeKilled}
+
+	errInterrupted = errors.New("killed to interrupt one call")
+)
+
+// run makes call and interrupts it after d. It reports whether that ended the
+// call; err is any other failure, or an interruption that came too soon.
+func (how interruption) run(d time.Duration, setDeadline func(time.Time) error, call func() error) (interrupted bool, err error) {
+	due := timeshim.Now().Add(d)
+	var want error
+	switch how {
+	case byTimeout:
+		want, err = greenlet.ErrTimeout, greenlet.Timeout(d, call)
+	case byDeadline:
+		if err := setDeadline(due); err != nil {
+			return false, err
+		}
+		want, err = os.ErrDeadlineExceeded, call()
+		if err := setDeadline(time.Time{}); err != nil {
+			return false, err
+		}
+	default:
+		want, err = errInterrupted, killAfter(d, call)
+	}
+	if !errors.Is(err, want) {
+		return false, err
+	}
+	if early := timeshim.Until(due); early > 0 {
+		return false, fmt.Errorf("%v early: %w", early, err)
+	}
+	return true, nil
+}
+
+// killAfter makes call in a greenlet of its own, and kills that after d. It
+// waits for the greenlet even if the caller is killed, since call shares its state.
+func killAfter(d time.Duration, call func() error) error {
+	caller := greenlet.Async(func() (struct{}, error) { return struct{}{}, call() })
+	defer timeshim.AfterFunc(d, func() { caller.KillCause(errInterrupted) }).Stop()
+	return greenlet.Shield(caller.Join)
+}

@@ -1,0 +1,94 @@
+//go:build linux
+
+package main
+
+import (
+	"io"
+	"math"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/hub"
+)
+
+func shortSoak(d defect) Config {
+	return Config{Duration: 2 * time.Second, Connections: 50, Seed: uint64(d), Patience: patience}
+}
+
+func wantFailure(t *testing.T, err error, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if err == nil || !regexp.MustCompile(pattern).MatchString(err.Error()) {
+			t.Errorf("got %v\nwant a match for %q", err, pattern)
+		}
+	}
+}
+
+func TestBothBatonsPass(t *testing.T) {
+	var out strings.Builder
+	if err := run(options{duration: 2 * time.Second, connections: 100, baton: "both", seed: uint64(sound)}, &out); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	for _, baton := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
+		if !strings.Contains(out.String(), baton.String()+" baton: passed") {
+			t.Errorf("no verdict on the %v baton in\n%s", baton, &out)
+		}
+	}
+}
+
+func TestDefectsAreCaught(t *testing.T) {
+	for name, test := range map[string]struct {
+		defect defect
+		want   string
+	}{
+		"flipped byte":     {flipsByte, `server: wrong byte at offset \d+`},
+		"repeated byte":    {forgetsPartialWrite, `client: wrong byte at offset \d+`},
+		"unexpected error": {inventsError, `server: .*bad file descriptor`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := shortSoak(test.defect)
+			c.Duration = time.Minute // the failure ends it
+			wantFailure(t, soak(c, io.Discard), test.want)
+		})
+	}
+}
+
+func TestLostWakeUpIsCaught(t *testing.T) {
+	t.Parallel()
+	c := shortSoak(losesWakeUp)
+	c.Patience = 2 * time.Second
+	wantFailure(t, soak(c, io.Discard), `hang: no byte has moved`, `now at the server: connection \d+ \(`)
+}
+
+func TestLeaksAreCaught(t *testing.T) {
+	t.Parallel()
+	c := shortSoak(leaks)
+	c.Duration = 500 * time.Millisecond
+	const all = `leak: goroutines.*\nleak: descriptors.*\nleak: heap`
+	wantFailure(t, soak(c, io.Discard), `while the hub runs: `+all, `after Run: `+all)
+}
+
+func TestMissingFaultsAreCaught(t *testing.T) {
+	t.Parallel()
+	c := shortSoak(sound)
+	c.Duration, c.Connections = time.Millisecond, 1
+	wantFailure(t, soak(c, io.Discard), `never happened`)
+}
+
+func TestBadOptionsNameTheFlag(t *testing.T) {
+	for flag, o := range map[string]options{
+		"-duration":            {0, 1, "both", 1},
+		"-connections is 0":    {time.Second, 0, "both", 1},
+		"-connections is 1000": {time.Second, 100_000, "both", 1},
+		"-baton":               {time.Second, 1, "thread", 1},
+	} {
+		wantFailure(t, run(o, io.Discard), flag)
+	}
+}
+
+func TestLowDescriptorLimitIsExplained(t *testing.T) {
+	wantFailure(t, checkSystem(math.MaxInt), `ulimit -Hn`)
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/syncshim"
+)
+
+// Config describes a soak, and one process's part in it.
+type Config struct {
+	Duration    time.Duration
+	Connections int
+	Baton       hub.Baton
+	Seed        uint64
+	Patience    time.Duration // how long a connection may stand still
+
+	Role      Role
+	Addresses []string // the server's
+}
+
+// Result is how a side ended.
+type Result struct {
+	Status
+	InHub, AfterRun Balance
+}
+
+// A Worker runs one side in a child process. The two ends of 10,000 connections
+// would not fit under a common descriptor limit, and each side has its own
+// baseline and its own spells without descriptors.
+//
+// Its methods are called one at a time, so every measurement includes the
+// goroutine of exactly one call.
+type Worker struct {
+	wrap func(socket) socket // where tests put defects
+
+	side     *side
+	hub      *hub.Hub
+	finish   syncshim.Event
+	finished chan error
+	result   Result
+}
+
+// Start takes the baselines and starts the side.
+func (w *Worker) Start(c Config, addresses *[]string) error {
+	w.side = &side{Config: c, wrap: w.wrap}
+	w.finished = make(chan error, 1)
+	started := make(chan []string)
+	go func() { w.finished <- w.run(started) }()
+	select {
+	case *addresses = <-started:
+		return nil
+	case err := <-w.finished:
+		return err
+	}
+}
+
+func (w *Worker) run(started chan<- []string) (err error) {
+	s, balance := w.side, &w.result.AfterRun
+	// A connection has a greenlet, at times a second to write, and one more for each call to be killed.
+	if err := warmRuntime(4*s.Connections + 2*warmCrowd); err != nil {
+		return err
+	}
+	if balance.Before, err = measure(); err != nil {
+		return err
+	}
+	err = hub.Run(func() error { return w.main(started) },
+		hub.WithBaton(s.Baton), hub.WithErrorHandler(s.handleError), hub.WithStallThreshold(s.Patience/2))
+	w.hub = nil
+	if leak := balance.settle(heapSlack); leak != nil {
+		err = errors.Join(err, fmt.Errorf("after Run: %w", leak))
+	}
+	return err
+}
+
+func (w *Worker) main(started chan<- []string) (err error) {
+	s, balance := w.side, &w.result.InHub
+	w.hub = hub.Current()
+	defer w.hub.Hold()()
+	if err := warmHub(); err != nil {
+		return err
+	}
+	if balance.Before, err = measure(); err != nil {
+		return err
+	}
+
+	s.endpoints = map[*endpoint]struct{}{}
+	var stop func() error
+	if s.Role == clientRole {
+		stop = s.startClients()
+	} else if stop, err = s.startServer(); err != nil {
+		return err
+	}
+	var spells greenlet.Group
+	spells.Spawn(s.exhaust)
+	started <- s.Addresses
+	if err := w.finish.Wait(); err != nil {
+		return err
+	}
+	spells.Kill()
+	if err := errors.Join(spells.Join(), stop()); err != nil {
+		return err
+	}
+	s.endpoints = nil // a map keeps the size of its peak
+
+	if err := balance.settle(heapSlack + s.Connections*heapSlackPerConnection); err != nil {
+		return fmt.Errorf("while the hub runs: %w", err)
+	}
+	return nil
+}
+
+// inHub runs fn as a greenlet of the side's hub.
+func (w *Worker) inHub(fn func()) error {
+	ctx, cancel := context.WithTimeout(context.Background(), w.side.Patience)
+	defer cancel()
+	if err := w.hub.DoContext(ctx, func() error { fn(); return nil }); err != nil {
+		return fmt.Errorf("hang: the hub does not answer: %w", err)
+	}
+	return nil
+}
+
+// Look is one tick of the watchdog.
+func (w *Worker) Look(_ struct{}, status *Status) error {
+	return w.inHub(func() { *status = w.side.look() })
+}
+
+// Describe says what this end of a connection is doing.
+func (w *Worker) Describe(id uint64, description *string) error {
+	return w.inHub(func() { *description = w.side.describe(id) })
+}
+
+// Drain makes the clients hurry through their scripts, and begin no more.
+func (w *Worker) Drain(struct{}, *struct{}) error {
+	return w.inHub(func() { w.side.draining = true })
+}
+
+// Finish ends a side that has drained, and checks it against the baselines.
+func (w *Worker) Finish(_ struct{}, result *Result) error {
+	w.finish.Set()
+	err := <-w.finished
+	*result = w.result
+	result.Status = w.side.status
+	if result.Failure != "" {
+		err = errors.Join(errors.New(result.Failure), err)
+	}
+	return err
+}
