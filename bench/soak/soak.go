@@ -50,7 +50,7 @@ func soak(config Config, out io.Writer) (err error) {
 		return err
 	}
 	printSummary(out, results)
-	return checkFaults(results)
+	return checkFaults(c.statuses)
 }
 
 // exercise opens the connections, churns them, and lets the last ones end.
@@ -59,8 +59,13 @@ func (c *conductor) exercise() error {
 	if err := c.await("opening", 0, func() bool { return client.Peak == c.Connections }); err != nil {
 		return err
 	}
-	end := time.Now().Add(c.Duration)
-	if err := c.await("soaking", c.Duration, func() bool { return time.Now().After(end) }); err != nil {
+	start := time.Now()
+	soaked := func() bool {
+		// A short soak on a busy machine may need overtime to meet every fault.
+		overtime := time.Since(start) - c.Duration
+		return overtime >= c.Patience || overtime >= 0 && checkFaults(c.statuses) == nil
+	}
+	if err := c.await("soaking", c.Duration, soaked); err != nil {
 		return err
 	}
 	for role := range roles {
@@ -164,11 +169,11 @@ func (c *conductor) close(failure error) error {
 }
 
 // checkFaults fails a soak that did not test what it claims to.
-func checkFaults(results [roles]Result) error {
+func checkFaults(statuses [roles]Status) error {
 	var missing []error
 	for f := range faults {
 		for role := range roles {
-			if results[role].Faults[f] == 0 {
+			if statuses[role].Faults[f] == 0 {
 				missing = append(missing, fmt.Errorf("%v: never happened: %v", role, f))
 			}
 		}

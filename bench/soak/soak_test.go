@@ -13,8 +13,9 @@ import (
 	"github.com/greenhub/greenhub/hub"
 )
 
+// shortSoak lasts until every fault has happened.
 func shortSoak(d defect) Config {
-	return Config{Duration: 2 * time.Second, Connections: 50, Seed: uint64(d), Patience: patience}
+	return Config{Duration: time.Millisecond, Connections: 50, Seed: uint64(d), Patience: patience}
 }
 
 func wantFailure(t *testing.T, err error, patterns ...string) {
@@ -27,8 +28,9 @@ func wantFailure(t *testing.T, err error, patterns ...string) {
 }
 
 func TestBothBatonsPass(t *testing.T) {
+	t.Parallel()
 	var out strings.Builder
-	if err := run(options{duration: 2 * time.Second, connections: 100, baton: "both", seed: uint64(sound)}, &out); err != nil {
+	if err := run(options{duration: time.Second, connections: 100, baton: "both", seed: uint64(sound)}, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	for _, baton := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
@@ -49,9 +51,7 @@ func TestDefectsAreCaught(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := shortSoak(test.defect)
-			c.Duration = time.Minute // the failure ends it
-			wantFailure(t, soak(c, io.Discard), test.want)
+			wantFailure(t, soak(shortSoak(test.defect), io.Discard), test.want)
 		})
 	}
 }
@@ -65,16 +65,14 @@ func TestLostWakeUpIsCaught(t *testing.T) {
 
 func TestLeaksAreCaught(t *testing.T) {
 	t.Parallel()
-	c := shortSoak(leaks)
-	c.Duration = 500 * time.Millisecond
 	const all = `leak: goroutines.*\nleak: descriptors.*\nleak: heap`
-	wantFailure(t, soak(c, io.Discard), `while the hub runs: `+all, `after Run: `+all)
+	wantFailure(t, soak(shortSoak(leaks), io.Discard), `while the hub runs: `+all, `after Run: `+all)
 }
 
 func TestMissingFaultsAreCaught(t *testing.T) {
 	t.Parallel()
 	c := shortSoak(sound)
-	c.Duration, c.Connections = time.Millisecond, 1
+	c.Connections, c.Patience = 1, 3*time.Second
 	wantFailure(t, soak(c, io.Discard), `never happened`)
 }
 
