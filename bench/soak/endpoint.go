@@ -92,7 +92,7 @@ func (e *endpoint) receiveUntil(want error) error {
 		if err := e.readSome(buf); errors.Is(err, want) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("awaiting %q: %w", want, err)
+			return fmt.Errorf("awaiting %q: %w", want.Error(), err)
 		}
 	}
 }

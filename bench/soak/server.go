@@ -25,7 +25,7 @@ func (s *side) startServer() (stop func() error, err error) {
 			return nil, err
 		}
 		s.Addresses = append(s.Addresses, l.Addr().String())
-		serving.Spawn(func() error { return stream.Serve(watchedListener{l, s}) })
+		serving.Spawn(func() error { return stream.Serve(watchedListener{l, s, stream}) })
 	}
 	return func() error { return errors.Join(stream.Shutdown(s.Patience), serving.Join()) }, nil
 }
@@ -33,7 +33,8 @@ func (s *side) startServer() (stop func() error, err error) {
 // A watchedListener sees the errors that the server retries.
 type watchedListener struct {
 	net.Listener
-	side *side
+	side   *side
+	stream *server.Stream
 }
 
 func (l watchedListener) Accept() (conn net.Conn, err error) {
@@ -41,7 +42,7 @@ func (l watchedListener) Accept() (conn net.Conn, err error) {
 		conn, err = l.Listener.Accept()
 		return err
 	})
-	if !starved && !l.side.draining {
+	if !starved && !l.stream.Stopping() {
 		l.side.fail(nil, err)
 	}
 	return conn, err

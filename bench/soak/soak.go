@@ -68,10 +68,8 @@ func (c *conductor) exercise() error {
 	if err := c.await("soaking", c.Duration, soaked); err != nil {
 		return err
 	}
-	for role := range roles {
-		if err := c.call(role, "Drain", struct{}{}, nil); err != nil {
-			return err
-		}
+	if err := c.call(clientRole, "Drain", struct{}{}, nil); err != nil {
+		return err
 	}
 	return c.await("draining", 0, func() bool { return client.Live+server.Live == 0 })
 }
