@@ -32,12 +32,7 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 		}
 	}
 	failedBefore := t.Failed()
-	err = c.search(main, func() error {
-		if t.Failed() && !failedBefore {
-			return errors.New("the test failed")
-		}
-		return nil
-	})
+	err = c.search(main, func() bool { return !failedBefore && t.Failed() })
 	if t.Skipped() {
 		t.SkipNow()
 	}

@@ -7,10 +7,11 @@ import (
 	"github.com/greenhub/greenhub/internal/transport/memory"
 )
 
-// Link describes the path between two hosts, both ways. Unless set, the latency
-// between hosts is 1 to 10 ms, within a host at most 0.1 ms, and nothing is lost.
+// Link describes the path between two hosts, both ways. The zero value is what
+// every path begins as.
 type Link struct {
-	// Each packet's latency is drawn evenly from this range.
+	// Each packet's latency is drawn evenly from this range. If both are zero, it
+	// is 1 to 10 ms between hosts, and at most 0.1 ms within one.
 	MinLatency, MaxLatency time.Duration
 
 	// The chances, from 0 to 1, that a datagram is lost, arrives twice, or is
@@ -33,27 +34,30 @@ func (l Link) checked() memory.Link {
 // SetLink sets the path between a and b, for what is sent from now on. Like every
 // function here it never switches, and panics outside a simulation.
 func SetLink(a, b *Host, link Link) {
-	currentWorld("SetLink").SetLink(a.machine, b.machine, link.checked())
+	currentWorld("SetLink").SetLink(a.on("SetLink"), b.on("SetLink"), link.checked())
 }
 
 // SetDefaultLink sets the paths between different hosts that [SetLink] has not.
 func SetDefaultLink(link Link) { currentWorld("SetDefaultLink").SetDefaultLink(link.checked()) }
 
 // Partition stops the traffic between a and b, including what is on its way.
-// Datagrams are lost. Stream data waits for [Heal], however long that takes, since
-// keep-alive is not simulated; a dial gives up after two minutes.
-func Partition(a, b *Host) { currentWorld("Partition").SetCut(a.machine, b.machine, true) }
+// Datagrams are lost, and stream data waits for [Heal]. As on Linux, ETIMEDOUT ends
+// a dial after two minutes, a connection with data to send after 15, and an idle
+// one when its keep-alive probes run out, by default after 150 seconds.
+//
+// A host cannot be parted from itself: that does nothing.
+func Partition(a, b *Host) {
+	currentWorld("Partition").SetCut(a.on("Partition"), b.on("Partition"), true)
+}
 
 // Heal ends a partition between a and b.
-func Heal(a, b *Host) { currentWorld("Heal").SetCut(a.machine, b.machine, false) }
+func Heal(a, b *Host) { currentWorld("Heal").SetCut(a.on("Heal"), b.on("Heal"), false) }
 
 // Isolate partitions h from every other host that exists now.
 func Isolate(h *Host) {
-	world := currentWorld("Isolate")
+	world, machine := currentWorld("Isolate"), h.on("Isolate")
 	for _, other := range world.Hosts() {
-		if other != h.machine {
-			world.SetCut(h.machine, other, true)
-		}
+		world.SetCut(machine, other, true)
 	}
 }
 
@@ -70,5 +74,5 @@ func HealAll() {
 // ResetConnections breaks every connection between a and b. Data on its way is
 // lost, and both ends get ECONNRESET.
 func ResetConnections(a, b *Host) {
-	currentWorld("ResetConnections").ResetConnections(a.machine, b.machine)
+	currentWorld("ResetConnections").ResetConnections(a.on("ResetConnections"), b.on("ResetConnections"))
 }

@@ -60,7 +60,7 @@ func send(conn net.Conn) error {
 }
 
 func receive(conn net.Conn) error {
-	return greenlet.Timeout(time.Hour, func() error {
+	return greenlet.Timeout(10*time.Second, func() error {
 		reply := make([]byte, 4)
 		if _, err := io.ReadFull(conn, reply); err != nil || string(reply) == "ping" {
 			return err

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/greenhub/greenhub/greenlet"
@@ -11,13 +12,23 @@ import (
 )
 
 // Host is a simulated machine. Main runs on one called "main". Whatever a
-// greenlet starts, links and timers included, runs on that greenlet's host.
+// greenlet starts, links and timers included, runs on that greenlet's host, except
+// that the callbacks of Hub.Post and hub.Microtask run on "main".
 //
 // A Host serves one run, and only that run's greenlets may use it. None of its
 // methods switches.
 type Host struct {
 	machine *memory.Host
 	boot    func() error
+	dying   []*sched.Task // what its last crash left to unwind
+}
+
+// on returns h's machine, having checked that it is the caller's to use.
+func (h *Host) on(caller string) *memory.Host {
+	if world := currentWorld(caller); h == nil || h.machine == nil || !h.machine.In(world) {
+		panic("sim: " + caller + " was given a Host that is not of this run; call NewHost in main, for each run")
+	}
+	return h.machine
 }
 
 // NewHost adds a host that others can dial by name, and starts boot on it, unless
@@ -55,15 +66,33 @@ func (h *Host) Name() string { return h.machine.Name }
 // Addr returns h's IPv4 address.
 func (h *Host) Addr() netip.Addr { return h.machine.Addr }
 
-// Spawn starts fn as a greenlet on h. If h is down, the greenlet is born killed.
+// Up reports whether h has not crashed, or has restarted since.
+func (h *Host) Up() bool { return h.machine.Up() }
+
+// Spawn starts fn as a greenlet on h, with none of the caller's inherited values.
+// If h is down, the greenlet is born killed.
 func (h *Host) Spawn(fn func() error) *greenlet.Greenlet {
-	current("Host.Spawn")
+	site := h.on("Host.Spawn").Site()
+	h.dying = slices.DeleteFunc(h.dying, (*sched.Task).Dead)
+	if len(h.dying) > 0 && fn != nil {
+		fn = afterUnwinding(fn)
+	}
 	g := greenlet.Spawn(fn)
-	(*sched.Task)(g).Place(h.machine.Site())
-	if !h.machine.Up() {
+	(*sched.Task)(g).Place(site)
+	if !h.Up() {
 		g.Kill()
 	}
 	return g
+}
+
+// afterUnwinding keeps the defers of a host's last life from undoing what its next has done.
+func afterUnwinding(fn func() error) func() error {
+	return func() error {
+		if err := sched.Current().WaitIdle(); err != nil {
+			return err
+		}
+		return fn()
+	}
 }
 
 func (h *Host) start() {
@@ -72,20 +101,25 @@ func (h *Host) start() {
 	}
 }
 
-// Crash kills h's greenlets and drops its timers and sockets. Their defers run,
-// but can send nothing. Peers hear nothing until they send to a restarted h,
-// which resets them. It does nothing if h is down, and panics for main's host.
+// Crash kills h's greenlets and drops its links, timers and sockets. The greenlets
+// unwind, and so run their defers and shields, but they can send and start nothing,
+// and their errors fail no run. The seed says how much of what h had written still
+// arrives. Peers hear nothing until a restarted h resets them, or they give up as
+// in a [Partition].
+//
+// Crash does nothing if h is down, and panics for main's host.
 func (h *Host) Crash() {
-	if h.machine == currentWorld("Host.Crash").Hosts()[0] {
+	if h.on("Host.Crash") == currentWorld("Host.Crash").Hosts()[0] {
 		panic("sim: the host \"main\" cannot crash; run what should crash on a NewHost")
 	}
 	if h.machine.Up() {
-		h.machine.Crash()
+		h.dying = h.machine.Crash()
 	}
 }
 
-// Restart crashes h if it is up, and then runs its boot function again. Variables
-// outside that function survive, as a disk would.
+// Restart crashes h if it is up, and then runs its boot function again, once the
+// killed have unwound as far as they can with no time passing. Variables outside
+// that function survive, as a disk would.
 func (h *Host) Restart() {
 	h.Crash()
 	h.machine.Restart()

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -22,6 +23,9 @@ type config struct {
 func configure(opts []Option) (*config, error) {
 	c := &config{firstSeed: 1, seeds: 100, stepLimit: 1_000_000}
 	for _, apply := range opts {
+		if apply == nil {
+			return nil, errors.New("sim: an Option is nil; leave it out")
+		}
 		apply(c)
 	}
 	if c.seeds < 1 || c.stepLimit < 1 {

@@ -13,7 +13,7 @@ var ErrNondeterministic = errors.New("sim: one seed gave two different runs")
 type Failure struct {
 	Seed   uint64
 	Err    error
-	Events []string // the last before the end of the run, or before two runs parted
+	Events []string // the last before the failure, or before two runs parted
 }
 
 // Error returns the seed, the error and the events.
@@ -31,31 +31,25 @@ func Search(main func() error, opts ...Option) error {
 	if err != nil {
 		return err
 	}
-	return c.search(main, func() error { return nil })
+	return c.search(main, never)
 }
 
-// search also fails a seed after whose run check does.
-func (c *config) search(main, check func() error) error {
+// search also fails a seed during whose run testFailed turns true.
+func (c *config) search(main func() error, testFailed func() bool) error {
 	for i := range c.seeds {
 		seed := c.firstSeed + uint64(i)
-		trace, err := c.simulate(seed, main)
-		if err == nil {
-			err = check()
-		}
+		trace, err := c.simulate(seed, main, testFailed)
 		if c.doubleRun {
-			again, againErr := c.simulate(seed, main)
+			again, againErr := c.simulate(seed, main, testFailed)
 			if shared, difference := compare(trace.snapshot(), again.snapshot()); difference != nil {
 				return &Failure{seed, errors.Join(difference, err), lastLines(shared)}
-			}
-			if againErr == nil {
-				againErr = check()
 			}
 			if (err == nil) != (againErr == nil) {
 				err = fmt.Errorf("%w, with the same events: one ended with %q and the other with %q", ErrNondeterministic, fmt.Sprint(err), fmt.Sprint(againErr))
 			}
 		}
 		if err != nil {
-			return &Failure{seed, err, lastLines(trace.snapshot())}
+			return &Failure{seed, err, lastLines(trace.beforeFailure())}
 		}
 	}
 	return nil

@@ -18,6 +18,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 
 	"github.com/greenhub/greenhub/hub"
@@ -28,6 +29,8 @@ import (
 
 // ErrStepLimit ends a run that seems never to finish. See [WithStepLimit].
 var ErrStepLimit = errors.New("sim: step limit reached")
+
+var errTestFailed = errors.New("the test failed")
 
 // Run runs main as the first greenlet of a simulated hub, and returns its error.
 //
@@ -40,7 +43,7 @@ func Run(seed uint64, main func() error, opts ...Option) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.simulate(seed, main)
+	_, err = c.simulate(seed, main, never)
 	return err
 }
 
@@ -52,7 +55,10 @@ type simulation struct {
 	trace       *trace
 
 	steps, stepLimit int
+	testFailed       func() bool
 }
+
+func never() bool { return false }
 
 // The seed feeds separate streams, so that a draw added to one part of a
 // program does not reshuffle the rest.
@@ -67,13 +73,14 @@ func stream(seed, which uint64) *rand.Rand {
 	return rand.New(rand.NewPCG(seed*spread, which*spread))
 }
 
-func (c *config) simulate(seed uint64, main func() error) (*trace, error) {
+func (c *config) simulate(seed uint64, main func() error, testFailed func() bool) (*trace, error) {
 	s := &simulation{
-		clock:     hubtest.NewClock(),
-		order:     stream(seed, orderStream),
-		user:      stream(seed, userStream),
-		trace:     &trace{complete: c.doubleRun, out: c.traceTo},
-		stepLimit: c.stepLimit,
+		clock:      hubtest.NewClock(),
+		order:      stream(seed, orderStream),
+		user:       stream(seed, userStream),
+		trace:      &trace{complete: c.doubleRun, out: c.traceTo},
+		stepLimit:  c.stepLimit,
+		testFailed: testFailed,
 	}
 	s.world = memory.NewWorld(stream(seed, networkStream), s.note)
 
@@ -81,17 +88,39 @@ func (c *config) simulate(seed uint64, main func() error) (*trace, error) {
 	opts = append(append(opts, c.hubOptions...), func(hc *sched.Config) {
 		hc.Clock, hc.Director, hc.Network = s.clock, s, s.world
 		hc.StrictDeadlock, hc.StopOnGoexit = true, true
+		hc.StallHook = namingSeed(seed, hc.StallHook)
 	})
-	return s.trace, hub.Run(main, opts...)
+	err := hub.Run(main, opts...)
+	fatal := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout)
+	if (err == nil || fatal) && testFailed() {
+		err = errTestFailed // which has said why
+	}
+	return s.trace, err
+}
+
+// namingSeed adds to a stall hook, since a run that stalls for good returns no seed.
+func namingSeed(seed uint64, hook func(sched.Stall)) func(sched.Stall) {
+	return func(stall sched.Stall) {
+		if hook != nil {
+			defer hook(stall)
+		}
+		slog.Warn(fmt.Sprintf("greenhub: the stall is in the simulation of seed %d", seed))
+	}
 }
 
 func (s *simulation) Pick(n int) int { return s.order.IntN(n) }
 
-func (s *simulation) Step(t *sched.Task, reason string) error {
+func (s *simulation) Step(t *sched.Task, reason string, failed bool) error {
+	if failed || s.testFailed() {
+		s.trace.markFailure()
+	}
 	s.steps++
 	e := event{step: s.steps, at: s.clock.Elapsed(), text: reason, resumes: true}
 	if t != nil {
 		e.greenlet, e.name = t.ID(), t.Name()
+		if site := t.Site(); site != nil {
+			e.host = site.Value.(*memory.Host).Name
+		}
 	}
 	s.trace.add(e)
 	// The killed get as many steps again to unwind in.

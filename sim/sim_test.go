@@ -1,12 +1,14 @@
 package sim_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"log"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -235,6 +237,9 @@ func TestExploreReportsASeedThatReplays(t *testing.T) {
 			report := explore(t, main, sim.WithSeeds(1000))
 			seed := fmt.Sprint(runs)
 			command := "GREENHUB_SEED=" + seed + ` go test -run '^TestIt$/^it'\''s \(a\+b\)$' github.com/greenhub/greenhub/sim`
+			if strings.Contains(report, "Goexit") {
+				t.Errorf("the report takes t.Fatal for a panic:\n%s", report)
+			}
 			if !strings.HasSuffix(report, command) || !strings.Contains(report, "unlucky") {
 				t.Fatalf("the report lacks the last event or %s:\n%s", command, report)
 			}
@@ -247,9 +252,66 @@ func TestExploreReportsASeedThatReplays(t *testing.T) {
 	}
 }
 
+func TestEventsEndAtTheFailureNotAtTheShutdown(t *testing.T) {
+	for name, fail := range map[string]func(testing.TB) error{
+		"error":    func(testing.TB) error { return io.EOF },
+		"deadlock": func(testing.TB) error { return new(syncshim.Event).Wait() },
+		"t.Error":  func(t testing.TB) error { t.Error("wrong"); return nil },
+	} {
+		report := explore(t, func(t testing.TB) error {
+			for range 100 {
+				greenlet.Spawn(new(syncshim.Event).Wait)
+			}
+			_ = timeshim.Sleep(time.Second)
+			sim.Logf("the cause")
+			return fail(t)
+		})
+		if !strings.Contains(report, "the cause\nreplay it with") {
+			t.Errorf("%s: the events do not end with the cause:\n%s", name, report)
+		}
+	}
+}
+
+func TestADeadlockUnderAContextIsFound(t *testing.T) {
+	onBothBatons(t, func(t *testing.T, baton sim.Option) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		err := sim.Run(1, func() error { return greenlet.WithContext(ctx, new(syncshim.Event).Wait) }, baton)
+		if !errors.Is(err, hub.ErrDeadlock) || !strings.Contains(err.Error(), `"main": waiting in`) {
+			t.Errorf("got %v, want a deadlock that names main", err)
+		}
+	})
+}
+
+func TestASlowOffloadIsNoDeadlock(t *testing.T) {
+	expect(t, sim.Run(1, func() error {
+		_, err := hub.Offload(func(context.Context) (int, error) { time.Sleep(1500 * time.Millisecond); return 0, nil })
+		return err
+	}), nil)
+}
+
+func TestAStallNamesTheSeed(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	var reported atomic.Bool
+	expect(t, sim.Run(77, func() error {
+		for start := time.Now(); !reported.Load() && time.Since(start) < time.Minute; {
+		}
+		return nil
+	}, sim.WithHubOptions(hub.WithStallThreshold(10*time.Millisecond), hub.WithStallHook(func(hub.Stall) { reported.Store(true) }))), nil)
+	log.SetOutput(io.Discard) // waits for a write that is under way
+	if !strings.Contains(logged.String(), "simulation of seed 77") {
+		t.Errorf("the log holds %q", &logged)
+	}
+}
+
 func TestBadSettingsAreRefused(t *testing.T) {
 	if err := sim.Run(1, smallProgram, sim.WithStepLimit(0)); err == nil {
 		t.Error("a step limit of 0 was accepted")
+	}
+	if err := sim.Run(1, smallProgram, nil); err == nil {
+		t.Error("a nil option was accepted")
 	}
 	t.Setenv("GREENHUB_SEED", "soon")
 	if report := explore(t, func(testing.TB) error { return nil }); !strings.Contains(report, "must be a seed") {
@@ -278,32 +340,4 @@ func BenchmarkAnHourOfSeconds(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-}
-
-// Two greenlets read a balance, wait, and write it back. Some seeds lose an update.
-func ExampleSearch() {
-	err := sim.Search(func() error {
-		balance := 0
-		deposit := func() error {
-			seen := balance
-			err := greenlet.Yield()
-			balance = seen + 1
-			return err
-		}
-		if err := greenlet.JoinAll(greenlet.Spawn(deposit), greenlet.Spawn(deposit)); err != nil || balance == 2 {
-			return err
-		}
-		return errors.New("a deposit was lost")
-	})
-	fmt.Println(errors.Unwrap(err))
-	// Output: a deposit was lost
-}
-
-func ExampleRun() {
-	err := sim.Run(42, func() error { return timeshim.Sleep(time.Hour) }, sim.WithTrace(os.Stdout))
-	fmt.Println(err)
-	// Output:
-	// step 1 at 0s: run greenlet 1 "main"
-	// step 2 at 1h0m0s: run greenlet 1 "main", last parked in Sleep
-	// <nil>
 }

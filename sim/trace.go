@@ -20,6 +20,7 @@ type event struct {
 	resumes  bool   // it is a step
 	greenlet uint64 // zero for a callback
 	name     string
+	host     string // empty for main's
 	text     string // for a step, what the greenlet last waited for
 }
 
@@ -33,6 +34,9 @@ func (e event) String() string {
 		if e.name != "" {
 			what += fmt.Sprintf(" %q", e.name)
 		}
+		if e.host != "" {
+			what += " on " + e.host
+		}
 		if e.text != "" {
 			what += ", last parked in " + e.text
 		}
@@ -45,8 +49,9 @@ type trace struct {
 	complete bool
 	out      io.Writer
 
-	mu     native.Mutex // a run that overstays its shutdown may still be adding
-	events ring.Queue[event]
+	mu        native.Mutex // a run that overstays its shutdown may still be adding
+	events    ring.Queue[event]
+	atFailure []event // the last before it; nil until then
 }
 
 func (t *trace) add(e event) {
@@ -61,12 +66,31 @@ func (t *trace) add(e event) {
 	t.events.Push(e)
 }
 
+// markFailure keeps the shutdown from crowding out the events that led to it.
+func (t *trace) markFailure() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.atFailure == nil {
+		t.atFailure = t.last(eventsShown)
+	}
+}
+
+// beforeFailure is for a run that has failed, if only at its very end.
+func (t *trace) beforeFailure() []event {
+	t.markFailure()
+	return t.atFailure // never written again
+}
+
 func (t *trace) snapshot() []event {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	events := make([]event, t.events.Len())
+	return t.last(t.events.Len())
+}
+
+func (t *trace) last(n int) []event {
+	events := make([]event, min(n, t.events.Len()))
 	for i := range events {
-		events[i] = *t.events.At(i)
+		events[i] = *t.events.At(t.events.Len() - len(events) + i)
 	}
 	return events
 }

@@ -54,6 +54,13 @@ func (m *monitor) watch(done <-chan struct{}, limit <-chan time.Time) {
 	if m.timer != nil {
 		ticks = m.timer.Rings()
 	}
+	var idleChecks <-chan time.Time
+	var idle idleWatch
+	if m.hub.config.Director != nil {
+		ticker := time.NewTicker(idleTick)
+		defer ticker.Stop()
+		idleChecks = ticker.C
+	}
 	for {
 		select {
 		case <-done:
@@ -62,6 +69,8 @@ func (m *monitor) watch(done <-chan struct{}, limit <-chan time.Time) {
 			return
 		case <-ticks:
 			m.check()
+		case <-idleChecks:
+			idle.tick(m.hub)
 		case <-m.hub.probe.stirred:
 			m.ask()
 		}

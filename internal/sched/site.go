@@ -47,16 +47,32 @@ func (s *Site) bind(h *Hub, fire func()) func() {
 	}
 }
 
-// Crash kills the greenlets at s, in spawn order. The caller holds the baton.
-func (h *Hub) Crash(s *Site) {
+// Crash kills the greenlets at s, in spawn order, and returns those that have yet
+// to unwind. The caller holds the baton.
+func (h *Hub) Crash(s *Site) (dying []*Task) {
 	s.down = true
 	h.mu.Lock()
 	tasks := slices.Collect(h.tasks.All())
 	h.mu.Unlock()
 	for _, t := range tasks {
-		if t.Site() == s {
-			t.Kill(nil)
+		if t.Site() != s {
+			continue
 		}
+		if t.haltIfDown(); !t.Dead() {
+			dying = append(dying, t)
+		}
+	}
+	return dying
+}
+
+// haltIfDown kills t if its site has crashed. Nothing starts there, not even a
+// link, and what the dead fail with is nobody's business. A report of an earlier
+// error still goes out.
+func (t *Task) haltIfDown() {
+	if t.Site().Down() && !t.reporter {
+		t.mustRun = false
+		t.Claim()
+		t.Kill(nil)
 	}
 }
 

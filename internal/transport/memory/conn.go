@@ -21,16 +21,20 @@ type conn struct {
 
 	received    bytes.Buffer
 	established bool
-	readEnded   bool // the peer has finished, or we have stopped listening
+	peerEnded   bool // its end of stream has come
+	readEnded   bool // likewise, or we have stopped listening
 	writeEnded  bool
-	writing     bool // a Write has the turn
-	broken      bool // it was reset
-	resetUnseen bool // and no call has said so yet
+	writing     bool  // a Write has the turn
+	crashed     bool  // it went down with its host
+	broken      bool  // it was reset, or timed out
+	unreported  error // why, until a call has said so
 
 	outbound ring.Queue[segment]
 	inFlight int          // bytes in outbound
 	courier  *sched.Timer // armed for the front of outbound, unless heldUp
 	heldUp   bool
+
+	vigil vigil
 }
 
 // connect makes both ends of a stream, and returns the one that is open.
@@ -41,6 +45,7 @@ func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remo
 	near.peer, far.peer = far, near
 	for _, c := range [...]*conn{near, far} {
 		c.tracked.Value, c.courier = c, sched.CurrentHub().NewNetworkTimer(c.deliver)
+		c.vigil = defaultVigil
 		w.conns.PushBack(&c.tracked)
 	}
 	return near
@@ -71,11 +76,17 @@ func (c *conn) Read(p []byte) (int, error) {
 	case c.received.Len() > 0:
 		c.peer.changed() // there is room again
 		return c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
-	case c.resetUnseen && !c.readEnded:
-		c.resetUnseen = false
-		return 0, os.NewSyscallError("read", syscall.ECONNRESET)
+	case c.unreported != nil && !c.readEnded:
+		return 0, c.report("read")
 	}
 	return 0, io.EOF
+}
+
+// report says why c broke, which a kernel does only once.
+func (c *conn) report(call string) error {
+	err := os.NewSyscallError(call, c.unreported)
+	c.unreported = nil
+	return err
 }
 
 func (c *conn) room() int {
@@ -93,9 +104,8 @@ func (c *conn) Write(p []byte) (sent int, err error) {
 	}()
 	for {
 		switch room := c.room(); {
-		case c.resetUnseen:
-			c.resetUnseen = false
-			return sent, os.NewSyscallError("write", syscall.ECONNRESET)
+		case c.unreported != nil:
+			return sent, c.report("write")
 		case c.broken || c.writeEnded:
 			return sent, os.NewSyscallError("write", syscall.EPIPE)
 		case sent == len(p):
@@ -132,13 +142,16 @@ func (c *conn) finishWriting() {
 	c.writeEnded = true
 }
 
-// Close resets the connection if it leaves data unread, as a kernel does.
+// Close resets the connection if it leaves data unread, as a kernel does. Between
+// two hosts that can cost the last of what it wrote.
 func (c *conn) Close() error {
 	if !c.shut() {
 		return net.ErrClosed
 	}
-	if !c.broken && (c.abortive || c.received.Len() > 0 || !c.established) {
-		c.broken = true
+	if !c.broken && !c.withdrawDial() && (c.abortive || c.received.Len() > 0 || !c.established) {
+		if c.broken = true; c.host != c.peer.host {
+			c.loseSomeData()
+		}
 		c.send(segment{kind: reset})
 	}
 	c.finishWriting()

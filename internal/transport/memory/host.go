@@ -48,23 +48,30 @@ func (w *World) AddHost(name string) *Host {
 // Site returns where the greenlets of h's present life run.
 func (h *Host) Site() *sched.Site { return h.site }
 
+// In reports whether h is part of w.
+func (h *Host) In(w *World) bool { return h.world == w }
+
 // Up reports whether h has not crashed, or has restarted since.
 func (h *Host) Up() bool { return !h.site.Down() }
 
 // Crash kills h's greenlets and drops its sockets, without a word to their peers.
-func (h *Host) Crash() {
+// It returns the greenlets that have yet to unwind.
+func (h *Host) Crash() (dying []*sched.Task) {
 	h.world.notef("crash %s", h.Name)
-	sched.CurrentHub().Crash(h.site)
 	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
 		first.Value.shut()
 	}
 	clear(h.listeners)
 	clear(h.packets)
 	for c := range h.world.conns.All() {
-		if c.host == h {
-			c.dropOutbound()
+		if c.host == h && c.closed {
+			c.vanish()
 		}
 	}
+	// Last, since a kill can run code that closes a socket.
+	dying = sched.CurrentHub().Crash(h.site)
+	h.world.watchPeers()
+	return dying
 }
 
 // Restart begins a new life of a host that has crashed.

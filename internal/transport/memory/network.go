@@ -26,6 +26,7 @@ func unsupported(what string) error {
 
 // LookupHost knows localhost and the world's hosts, by their IPv4 addresses.
 func (w *World) LookupHost(_ context.Context, _ transport.Query, _, name string) ([]netip.Addr, error) {
+	sched.Current().Pace() // a real lookup waits, so a loop that retries one lets others run
 	if err := sched.Checkpoint(); err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (w *World) Pair(protocol transport.Protocol) (a, b transport.Stream, err er
 
 // Dial implements transport.Network.
 func (w *World) Dial(ctx context.Context, e transport.Endpoint, deadline time.Time) (transport.Stream, error) {
-	if err := sched.Checkpoint(); err != nil {
+	if err := sched.Current().BeginIO(); err != nil {
 		return nil, err
 	}
 	if e.Remote.IsWildcard() && !e.Protocol.IsUnix() {
@@ -119,8 +120,11 @@ func (w *World) Dial(ctx context.Context, e transport.Endpoint, deadline time.Ti
 		return nil, err
 	}
 	to := w.hostAt(h, e.Remote.IP)
-	if to == nil {
+	switch {
+	case to == nil:
 		return nil, os.NewSyscallError("connect", syscall.EHOSTUNREACH)
+	case e.Protocol.IsUnix() && h.listeners[portOf(e.Remote)] == nil:
+		return nil, os.NewSyscallError("connect", syscall.ENOENT)
 	}
 	c := w.connect(e.Protocol, h, to, h.source(e.Local, e.Remote), e.Remote)
 	c.send(segment{kind: syn})

@@ -22,6 +22,7 @@ type packet struct {
 	queue       ring.Queue[datagram]
 	queued      int                 // bytes
 	lastArrival map[*Host]time.Time // of what it sent in order
+	refused     bool                // its peer's port was closed, and no call has said so yet
 }
 
 type datagram struct {
@@ -39,12 +40,20 @@ func (p *packet) RemoteAddr() net.Addr {
 }
 
 func (p *packet) WaitReadable() error {
-	return p.await(transport.Read, "read", func() bool { return p.queue.Len() > 0 })
+	return p.await(transport.Read, "read", func() bool { return p.queue.Len() > 0 || p.refused })
+}
+
+func (p *packet) reportRefusal(call string) error {
+	p.refused = false
+	return os.NewSyscallError(call, syscall.ECONNREFUSED)
 }
 
 func (p *packet) ReadFrom(b []byte) (int, transport.Addr, error) {
 	if err := p.WaitReadable(); err != nil {
 		return 0, transport.Addr{}, err
+	}
+	if p.refused {
+		return 0, transport.Addr{}, p.reportRefusal("read")
 	}
 	d := p.queue.Pop()
 	p.queued -= len(d.payload)
@@ -90,6 +99,9 @@ func (p *packet) WriteTo(b []byte, to transport.Addr) (int, error) {
 	if len(b) > largestDatagram {
 		return 0, os.NewSyscallError("sendto", syscall.EMSGSIZE)
 	}
+	if p.refused {
+		return 0, p.reportRefusal("write")
+	}
 	if to.IsWildcard() {
 		to.IP = loopback
 	}
@@ -114,17 +126,39 @@ func (p *packet) launch(d datagram, host *Host, to transport.Addr, link Link) {
 		p.lastArrival[host] = now.Add(delay)
 	}
 	sched.CurrentHub().NewNetworkTimer(func() {
-		fate := "delivered"
-		if lost || !w.reaches(p.host, host) || !host.packets[portOf(to)].accept(d, to, link.Buffer) {
-			fate = "lost"
+		fate := "lost"
+		switch receiver := host.packets[portOf(to)]; {
+		case lost || !w.reaches(p.host, host):
+		case !receiver.wants(d, to):
+			fate = "refused"
+			p.bounce(host, link)
+		case receiver.accept(d, link.Buffer):
+			fate = "delivered"
 		}
 		w.notef("%s:%d to %s:%d: datagram, %d bytes, %s", p.host.Name, d.from.Port, host.Name, to.Port, len(d.payload), fate)
 	}).Reset(delay)
 }
 
-// accept queues d if p, which may be nil, wants it and has room.
-func (p *packet) accept(d datagram, to transport.Addr, buffer int) bool {
-	if p == nil || !hears(p.local, to) || p.connected() && d.from != p.remote || p.queued+len(d.payload) > buffer {
+// bounce is host's word that a port is closed, which only a connected socket hears.
+func (p *packet) bounce(host *Host, link Link) {
+	if !p.connected() {
+		return
+	}
+	w := p.host.world
+	sched.CurrentHub().NewNetworkTimer(func() {
+		p.refused = p.refused || w.reaches(host, p.host)
+		p.changed()
+	}).Reset(w.latency(link))
+}
+
+// wants reports whether d is for p, which may be nil.
+func (p *packet) wants(d datagram, to transport.Addr) bool {
+	return p != nil && hears(p.local, to) && (!p.connected() || d.from == p.remote)
+}
+
+// accept queues d if there is room.
+func (p *packet) accept(d datagram, buffer int) bool {
+	if p.queued+len(d.payload) > buffer {
 		return false
 	}
 	p.queue.Push(d)

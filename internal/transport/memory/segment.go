@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"syscall"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/ring"
@@ -47,10 +48,16 @@ func (c *conn) deliver() {
 			c.courier.Reset(due.Sub(now))
 			return
 		}
-		if c.heldUp = !w.reaches(c.host, c.peer.host); c.heldUp {
-			return
+		if !w.reaches(c.host, c.peer.host) {
+			if c.crashed {
+				c.loseData(0) // nobody is left to send it again
+			}
+			c.heldUp = c.outbound.Len() > 0
+			c.watchPeer()
+			break
 		}
 		s := c.outbound.Pop()
+		c.vigil.delivered()
 		c.inFlight -= len(s.payload)
 		w.notef("%s:%d to %s:%d: %s, %d bytes", c.host.Name, c.local.Port, c.peer.host.Name, c.peer.local.Port, s.kind, len(s.payload))
 		c.peer.receive(s)
@@ -61,11 +68,11 @@ func (c *conn) deliver() {
 func (c *conn) receive(s segment) {
 	switch {
 	case s.kind == reset:
-		c.breakOff()
+		c.breakOff(syscall.ECONNRESET)
 	case s.kind == syn:
 		c.answer()
-	case s.kind == fin:
-		c.readEnded = true
+	case s.kind == fin && !c.gone():
+		c.peerEnded, c.readEnded = true, true
 	case c.closed || c.broken:
 		c.send(segment{kind: reset})
 	case s.kind == synAck:
@@ -91,21 +98,80 @@ func (c *conn) answer() {
 	l.changed()
 }
 
-func (c *conn) breakOff() {
-	c.resetUnseen = c.resetUnseen || !c.broken
-	c.broken = true
+// gone reports whether c's host would answer anything for it with a reset.
+func (c *conn) gone() bool { return c.crashed || c.broken }
+
+// breakOff ends c without a word to its peer.
+func (c *conn) breakOff(why syscall.Errno) {
+	if why == syscall.ECONNRESET && c.peerEnded {
+		why = syscall.EPIPE // as on Linux
+	}
+	if !c.broken {
+		c.broken, c.unreported = true, why
+	}
 	c.dropOutbound()
+	c.vigil.stop()
 	c.changed()
+}
+
+// vanish is what a crash does to c, which is closed. What had left the host may
+// still arrive.
+func (c *conn) vanish() {
+	c.crashed = true
+	c.withdrawDial()
+	if c.heldUp {
+		c.loseData(0)
+	} else {
+		c.loseSomeData()
+	}
+	c.vigil.stop()
+	c.received.Reset()
+	c.peer.changed() // a writer with no room has to try, to learn of this
+}
+
+// withdrawDial drops a dial that has not arrived, and reports whether there was
+// one. A kernel would never hand that connection to Accept.
+func (c *conn) withdrawDial() bool {
+	if c.outbound.Len() == 0 || c.outbound.At(0).kind != syn {
+		return false
+	}
+	c.dropOutbound()
+	c.broken, c.peer.closed = true, true
+	return true
+}
+
+// loseSomeData lets the seed say how much of outbound was already on the wire.
+func (c *conn) loseSomeData() {
+	if n := c.outbound.Len(); n > 0 {
+		c.loseData(c.host.world.random.IntN(n + 1))
+	}
+}
+
+// loseData drops the data and the end of stream after the first spared segments.
+func (c *conn) loseData(spared int) {
+	for i := range c.outbound.Len() {
+		if s := c.outbound.Pop(); i < spared || s.kind != data && s.kind != fin {
+			c.outbound.Push(s)
+		} else {
+			c.inFlight -= len(s.payload)
+		}
+	}
+	if c.outbound.Len() == 0 {
+		c.dropOutbound()
+	}
 }
 
 func (c *conn) dropOutbound() {
 	c.outbound, c.inFlight, c.heldUp = ring.Queue[segment]{}, 0, false
+	c.vigil.delivered()
 	c.courier.Stop()
 }
 
 // forgetIfDone keeps a long run from piling up finished connections.
 func (c *conn) forgetIfDone() {
 	if c.closed && c.peer.closed && c.outbound.Len()+c.peer.outbound.Len() == 0 {
+		c.vigil.stop()
+		c.peer.vigil.stop()
 		c.host.world.conns.Remove(&c.tracked)
 		c.host.world.conns.Remove(&c.peer.tracked)
 	}

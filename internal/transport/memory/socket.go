@@ -11,6 +11,10 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
+// callsPerSwitch is how rarely a call that need not wait switches all the same, in
+// a seeded order. A real one does so too seldom for a test to meet.
+const callsPerSwitch = 8
+
 // socket is what connections, listeners and datagram sockets have in common.
 type socket struct {
 	host      *Host
@@ -59,6 +63,9 @@ func (s *socket) await(dir transport.Direction, reason string, ready func() bool
 			return net.ErrClosed
 		}
 		return unsupported("way in from outside its simulation")
+	}
+	if t.Director() != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
+		t.Pace()
 	}
 	for cancelled := t.BeginIO(); ; {
 		deadline := s.deadlines[dir]

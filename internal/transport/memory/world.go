@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/list"
@@ -22,7 +23,11 @@ type Link struct {
 
 const defaultBuffer = 64 << 10
 
-var loopbackLink = Link{MaxLatency: 100 * time.Microsecond}
+// The paths between hosts and within one, as far as a Link leaves them unset.
+var (
+	remoteLink   = Link{MinLatency: time.Millisecond, MaxLatency: 10 * time.Millisecond}
+	loopbackLink = Link{MaxLatency: 100 * time.Microsecond}
+)
 
 // World is the hosts and what lies between them.
 type World struct {
@@ -48,11 +53,7 @@ func between(a, b *Host) route {
 
 // NewWorld returns a network with one host, "main". record is told what happens.
 func NewWorld(random *rand.Rand, record func(event string)) *World {
-	w := &World{
-		random: random, record: record,
-		defaultLink: Link{MinLatency: time.Millisecond, MaxLatency: 10 * time.Millisecond},
-		links:       map[route]Link{}, cut: map[route]bool{},
-	}
+	w := &World{random: random, record: record, links: map[route]Link{}, cut: map[route]bool{}}
 	w.AddHost("main").site = nil
 	return w
 }
@@ -71,17 +72,36 @@ func (w *World) CurrentHost() *Host {
 }
 
 // SetDefaultLink describes the paths that SetLink has not.
-func (w *World) SetDefaultLink(link Link) { w.defaultLink = link }
+func (w *World) SetDefaultLink(link Link) {
+	w.defaultLink = link
+	w.wakeWriters()
+}
 
 // SetLink describes the path between a and b, both ways.
-func (w *World) SetLink(a, b *Host, link Link) { w.links[between(a, b)] = link }
+func (w *World) SetLink(a, b *Host, link Link) {
+	w.links[between(a, b)] = link
+	w.wakeWriters()
+}
+
+// wakeWriters is for when a buffer may have grown.
+func (w *World) wakeWriters() {
+	for c := range w.conns.All() {
+		if c.writing {
+			c.changed()
+		}
+	}
+}
 
 func (w *World) link(a, b *Host) Link {
 	link, ok := w.links[between(a, b)]
-	if !ok {
-		if link = w.defaultLink; a == b {
-			link = loopbackLink
-		}
+	usual := remoteLink
+	if a == b {
+		usual = loopbackLink
+	} else if !ok {
+		link = w.defaultLink
+	}
+	if link.MaxLatency == 0 {
+		link.MinLatency, link.MaxLatency = usual.MinLatency, usual.MaxLatency
 	}
 	if link.Buffer == 0 {
 		link.Buffer = defaultBuffer
@@ -101,14 +121,15 @@ func (w *World) split(size int) int {
 	return size
 }
 
-// SetCut stops or restores the traffic between a and b.
+// SetCut stops or restores the traffic between a and b, if they are two hosts.
 func (w *World) SetCut(a, b *Host, cut bool) {
-	if w.cut[between(a, b)] == cut {
+	if a == b || w.cut[between(a, b)] == cut {
 		return
 	}
 	w.cut[between(a, b)] = cut
 	if cut {
 		w.notef("partition %s from %s", a.Name, b.Name)
+		w.watchPeers()
 		return
 	}
 	w.notef("heal %s and %s", a.Name, b.Name)
@@ -132,8 +153,7 @@ func (w *World) ResetConnections(a, b *Host) {
 	w.notef("reset connections between %s and %s", a.Name, b.Name)
 	for c := range w.conns.All() {
 		if between(c.host, c.peer.host) == between(a, b) {
-			c.breakOff()
-			c.peer.breakOff()
+			c.breakOff(syscall.ECONNRESET)
 		}
 	}
 }
