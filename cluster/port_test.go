@@ -1,5 +1,3 @@
-//go:build unix
-
 package cluster_test
 
 import (
@@ -9,13 +7,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/greenhub/greenhub/cluster"
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/syncshim"
@@ -28,6 +26,7 @@ func eachPort(t *testing.T, body func(t *testing.T, port *cluster.Port, opts []h
 			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 				network, address := "tcp", "127.0.0.1:0"
 				if way == "unix" {
+					matrix.NeedNetwork(t, "unix")
 					dir, err := os.MkdirTemp("", "") //nolint:usetesting // t.TempDir is too long for a socket
 					wantErr(t, err, nil)
 					defer func() { wantErr(t, os.Remove(dir), nil) }() // fails if the socket was left
@@ -178,5 +177,5 @@ func TestASecondProgramCannotJoinAPortByAccident(t *testing.T) {
 	}
 	defer port.Close()
 	_, err = cluster.Listen("tcp", port.Addr().String())
-	wantErr(t, err, syscall.EADDRINUSE)
+	wantErr(t, err, errno.AddrInUse)
 }

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -11,8 +9,6 @@ import (
 	"runtime"
 	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
@@ -32,8 +28,8 @@ func parksAndReceives(t *testing.T, c, peer net.Conn) {
 	sendText(t, peer, "hello")
 	noError(t, reader.outcome(t))
 	withDescriptor(t, c.(syscall.Conn), func(fd int) error {
-		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
-		if flags&unix.FD_CLOEXEC == 0 {
+		leaks, err := inheritable(fd)
+		if leaks {
 			t.Error("the descriptor is not close-on-exec")
 		}
 		return err
@@ -41,6 +37,7 @@ func parksAndReceives(t *testing.T, c, peer net.Conn) {
 }
 
 func TestSocketPair(t *testing.T) {
+	matrix.NotOnWine(t, "duplicating a socket")
 	matrix.Run(t, func(t *testing.T) {
 		for _, network := range []string{"unix", "unixgram", "unixpacket"} {
 			if network == "unixpacket" && runtime.GOOS == "darwin" || network != "unix" && !matrix.HasPoller() {
@@ -62,6 +59,7 @@ func TestSocketPair(t *testing.T) {
 }
 
 func TestAdoptKeepsWaitingClientsAndUnreadData(t *testing.T) {
+	matrix.NotOnWine(t, "duplicating a socket")
 	onKernelStreams(t, func(t *testing.T, network string) {
 		standard := opened(net.Listen(network, freeAddress(t, network)))(t)
 		original := opened(net.Dial(network, standard.Addr().String()))(t)
@@ -86,6 +84,7 @@ func TestAdoptKeepsWaitingClientsAndUnreadData(t *testing.T) {
 }
 
 func TestAdoptDatagramSocket(t *testing.T) {
+	matrix.NotOnWine(t, "duplicating a socket")
 	matrix.Run(t, func(t *testing.T) {
 		standard := opened(net.ListenPacket("udp", "127.0.0.1:0"))(t).(*net.UDPConn)
 		c := opened(netshim.FilePacketConn(opened(standard.File())(t)))(t).(*netshim.UDPConn)
@@ -97,6 +96,7 @@ func TestAdoptDatagramSocket(t *testing.T) {
 }
 
 func TestAdoptRefusesWhatItCannotServe(t *testing.T) {
+	matrix.NotOnWine(t, "duplicating a socket")
 	tcp, _ := loopbackTCPConns(t)
 	listening := opened(listenOn(t, "tcp").(*netshim.TCPListener).File())(t)
 	for name, err := range map[string]error{

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -41,6 +39,7 @@ func TestConformance(t *testing.T) {
 }
 
 func conform(t *testing.T, network string, wrap func(net.Conn) net.Conn) {
+	matrix.NeedNetwork(t, network)
 	nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
 		a, b := connPair(t, network)
 		return wrap(a), wrap(b), func() { _, _ = a.Close(), b.Close() }, nil

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -16,6 +14,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
 )
@@ -42,6 +41,7 @@ func TestDialAgreesWithListenerOnAddresses(t *testing.T) {
 }
 
 func TestDialRejectsBadInputAsNetDoes(t *testing.T) {
+	matrix.NotOnWine(t, "removing a folder")
 	for _, c := range []struct {
 		network, address string
 		local            net.Addr
@@ -76,7 +76,7 @@ func TestDialTypedFromLocalAddress(t *testing.T) {
 	remote := l.Addr().(*net.TCPAddr)
 	// The listener's own address is the one local address certain to be taken.
 	_, err := netshim.DialTCP("tcp", remote, remote)
-	failsWith(t, err, syscall.EADDRINUSE)
+	failsWith(t, err, errno.AddrInUse)
 	_, err = netshim.DialTCP("udp", nil, remote)
 	failsWith(t, err, net.UnknownNetworkError("udp"))
 

@@ -41,5 +41,19 @@
 //   - [net.Buffers] writes its pieces one by one, as its fast path is private to package net.
 //   - TCP is plain TCP, never Multipath TCP. There are no raw IP sockets.
 //   - [ListenPacket] takes "unixgram" but not "unix", on which no datagram could arrive.
-//   - On Windows, making a socket fails with [errors.ErrUnsupported].
+//
+// # Without a poller
+//
+// On Windows, and in a hub given poller.None, package net does the waiting on a goroutine while the
+// caller is parked. The rules above hold, with these differences:
+//
+//   - Nearly every read and write parks. In a hub's callback, or under a timeout of zero, a Read
+//     can fail although data is waiting in the system.
+//   - A Write hands over 32 KiB, or one datagram, at a time. That counts as sent even if the call is
+//     then interrupted, and goes out before anything later; after Close it has a minute to do so.
+//   - What [WaitReadable], [WaitHangup] (up to 256 KiB) or an interrupted call has taken from the
+//     system is kept for the next call, but File and SyscallConn do not see it.
+//   - ReusePort, raw reads and writes that must wait, control data on Unix sockets, the ReadFrom
+//     and ReadMsg methods of a "unix" stream, and any [SocketPair] but "unix" fail with
+//     [errors.ErrUnsupported]. That pair is a loopback TCP connection underneath.
 package netshim

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -10,6 +8,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -160,6 +159,9 @@ var errorScenes = map[string]func(s scene) error{
 }
 
 func TestErrorsHaveTheShapeOfPackageNets(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the scenes need unixgram, and an empty Read of package net's that does not wait")
+	}
 	for _, network := range streamNetworks {
 		t.Run(network, func(t *testing.T) {
 			want := map[string]string{}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -77,7 +75,7 @@ func TestDeadlineMovesUnderParkedCalls(t *testing.T) {
 
 func TestPostponedDeadlineFiresAtItsNewTime(t *testing.T) {
 	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
-		c, _ := connPair(t, "unix")
+		c, _ := socketPair(t, "unix")
 		noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Minute)))
 		timeshim.AfterFunc(time.Second, func() { noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Hour))) })
 		errorIs(t, "Read", readByte(c), os.ErrDeadlineExceeded)

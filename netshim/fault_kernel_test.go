@@ -22,17 +22,6 @@ import (
 	"github.com/greenhub/greenhub/timeshim"
 )
 
-// refusingAddress returns a port that is ours until the test ends, where nobody
-// listens. It is one end of a connection, since BSD kernels ignore, and do not
-// refuse, a connect to a port that is only bound.
-func refusingAddress(t *testing.T) string {
-	t.Helper()
-	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
-	holder, err := dialer.Dial("tcp", listenOn(t, "tcp").Addr().String())
-	noError(t, err)
-	return closeLater(t, holder).LocalAddr().String()
-}
-
 // onDescriptor runs fn on a socket's descriptor, which turns off its short-read shortcut.
 func onDescriptor(t *testing.T, socket any, fn func(fd int) error) {
 	t.Helper()

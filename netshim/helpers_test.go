@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -51,7 +49,10 @@ func onStreams(t *testing.T, body func(t *testing.T, network string)) {
 func onKernelStreams(t *testing.T, body func(t *testing.T, network string)) {
 	t.Helper()
 	for _, network := range streamNetworks {
-		t.Run(network, func(t *testing.T) { matrix.Run(t, func(t *testing.T) { body(t, network) }) })
+		t.Run(network, func(t *testing.T) {
+			matrix.NeedNetwork(t, network)
+			matrix.Run(t, func(t *testing.T) { body(t, network) })
+		})
 	}
 }
 
@@ -60,6 +61,7 @@ func acrossHubs(t *testing.T, body func(t *testing.T, network string, opts []hub
 	t.Helper()
 	for _, network := range streamNetworks {
 		t.Run(network, func(t *testing.T) {
+			matrix.NeedNetwork(t, network)
 			matrix.Each(t, func(t *testing.T, opts ...hub.Option) { body(t, network, opts) })
 		})
 	}
@@ -110,6 +112,17 @@ func freeAddress(t *testing.T, network string) string {
 	noError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return filepath.Join(dir, "s")
+}
+
+// refusingAddress returns a port that is ours until the test ends, where nobody
+// listens. It is one end of a connection, since BSD kernels ignore, and do not
+// refuse, a connect to a port that is only bound.
+func refusingAddress(t *testing.T) string {
+	t.Helper()
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	holder, err := dialer.Dial("tcp", listenOn(t, "tcp").Addr().String())
+	noError(t, err)
+	return closeLater(t, holder).LocalAddr().String()
 }
 
 func closeLater[C io.Closer](t *testing.T, c C) C {

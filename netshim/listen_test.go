@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -9,12 +7,12 @@ import (
 	"net"
 	"os"
 	"runtime"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
 )
@@ -32,6 +30,7 @@ func TestListenOnWildcardServesBothIPVersions(t *testing.T) {
 }
 
 func TestListenRejectsBadInputAsNetDoes(t *testing.T) {
+	matrix.NotOnWine(t, "removing a folder")
 	taken := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).Addr().String()
 	path := t.TempDir() + "/missing/s"
 	for _, c := range [][2]string{
@@ -52,16 +51,17 @@ func TestListenRejectsBadInputAsNetDoes(t *testing.T) {
 }
 
 func TestListenWithReusePort(t *testing.T) {
+	matrix.NeedPoller(t, "ReusePort")
 	lc := netshim.ListenConfig{ReusePort: true}
 	stream := opened(lc.Listen(t.Context(), "tcp", "127.0.0.1:0"))(t).Addr().String()
 	opened(lc.Listen(t.Context(), "tcp", stream))(t)
 	_, err := netshim.Listen("tcp", stream)
-	failsWith(t, err, syscall.EADDRINUSE)
+	failsWith(t, err, errno.AddrInUse)
 
 	packet := opened(lc.ListenPacket(t.Context(), "udp", "127.0.0.1:0"))(t).LocalAddr().String()
 	opened(lc.ListenPacket(t.Context(), "udp", packet))(t)
 	_, err = netshim.ListenPacket("udp", packet)
-	failsWith(t, err, syscall.EADDRINUSE)
+	failsWith(t, err, errno.AddrInUse)
 }
 
 func TestListenerCallsOnlyItsDeadlineTemporary(t *testing.T) {
@@ -85,6 +85,7 @@ func TestListenerCallsOnlyItsDeadlineTemporary(t *testing.T) {
 }
 
 func TestListenerFromFile(t *testing.T) {
+	matrix.NotOnWine(t, "duplicating a socket")
 	inHubAndOut(t, func(t *testing.T) {
 		original := opened(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))(t)
 		file := opened(original.File())(t)
@@ -104,6 +105,7 @@ func TestListenerFromFile(t *testing.T) {
 }
 
 func TestListenerFromUnsuitableFile(t *testing.T) {
+	matrix.NotOnWine(t, "duplicating a socket")
 	client, _ := loopbackTCPConns(t)
 	packet := opened(netshim.ListenPacket("udp", "127.0.0.1:0"))(t).(*netshim.UDPConn)
 	closed := opened(client.File())(t)

@@ -7,9 +7,9 @@ import (
 	"io"
 	"net"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
@@ -183,7 +183,7 @@ func (c *TLSConn) sayGoodbye() error {
 func (c *TLSConn) takeLeave() error {
 	owed := c.wire.held() > 0
 	err := c.sayGoodbye()
-	if !owed && (errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)) {
+	if !owed && (errors.Is(err, errno.BrokenPipe) || errors.Is(err, errno.ConnReset)) {
 		return nil
 	}
 	return err

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -140,7 +138,9 @@ func TestTLSBadRecordWhileWriteIsParked(t *testing.T) {
 		if err := reader.outcome(t); !errors.As(err, &failure) || failure.Op != "local error" {
 			t.Fatalf("Read: %v, want a bad record", err)
 		}
-		writer.stillParked(t)
+		if matrix.HasPoller() { // without one the pair is TCP, whose buffers go on growing for a while
+			writer.stillParked(t)
+		}
 		if _, err := io.Copy(io.Discard, peer); !errors.As(err, &failure) || failure.Op != "remote error" {
 			t.Errorf("the peer read %v, want our alert behind intact data", err)
 		}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package netshim_test
 
 import (
@@ -13,6 +11,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
 )
@@ -24,6 +23,7 @@ func udpSocketAt(t *testing.T, address string) (*netshim.UDPConn, netip.AddrPort
 }
 
 func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		t.Run(address, func(t *testing.T) {
 			if address[0] == '[' {
@@ -56,6 +56,7 @@ func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
 }
 
 func TestUDPDualStackSocketAnswersIPv4(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
 	needIPv6Loopback(t)
 	server, at := udpSocketAt(t, ":0")
 	client, clientAt := udpSocketAt(t, "127.0.0.1:0")
@@ -69,13 +70,14 @@ func TestUDPDualStackSocketAnswersIPv4(t *testing.T) {
 		_, _, err = server.WriteMsgUDPAddrPort([]byte("long"), nil, to)
 		succeeds(t, err)
 		n, _, flags, sender, err := client.ReadMsgUDP(make([]byte, 2), nil)
-		if err != nil || n != 2 || flags != syscall.MSG_TRUNC || sender.Port != int(at.Port()) {
+		if err != nil || n != 2 || flags != msgTrunc || sender.Port != int(at.Port()) {
 			t.Errorf("ReadMsgUDP = %d bytes, flags %#x, from %v, %v", n, flags, sender, err)
 		}
 	}
 }
 
 func TestUDPRejectsBadDestinations(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
 	free, at := udpSocketAt(t, "127.0.0.1:0")
 	connected := opened(netshim.Dial("udp", at.String()))(t).(*netshim.UDPConn)
 	_, err := connected.WriteTo(nil, free.LocalAddr())
@@ -85,7 +87,7 @@ func TestUDPRejectsBadDestinations(t *testing.T) {
 	_, err = free.WriteTo(nil, &net.TCPAddr{})
 	failsWith(t, err, syscall.EINVAL)
 	_, err = free.WriteTo(make([]byte, 1<<16), free.LocalAddr())
-	failsWith(t, err, syscall.EMSGSIZE)
+	failsWith(t, err, errno.MessageSize)
 	failsWith(t, netshim.WaitHangup(connected), errors.ErrUnsupported)
 
 	port := int(at.Port())
@@ -107,6 +109,7 @@ func TestUDPRejectsBadDestinations(t *testing.T) {
 }
 
 func TestUDPReadFromEndsEarly(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
 	matrix.Run(t, func(t *testing.T) {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
 		read := func() error {
@@ -127,6 +130,7 @@ func TestUDPReadFromEndsEarly(t *testing.T) {
 }
 
 func TestUDPAddrPortCallsDoNotAllocate(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
 	if runtime.GOOS != "linux" {
 		t.Skip("promised only on Linux")
 	}

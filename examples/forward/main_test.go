@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -7,7 +5,6 @@ import (
 	"io"
 	"net"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -16,6 +13,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
@@ -79,7 +77,7 @@ func TestRefusedTargetClosesTheClient(t *testing.T) {
 			t.Errorf("got %q, want nothing", reply)
 		}
 	}, hub.WithErrorHandler(func(err error) { reported = err }))
-	if !errors.Is(reported, syscall.ECONNREFUSED) {
+	if !errors.Is(reported, errno.ConnRefused) {
 		t.Errorf("reported %v, want a refused connection", reported)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/sched"
 )
 
@@ -40,9 +41,9 @@ func mayPass(err error) bool {
 	if sched.Current().Cancelled() != nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		return false
 	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+	if code, ok := errors.AsType[syscall.Errno](err); ok {
 		// Linux passes a new connection's network errors on to accept, so the harmless ones are many.
-		return errno != syscall.EBADF && errno != syscall.EINVAL && errno != syscall.ENOTSOCK
+		return code != syscall.EBADF && code != errno.Invalid && code != errno.NotASocket
 	}
 	var temporary interface{ Temporary() bool }
 	return errors.As(err, &temporary) && temporary.Temporary()

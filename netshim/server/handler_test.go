@@ -1,5 +1,3 @@
-//go:build unix
-
 package server_test
 
 import (
@@ -378,8 +376,10 @@ func TestConnectionWithAnAbandonedReadIsNotReused(t *testing.T) {
 }
 
 func TestUploadedFilesAreRemoved(t *testing.T) {
+	matrix.NotOnWine(t, "removing a folder")
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
+	t.Setenv("TMP", dir) // Windows
 	matrix.Run(t, func(t *testing.T) {
 		s := startSite(listen(), nil, nil, func(w http.ResponseWriter, r *http.Request) {
 			must(0, r.ParseMultipartForm(0))

@@ -1,5 +1,3 @@
-//go:build unix
-
 package server_test
 
 import (
@@ -9,12 +7,12 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/internal/testcert"
 	"github.com/greenhub/greenhub/netshim"
@@ -149,7 +147,7 @@ func TestShutdownFromAPlainGoroutineWaitsForHandlers(t *testing.T) {
 			if err == nil {
 				late.Close()
 			}
-			return errors.Is(err, syscall.ECONNREFUSED)
+			return errors.Is(err, errno.ConnRefused)
 		})
 		ping(t, c)
 		if !s.Stopping() || serving.Dead() || len(done) > 0 {
@@ -228,6 +226,7 @@ func TestHandshakesTimeOutWithOneReport(t *testing.T) {
 }
 
 func TestDatagramRepliesDuringShutdown(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
 	matrix.Run(t, func(t *testing.T) {
 		var release syncshim.Event
 		started := 0

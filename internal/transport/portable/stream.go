@@ -4,9 +4,9 @@ import (
 	"io"
 	"net"
 	"os"
-	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -116,7 +116,7 @@ func (s *stream) WaitHangup() error {
 func (s *stream) Write(p []byte) (int, error) {
 	return s.send(p, maxPiece, s.conn.Write, func() error {
 		if s.writeEnded {
-			return os.NewSyscallError("write", syscall.EPIPE)
+			return os.NewSyscallError("write", errno.BrokenPipe)
 		}
 		return nil
 	})

@@ -1,0 +1,100 @@
+package netshim_test
+
+import (
+	"errors"
+	"io"
+	"net"
+	"testing"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+// These hold on every back end, but are hardest without a poller, where a goroutine is still
+// reading or writing after its caller has gone.
+
+// fill writes flood until c takes no more, and returns how much Write counted.
+func fill(t *testing.T, c net.Conn) (sent int) {
+	t.Helper()
+	for stalled := false; !stalled; {
+		before := sent
+		errorIs(t, "Write", greenlet.Timeout(moment, func() error {
+			n, err := c.Write(flood[sent:])
+			sent += n
+			return err
+		}), hub.ErrTimeout)
+		stalled = sent == before
+	}
+	return sent
+}
+
+func TestWhatAnInterruptedWriteCountedComesBeforeTheEnd(t *testing.T) {
+	onStreams(t, func(t *testing.T, network string) {
+		for _, hangUp := range []func(net.Conn) error{shutWrite, net.Conn.Close} {
+			c, peer := connPair(t, network)
+			sent := fill(t, c)
+			noError(t, hangUp(c))
+			expectUntilEOF(t, peer, flood[:sent])
+		}
+	})
+}
+
+// TestMain's leak check sees a goroutine that goes on waiting for the other end to read.
+func TestBothEndsCloseWithFullBuffers(t *testing.T) {
+	onStreams(t, func(t *testing.T, network string) {
+		c, peer := connPair(t, network)
+		fill(t, c)
+		fill(t, peer)
+		noError(t, errors.Join(c.Close(), peer.Close()))
+	})
+}
+
+func TestPollingWithAZeroTimeoutGetsItsData(t *testing.T) {
+	onKernelStreams(t, func(t *testing.T, network string) {
+		c, peer := connPair(t, network)
+		sendText(t, peer, "x")
+		noError(t, greenlet.Timeout(patience, func() error {
+			for {
+				expired, err := greenlet.MoveOnAfter(0, func() error { return readByte(c) })
+				if !expired || err != nil {
+					return err
+				}
+			}
+		}))
+	})
+}
+
+func TestReadWorksLongAfterAnAbandonedOne(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		c, peer := connPair(t, "tcp")
+		errorIs(t, "Read", greenlet.Timeout(moment, func() error { return readByte(c) }), hub.ErrTimeout)
+		noError(t, timeshim.Sleep(10*moment)) // the goroutine gives up
+		reader := parkCall(t, func() error { expectText(t, c, "late"); return nil })
+		sendText(t, peer, "late")
+		noError(t, reader.outcome(t))
+	})
+}
+
+func TestCloseReadEndsAParkedRead(t *testing.T) {
+	onStreams(t, func(t *testing.T, network string) {
+		c, _ := connPair(t, network)
+		reader := parkCall(t, func() error { return readByte(c) })
+		noError(t, c.(interface{ CloseRead() error }).CloseRead())
+		errorIs(t, "Read", reader.outcome(t), io.EOF)
+	})
+}
+
+func TestWhatNeedsAPollerSaysSo(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		if matrix.HasPoller() {
+			t.Skip("it has one")
+		}
+		c, _ := connPair(t, "tcp")
+		errorIs(t, "raw Read", rawOf(t, c).Read(never), errors.ErrUnsupported)
+		_, err := (&netshim.ListenConfig{ReusePort: true}).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		errorIs(t, "ReusePort", err, errors.ErrUnsupported)
+	})
+}
