@@ -54,6 +54,7 @@ func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
 		return nil, err
 	}
 	if e.Protocol.IsDatagram() {
+		e.Control = revealed(e.Control)
 		return instantly(func() (net.Conn, error) { return dial(context.Background(), e) })
 	}
 

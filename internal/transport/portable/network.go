@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"syscall"
 
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport"
@@ -23,6 +24,20 @@ func instantly[T any](call func() (T, error)) (T, error) {
 	return value, bare(err)
 }
 
+type control = func(network, address string, c syscall.RawConn) error
+
+// revealed undoes instantly's hiding for the user's own code, which may park.
+func revealed(hook control) control {
+	if hook == nil {
+		return nil
+	}
+	return func(network, address string, c syscall.RawConn) error {
+		native.Reveal()
+		defer native.Hide()
+		return hook(network, address, c)
+	}
+}
+
 // wrap takes conn over. If others have had its descriptor, they may have set a linger.
 func wrap(conn net.Conn, protocol transport.Protocol, exposed bool) transport.Stream {
 	if protocol.IsTCP() || protocol == transport.Unix {
@@ -39,7 +54,7 @@ func listen[S any](e transport.Endpoint, method func(*net.ListenConfig, context.
 		var none S
 		return none, unsupported("ReusePort")
 	}
-	config := &net.ListenConfig{Control: e.Control, KeepAlive: -1}
+	config := &net.ListenConfig{Control: revealed(e.Control), KeepAlive: -1}
 	config.SetMultipathTCP(false)
 	return instantly(func() (S, error) {
 		return method(config, context.Background(), e.Protocol.String(), e.Local.Net(e.Protocol).String())
