@@ -5,6 +5,9 @@
 //		return osshim.Command("make", "all").Run() // killed and reaped if late
 //	})
 //
+// A call that goes "through hub.Offload" does not start once its caller is killed
+// or timed out, but one that has started runs to its end.
+//
 // Outside a hub the calls simply block. They reach the real system even under
 // simulation. On Windows, pipes and the console are served by goroutines
 // instead of the poller, and [Select] is unsupported.
