@@ -1,0 +1,100 @@
+package vet
+
+// What the analyser knows about greenhub.
+
+const (
+	sleepKey   = "greenhub/timeshim.Sleep"
+	patchedKey = "greenhub/monkey.Patched"
+	yieldKey   = "greenhub/greenlet.Yield"
+)
+
+// A role is what a function does with a function or HTTP handler that it is given.
+type role uint8
+
+const (
+	unknown role = iota
+	called       // runs on the caller, in a hub if the caller is
+	spawned      // runs in a hub, wherever the caller is
+	offHub       // runs on a plain goroutine
+)
+
+var roles = table(map[role]string{
+	spawned: `
+		greenhub/hub.{Run,Microtask,WithErrorHandler,WithMicrotaskHook}
+		greenhub/hub.Hub.{Do,DoContext,Post}
+		greenhub/hub/hubtest.{Run,AssertSwitches,AssertNoSwitch}
+		greenhub/greenlet.{Spawn,SpawnLater,Async,Map,MapSeq,MapSeqUnordered}
+		greenhub/greenlet.Greenlet.{Link,AfterEnd}
+		greenhub/greenlet.Group.Spawn
+		greenhub/greenlet.Pool.{Spawn,TrySpawn}
+		greenhub/timeshim.AfterFunc
+		greenhub/osshim.HandleSignal
+		greenhub/netshim/server.Handler
+		greenhub/cluster.{Call,CallAll}
+		greenhub/cluster.Cluster.{Run,Send,Broadcast}
+		greenhub/sim.{Run,Search,Explore,NewHost}
+		greenhub/sim.Host.Spawn`,
+	called: `
+		greenhub/greenlet.{Timeout,MoveOnAfter,Shield,ShieldFor,WithContext,Scope}
+		greenhub/osshim.File.Control
+		sync.Once.Do sync.Map.Range
+		sort.{Slice,SliceStable,Search}
+		slices.{SortFunc,SortStableFunc,ContainsFunc,IndexFunc,DeleteFunc,Collect,Sorted}
+		path/filepath.{Walk,WalkDir} io/fs.WalkDir
+		runtime/pprof.Do runtime/trace.WithRegion`,
+	offHub: `
+		greenhub/hub.{Offload,WithStallHook} greenhub/netshim.Lookup greenhub/monkey.Go
+		sync.WaitGroup.Go time.AfterFunc context.AfterFunc net/http.TimeoutHandler`,
+})
+
+// callbacks run what they are given on the hub's own goroutine, which cannot park.
+var callbacks = set(`
+	greenhub/hub.{Microtask,WithErrorHandler,WithMicrotaskHook} greenhub/hub.Hub.Post
+	greenhub/cluster.Cluster.{Send,Broadcast}`)
+
+// needsHub holds the functions that panic outside a hub, so their callers are in one.
+var needsHub = set(`
+	greenhub/hub.Microtask
+	greenhub/greenlet.{Spawn,SpawnLater,Async,Map}
+	greenhub/greenlet.Group.Spawn
+	greenhub/greenlet.Pool.{Spawn,TrySpawn}
+	greenhub/osshim.HandleSignal
+	greenhub/netshim/server.Handler`)
+
+// hubTests tell code how it is being run. A function that branches on one is
+// trusted to wait natively only where that is safe.
+var hubTests = []string{"greenhub/hub.Current", "greenhub/greenlet.Current", patchedKey}
+
+// parking holds the calls that may park, other than a socket's. It leaves out
+// Cond.Wait, which first releases its lock.
+var parking = set(`
+	greenhub/hub.{Offload,Recv,Send}
+	greenhub/hub.Hub.{Do,DoContext}
+	greenhub/hub.Waiter.{Park,ParkShielded}
+	greenhub/greenlet.{Yield,JoinAll,KillAll,WaitAny,WaitIdle,Scope,Map,MapSeq,MapSeqUnordered}
+	greenhub/greenlet.Greenlet.{Wait,Join}
+	greenhub/greenlet.Future.Get
+	greenhub/greenlet.Group.Join
+	greenhub/greenlet.Pool.{Spawn,Add,Join,WaitAvailable}
+	greenhub/timeshim.Sleep greenhub/timeshim.Timer.Wait greenhub/timeshim.Ticker.Wait
+	greenhub/syncshim.Select
+	greenhub/syncshim.Channel.{Get,Put,All}
+	greenhub/syncshim.Queue.{Get,Peek,Join,All}
+	greenhub/syncshim.Event.Wait greenhub/syncshim.WaitGroup.Wait greenhub/syncshim.Result.{Get,Wait}
+	greenhub/syncshim.Semaphore.Acquire
+	greenhub/syncshim.Mutex.{Lock,Acquire} greenhub/syncshim.ReentrantMutex.{Lock,Acquire}
+	greenhub/syncshim.RWMutex.{Lock,Acquire,RLock,RAcquire}
+	greenhub/netshim.{Dial,DialContext,DialTimeout,DialTCP,DialUnix,DialTLS,WaitHangup,WaitReadable}
+	greenhub/netshim.{Lookup,LookupAddr,LookupHost,LookupIP,LookupNetIP,LookupPort}
+	greenhub/netshim.Dialer.{Dial,DialContext,DialTLS}
+	greenhub/netshim/server.Stream.{Serve,Shutdown}
+	greenhub/netshim/server.Datagram.{Serve,Shutdown}
+	greenhub/netshim/server.HTTP.{Serve,Shutdown}
+	greenhub/osshim.{Open,OpenFile,Create,ReadFile,WriteFile,Select,WaitReadable,WaitWritable,WaitSignal}
+	greenhub/osshim.Cmd.{Run,Start,Wait,WaitExit,Output,CombinedOutput}
+	greenhub/osshim.File.{Read,ReadAt,Write,WriteAt,Seek,Stat,Sync}
+	greenhub/osshim.Signals.Wait
+	greenhub/cluster.{Call,CallAll} greenhub/cluster.Cluster.Run greenhub/cluster.Node.{Serve,WaitStop}`)
+
+// adopters make a socket of package net safe for a hub.
+var adopters = set(`greenhub/netshim.{AdoptConn,AdoptListener} greenhub/netshim/server.HTTP.Serve`)

@@ -1,0 +1,159 @@
+package vet
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+	"slices"
+
+	astedge "golang.org/x/tools/go/ast/edge"
+)
+
+// A wait is one way in which code stalls a hub.
+type wait struct {
+	Chain       []string // the functions of other packages that lead to it
+	Cause, Cure string
+	Where       string
+	Needs       remedy
+}
+
+func (w wait) String() string {
+	if w.Chain == nil {
+		return w.Cause + "; " + w.Cure
+	}
+	return fmt.Sprintf("%s: at %s, %s; %s", arrows(w.Chain), w.Where, w.Cause, w.Cure)
+}
+
+// A summary is what a function's importers need to know about it.
+type summary struct {
+	Waits    []wait // the nearest for each remedy
+	Products []wait // likewise, for the function or handler that it returns
+	Parks    bool
+	Roles    []role // by parameter
+}
+
+// spawnedVar marks a field or global whose value a hub runs.
+type spawnedVar struct{}
+
+func (*summary) AFact()    {}
+func (*spawnedVar) AFact() {}
+
+func (g *graph) summaryOf(fn *types.Func) (s summary) {
+	g.pass.ImportObjectFact(fn, &s)
+	return s
+}
+
+// findForeignWaits makes a stall of each edge that leaves the package for something that waits.
+func (g *graph) findForeignWaits(f *function) {
+	for _, e := range f.edges {
+		for _, w := range g.foreignWaits(e.target) {
+			// scanCall has seen the direct calls of the standard library, and knows more about them.
+			if call, ok := e.at.(*ast.CallExpr); !ok || w.Chain != nil || g.callee(call) == "" {
+				g.addStall(f, stall{at: e.at, wait: w})
+			}
+		}
+	}
+}
+
+func (g *graph) foreignWaits(t target) []wait {
+	switch {
+	case t.product != nil:
+		return g.summaryOf(t.product).Products
+	case t.foreign == nil:
+		return nil
+	case cures[key(t.foreign)] != "":
+		return []wait{nativeCall(t.foreign)}
+	}
+	return g.summaryOf(t.foreign).Waits
+}
+
+func (g *graph) exportFacts() {
+	for fn, f := range g.byObject {
+		if !fn.Exported() {
+			continue
+		}
+		s := summary{
+			Waits: g.nearestWaits(shortName(fn), []target{{local: f}}),
+			Parks: f.parks != "",
+		}
+		var products []target
+		for _, stmt := range f.returns {
+			result := nth(stmt.Results, 0)
+			if t := g.info.TypeOf(result); t != nil && isRunnable(t) {
+				products = append(products, g.resolve(result)...)
+			}
+		}
+		s.Products = g.nearestWaits(shortName(fn)+"'s result", products)
+		for i := range f.signature.Params().Len() {
+			s.Roles = append(s.Roles, g.roleOf(target{local: f}, i))
+		}
+		if s.Waits != nil || s.Products != nil || s.Parks || slices.ContainsFunc(s.Roles, func(r role) bool { return r != unknown }) {
+			g.pass.ExportObjectFact(fn, &s)
+		}
+	}
+	for v := range g.spawned {
+		if v.Pkg() == g.pass.Pkg && v.Exported() && !isLocal(v) {
+			g.pass.ExportObjectFact(v, new(spawnedVar))
+		}
+	}
+}
+
+func isRunnable(t types.Type) bool {
+	_, isFunc := t.Underlying().(*types.Signature)
+	return isFunc || types.NewMethodSet(t).Lookup(nil, "ServeHTTP") != nil
+}
+
+// nearestWaits searches breadth first from some targets, and returns the first wait for each remedy.
+func (g *graph) nearestWaits(name string, from []target) (waits []wait) {
+	add := func(chain []string, w wait) {
+		if !slices.ContainsFunc(waits, func(other wait) bool { return other.Needs == w.Needs }) {
+			w.Chain = slices.Concat(chain, w.Chain)
+			if isDependency(g.pass) && w.Needs == noRemedy {
+				w.Cure = offload + ", or use the patched build"
+			}
+			waits = append(waits, w)
+		}
+	}
+	chains := map[*function][]string{}
+	var queue []*function
+	for _, t := range from {
+		if t.local != nil {
+			queue, chains[t.local] = append(queue, t.local), []string{name}
+		}
+		for _, w := range g.foreignWaits(t) {
+			if w.Chain != nil {
+				add([]string{name}, w)
+			}
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		f := queue[0]
+		for _, s := range f.stalls {
+			if g.counts(f, s.at) {
+				add(chains[f], s.wait)
+			}
+		}
+		for _, e := range f.edges {
+			if e.local != nil && chains[e.local] == nil && !f.trusted && g.counts(f, e.at) {
+				queue, chains[e.local] = append(queue, e.local), extend(chains[f], e.local.name)
+			}
+		}
+	}
+	return waits
+}
+
+// counts reports whether importers should hear of what happens at a node of f. A dependency
+// is not the user's to annotate, and often waits only in a rare case, so there only code
+// outside every branch, and ahead of every return, counts.
+func (g *graph) counts(f *function, at ast.Node) bool {
+	if !isDependency(g.pass) {
+		return true
+	}
+	for c := range g.cursor(at).Enclosing() {
+		switch c.ParentEdgeKind() {
+		case astedge.IfStmt_Body, astedge.IfStmt_Else, astedge.CaseClause_Body, astedge.CommClause_Body:
+			return false
+		}
+	}
+	return len(f.returns) == 0 || at.Pos() < f.returns[0].End()
+}

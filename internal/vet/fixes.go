@@ -1,0 +1,157 @@
+package vet
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	astedge "golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// Each function here returns no fix rather than one that might not compile. Edits stay
+// clear of operands, so that comments survive and nested fixes do not collide.
+
+func fix(message string, edits ...[]analysis.TextEdit) []analysis.SuggestedFix {
+	return []analysis.SuggestedFix{{Message: message, TextEdits: slices.Concat(edits...)}}
+}
+
+func replace(start, end token.Pos, text string) []analysis.TextEdit {
+	return []analysis.TextEdit{{Pos: start, End: end, NewText: []byte(text)}}
+}
+
+// inBlock reports whether a statement is one of a list, and so may become an if statement.
+func inBlock(stmt inspector.Cursor) bool {
+	kind := stmt.ParentEdgeKind()
+	return kind == astedge.BlockStmt_List || kind == astedge.CaseClause_Body || kind == astedge.CommClause_Body
+}
+
+// checked rewrites a statement, whose text up to start becomes head and whose end gains
+// tail, so that the function returns the error. blanks are the results before that.
+func (g *graph) checked(stmt inspector.Cursor, start token.Pos, blanks, head, tail string) []analysis.TextEdit {
+	leave := g.returnError(stmt)
+	if leave == "" || !inBlock(stmt) {
+		return nil
+	}
+	n := stmt.Node()
+	return slices.Concat(
+		replace(n.Pos(), start, "if "+blanks+"err := "+head),
+		replace(n.End(), n.End(), tail+"; err != nil {\n"+leave+"\n}"))
+}
+
+func (g *graph) fixDropped(call inspector.Cursor) []analysis.SuggestedFix {
+	if edits := g.checked(call.Parent(), call.Node().Pos(), "", "", ""); edits != nil {
+		return fix("Return the error", edits)
+	}
+	return nil
+}
+
+func (g *graph) fixSleep(c inspector.Cursor) []analysis.SuggestedFix {
+	timeshim, imports := g.qualifier(c, "timeshim")
+	if timeshim == "" || c.ParentEdgeKind() != astedge.ExprStmt_X {
+		return nil
+	}
+	if edits := g.checked(c.Parent(), c.Node().(*ast.CallExpr).Lparen, "", timeshim+".Sleep", ""); edits != nil {
+		return fix("Use timeshim.Sleep", imports, edits)
+	}
+	return nil
+}
+
+func (g *graph) fixNet(c inspector.Cursor, fn *types.Func) []analysis.SuggestedFix {
+	netshim, imports := g.qualifier(c, "netshim")
+	if netshim == "" || g.assertsNativeSocket() {
+		return nil
+	}
+	callee := c.Node().(*ast.CallExpr).Fun
+	return fix("Use netshim."+fn.Name(), imports, replace(callee.Pos(), callee.End(), netshim+"."+fn.Name()))
+}
+
+// assertsNativeSocket reports whether the package has a conn.(*net.TCPConn) or the like,
+// which netshim's sockets would compile with and then fail.
+func (g *graph) assertsNativeSocket() bool {
+	for c := range g.root.Preorder((*ast.StarExpr)(nil)) {
+		kind := c.ParentEdgeKind()
+		if (kind == astedge.TypeAssertExpr_Type || kind == astedge.CaseClause_List) &&
+			nativeSockets[typeKey(g.info.TypeOf(c.Node().(ast.Expr)))] {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *graph) fixSend(c inspector.Cursor) []analysis.SuggestedFix {
+	send := c.Node().(*ast.SendStmt)
+	hub, imports := g.qualifier(c, "hub")
+	channel, ok := underlying(g.info.TypeOf(send.Chan)).(*types.Chan)
+	// Send infers its type from both operands, so they must agree exactly.
+	if hub == "" || !ok || !types.Identical(channel.Elem(), g.info.TypeOf(send.Value)) {
+		return nil
+	}
+	if edits := g.checked(c, send.Pos(), "", hub+".Send(", ")"); edits != nil {
+		return fix("Use hub.Send", imports, edits, replace(send.Chan.End(), send.Value.Pos(), ", "))
+	}
+	return nil
+}
+
+func (g *graph) fixReceive(c inspector.Cursor) []analysis.SuggestedFix {
+	receive, stmt := c.Node().(*ast.UnaryExpr), c.Parent()
+	hub, imports := g.qualifier(c, "hub")
+	if _, ok := underlying(g.info.TypeOf(receive.X)).(*types.Chan); !ok || hub == "" {
+		return nil
+	}
+	var edits []analysis.TextEdit
+	switch n := stmt.Node().(type) {
+	case *ast.ExprStmt:
+		edits = g.checked(stmt, receive.X.Pos(), "_, _, ", hub+".Recv(", ")")
+	case *ast.AssignStmt:
+		leave := g.returnError(stmt)
+		if n.Tok != token.DEFINE || len(n.Rhs) > 1 || leave == "" || !inBlock(stmt) || !g.mayDeclare("err", n.Pos()) {
+			return nil
+		}
+		more := ", err := "
+		if len(n.Lhs) == 1 {
+			more = ", _, err := "
+		}
+		edits = slices.Concat(
+			replace(n.Lhs[len(n.Lhs)-1].End(), receive.X.Pos(), more+hub+".Recv("),
+			replace(n.End(), n.End(), ")\nif err != nil {\n"+leave+"\n}"))
+	}
+	if edits == nil {
+		return nil
+	}
+	return fix("Use hub.Recv", imports, edits)
+}
+
+// fixLock changes a lock's type, if all that the package does with it is call its methods.
+func (g *graph) fixLock(lock *types.Var, kind string) []analysis.SuggestedFix {
+	if lock == nil || lock.Pkg() != g.pass.Pkg || lock.Exported() || g.values.params[lock] || g.values.assigned[lock] != nil {
+		return nil
+	}
+	for _, use := range g.values.uses[lock] {
+		if withQualifier(g.cursor(use)).ParentEdgeKind() != astedge.SelectorExpr_X {
+			return nil
+		}
+	}
+	name, ok := g.root.FindByPos(lock.Pos(), lock.Pos()+token.Pos(len(lock.Name())))
+	if !ok {
+		return nil
+	}
+	var declared ast.Expr
+	switch n := name.Parent().Node().(type) {
+	case *ast.Field:
+		if len(n.Names) == 1 && lock.IsField() {
+			declared = n.Type
+		}
+	case *ast.ValueSpec:
+		if len(n.Names) == 1 {
+			declared = n.Type
+		}
+	}
+	syncshim, imports := g.qualifier(name, "syncshim")
+	if _, plain := declared.(*ast.SelectorExpr); !plain || syncshim == "" || typeKey(lock.Type()) != "sync."+kind {
+		return nil
+	}
+	return fix("Use syncshim."+kind, imports, replace(declared.Pos(), declared.End(), syncshim+"."+kind))
+}

@@ -1,0 +1,130 @@
+package vet
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path/filepath"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// A graph is one package's functions and the calls between them.
+type graph struct {
+	pass *analysis.Pass
+	info *types.Info
+	root inspector.Cursor
+
+	values  values
+	ignored map[line]bool
+	patches patches
+
+	functions []*function // in source order, and then the entries
+	bySyntax  map[ast.Node]*function
+	byObject  map[*types.Func]*function
+	entries   map[ast.Expr]*function
+	spawned   map[*types.Var]bool // whatever these hold ends up running in a hub
+}
+
+// A function is a declaration, a literal, a file's initialisers, or an entry.
+// An entry stands for a hub calling a value that it was given, so it has edges and no body.
+type function struct {
+	name      string           // empty for a literal
+	cursor    inspector.Cursor // of the declaration or literal
+	body      *ast.BlockStmt
+	signature *types.Signature
+	spawns    ast.Expr // the value that an entry calls
+
+	calls   []call
+	returns []*ast.ReturnStmt
+	edges   []edge
+	invokes []*types.Var // the parameters, fields and globals that it calls
+	stalls  []stall
+	parks   string // a call by which it may park, if any
+	unlocks bool   // it releases a native lock that its caller took
+	trusted bool   // see hubTests
+
+	greenPath []string // how a hub comes to run it; nil if none is known to
+	callback  bool     // that path starts at one of callbacks
+}
+
+// A call is one call that a function makes.
+type call struct {
+	*ast.CallExpr
+	detached bool // by a go statement
+}
+
+// An edge says that a function runs its target, on its own goroutine.
+type edge struct {
+	at ast.Node
+	target
+}
+
+// A stall is a wait, and the place in this package that leads to it.
+type stall struct {
+	wait
+	at     ast.Node
+	fixes  []analysis.SuggestedFix
+	opened *ast.CallExpr // for a call on a socket, where that was opened, if known
+}
+
+func newGraph(pass *analysis.Pass) *graph {
+	g := &graph{
+		pass:     pass,
+		info:     pass.TypesInfo,
+		root:     inspector.New(pass.Files).Root(), // not the shared pass, which would index the standard library too
+		bySyntax: map[ast.Node]*function{},
+		byObject: map[*types.Func]*function{},
+		entries:  map[ast.Expr]*function{},
+		spawned:  map[*types.Var]bool{},
+	}
+	g.findIgnored()
+	g.findPatches()
+	g.indexValues()
+	g.declareFunctions()
+	for _, f := range g.functions {
+		g.scan(f)
+	}
+	g.link()
+	g.findParks()
+	for _, f := range g.functions {
+		g.findForeignWaits(f)
+		g.findHeldLocks(f)
+	}
+	g.markGreen()
+	g.exportFacts()
+	return g
+}
+
+// addStall records that f waits natively at s.at, unless that is excused.
+func (g *graph) addStall(f *function, s stall) {
+	if f.trusted || g.isIgnored(s.at) || g.patches.cover(s.Needs) {
+		return
+	}
+	if s.Where == "" {
+		s.Where = g.where(s.at.Pos())
+	}
+	f.stalls = append(f.stalls, s)
+}
+
+// enclosing returns the innermost function around a node.
+func (g *graph) enclosing(c inspector.Cursor) *function {
+	for outer := range c.Enclosing() {
+		if f := g.bySyntax[outer.Node()]; f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+func (g *graph) cursor(node ast.Node) inspector.Cursor {
+	c, _ := g.root.FindNode(node)
+	return c
+}
+
+func (g *graph) where(pos token.Pos) string {
+	position := g.pass.Fset.Position(pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(position.Filename), position.Line)
+}

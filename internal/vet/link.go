@@ -1,0 +1,173 @@
+package vet
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+)
+
+// link finds every edge and entry. What a call does with its arguments depends on
+// the edges of its callee, so link repeats until nothing grows.
+func (g *graph) link() {
+	for before, after := -1, 0; before != after; before, after = after, g.size() {
+		for i := 0; i < len(g.functions); i++ { // entries are appended meanwhile
+			f := g.functions[i]
+			g.addEdges(f, f.spawns, f.spawns)
+			for _, c := range f.calls {
+				g.linkCall(f, c)
+			}
+			g.inherit(f)
+		}
+		for _, v := range g.values.order {
+			if g.isSpawned(v) && !g.values.params[v] {
+				for _, value := range g.values.assigned[v] {
+					g.addEntry("the value of "+v.Name(), value, false)
+				}
+			}
+		}
+	}
+}
+
+func (g *graph) size() int {
+	n := len(g.functions) + len(g.spawned)
+	for _, f := range g.functions {
+		n += len(f.edges) + len(f.invokes)
+	}
+	return n
+}
+
+func (g *graph) linkCall(f *function, c call) {
+	if g.info.Types[c.Fun].IsType() {
+		return
+	}
+	if !c.detached {
+		g.addEdges(f, c.CallExpr, c.Fun)
+	}
+	for _, t := range g.resolve(c.Fun) {
+		for i, arg := range g.arguments(c.CallExpr) {
+			switch g.roleOf(t, i) {
+			case spawned:
+				g.addEntry(t.name(), arg, t.foreign != nil && callbacks[key(t.foreign)])
+			case called:
+				if !c.detached {
+					g.addEdges(f, arg, arg)
+				}
+			}
+		}
+	}
+}
+
+// roleOf says what t does with its argument i.
+func (g *graph) roleOf(t target, i int) role {
+	switch {
+	case t.local != nil:
+		if param := parameter(t.local.signature, i); g.spawned[param] {
+			return spawned
+		} else if slices.Contains(t.local.invokes, param) {
+			return called
+		}
+	case t.foreign != nil:
+		param := parameter(t.foreign.Signature(), i)
+		if r, ok := roles[key(t.foreign)]; ok && param != nil {
+			if _, isFunc := param.Type().Underlying().(*types.Signature); isFunc || isHandler(param.Type()) {
+				return r
+			}
+		}
+		if roles := g.summaryOf(t.foreign).Roles; len(roles) > 0 {
+			return roles[min(i, len(roles)-1)]
+		}
+	}
+	return unknown
+}
+
+func (t target) name() string {
+	if t.foreign != nil {
+		return shortName(t.foreign)
+	}
+	if t.local.name == "" {
+		return "a function literal"
+	}
+	return t.local.name
+}
+
+func (g *graph) addEdges(f *function, at ast.Node, callee ast.Expr) {
+	for _, t := range g.resolve(callee) {
+		if e := (edge{at, t}); !slices.Contains(f.edges, e) {
+			f.edges = append(f.edges, e)
+		}
+	}
+}
+
+func (g *graph) addEntry(name string, value ast.Expr, callback bool) {
+	if value != nil && g.entries[value] == nil {
+		g.entries[value] = &function{spawns: value, greenPath: []string{name}, callback: callback}
+		g.functions = append(g.functions, g.entries[value])
+	}
+}
+
+// inherit notes the variables that f calls, itself or through the literals that it runs.
+// A named function's are left to it, since it may serve callers outside the hub too;
+// but what an entry runs is in the hub for certain.
+func (g *graph) inherit(f *function) {
+	invoke := func(v *types.Var) {
+		switch {
+		case f.spawns == nil:
+			if !slices.Contains(f.invokes, v) {
+				f.invokes = append(f.invokes, v)
+			}
+		// A closure that is spawned from outside says nothing of its maker's other callers.
+		case !g.values.params[v] || v.Parent().Contains(f.spawns.Pos()):
+			g.spawned[v] = true
+		}
+	}
+	for _, e := range f.edges {
+		if e.variable != nil {
+			invoke(e.variable)
+		}
+		if e.local != nil && (e.local.name == "" || f.spawns != nil) {
+			for _, v := range e.local.invokes {
+				if !slices.Contains(slices.Collect(e.local.signature.Params().Variables()), v) {
+					invoke(v)
+				}
+			}
+		}
+	}
+}
+
+// isSpawned reports whether a hub runs what v holds, as this package or v's own has it.
+func (g *graph) isSpawned(v *types.Var) bool {
+	if v.Pkg() == g.pass.Pkg {
+		return g.spawned[v]
+	}
+	return key(v) == "greenhub/netshim/server.Handler" || g.pass.ImportObjectFact(v, new(spawnedVar))
+}
+
+// markGreen gives a shortest path to each function that a hub runs. Paths from
+// entries say more than a call that needs a hub does, so they come first.
+func (g *graph) markGreen() {
+	done := map[*function]bool{}
+	for _, fromEntries := range []bool{true, false} {
+		var queue []*function
+		for _, f := range g.functions {
+			if f.greenPath != nil && !done[f] && (f.spawns != nil) == fromEntries {
+				queue, done[f] = append(queue, f), true
+			}
+		}
+		for ; len(queue) > 0; queue = queue[1:] {
+			for _, e := range queue[0].edges {
+				if e.local != nil && !done[e.local] && !queue[0].trusted {
+					e.local.greenPath, e.local.callback = extend(queue[0].greenPath, e.local.name), queue[0].callback
+					queue, done[e.local] = append(queue, e.local), true
+				}
+			}
+		}
+	}
+}
+
+// extend copies a path, with a name added unless it is a literal's.
+func extend(path []string, name string) []string {
+	if name == "" {
+		return path
+	}
+	return append(slices.Clip(path), name)
+}

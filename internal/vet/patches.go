@@ -1,0 +1,89 @@
+package vet
+
+import (
+	"go/ast"
+	"slices"
+)
+
+// patches records what a package, or any that it imports, has made cooperative.
+type patches struct {
+	Runtime   bool // it imports monkey/all, or refuses to run unpatched
+	Client    bool // it calls monkey.PatchAll
+	Transport bool // it calls monkey.Transport
+}
+
+func (*patches) AFact() {}
+
+// A remedy is what makes a wait harmless, short of a patched build.
+type remedy uint8
+
+const (
+	noRemedy remedy = iota
+	patchedClient
+	patchedTransport
+	eitherPatch
+)
+
+func (p patches) cover(r remedy) bool {
+	return p.Client && (r == patchedClient || r == eitherPatch) ||
+		p.Transport && (r == patchedTransport || r == eitherPatch)
+}
+
+func (g *graph) findPatches() {
+	p := &g.patches
+	for _, imported := range g.pass.Pkg.Imports() {
+		var theirs patches
+		g.pass.ImportPackageFact(imported, &theirs)
+		p.Runtime = p.Runtime || theirs.Runtime || imported.Path() == module+"/monkey/all"
+		p.Client = p.Client || theirs.Client
+		p.Transport = p.Transport || theirs.Transport
+	}
+	for _, obj := range g.info.Uses {
+		if obj.Pkg() != nil && obj.Pkg().Path() == module+"/monkey" {
+			p.Client = p.Client || obj.Name() == "PatchAll"
+			p.Transport = p.Transport || obj.Name() == "Transport"
+		}
+	}
+	p.Runtime = p.Runtime || g.insistsOnPatch()
+	if *p != (patches{}) {
+		g.pass.ExportPackageFact(p)
+	}
+}
+
+// insistsOnPatch reports whether a command has an "if !monkey.Patched()" that ends it or
+// returns. In a library that would more likely be a fallback.
+func (g *graph) insistsOnPatch() bool {
+	if g.pass.Pkg.Name() != "main" {
+		return false
+	}
+	for c := range g.root.Preorder((*ast.IfStmt)(nil)) {
+		check := c.Node().(*ast.IfStmt)
+		if not, ok := check.Cond.(*ast.UnaryExpr); !ok || g.callee(not.X) != patchedKey || len(check.Body.List) == 0 {
+			continue
+		}
+		switch last := check.Body.List[len(check.Body.List)-1].(type) {
+		case *ast.ReturnStmt:
+			return true
+		case *ast.ExprStmt:
+			if exits[g.callee(last.X)] || g.builtin(last.X, "panic") != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// clientNeeds says what would make the requests of an http.Client cooperative.
+func (g *graph) clientNeeds(client ast.Expr) remedy {
+	mayBeDefault := slices.ContainsFunc(g.sources(client), func(source ast.Expr) bool {
+		if address, ok := source.(*ast.UnaryExpr); ok {
+			source = address.X
+		}
+		_, isLiteral := source.(*ast.CompositeLit)
+		return !isLiteral
+	})
+	if mayBeDefault {
+		return eitherPatch
+	}
+	return patchedTransport
+}

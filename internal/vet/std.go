@@ -1,0 +1,79 @@
+package vet
+
+// What the analyser knows about the standard library.
+
+const (
+	offload       = "run it under hub.Offload"
+	useNetshim    = "use package netshim"
+	defaultClient = "call monkey.PatchAll at start-up, or " + offload
+	anyClient     = "give the client a monkey.Transport, or " + offload
+)
+
+// cures holds the calls that wait natively, other than a socket's, and what to do instead.
+var cures = table(map[string]string{
+	"use timeshim.Sleep":                       `time.Sleep`,
+	"use greenlet.Group or syncshim.WaitGroup": `sync.WaitGroup.Wait`,
+	"use syncshim.Cond":                        `sync.Cond.Wait`,
+	"use osshim.Command":                       `os/exec.Cmd.{Run,Wait,Output,CombinedOutput} os.Process.Wait`,
+	"use osshim.Pipe":                          `io.PipeReader.Read io.PipeWriter.Write`,
+	"read from osshim.Stdin()":                 `fmt.{Scan,Scanf,Scanln}`,
+	"use netshim.DialTLS":                      `crypto/tls.{Dial,DialWithDialer} crypto/tls.Dialer.{Dial,DialContext}`,
+	useNetshim: `
+		net.{Dial,DialTimeout,DialTCP,DialUDP,DialUnix}
+		net.Dialer.{Dial,DialContext,DialTCP,DialUDP,DialUnix}
+		net.{LookupAddr,LookupHost,LookupIP,LookupPort}`,
+	"run it under netshim.Lookup": `
+		net.{LookupCNAME,LookupMX,LookupNS,LookupSRV,LookupTXT}
+		net.Resolver.{LookupAddr,LookupHost,LookupIP,LookupIPAddr,LookupNetIP,LookupPort}
+		net.Resolver.{LookupCNAME,LookupMX,LookupNS,LookupSRV,LookupTXT}`,
+	"use server.HTTP, or " + offload: `
+		net/http.{Serve,ServeTLS,ListenAndServe,ListenAndServeTLS}
+		net/http.Server.{Serve,ServeTLS,ListenAndServe,ListenAndServeTLS,Shutdown}`,
+	defaultClient: `net/http.{Get,Head,Post,PostForm}`,
+	anyClient:     `net/http.Client.{Do,Get,Head,Post,PostForm}`,
+	offload: `
+		net/http.Transport.RoundTrip net/smtp.{Dial,SendMail} net/rpc.{Dial,DialHTTP} net/rpc.Client.Call
+		database/sql.DB.{Begin,BeginTx,Conn,Ping,PingContext,Prepare,PrepareContext}
+		database/sql.DB.{Exec,ExecContext,Query,QueryContext,QueryRow,QueryRowContext}
+		database/sql.Tx.{Exec,ExecContext,Query,QueryContext,QueryRow,QueryRowContext,Commit}
+		database/sql.Stmt.{Exec,ExecContext,Query,QueryContext,QueryRow,QueryRowContext}
+		database/sql.Conn.{ExecContext,QueryContext,QueryRowContext,PingContext,BeginTx}`,
+})
+
+// netshimTwins have a function of the same name and type in package netshim.
+var netshimTwins = set(`net.{Dial,DialTimeout,Listen,ListenPacket,LookupAddr,LookupHost,LookupIP,LookupPort}`)
+
+// listeners do not wait, but their sockets do.
+var listeners = set(`
+	net.{Listen,ListenPacket,ListenTCP,ListenUDP,ListenUnix,ListenUnixgram}
+	net.ListenConfig.{Listen,ListenPacket} crypto/tls.Listen`)
+
+// dialers return a connection that waits natively.
+var dialers = set(`
+	net.{Dial,DialTimeout,DialTCP,DialUDP,DialUnix,Pipe}
+	net.Dialer.{Dial,DialContext,DialTCP,DialUDP,DialUnix} crypto/tls.{Dial,DialWithDialer}`)
+
+// The types of socket. Those of package netshim are known by their package.
+var (
+	nativeSockets = set(`net.{TCPConn,UDPConn,UnixConn,IPConn,TCPListener,UnixListener}`)
+	anySockets    = set(`net.{Conn,PacketConn,Listener}`)
+)
+
+// wrappers return something that waits as their first argument does.
+var wrappers = set(`bufio.{NewReader,NewReaderSize,NewScanner,NewWriter,NewWriterSize} io.LimitReader
+	encoding/json.{NewDecoder,NewEncoder} encoding/gob.{NewDecoder,NewEncoder}`)
+
+// streamers read or write this many of their first arguments.
+var streamers = table(map[int]string{
+	1: `io.{ReadAll,ReadFull,ReadAtLeast,WriteString} fmt.{Fprint,Fprintf,Fprintln,Fscan,Fscanf,Fscanln}`,
+	2: `io.{Copy,CopyN,CopyBuffer}`,
+})
+
+// lockCalls says of each method of a native lock whether it takes the lock or releases it.
+var lockCalls = table(map[bool]string{
+	true:  `sync.Mutex.Lock sync.RWMutex.{Lock,RLock}`,
+	false: `sync.Mutex.Unlock sync.RWMutex.{Unlock,RUnlock}`,
+})
+
+// exits end the process.
+var exits = set(`os.Exit log.{Fatal,Fatalf,Fatalln}`)

@@ -1,0 +1,139 @@
+package vet
+
+import (
+	"go/ast"
+	"go/format"
+	"go/token"
+	"go/types"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// What the fixes need to write: names that resolve, and return statements.
+
+// lookup returns what a name means at pos.
+func (g *graph) lookup(name string, pos token.Pos) types.Object {
+	_, obj := g.pass.Pkg.Scope().Innermost(pos).LookupParent(name, pos)
+	return obj
+}
+
+// mayDeclare reports whether a new variable at pos would neither hide nor clash with another.
+func (g *graph) mayDeclare(name string, pos token.Pos) bool {
+	return g.lookup(name, pos) == nil && g.pass.Pkg.Scope().Innermost(pos).Lookup(name) == nil
+}
+
+// qualifier returns the name of one of greenhub's packages at c, and the edits that import
+// it. The name is empty if it is taken. The driver drops the imports that fixes leave unused.
+func (g *graph) qualifier(c inspector.Cursor, pkg string) (string, []analysis.TextEdit) {
+	var file *ast.File
+	for outer := range c.Enclosing((*ast.File)(nil)) {
+		file = outer.Node().(*ast.File)
+	}
+	path, pos := module+"/"+pkg, c.Node().Pos()
+	for _, spec := range file.Imports {
+		if name := g.info.PkgNameOf(spec); name != nil && name.Imported().Path() == path && g.lookup(name.Name(), pos) == name {
+			return name.Name(), nil
+		}
+	}
+	if g.lookup(pkg, pos) != nil {
+		return "", nil
+	}
+	return pkg, g.addImport(file, strconv.Quote(path))
+}
+
+// addImport makes edits that merge with any other fix's: all punctuation is the same in
+// each and has a position of its own, and the paths land in one run, which formatting
+// sorts and rids of duplicates.
+func (g *graph) addImport(file *ast.File, path string) []analysis.TextEdit {
+	var last *ast.GenDecl
+	for _, decl := range file.Decls {
+		if decl, ok := decl.(*ast.GenDecl); ok && decl.Tok == token.IMPORT && len(decl.Specs) > 0 {
+			last = decl
+		}
+	}
+	if last == nil { // then only a channel can be at fault, so every fix wants the same path
+		return replace(file.Name.End(), file.Name.End(), "\n\nimport "+path)
+	}
+	spec := last.Specs[len(last.Specs)-1].(*ast.ImportSpec)
+	insert := func(pos token.Pos, text string) []analysis.TextEdit { return replace(pos, pos, text) }
+	switch {
+	case !last.Rparen.IsValid():
+		keywordEnd := last.Pos() + token.Pos(len("import"))
+		return slices.Concat(insert(keywordEnd, " (\n"), insert(spec.Pos(), path+"\n"), insert(spec.End(), "\n)"))
+	case g.line(last.Rparen) == g.line(spec.End()):
+		return insert(spec.Pos(), path+"\n")
+	case strings.Contains(spec.Path.Value, "."):
+		return insert(last.Rparen, path+"\n")
+	}
+	return slices.Concat(insert(last.Rparen-1, "\n"), insert(last.Rparen, path+"\n")) // apart from the standard library
+}
+
+// returnError writes the statement by which the function around c leaves with err. It is
+// empty if the function has results and the last is no error.
+func (g *graph) returnError(c inspector.Cursor) string {
+	var results *ast.FieldList
+	f := g.enclosing(c)
+	switch n := f.cursor.Node().(type) {
+	case *ast.FuncDecl:
+		results = n.Type.Results
+	case *ast.FuncLit:
+		results = n.Type.Results
+	}
+	count := results.NumFields()
+	if count == 0 {
+		return "return"
+	}
+	if !types.Identical(f.signature.Results().At(count-1).Type(), types.Universe.Lookup("error").Type()) {
+		return ""
+	}
+	var values []string
+	for _, field := range results.List {
+		for range max(1, len(field.Names)) {
+			values = append(values, g.zero(field.Type, c.Node().Pos()))
+		}
+	}
+	if values[count-1] = "err"; slices.Contains(values, "") {
+		return ""
+	}
+	return "return " + strings.Join(values, ", ")
+}
+
+// zero writes the zero value of a type, or nothing if the type's name is hidden at pos.
+func (g *graph) zero(typ ast.Expr, pos token.Pos) string {
+	t := g.info.TypeOf(typ)
+	_, isParam := types.Unalias(t).(*types.TypeParam)
+	switch u := t.Underlying().(type) {
+	case *types.Basic:
+		switch {
+		case u.Info()&types.IsString != 0:
+			return `""`
+		case u.Info()&types.IsBoolean != 0:
+			return "false"
+		case u.Info()&types.IsNumeric != 0:
+			return "0"
+		}
+		return "nil"
+	case *types.Struct, *types.Array:
+	default:
+		if !isParam {
+			return "nil"
+		}
+	}
+	for n := range ast.Preorder(typ) {
+		if name, ok := n.(*ast.Ident); ok && g.lookup(name.Name, name.Pos()) == g.info.Uses[name] && g.lookup(name.Name, pos) != g.info.Uses[name] {
+			return ""
+		}
+	}
+	var text strings.Builder
+	if format.Node(&text, g.pass.Fset, typ) != nil {
+		return ""
+	}
+	if isParam {
+		return "*new(" + text.String() + ")"
+	}
+	return text.String() + "{}"
+}

@@ -1,0 +1,19 @@
+// Package ported is patched, since it imports monkey/all.
+package ported
+
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	_ "github.com/greenhub/greenhub/monkey/all"
+)
+
+func spin() {
+	hub.Run(func() error {
+		for {
+			time.Sleep(1)
+			greenlet.Yield() // want `ignores the error`
+		}
+	})
+}
