@@ -19,7 +19,8 @@ func TestMain(m *testing.M) {
 	dir := must(os.MkdirTemp("", "greenhub-test-"))
 	defer os.RemoveAll(dir)
 	greenhub = filepath.Join(dir, "greenhub")
-	if output, err := exec.Command("go", "build", "-o", greenhub, ".").CombinedOutput(); err != nil {
+	// Unstamped, the binary stays the same from commit to commit, and so does what go vet has cached for it.
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", greenhub, ".").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building greenhub: %v\n%s", err, output))
 	}
 	m.Run()
