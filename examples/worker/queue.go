@@ -85,6 +85,9 @@ func (q *queue) reclaim(ctx context.Context, worker string, limit int, lease tim
 	stale, err := q.client.XPendingExt(ctx, &redis.XPendingExtArgs{
 		Stream: q.key("jobs"), Group: group, Idle: lease, Start: "-", End: "+", Count: int64(limit),
 	}).Result()
+	if redis.HasErrorPrefix(err, "NOGROUP") {
+		return nil, nil // claim makes it
+	}
 	if len(stale) == 0 {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/redis/go-redis/v9"
@@ -85,6 +86,7 @@ func printEntries(table io.Writer, title, note string, entries []redis.XMessage)
 	}
 	for _, entry := range entries {
 		j := decodeJob(entry)
-		fmt.Fprintf(table, "%s\t%s %s\t%d\t%v\n", j.id, j.task, j.arg, j.attempt, entry.Values["note"])
+		summary, _, _ := strings.Cut(fmt.Sprint(entry.Values["note"]), "\n") // a panic's has a stack
+		fmt.Fprintf(table, "%s\t%s %s\t%d\t%s\n", j.id, j.task, j.arg, j.attempt, summary)
 	}
 }

@@ -234,3 +234,15 @@ func TestWorkerSurvivesRedisComingBackEmpty(t *testing.T) {
 	r.run("enqueue", "sleep", "0s")
 	r.await(counts{done: 1})
 }
+
+func TestWorkerSurvivesItsQueueBeingDeleted(t *testing.T) {
+	r := newRig(t)
+	r.run("enqueue", "sleep", "0s")
+	r.take("ghost", 1)
+	r.worker("-lease=" + minLease.String())
+	r.await(counts{done: 1}) // so it is looking for abandoned jobs as well as new ones
+
+	check(t, r.client.FlushAll(t.Context()).Err())
+	r.run("enqueue", "sleep", "0s")
+	r.await(counts{done: 1})
+}
