@@ -105,8 +105,9 @@ func (c *crime) firstReport(t *testing.T, commit func(*crime), opts []hub.Option
 }
 
 func busyLoop(c *crime) {
+	reported := &c.reported // with a nil check at its head, Go cannot pre-empt the loop under QEMU
 	c.nextLine()
-	for !c.reported.Load() {
+	for !reported.Load() {
 	}
 }
 

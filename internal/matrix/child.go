@@ -11,6 +11,9 @@ import (
 // childVariable holds the name of the test that a child process was started for.
 const childVariable = "GREENHUB_TEST_CHILD"
 
+// emulatorVariable holds what "go test -exec" was given, which a child needs too.
+const emulatorVariable = "GREENHUB_TEST_EMULATOR"
+
 // InChild runs the calling test or subtest again, alone in a child process, so
 // that it can change limits, send signals or count what the process holds. In
 // the child it returns true. In the parent it waits, gives t the child's
@@ -49,8 +52,9 @@ func runChild(t *testing.T) (output string, err error) {
 	if err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(t.Context(), self,
+	args := append(strings.Fields(os.Getenv(emulatorVariable)), self,
 		"-test.run="+exactPattern(t.Name()), "-test.v", "-test.timeout="+childLimit.String())
+	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
 	// The race detector would otherwise sleep for a second on exit.
 	cmd.Env = append(os.Environ(), childVariable+"="+t.Name(), "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	combined, err := cmd.CombinedOutput()
