@@ -179,7 +179,10 @@ func TestDoubleRunNamesTheFirstStepThatDiffers(t *testing.T) {
 			}
 			return nil
 		}, "second: step 1 at 0s"},
-		"real time": {func() error { return timeshim.Sleep(time.Duration(time.Now().UnixNano())) }, "second: step 2 at"},
+		"real time": {func() error {
+			time.Sleep(time.Millisecond) // a coarse clock must move on too
+			return timeshim.Sleep(time.Duration(time.Now().UnixNano()))
+		}, "second: step 2 at"},
 		"kept state": {func() error {
 			if runs++; runs%2 == 0 {
 				return io.EOF

@@ -49,7 +49,7 @@ type Worker struct {
 func (w *Worker) Start(c Config, addresses *[]string) error {
 	w.side = &side{Config: c, wrap: w.wrap}
 	w.finished = make(chan error, 1)
-	started := make(chan []string)
+	started := make(chan []string, 1) // a greenlet sends, and must not wait
 	go func() { w.finished <- w.run(started) }()
 	select {
 	case *addresses = <-started:
