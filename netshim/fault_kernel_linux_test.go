@@ -74,7 +74,7 @@ func TestConnectInProgressCanBeInterrupted(t *testing.T) {
 // Taking the pending error first leaves only the missing peer to tell by.
 func TestWritableIsNotProofOfConnection(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
-matrix.NeedPoller(t, "connect of ours")
+		matrix.NeedPoller(t, "connect of ours")
 		address := stallingAddress(t)
 		var socket int
 		dialer := netshim.Dialer{Control: func(_, _ string, raw syscall.RawConn) error {
