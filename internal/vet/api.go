@@ -61,6 +61,11 @@ var needsHub = set(`
 	greenhub/osshim.HandleSignal
 	greenhub/netshim/server.Handler`)
 
+// starters return before the greenlet that they make has run.
+var starters = set(`
+	greenhub/greenlet.{Spawn,SpawnLater,Async} greenhub/greenlet.Group.Spawn
+	greenhub/greenlet.Pool.{Spawn,TrySpawn} greenhub/timeshim.AfterFunc`)
+
 // hubTests tell code how it is being run. A function that branches on one is
 // trusted to wait natively only where that is safe.
 var hubTests = []string{"greenhub/hub.Current", "greenhub/greenlet.Current", patchedKey}

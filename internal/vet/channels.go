@@ -3,11 +3,13 @@ package vet
 import (
 	"go/ast"
 	"go/constant"
+	"go/token"
 	"go/types"
 	"slices"
 
 	astedge "golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
 )
 
 func (g *graph) scanSelect(f *function, stmt *ast.SelectStmt) {
@@ -17,16 +19,21 @@ func (g *graph) scanSelect(f *function, stmt *ast.SelectStmt) {
 	}
 }
 
-// scanSend passes over a buffered channel, which is usually made large enough never to fill.
+// scanSend passes over a buffered channel, which is usually made large enough never to
+// fill. A semaphore is made to fill.
 func (g *graph) scanSend(f *function, c inspector.Cursor, send *ast.SendStmt) {
-	if !isSelectCase(c) && !g.isBuffered(send.Chan) {
-		g.addStall(f, stall{at: send, wait: stalling("a channel send", "use hub.Send"), fixes: g.fixSend(c)})
+	switch {
+	case isSelectCase(c):
+	case !g.isBuffered(send.Chan):
+		g.addStall(f, stall{at: send, wait: stalling("a channel send", "use hub.Send"), fix: g.fixSend})
+	case g.takesPermit(c, send):
+		g.addStall(f, stall{at: send, wait: stalling("a send on a channel that is a semaphore", "use syncshim.Semaphore")})
 	}
 }
 
 func (g *graph) scanReceive(f *function, c inspector.Cursor, receive *ast.UnaryExpr) {
 	if !isSelectCase(c) && !g.seemsReady(c, receive.X) {
-		g.addStall(f, stall{at: receive, wait: stalling("a channel receive", "use hub.Recv"), fixes: g.fixReceive(c)})
+		g.addStall(f, stall{at: receive, wait: stalling("a channel receive", "use hub.Recv"), fix: g.fixReceive})
 	}
 }
 
@@ -64,9 +71,32 @@ func (g *graph) isBuffered(channel ast.Expr) bool {
 	})
 }
 
+// takesPermit reports whether a send is undone by a later receive that drops the value, in
+// code that others may be running meanwhile: a loop, or a function that is given the channel.
+func (g *graph) takesPermit(c inspector.Cursor, send *ast.SendStmt) bool {
+	v := g.container(send.Chan)
+	for outer := range c.Enclosing((*ast.ForStmt)(nil), (*ast.RangeStmt)(nil), (*ast.FuncDecl)(nil)) {
+		repeated := outer.Node()
+		if decl, ok := repeated.(*ast.FuncDecl); ok {
+			repeated = decl.Body
+		}
+		if v == nil || repeated.Pos() <= v.Pos() && v.Pos() < repeated.End() {
+			return false
+		}
+		for inner := range outer.Preorder((*ast.UnaryExpr)(nil)) {
+			receive := inner.Node().(*ast.UnaryExpr)
+			if receive.Op == token.ARROW && receive.Pos() > send.Pos() && g.container(receive.X) == v &&
+				inner.ParentEdgeKind() == astedge.ExprStmt_X && !isSelectCase(inner) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // seemsReady reports whether the code ahead of a receive, in the same declaration, has
-// closed the channel, measured it, or put something in its buffer. A deferred close
-// or a goroutine's send may be yet to come.
+// closed the channel, measured it, or put something in its buffer. A deferred close or a
+// goroutine's send may be yet to come, and so is a greenlet's until something has waited.
 func (g *graph) seemsReady(receive inspector.Cursor, channel ast.Expr) (ready bool) {
 	v := g.container(channel)
 	for decl := range receive.Enclosing((*ast.FuncDecl)(nil)) {
@@ -82,10 +112,26 @@ func (g *graph) seemsReady(receive inspector.Cursor, channel ast.Expr) (ready bo
 			case *ast.CallExpr:
 				ready = g.container(nth(g.builtin(n, "len"), 0)) == v ||
 					g.container(nth(g.builtin(n, "close"), 0)) == v && g.enclosing(c) == g.enclosing(receive)
+				if starters[g.callee(n)] {
+					return c.Contains(receive) || g.mayHaveJoined(decl, n, receive.Node().Pos())
+				}
 				return roles[g.callee(n)] != offHub
 			}
 			return true
 		})
 	}
 	return ready
+}
+
+// mayHaveJoined reports whether a call that may wait for a spawned greenlet ends before pos.
+func (g *graph) mayHaveJoined(decl inspector.Cursor, spawn *ast.CallExpr, pos token.Pos) bool {
+	for c := range decl.Preorder((*ast.CallExpr)(nil)) {
+		call := c.Node().(*ast.CallExpr)
+		fn := typeutil.StaticCallee(g.info, call)
+		if fn != nil && spawn.End() < call.End() && call.End() <= pos &&
+			!starters[key(fn)] && (parking[key(fn)] || fn.Pkg() == g.pass.Pkg || g.summaryOf(fn).Parks) {
+			return true
+		}
+	}
+	return false
 }

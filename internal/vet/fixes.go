@@ -2,17 +2,20 @@ package vet
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/analysis"
 	astedge "golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
 )
 
-// Each function here returns no fix rather than one that might not compile. Edits stay
-// clear of operands, so that comments survive and nested fixes do not collide.
+// Each function here returns no fix rather than one that might not compile or might do
+// harm. Edits stay clear of operands, so that comments survive and nested fixes do not collide.
 
 func fix(message string, edits ...[]analysis.TextEdit) []analysis.SuggestedFix {
 	return []analysis.SuggestedFix{{Message: message, TextEdits: slices.Concat(edits...)}}
@@ -50,7 +53,7 @@ func (g *graph) fixDropped(call inspector.Cursor) []analysis.SuggestedFix {
 
 func (g *graph) fixSleep(c inspector.Cursor) []analysis.SuggestedFix {
 	timeshim, imports := g.qualifier(c, "timeshim")
-	if timeshim == "" || c.ParentEdgeKind() != astedge.ExprStmt_X {
+	if timeshim == "" || g.mayHoldLock(c) || c.ParentEdgeKind() != astedge.ExprStmt_X {
 		return nil
 	}
 	if edits := g.checked(c.Parent(), c.Node().(*ast.CallExpr).Lparen, "", timeshim+".Sleep", ""); edits != nil {
@@ -59,13 +62,20 @@ func (g *graph) fixSleep(c inspector.Cursor) []analysis.SuggestedFix {
 	return nil
 }
 
-func (g *graph) fixNet(c inspector.Cursor, fn *types.Func) []analysis.SuggestedFix {
+func (g *graph) fixNet(c inspector.Cursor) []analysis.SuggestedFix {
+	call := c.Node().(*ast.CallExpr)
 	netshim, imports := g.qualifier(c, "netshim")
-	if netshim == "" || g.assertsNativeSocket() {
+	if netshim == "" || g.assertsNativeSocket() || g.isRawNetwork(call.Args[0]) || g.mayHoldLock(c) {
 		return nil
 	}
-	callee := c.Node().(*ast.CallExpr).Fun
-	return fix("Use netshim."+fn.Name(), imports, replace(callee.Pos(), callee.End(), netshim+"."+fn.Name()))
+	name := typeutil.Callee(g.info, call).Name()
+	return fix("Use netshim."+name, imports, replace(call.Fun.Pos(), call.Fun.End(), netshim+"."+name))
+}
+
+// isRawNetwork matches "ip4:icmp" and the like, which netshim does not speak.
+func (g *graph) isRawNetwork(network ast.Expr) bool {
+	value := g.info.Types[network].Value
+	return value != nil && strings.HasPrefix(constant.StringVal(value), "ip")
 }
 
 // assertsNativeSocket reports whether the package has a conn.(*net.TCPConn) or the like,
@@ -86,7 +96,7 @@ func (g *graph) fixSend(c inspector.Cursor) []analysis.SuggestedFix {
 	hub, imports := g.qualifier(c, "hub")
 	channel, ok := underlying(g.info.TypeOf(send.Chan)).(*types.Chan)
 	// Send infers its type from both operands, so they must agree exactly.
-	if hub == "" || !ok || !types.Identical(channel.Elem(), g.info.TypeOf(send.Value)) {
+	if hub == "" || !ok || g.mayHoldLock(c) || !types.Identical(channel.Elem(), g.info.TypeOf(send.Value)) {
 		return nil
 	}
 	if edits := g.checked(c, send.Pos(), "", hub+".Send(", ")"); edits != nil {
@@ -98,7 +108,7 @@ func (g *graph) fixSend(c inspector.Cursor) []analysis.SuggestedFix {
 func (g *graph) fixReceive(c inspector.Cursor) []analysis.SuggestedFix {
 	receive, stmt := c.Node().(*ast.UnaryExpr), c.Parent()
 	hub, imports := g.qualifier(c, "hub")
-	if _, ok := underlying(g.info.TypeOf(receive.X)).(*types.Chan); !ok || hub == "" {
+	if _, ok := underlying(g.info.TypeOf(receive.X)).(*types.Chan); !ok || hub == "" || g.mayHoldLock(c) {
 		return nil
 	}
 	var edits []analysis.TextEdit

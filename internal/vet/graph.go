@@ -66,8 +66,8 @@ type edge struct {
 type stall struct {
 	wait
 	at     ast.Node
-	fixes  []analysis.SuggestedFix
-	opened *ast.CallExpr // for a call on a socket, where that was opened, if known
+	fix    func(at inspector.Cursor) []analysis.SuggestedFix // if any; it needs the finished graph
+	opened *ast.CallExpr                                     // for a call on a socket, where that was opened, if known
 }
 
 func newGraph(pass *analysis.Pass) *graph {
@@ -92,6 +92,7 @@ func newGraph(pass *analysis.Pass) *graph {
 	for _, f := range g.functions {
 		g.findForeignWaits(f)
 		g.findHeldLocks(f)
+		g.findHeldOnces(f)
 	}
 	g.markGreen()
 	g.exportFacts()

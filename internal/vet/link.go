@@ -142,14 +142,19 @@ func (g *graph) isSpawned(v *types.Var) bool {
 	return key(v) == "greenhub/netshim/server.Handler" || g.pass.ImportObjectFact(v, new(spawnedVar))
 }
 
-// markGreen gives a shortest path to each function that a hub runs. Paths from
-// entries say more than a call that needs a hub does, so they come first.
+// markGreen gives a shortest path to each function that a hub runs. Paths from callbacks
+// come first, since they allow the least, and then those from other entries, which say
+// more than a call that needs a hub does.
 func (g *graph) markGreen() {
 	done := map[*function]bool{}
-	for _, fromEntries := range []bool{true, false} {
+	for _, starts := range []func(*function) bool{
+		func(f *function) bool { return f.callback },
+		func(f *function) bool { return f.spawns != nil },
+		func(f *function) bool { return f.greenPath != nil },
+	} {
 		var queue []*function
 		for _, f := range g.functions {
-			if f.greenPath != nil && !done[f] && (f.spawns != nil) == fromEntries {
+			if !done[f] && starts(f) {
 				queue, done[f] = append(queue, f), true
 			}
 		}

@@ -1,12 +1,15 @@
 package vet
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
 	"maps"
 	"slices"
 
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/ast/inspector"
 	"golang.org/x/tools/go/cfg"
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -43,6 +46,8 @@ func (g *graph) parksAt(f *function, call *ast.CallExpr) string {
 		switch {
 		case t.foreign != nil && (parking[key(t.foreign)] || g.summaryOf(t.foreign).Parks):
 			return t.name()
+		case t.foreign != nil && slices.ContainsFunc(g.foreignWaits(t), func(w wait) bool { return g.patches.cover(w.Needs) }):
+			return t.name()
 		case t.local != nil && t.local.parks != "" && t.local.name == "":
 			return t.local.parks
 		case t.local != nil && t.local.parks != "":
@@ -65,6 +70,18 @@ func (f *function) targetsAt(call *ast.CallExpr) (targets []target) {
 		}
 	}
 	return targets
+}
+
+// findHeldOnces makes a stall of each sync.Once.Do that parks, since Do holds a mutex.
+func (g *graph) findHeldOnces(f *function) {
+	for _, c := range f.calls {
+		if g.callee(c.CallExpr) != "sync.Once.Do" || c.detached {
+			continue
+		}
+		if park := g.parksAt(f, c.CallExpr); park != "" {
+			g.addStall(f, stall{at: c.CallExpr, wait: holding("sync.Once", cmp.Or(g.receiver(c.CallExpr), c.Fun), park, "guard the set-up with a syncshim.Mutex")})
+		}
+	}
 }
 
 // held maps each lock, as it is spelled, to the call that took it.
@@ -148,12 +165,13 @@ func (g *graph) addHeldLock(f *function, at *ast.CallExpr, park string, lock *as
 	method := typeutil.Callee(g.info, lock).(*types.Func)
 	kind := typeKey(method.Signature().Recv().Type())[len("sync."):]
 	g.addStall(f, stall{
-		at: at,
-		wait: wait{
-			Cause: fmt.Sprintf("sync.%s %s is held while %s parks, so the next greenlet to want it freezes the hub",
-				kind, types.ExprString(g.receiver(lock)), park),
-			Cure: "unlock it first, or use syncshim." + kind,
-		},
-		fixes: g.fixLock(g.variable(g.receiver(lock)), kind),
+		at:   at,
+		wait: holding("sync."+kind, g.receiver(lock), park, "unlock it first, or use syncshim."+kind),
+		fix:  func(inspector.Cursor) []analysis.SuggestedFix { return g.fixLock(g.variable(g.receiver(lock)), kind) },
 	})
+}
+
+func holding(kind string, lock ast.Expr, park, cure string) wait {
+	const format = "%s %s is held while %s parks, so the next greenlet to want it freezes the hub"
+	return wait{Cause: fmt.Sprintf(format, kind, types.ExprString(lock), park), Cure: cure}
 }

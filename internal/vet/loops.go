@@ -63,10 +63,11 @@ func (g *graph) isShielded(c inspector.Cursor) bool {
 	return ok && g.callee(call) == "greenhub/greenlet.Shield"
 }
 
-// noticesCancellation reports whether a loop asks for it, or leaves on the error of
-// another blocking call. A cancellation sticks, so either ends the loop a turn later.
+// noticesCancellation reports whether a loop asks for it, or leaves when another
+// blocking call fails. A cancellation sticks, so either ends the loop a turn later.
+// A loop that leaves when such a call succeeds is a retry, which would never end.
 func (g *graph) noticesCancellation(f *function, loop ast.Stmt) bool {
-	if g.calls(loop, "greenhub/greenlet.Cancelled", "greenhub/greenlet.Context") {
+	if slices.ContainsFunc(f.callsIn(loop), g.asksIfCancelled) {
 		return true
 	}
 	var body *ast.BlockStmt
@@ -74,7 +75,8 @@ func (g *graph) noticesCancellation(f *function, loop ast.Stmt) bool {
 	case *ast.RangeStmt:
 		body = loop.Body
 	case *ast.ForStmt:
-		if body = loop.Body; g.parksIn(f, loop.Cond) {
+		_, isCall := loop.Cond.(*ast.CallExpr) // such as scanner.Scan()
+		if body = loop.Body; (isCall || g.comparesError(loop.Cond, token.EQL)) && g.mayBeCancelled(f, loop.Cond) {
 			return true
 		}
 	}
@@ -83,11 +85,11 @@ func (g *graph) noticesCancellation(f *function, loop ast.Stmt) bool {
 		if !ok || !g.leavesOnError(check) {
 			continue
 		}
-		if g.parksIn(f, check.Init) || g.parksIn(f, check.Cond) {
+		if g.mayBeCancelled(f, check.Init) || g.mayBeCancelled(f, check.Cond) {
 			return true
 		}
 		if i > 0 && check.Init == nil {
-			if before, ok := body.List[i-1].(*ast.AssignStmt); ok && g.parksIn(f, before) {
+			if before, ok := body.List[i-1].(*ast.AssignStmt); ok && g.mayBeCancelled(f, before) {
 				return true
 			}
 		}
@@ -95,10 +97,36 @@ func (g *graph) noticesCancellation(f *function, loop ast.Stmt) bool {
 	return false
 }
 
-// leavesOnError matches "if x != nil { ...; return }", and likewise break.
+// callsIn returns f's own calls within node, which may be nil.
+func (f *function) callsIn(node ast.Node) []call {
+	return slices.DeleteFunc(slices.Clone(f.calls), func(c call) bool {
+		return node == nil || c.Pos() < node.Pos() || node.End() < c.End()
+	})
+}
+
+func (g *graph) asksIfCancelled(c call) bool {
+	switch g.callee(c.CallExpr) {
+	case "greenhub/greenlet.Cancelled":
+		return true
+	case "context.Context.Err", "context.Context.Done":
+		return g.isOwnContext(g.receiver(c.CallExpr))
+	}
+	return false
+}
+
+func (g *graph) isOwnContext(expr ast.Expr) bool {
+	return slices.ContainsFunc(g.sources(expr), func(source ast.Expr) bool { return g.callee(source) == "greenhub/greenlet.Context" })
+}
+
+// comparesError matches "err == nil" or "err != nil", as op says.
+func (g *graph) comparesError(expr ast.Expr, op token.Token) bool {
+	test, ok := expr.(*ast.BinaryExpr)
+	return ok && test.Op == op && g.info.Types[test.Y].IsNil() && isError(g.info.TypeOf(test.X))
+}
+
+// leavesOnError matches "if err != nil { ...; return }", and likewise break.
 func (g *graph) leavesOnError(check *ast.IfStmt) bool {
-	test, ok := check.Cond.(*ast.BinaryExpr)
-	return ok && test.Op == token.NEQ && g.info.Types[test.Y].IsNil() &&
+	return g.comparesError(check.Cond, token.NEQ) &&
 		slices.ContainsFunc(check.Body.List, func(stmt ast.Stmt) bool {
 			_, returns := stmt.(*ast.ReturnStmt)
 			branch, branches := stmt.(*ast.BranchStmt)
@@ -106,10 +134,10 @@ func (g *graph) leavesOnError(check *ast.IfStmt) bool {
 		})
 }
 
-// parksIn reports whether a call within node, which may be nil, parks and has its result used.
-func (g *graph) parksIn(f *function, node ast.Node) bool {
-	return node != nil && slices.ContainsFunc(f.calls, func(c call) bool {
-		return node.Pos() <= c.Pos() && c.End() <= node.End() &&
-			g.parksAt(f, c.CallExpr) != "" && !isDropped(g.cursor(c.CallExpr))
+// mayBeCancelled reports whether a call within node parks or takes the greenlet's
+// context, and has its result used.
+func (g *graph) mayBeCancelled(f *function, node ast.Node) bool {
+	return slices.ContainsFunc(f.callsIn(node), func(c call) bool {
+		return (g.parksAt(f, c.CallExpr) != "" || slices.ContainsFunc(c.Args, g.isOwnContext)) && !isDropped(g.cursor(c.CallExpr))
 	})
 }

@@ -85,9 +85,9 @@ func (g *graph) scanCall(f *function, c inspector.Cursor, call *ast.CallExpr) {
 			s.Needs = g.clientNeeds(g.receiver(call))
 		}
 		if name == "time.Sleep" {
-			s.fixes = g.fixSleep(c)
+			s.fix = g.fixSleep
 		} else if netshimTwins[name] {
-			s.fixes = g.fixNet(c, fn)
+			s.fix = g.fixNet
 		}
 		g.addStall(f, s)
 	default:

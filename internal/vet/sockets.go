@@ -22,7 +22,7 @@ func (g *graph) scanListen(f *function, c inspector.Cursor, fn *types.Func) {
 	}
 	s := stall{at: c.Node(), wait: wait{Cause: shortName(fn) + " makes a socket whose calls stall the hub", Cure: useNetshim}}
 	if netshimTwins[key(fn)] {
-		s.Cure, s.fixes = "use netshim."+fn.Name(), g.fixNet(c, fn)
+		s.Cure, s.fix = "use netshim."+fn.Name(), g.fixNet
 	}
 	g.addStall(f, s)
 }

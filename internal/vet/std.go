@@ -19,7 +19,7 @@ var cures = table(map[string]string{
 	"read from osshim.Stdin()":                 `fmt.{Scan,Scanf,Scanln}`,
 	"use netshim.DialTLS":                      `crypto/tls.{Dial,DialWithDialer} crypto/tls.Dialer.{Dial,DialContext}`,
 	useNetshim: `
-		net.{Dial,DialTimeout,DialTCP,DialUDP,DialUnix}
+		net.{Dial,DialTimeout,DialTCP,DialUDP,DialUnix} net/textproto.Dial
 		net.Dialer.{Dial,DialContext,DialTCP,DialUDP,DialUnix}
 		net.{LookupAddr,LookupHost,LookupIP,LookupPort}`,
 	"run it under netshim.Lookup": `
@@ -45,12 +45,12 @@ var netshimTwins = set(`net.{Dial,DialTimeout,Listen,ListenPacket,LookupAddr,Loo
 
 // listeners do not wait, but their sockets do.
 var listeners = set(`
-	net.{Listen,ListenPacket,ListenTCP,ListenUDP,ListenUnix,ListenUnixgram}
+	net.{FileListener,Listen,ListenPacket,ListenTCP,ListenUDP,ListenUnix,ListenUnixgram}
 	net.ListenConfig.{Listen,ListenPacket} crypto/tls.Listen`)
 
 // dialers return a connection that waits natively.
 var dialers = set(`
-	net.{Dial,DialTimeout,DialTCP,DialUDP,DialUnix,Pipe}
+	net.{Dial,DialTimeout,DialTCP,DialUDP,DialUnix,FileConn,Pipe}
 	net.Dialer.{Dial,DialContext,DialTCP,DialUDP,DialUnix} crypto/tls.{Dial,DialWithDialer}`)
 
 // The types of socket. Those of package netshim are known by their package.
@@ -61,7 +61,7 @@ var (
 
 // wrappers return something that waits as their first argument does.
 var wrappers = set(`bufio.{NewReader,NewReaderSize,NewScanner,NewWriter,NewWriterSize} io.LimitReader
-	encoding/json.{NewDecoder,NewEncoder} encoding/gob.{NewDecoder,NewEncoder}`)
+	crypto/tls.{Client,Server} encoding/json.{NewDecoder,NewEncoder} encoding/gob.{NewDecoder,NewEncoder}`)
 
 // streamers read or write this many of their first arguments.
 var streamers = table(map[int]string{

@@ -73,7 +73,7 @@ func (g *graph) addImport(file *ast.File, path string) []analysis.TextEdit {
 }
 
 // returnError writes the statement by which the function around c leaves with err. It is
-// empty if the function has results and the last is no error.
+// empty if that would skip clean-up, or leave a caller thinking that all went well.
 func (g *graph) returnError(c inspector.Cursor) string {
 	var results *ast.FieldList
 	f := g.enclosing(c)
@@ -84,10 +84,12 @@ func (g *graph) returnError(c inspector.Cursor) string {
 		results = n.Type.Results
 	}
 	count := results.NumFields()
-	if count == 0 {
+	switch {
+	case g.mayCleanUpAfter(c):
+		return ""
+	case count == 0 && g.onlyHubCalls(f):
 		return "return"
-	}
-	if !types.Identical(f.signature.Results().At(count-1).Type(), types.Universe.Lookup("error").Type()) {
+	case count == 0 || !isError(f.signature.Results().At(count-1).Type()):
 		return ""
 	}
 	var values []string

@@ -231,6 +231,8 @@ func (g *graph) isOpen(v *types.Var) bool {
 
 func isLocal(v *types.Var) bool { return !v.IsField() && v.Parent() != v.Pkg().Scope() }
 
+func isError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+
 func underlying(t types.Type) types.Type {
 	if t == nil {
 		return nil

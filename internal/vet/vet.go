@@ -28,7 +28,7 @@ func New() *analysis.Analyzer {
 		Doc:      "report native waits in greenlet code, and loops that ignore a cancellation",
 		Requires: []*analysis.Analyzer{graphAnalyzer},
 	}
-	patched := analyzer.Flags.Bool("patched", false, "the greenhub command builds this code, so native waits are fine")
+	patched := analyzer.Flags.Bool("patched", false, "the greenhub command builds this code, so greenlets may wait natively")
 	analyzer.Run = func(pass *analysis.Pass) (any, error) {
 		if g := pass.ResultOf[graphAnalyzer].(*graph); g != nil {
 			for _, report := range g.reports(*patched) {
@@ -58,7 +58,8 @@ var graphAnalyzer = &analysis.Analyzer{
 func (g *graph) reports(patched bool) (reports []analysis.Diagnostic) {
 	for _, f := range g.functions {
 		reports = append(reports, g.ignoredErrors(f)...)
-		if f.greenPath == nil || patched || g.patches.Runtime {
+		// A patched build runs the error handler as a greenlet, but no other callback.
+		if f.greenPath == nil || (patched || g.patches.Runtime) && (!f.callback || f.greenPath[0] == "hub.WithErrorHandler") {
 			continue
 		}
 		for _, s := range f.stalls {
@@ -66,14 +67,17 @@ func (g *graph) reports(patched bool) (reports []analysis.Diagnostic) {
 			if s.opened != nil && g.isReported(s.opened) {
 				continue
 			}
+			var fixes []analysis.SuggestedFix
 			if f.callback { // a shim would only fail there
-				s.Cure, s.fixes = "a callback cannot wait, so spawn a greenlet, and there "+s.Cure, nil
+				s.Cure = "a callback cannot wait, so spawn a greenlet, and there " + s.Cure
+			} else if s.fix != nil {
+				fixes = s.fix(g.cursor(s.at))
 			}
 			reports = append(reports, analysis.Diagnostic{
 				Pos:            s.at.Pos(),
 				End:            s.at.End(),
 				Message:        fmt.Sprintf("%v (greenlet code: %s)", s.wait, arrows(f.greenPath)),
-				SuggestedFixes: s.fixes,
+				SuggestedFixes: fixes,
 			})
 		}
 	}

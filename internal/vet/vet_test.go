@@ -75,7 +75,7 @@ func TestFixesMatchAndCompile(t *testing.T) {
 func TestTablesNameRealThings(t *testing.T) {
 	t.Parallel()
 	keys := slices.Concat(hubTests, slices.Collect(maps.Keys(roles)), slices.Collect(maps.Keys(cures)), slices.Collect(maps.Keys(streamers)))
-	for _, set := range []map[string]bool{callbacks, needsHub, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits} {
+	for _, set := range []map[string]bool{callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits} {
 		keys = slices.AppendSeq(keys, maps.Keys(set))
 	}
 	var paths []string

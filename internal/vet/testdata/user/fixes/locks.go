@@ -11,11 +11,11 @@ type counter struct {
 
 func (c *counter) add() {
 	c.mu.RLock()
-	noResults() // want `c.mu is held`
+	parks() // want `c.mu is held`
 	c.mu.RUnlock()
 
 	c.shared.Lock()
-	noResults() // want `c.shared is held`
+	parks() // want `c.shared is held`
 	unlock(&c.shared)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/hub/hubtest"
 )
 
 type pair[T any] struct{ a, b T }
@@ -21,6 +22,8 @@ func noResults() {
 		_ = greenlet.Yield() // want `ignores`
 	}
 }
+
+func parks() error { return greenlet.Yield() }
 
 func noError() int {
 	time.Sleep(1) // want `time.Sleep`
@@ -43,6 +46,7 @@ func run() error {
 		single()
 		renamed()
 		hub.Microtask(func() { time.Sleep(1) }) // want `a callback cannot wait`
+		hubtest.Run(nil, noResults)
 		new(counter).add()
 		for ; ; time.Sleep(1) { // want `time.Sleep`
 			net.Dial("tcp", "") // want `net.Dial`

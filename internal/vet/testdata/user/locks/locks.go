@@ -80,6 +80,14 @@ func notHeld(t *table, w io.Writer, cond *syncshim.Cond, shared bool) {
 	})
 }
 
+func lazy(once *sync.Once) {
+	hub.Run(func() error {
+		once.Do(func() { pause() }) // want `^sync.Once once is held while pause parks`
+		once.Do(func() { greenlet.Spawn(pause) })
+		return nil
+	})
+}
+
 func outsideAnyHub(t *table) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

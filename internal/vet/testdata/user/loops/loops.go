@@ -2,6 +2,7 @@
 package loops
 
 import (
+	"context"
 	"net"
 
 	"github.com/greenhub/greenhub/greenlet"
@@ -18,6 +19,47 @@ func endless(items []int) {
 			return
 		}
 		timeshim.Sleep(1) // want `timeshim.Sleep, so a kill or timeout cannot end it .*; return the error`
+	}
+}
+
+func ping() error { return greenlet.Yield() }
+func up() bool    { return ping() == nil }
+
+func retries(query func(context.Context) error) {
+	for ping() != nil {
+		timeshim.Sleep(1) // want `ignores`
+	}
+	for !up() {
+		timeshim.Sleep(1) // want `ignores`
+	}
+	for {
+		if conn, _ := netshim.Dial("", ""); conn != nil {
+			break
+		}
+		timeshim.Sleep(1) // want `ignores`
+	}
+	for query(greenlet.Context()) != nil {
+		timeshim.Sleep(1) // want `ignores`
+	}
+	for {
+		greenlet.Spawn(func() error { return greenlet.Cancelled() })
+		timeshim.Sleep(1) // want `ignores`
+	}
+}
+
+func polls(query func(context.Context) error) {
+	for up() {
+		timeshim.Sleep(1)
+	}
+	ctx := greenlet.Context()
+	for ctx.Err() == nil {
+		timeshim.Sleep(1)
+	}
+	for {
+		if err := query(ctx); err != nil {
+			return
+		}
+		timeshim.Sleep(1)
 	}
 }
 

@@ -17,3 +17,8 @@ func spin() {
 		}
 	})
 }
+
+func callbacks(h *hub.Hub) {
+	h.Post(func() { time.Sleep(1) }) // want `a callback cannot wait`
+	hub.WithErrorHandler(func(error) { time.Sleep(1) })
+}

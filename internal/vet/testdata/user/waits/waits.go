@@ -4,6 +4,7 @@ package waits
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
@@ -70,6 +72,38 @@ func buffers() {
 	})
 }
 
+func fanIn(items []int, group *greenlet.Group) {
+	unjoined := make(chan int, len(items))
+	for _, item := range items {
+		greenlet.Spawn(func() error { unjoined <- item; return nil })
+	}
+	for range items {
+		<-unjoined // want `receive`
+	}
+
+	joined := make(chan int, len(items))
+	for _, item := range items {
+		group.Spawn(func() error { joined <- item; return nil })
+	}
+	group.Join()
+	for range items {
+		<-joined
+	}
+}
+
+var slots = make(chan struct{}, 2)
+
+func semaphores(items []int) {
+	slots <- struct{}{} // want `a send on a channel that is a semaphore stalls the hub; use syncshim.Semaphore`
+	defer func() { <-slots }()
+
+	permits := make(chan bool, 2)
+	for range items {
+		permits <- true // want `semaphore`
+		greenlet.Spawn(func() error { defer func() { <-permits }(); return greenlet.Yield() })
+	}
+}
+
 type embedding struct{ sync.WaitGroup }
 
 func calls(e *embedding, cond *sync.Cond, mu *sync.Mutex, db *sql.DB, client *http.Client, srv *http.Server) {
@@ -97,6 +131,7 @@ func accept(l net.Listener) error {
 	conn, _ := l.Accept()                  // want `Accept on a socket of package net`
 	bufio.NewReader(conn).ReadString('\n') // want `ReadString on a socket of package net`
 	io.Copy(io.Discard, conn)              // want `io.Copy on a socket of package net`
+	tls.Server(conn, nil).Handshake()      // want `Handshake on a socket of package net`
 	return conn.Close()
 }
 

@@ -1,0 +1,66 @@
+package vet
+
+import (
+	"go/ast"
+	"slices"
+
+	astedge "golang.org/x/tools/go/ast/edge"
+	"golang.org/x/tools/go/ast/inspector"
+	"golang.org/x/tools/go/types/typeutil"
+)
+
+// The ways in which a fix that compiles would still break a program.
+
+// releasers are the usual names of calls that must not be skipped.
+var releasers = set(`close Close Done Release Rollback RUnlock Stop TaskDone Unlock`)
+
+// mayHoldLock reports whether the function has taken a native lock ahead of c, and not
+// released it. A park there would turn a stall into a hub that is frozen for good.
+func (g *graph) mayHoldLock(c inspector.Cursor) bool {
+	depth := 0
+	for _, call := range g.enclosing(c).calls {
+		if call.Pos() > c.Node().Pos() || !g.isLockCall(call) {
+			continue
+		}
+		if lockCalls[g.callee(call.CallExpr)] {
+			depth++
+		} else if stmt := g.cursor(call.CallExpr).Parent(); !g.isDeferred(call.CallExpr) && stmt.Parent().Contains(c) {
+			depth--
+		}
+	}
+	return depth > 0
+}
+
+// mayCleanUpAfter reports whether a return at c might skip clean-up: the rest of a
+// deferred function, which runs after a kill, or a release that is not deferred.
+func (g *graph) mayCleanUpAfter(c inspector.Cursor) bool {
+	f := g.enclosing(c)
+	for _, caller := range g.functions {
+		if slices.ContainsFunc(caller.edges, func(e edge) bool { return e.local == f && g.isDeferred(e.at) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(f.calls, func(call call) bool {
+		callee := typeutil.Callee(g.info, call.CallExpr)
+		return call.Pos() >= c.Node().End() && callee != nil && releasers[callee.Name()] &&
+			key(callee) != "context.Context.Done" && !g.isDeferred(call.CallExpr)
+	})
+}
+
+func (g *graph) isDeferred(call ast.Node) bool {
+	return g.cursor(call).ParentEdgeKind() == astedge.DeferStmt_Call
+}
+
+// onlyHubCalls reports whether f is run by a hub and by nothing else, so that no caller
+// goes on as if f had finished.
+func (g *graph) onlyHubCalls(f *function) (only bool) {
+	for _, caller := range g.functions {
+		if slices.ContainsFunc(caller.edges, func(e edge) bool { return e.local == f }) {
+			if caller.spawns == nil {
+				return false
+			}
+			only = true
+		}
+	}
+	return only
+}
