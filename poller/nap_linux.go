@@ -74,7 +74,7 @@ func (n *napper) endTrial() {
 // nap waits for the set to have events, unless rung is set. It sets napping and
 // then reads rung; an interrupt does the reverse, so one sees the other.
 func (n *napper) nap(timeout time.Duration, rung *atomic.Bool) error {
-	n.napping.Store(true)
+	n.napping.Swap(true) // under QEMU, the Load could overtake a Store
 	defer n.napping.Store(false)
 	if rung.Load() {
 		return nil

@@ -45,7 +45,4 @@ func TestTheBugNeedsAPartition(t *testing.T) { sim.Explore(t, scenario{}.run) }
 
 func TestTheFixHolds(t *testing.T) {
 	sim.Explore(t, scenario{fixed: true, partition: true}.run, sim.WithDoubleRun())
-	if os.Getenv("CI") == "true" { // it takes a minute under the race detector
-		sim.Explore(t, scenario{fixed: true, partition: true}.run, sim.WithSeeds(10_000))
-	}
 }

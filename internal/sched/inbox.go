@@ -12,7 +12,9 @@ import (
 // inbox is the way into a hub for those who do not hold its baton.
 //
 // A sender sets pending and then reads asleep; the hub sets asleep and then
-// reads pending. One of them sees the other, so no wake-up is lost.
+// reads pending. One of them sees the other, so no wake-up is lost. Such
+// handshakes set their flags with Swap: when QEMU 7 runs arm64 code on amd64, a
+// Load can overtake a Store.
 type inbox struct {
 	jobs    []job // guarded by Hub.mu
 	spare   []job // owned by the baton's holder
@@ -88,7 +90,7 @@ func (h *Hub) drainInbox() {
 func (h *Hub) sleep(r *reactor.Reactor, timeout time.Duration) error {
 	if timeout != 0 {
 		h.gauges.switches.Store(h.switches)
-		h.inbox.asleep.Store(true)
+		h.inbox.asleep.Swap(true)
 		defer h.awaken()
 		if h.inbox.pending.Load() {
 			timeout = 0

@@ -105,7 +105,7 @@ func (m *monitor) unanswered() bool { return m.hub.probe.answers.Load() == m.ask
 
 // dozeWhile leaves the timer stopped, for the hub to stir the monitor instead.
 func (m *monitor) dozeWhile(still func() bool) {
-	m.hub.probe.dozing.Store(true)
+	m.hub.probe.dozing.Swap(true) // not Store: see inbox
 	if !still() {
 		m.hub.probe.stir()
 	}

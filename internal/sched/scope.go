@@ -125,7 +125,7 @@ func (t *Task) setScope(s *scope) {
 // setCancelled also tells a patched runtime, which fails package net's calls.
 // t.mu is held.
 func (t *Task) setCancelled(cancelled bool) {
-	t.cancelled.Store(cancelled)
+	t.cancelled.Swap(cancelled) // not Store: see inbox
 	if t.mark != nil {
 		native.Patch.SetCancelled(t.mark, cancelled)
 	}
