@@ -28,6 +28,7 @@ func (s *socket) SetOption(option transport.Option, value int) error {
 }
 
 func (s *socket) setTCPOption(tcp *net.TCPConn, option transport.Option, value int) error {
+	// A config always turns probes on or off. Netshim says which just before it sets an interval or a count.
 	probes := net.KeepAliveConfig{Enable: s.keepAlive, Idle: -1, Interval: -1, Count: -1} // -1 changes nothing
 	switch option {
 	case transport.NoDelay:
@@ -40,7 +41,7 @@ func (s *socket) setTCPOption(tcp *net.TCPConn, option transport.Option, value i
 		s.keepAlive = value != 0
 		return tcp.SetKeepAlive(s.keepAlive)
 	case transport.KeepAliveIdle:
-		probes.Idle = time.Duration(value) * time.Second
+		return tcp.SetKeepAlivePeriod(time.Duration(value) * time.Second)
 	case transport.KeepAliveInterval:
 		probes.Interval = time.Duration(value) * time.Second
 	default:
