@@ -3,15 +3,30 @@
 package netshim_test
 
 import (
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/timeshim"
 )
 
 // These are the cases of fault_portable_test.go that need descriptors or Unix sockets.
+
+func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		l := listenOn(t, "tcp")
+		errorIs(t, "Accept", greenlet.Timeout(moment, func() error { return errOf(l.Accept()) }), hub.ErrTimeout)
+		c := dialTo(t, l)
+		noError(t, timeshim.Sleep(moment))
+		noError(t, l.Close())
+		errorIs(t, "Read", readByte(c), syscall.ECONNRESET)
+	})
+}
 
 func TestKeepAlivePeriodLeavesProbesOn(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {

@@ -51,7 +51,11 @@ func (l *listener) receive() (keep func()) {
 	}
 }
 
+// turnAway resets a client that nobody took, as the system does to those still in the backlog.
 func (l *listener) turnAway() {
+	if tcp, ok := l.accepted.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
 	if l.accepted != nil {
 		_ = l.accepted.Close()
 		l.accepted = nil
