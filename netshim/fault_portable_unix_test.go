@@ -28,6 +28,18 @@ func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
 	})
 }
 
+// Package exec calls Fd on what it gives a child. A socket left blocking could never be closed
+// under a Read.
+func TestFdOfAFileLeavesTheSocketNonBlocking(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		l := listenOn(t, "tcp").(*netshim.TCPListener)
+		flags, err := unix.FcntlInt(opened(l.File())(t).Fd(), unix.F_GETFL, 0)
+		if err != nil || flags&unix.O_NONBLOCK == 0 {
+			t.Errorf("flags %#x, %v", flags, err)
+		}
+	})
+}
+
 func TestKeepAlivePeriodLeavesProbesOn(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
 		original, _ := connPair(t, "tcp")

@@ -143,10 +143,10 @@ func (s *socket) closeInBackground() {
 	native.Go(func() { _ = s.handle.Close() }) // nobody is left to tell
 }
 
-func (s *socket) File(string) (f *os.File, err error) {
+func (s *socket) File(name string) (f *os.File, err error) {
 	err = s.ifOpen(func() error {
 		s.slowClose = true
-		f, err = s.handle.File()
+		f, err = fileOf(s.handle, name)
 		return err
 	})
 	return f, err

@@ -2,5 +2,9 @@
 
 package portable
 
+import "os"
+
 // These are Windows's MSG_TRUNC and MSG_CTRUNC.
 const dataTruncated, controlTruncated = 0x100, 0x200
+
+func fileOf(h handle, _ string) (*os.File, error) { return h.File() }

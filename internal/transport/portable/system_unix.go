@@ -1,0 +1,36 @@
+//go:build unix
+
+package portable
+
+import (
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const dataTruncated, controlTruncated = syscall.MSG_TRUNC, syscall.MSG_CTRUNC
+
+func onDescriptor(h handle, call func(fd int) error) error {
+	raw, err := h.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if closed := raw.Control(func(fd uintptr) { err = call(int(fd)) }); closed != nil {
+		return closed
+	}
+	return err
+}
+
+// fileOf avoids h.File, whose Fd method makes the socket blocking. Close could then not end a
+// fetch, and would wait for it on the hub.
+func fileOf(h handle, name string) (f *os.File, err error) {
+	err = onDescriptor(h, func(fd int) error {
+		twin, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err == nil {
+			f = os.NewFile(uintptr(twin), name)
+		}
+		return os.NewSyscallError("fcntl", err)
+	})
+	return f, err
+}
