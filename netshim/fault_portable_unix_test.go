@@ -3,6 +3,7 @@
 package netshim_test
 
 import (
+	"io"
 	"syscall"
 	"testing"
 
@@ -16,6 +17,17 @@ import (
 )
 
 // These are the cases of fault_portable_test.go that need descriptors or Unix sockets.
+
+func TestCloseInsideControlClosesAfterIt(t *testing.T) {
+	onKernelStreams(t, func(t *testing.T, network string) {
+		c, peer := connPair(t, network)
+		onDescriptor(t, c, func(fd int) error {
+			noError(t, c.Close())
+			return errOf(unix.Getsockname(fd))
+		})
+		errorIs(t, "the peer", readByte(peer), io.EOF)
+	})
+}
 
 func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {

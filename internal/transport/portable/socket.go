@@ -40,7 +40,8 @@ type socket struct {
 	keepAlive bool
 	linger    time.Duration
 	abortive  bool // the linger was set to zero
-	slowClose bool // closing may wait, for the peer or for a raw callback
+	slowClose bool // closing may wait for the peer
+	callbacks int  // raw ones that are running
 }
 
 func (s *socket) LocalAddr() net.Addr { return s.local }
@@ -121,17 +122,24 @@ func (s *socket) shut(postpone func() bool) error {
 		return s.handle.Close() // waits only for our goroutines to leave package net
 	})
 	if slow {
-		return offHub(s.handle.Close)
+		return s.offHub(s.handle.Close)
 	}
 	return err
 }
 
-// offHub runs a close that may wait, whatever cancels the caller. A callback does not wait for it.
-func offHub(closeSlowly func() error) error {
-	err := sched.Shield(func() error {
-		_, err := sched.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
-		return err
-	})
+// offHub runs a close that may wait, whatever cancels the caller. A hub's callback does not wait for
+// it. Nor does anyone during a raw callback, which the close waits for and which may be the caller.
+func (s *socket) offHub(closeSlowly func() error) error {
+	s.mu.Lock()
+	held := s.callbacks > 0
+	s.mu.Unlock()
+	err := sched.ErrCannotBlock
+	if !held {
+		err = sched.Shield(func() error {
+			_, err := sched.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
+			return err
+		})
+	}
 	if errors.Is(err, sched.ErrCannotBlock) {
 		native.Go(func() { _ = closeSlowly() })
 		return nil
@@ -150,39 +158,6 @@ func (s *socket) File(name string) (f *os.File, err error) {
 		return err
 	})
 	return f, err
-}
-
-func (s *socket) Raw() (syscall.RawConn, error) { return rawSocket{s}, nil }
-
-type rawSocket struct{ s *socket }
-
-func (r rawSocket) Control(f func(fd uintptr)) error {
-	var raw syscall.RawConn
-	err := r.s.ifOpen(func() (err error) {
-		r.s.slowClose = true // f may set a linger, too
-		raw, err = r.s.handle.SyscallConn()
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return bare(raw.Control(f))
-}
-
-func (r rawSocket) Read(f func(fd uintptr) bool) error  { return r.tryOnce(transport.Read, f) }
-func (r rawSocket) Write(f func(fd uintptr) bool) error { return r.tryOnce(transport.Write, f) }
-
-// tryOnce cannot wait to call f again: package net would call it off the hub.
-func (r rawSocket) tryOnce(dir transport.Direction, f func(fd uintptr) bool) error {
-	done := false
-	err := r.s.inTurn(dir, "raw call", func() bool { return true })
-	if err == nil {
-		err = r.Control(func(fd uintptr) { done = f(fd) })
-	}
-	if err == nil && !done {
-		return unsupported("raw calls that wait")
-	}
-	return err
 }
 
 func unsupported(what string) error {

@@ -161,7 +161,7 @@ func (s *stream) Close() error {
 	if flushed == nil {
 		return err
 	}
-	return offHub(func() error {
+	return s.offHub(func() error {
 		<-flushed
 		return s.handle.Close()
 	})
