@@ -3,7 +3,10 @@
 package netshim_test
 
 import (
+	"bytes"
 	"io"
+	"net"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -64,5 +67,25 @@ func TestKeepAlivePeriodLeavesProbesOn(t *testing.T) {
 			}
 			return err
 		})
+	})
+}
+
+func unixgramSocket(t *testing.T) net.PacketConn {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems have small datagrams, and drop them rather than wait")
+	}
+	return opened(netshim.ListenPacket("unixgram", freeAddress(t, "unixgram")))(t)
+}
+
+func TestLargeUnixDatagramArrivesWhole(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		c, want := unixgramSocket(t), flood[:150<<10]
+		noError(t, errOf(c.WriteTo(want, c.LocalAddr())))
+		noError(t, netshim.WaitReadable(c.(net.Conn)))
+		got := make([]byte, len(flood))
+		if n, _, err := c.ReadFrom(got); err != nil || !bytes.Equal(got[:n], want) {
+			t.Errorf("read %d of %d bytes, %v", n, len(want), err)
+		}
 	})
 }

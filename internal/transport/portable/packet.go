@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	maxMessage = 64 << 10 // more than UDP can carry
-	maxControl = 1 << 10
+	maxUDPMessage  = 64 << 10  // more than UDP can carry
+	maxUnixMessage = 256 << 10 // more than Linux carries by default; a reader may ask for more
+	maxControl     = 1 << 10
 )
 
 // A packet is a socket that keeps the boundaries of messages. Only UDP carries control data: a
@@ -39,7 +40,7 @@ func newPacket(conn net.Conn, protocol transport.Protocol) *packet {
 
 // receive waits for a message. It runs off the hub.
 func (p *packet) receive(buf []byte) (m message) {
-	data, control := buf[:maxMessage], buf[maxMessage:]
+	data, control := buf[maxControl:], buf[:maxControl]
 	var n, controlN int
 	switch conn := p.conn.(type) {
 	case *net.UDPConn:
@@ -60,12 +61,16 @@ func (p *packet) receive(buf []byte) (m message) {
 	return m
 }
 
-func (p *packet) readable() bool {
+// readable fetches a message for a reader with room for size bytes, unless there is one already.
+func (p *packet) readable(size int) bool {
 	if p.next != nil {
 		return true
 	}
-	if p.buf == nil {
-		p.buf = make([]byte, maxMessage+maxControl)
+	if size = max(size, maxUnixMessage); p.protocol.IsUDP() {
+		size = maxUDPMessage
+	}
+	if !p.fetching && len(p.buf) < maxControl+size {
+		p.buf = make([]byte, maxControl+size)
 	}
 	p.fetch(func() func() {
 		m := p.receive(p.buf)
@@ -78,11 +83,13 @@ func (p *packet) readable() bool {
 	return false
 }
 
-func (p *packet) WaitReadable() error { return p.awaitInput("wait until readable", p.readable) }
+func (p *packet) WaitReadable() error {
+	return p.awaitInput("wait until readable", func() bool { return p.readable(0) })
+}
 
 func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err error) {
 	interrupted := p.awaitInput("read", func() bool {
-		if !p.readable() {
+		if !p.readable(len(data)) {
 			return false
 		}
 		m := p.next
