@@ -69,7 +69,7 @@ func (q *queue) claim(ctx context.Context, worker string, limit int, wait time.D
 		Group: group, Consumer: worker, Streams: []string{q.key("jobs"), ">"}, Count: int64(limit), Block: wait,
 	}).Result()
 	if redis.HasErrorPrefix(err, "NOGROUP") { // a new queue, or Redis came back empty
-		err = q.client.XGroupCreateMkStream(ctx, q.key("jobs"), group, "0").Err()
+		err = q.call(ctx, "create_group", worker).Err()
 	}
 	if errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "BUSYGROUP") {
 		return nil, nil

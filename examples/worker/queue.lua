@@ -1,3 +1,6 @@
+#!lua flags=allow-oom
+-- A Redis that a backlog has filled must let workers clear it, hence the flag.
+--
 -- The steps that must be atomic. Times are Redis's, so that the workers' clocks
 -- need not agree. Redis does not roll back, so a job is always written to its
 -- new place before it leaves the old.
@@ -34,6 +37,10 @@ local function forget_departed_workers()
 end
 
 local api = {}
+
+function api.create_group()
+  return redis.pcall('XGROUP', 'CREATE', jobs, group, '0', 'MKSTREAM') -- pcall keeps the error's prefix
+end
 
 function api.beat(args)
   local lease, lost = args[1], {}

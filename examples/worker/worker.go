@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -38,6 +39,8 @@ func work(q *queue, c config) error {
 	w := &worker{config: c, queue: q, pool: greenlet.NewPool(c.size), running: map[string]*greenlet.Greenlet{}}
 	signals := osshim.Notify(os.Interrupt, syscall.SIGTERM)
 	defer signals.Stop()
+	// Ctrl-C also ends whatever reads the log, and that must not cut the drain short.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	heart, intake := greenlet.Spawn(w.keepBeating), greenlet.Spawn(w.keepFilling)
 	slog.Info("working", "name", w.name, "queue", q.name, "pool", w.size)

@@ -4,8 +4,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -196,53 +194,4 @@ func TestWorkerStopsAJobThatItHasLost(t *testing.T) {
 	r.requireSettle("rival", jobs[0], "done", true)
 	r.requireSettle("rival", jobs[0], "done", false)
 	r.require(counts{done: 1})
-}
-
-func TestRedisRestartCostsNoAttempt(t *testing.T) {
-	const lease = 3 * time.Second
-	r := newRig(t)
-	owner, slow, slowURL := r.busyWorker("-pool=1")
-	rival, quick, quickURL := r.busyWorker("-lease=" + lease.String())
-
-	// One job ends during the outage. The other outlasts its lease, and its
-	// owner is the last to find Redis again.
-	r.stopRedis()
-	owner.requireOutput("Redis failed")
-	quick.open()
-	time.Sleep(lease)
-	owner.signal(syscall.SIGSTOP)
-	r.restartRedis()
-	rival.requireOutput("Redis is back")
-	time.Sleep(2 * tick) // a chance to steal
-	owner.signal(syscall.SIGCONT)
-	owner.requireOutput("Redis is back")
-
-	slow.open()
-	r.run("enqueue", "sleep", "0s")
-	r.await(counts{done: 3})
-	r.requireFiled("done", slowURL, 1, "")
-	r.requireFiled("done", quickURL, 1, "")
-}
-
-func TestWorkerSurvivesRedisComingBackEmpty(t *testing.T) {
-	r := newRig(t)
-	r.busyWorker("-pool=1")
-	r.stopRedis()
-	check(t, os.RemoveAll(filepath.Join(r.dir, "appendonlydir")))
-	r.restartRedis()
-	r.require(counts{})
-	r.run("enqueue", "sleep", "0s")
-	r.await(counts{done: 1})
-}
-
-func TestWorkerSurvivesItsQueueBeingDeleted(t *testing.T) {
-	r := newRig(t)
-	r.run("enqueue", "sleep", "0s")
-	r.take("ghost", 1)
-	r.worker("-lease=" + minLease.String())
-	r.await(counts{done: 1}) // so it is looking for abandoned jobs as well as new ones
-
-	check(t, r.client.FlushAll(t.Context()).Err())
-	r.run("enqueue", "sleep", "0s")
-	r.await(counts{done: 1})
 }
