@@ -61,6 +61,7 @@ func (c *clients) connect(id uint64) error {
 		if err := greet(e); err != nil {
 			return err
 		}
+		e.greeted, e.stage = true, "waiting for the others to open"
 		release()
 		return c.whileOpen(func() error {
 			if c.status.Open == c.Connections {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -28,6 +30,10 @@ const (
 	losesWakeUp
 	inventsError
 	leaks
+	expiresEarly
+	ignoresWriteDeadline
+	freezesHub
+	endsHub
 )
 
 type defectiveWorker struct{ Worker }
@@ -40,7 +46,12 @@ func (w *defectiveWorker) Start(c Config, addresses *[]string) error {
 		}
 		return &defectiveSocket{socket: s, defect: defect(c.Seed), once: &once}
 	}
-	return w.Worker.Start(c, addresses)
+	err := w.Worker.Start(c, addresses)
+	if defect(c.Seed) == endsHub && c.Role == serverRole {
+		w.finish.Set()
+		<-w.ended
+	}
+	return err
 }
 
 type defectiveSocket struct {
@@ -66,6 +77,8 @@ func (s *defectiveSocket) Read(p []byte) (int, error) {
 		return 0, syscall.EBADF
 	case s.strikes(leaks):
 		leak()
+	case s.strikes(freezesHub):
+		time.Sleep(time.Hour)
 	case s.defect == losesWakeUp:
 		return 0, timeshim.Sleep(time.Hour) // Timeouts and kills still end it, and must not hide it
 	}
@@ -84,12 +97,35 @@ func (s *defectiveSocket) Write(p []byte) (int, error) {
 	return n, err
 }
 
-var hoard []byte
-
-func leak() {
-	hoard = make([]byte, 4*heapSlack)
-	go func() { select {} }()
-	if _, err := syscall.Dup(syscall.Stderr); err != nil {
-		timeshim.AfterFunc(maxSpell, leak)
+func (s *defectiveSocket) SetReadDeadline(t time.Time) error {
+	if s.defect == expiresEarly && !t.IsZero() {
+		t = t.Add(-time.Second)
 	}
+	return s.socket.SetReadDeadline(t)
+}
+
+func (s *defectiveSocket) SetWriteDeadline(t time.Time) error {
+	if s.defect == ignoresWriteDeadline {
+		return nil
+	}
+	return s.socket.SetWriteDeadline(t)
+}
+
+var hoard []any
+
+// leak leaves one of everything that is counted.
+func leak() {
+	a, b, err := netshim.SocketPair("unix")
+	if err == nil {
+		_, err = syscall.Dup(syscall.Stderr) // the end of the hub cannot close this one
+	}
+	if err != nil { // in a spell without descriptors
+		timeshim.AfterFunc(maxSpell, leak)
+		return
+	}
+	hoard = []any{b, make([]byte, 4*heapSlack)}
+	go func() { select {} }()
+	greenlet.Spawn(func() error {
+		return greenlet.Timeout(time.Hour, func() error { return netshim.WaitHangup(a) })
+	})
 }

@@ -30,8 +30,9 @@ type endpoint struct {
 	sent, received pattern
 	due            int // the offset at which the latest message to be awaited ends
 
-	stage string // for reports
-	idle  int    // watchdog ticks since a byte last moved
+	stage   string // for reports
+	idle    int    // watchdog ticks since a byte last moved
+	greeted bool
 }
 
 // follow gives e the script of connection id.

@@ -77,6 +77,7 @@ func (s *side) handle(conn net.Conn) error {
 			if err := e.send(1); err != nil {
 				return err
 			}
+			e.greeted = true
 			return e.play()
 		})
 	})

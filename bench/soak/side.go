@@ -69,9 +69,13 @@ func (s *side) whileOpen(fn func() error) error {
 }
 
 // look is the watchdog. Only a byte that moves counts as progress: a call that
-// is interrupted and made again does not.
-func (s *side) look() Status {
+// is interrupted and made again does not. While the first connections are
+// opening, those past their greeting stand still by design.
+func (s *side) look(opening bool) Status {
 	for e := range s.endpoints {
+		if opening && e.greeted {
+			continue
+		}
 		if e.idle++; time.Duration(e.idle)*tick > s.Patience {
 			s.fail(e, fmt.Errorf("hang: no byte has moved for %v", s.Patience))
 		}

@@ -100,9 +100,10 @@ func (c *conductor) await(phase string, planned time.Duration, done func() bool)
 }
 
 func (c *conductor) look() error {
+	opening := c.statuses[clientRole].Peak < c.Connections
 	for role := range roles {
 		c.statuses[role] = Status{} // gob leaves out zero fields
-		if err := c.call(role, "Look", struct{}{}, &c.statuses[role]); err != nil {
+		if err := c.call(role, "Look", opening, &c.statuses[role]); err != nil {
 			return err
 		}
 	}
@@ -155,6 +156,7 @@ func (c *conductor) close(failure error) error {
 	if failure != nil {
 		c.kill()
 	}
+	defer time.AfterFunc(3*c.Patience, c.kill).Stop()
 	for role, worker := range c.workers {
 		if worker == nil {
 			continue

@@ -48,6 +48,8 @@ func TestDefectsAreCaught(t *testing.T) {
 		"flipped byte":     {flipsByte, `server: wrong byte at offset \d+`},
 		"repeated byte":    {forgetsPartialWrite, `client: wrong byte at offset \d+`},
 		"unexpected error": {inventsError, `server: .*bad file descriptor`},
+		"early deadline":   {expiresEarly, `server: .* early: .*timeout`},
+		"ended hub":        {endsHub, `server: .*the hub ended early`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -63,17 +65,35 @@ func TestLostWakeUpIsCaught(t *testing.T) {
 	wantFailure(t, soak(c, io.Discard), `hang: no byte has moved`, `now at the server: connection \d+ \(`)
 }
 
+func TestFrozenHubIsCaught(t *testing.T) {
+	t.Parallel()
+	c := shortSoak(freezesHub)
+	c.Patience = 2 * time.Second
+	wantFailure(t, soak(c, io.Discard), `hang: the hub does not answer`)
+}
+
+func TestWaitingForTheOthersToOpenIsNoHang(t *testing.T) {
+	for _, c := range []struct{ opening, greeted, hang bool }{{true, true, false}, {true, false, true}, {false, true, true}} {
+		s := &side{Config: Config{Patience: tick}, endpoints: map[*endpoint]struct{}{{greeted: c.greeted}: {}}}
+		s.look(c.opening)
+		if failure := s.look(c.opening).Failure; (failure != "") != c.hang {
+			t.Errorf("%+v: the failure is %q", c, failure)
+		}
+	}
+}
+
 func TestLeaksAreCaught(t *testing.T) {
 	t.Parallel()
 	const all = `leak: goroutines.*\nleak: descriptors.*\nleak: heap`
-	wantFailure(t, soak(shortSoak(leaks), io.Discard), `while the hub runs: `+all, `after Run: `+all)
+	const ofTheHub = `.*\nleak: greenlets.*\nleak: timers.*\nleak: poller registrations`
+	wantFailure(t, soak(shortSoak(leaks), io.Discard), `while the hub runs: `+all+ofTheHub, `after Run: `+all)
 }
 
 func TestMissingFaultsAreCaught(t *testing.T) {
 	t.Parallel()
-	c := shortSoak(sound)
+	c := shortSoak(ignoresWriteDeadline)
 	c.Connections, c.Patience = 1, 3*time.Second
-	wantFailure(t, soak(c, io.Discard), `never happened`)
+	wantFailure(t, soak(c, io.Discard), `server: never happened: Write ended by a deadline`)
 }
 
 func TestBadOptionsNameTheFlag(t *testing.T) {

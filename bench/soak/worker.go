@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
@@ -38,24 +39,28 @@ type Result struct {
 type Worker struct {
 	wrap func(socket) socket // where tests put defects
 
-	side     *side
-	hub      *hub.Hub
-	finish   syncshim.Event
-	finished chan error
-	result   Result
+	side   *side
+	hub    atomic.Pointer[hub.Hub] // nil once Run has returned, or it would count as a leak
+	finish syncshim.Event
+	ended  chan struct{} // closed once err and result are final
+	err    error
+	result Result
 }
 
 // Start takes the baselines and starts the side.
 func (w *Worker) Start(c Config, addresses *[]string) error {
 	w.side = &side{Config: c, wrap: w.wrap}
-	w.finished = make(chan error, 1)
+	w.ended = make(chan struct{})
 	started := make(chan []string, 1) // a greenlet sends, and must not wait
-	go func() { w.finished <- w.run(started) }()
+	go func() {
+		defer close(w.ended)
+		w.err = w.run(started)
+	}()
 	select {
 	case *addresses = <-started:
 		return nil
-	case err := <-w.finished:
-		return err
+	case <-w.ended:
+		return w.err
 	}
 }
 
@@ -70,7 +75,7 @@ func (w *Worker) run(started chan<- []string) (err error) {
 	}
 	err = hub.Run(func() error { return w.main(started) },
 		hub.WithBaton(s.Baton), hub.WithErrorHandler(s.handleError), hub.WithStallThreshold(s.Patience/2))
-	w.hub = nil
+	w.hub.Store(nil)
 	if leak := balance.settle(heapSlack); leak != nil {
 		err = errors.Join(err, fmt.Errorf("after Run: %w", leak))
 	}
@@ -79,8 +84,8 @@ func (w *Worker) run(started chan<- []string) (err error) {
 
 func (w *Worker) main(started chan<- []string) (err error) {
 	s, balance := w.side, &w.result.InHub
-	w.hub = hub.Current()
-	defer w.hub.Hold()()
+	w.hub.Store(hub.Current())
+	defer hub.Current().Hold()()
 	if err := warmHub(); err != nil {
 		return err
 	}
@@ -117,15 +122,22 @@ func (w *Worker) main(started chan<- []string) (err error) {
 func (w *Worker) inHub(fn func()) error {
 	ctx, cancel := context.WithTimeout(context.Background(), w.side.Patience)
 	defer cancel()
-	if err := w.hub.DoContext(ctx, func() error { fn(); return nil }); err != nil {
-		return fmt.Errorf("hang: the hub does not answer: %w", err)
+	if h := w.hub.Load(); h != nil {
+		err := h.DoContext(ctx, func() error { fn(); return nil })
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("hang: the hub does not answer: %w", err)
+		}
 	}
-	return nil
+	<-w.ended
+	return errors.Join(errors.New("the hub ended early"), w.err)
 }
 
 // Look is one tick of the watchdog.
-func (w *Worker) Look(_ struct{}, status *Status) error {
-	return w.inHub(func() { *status = w.side.look() })
+func (w *Worker) Look(opening bool, status *Status) error {
+	return w.inHub(func() { *status = w.side.look(opening) })
 }
 
 // Describe says what this end of a connection is doing.
@@ -141,7 +153,8 @@ func (w *Worker) Drain(struct{}, *struct{}) error {
 // Finish ends a side that has drained, and checks it against the baselines.
 func (w *Worker) Finish(_ struct{}, result *Result) error {
 	w.finish.Set()
-	err := <-w.finished
+	<-w.ended
+	err := w.err
 	*result = w.result
 	result.Status = w.side.status
 	if result.Failure != "" {
