@@ -60,7 +60,21 @@ func tlsPair(t *testing.T) (client, server *netshim.TLSConn) {
 func clog(t *testing.T, c *netshim.TLSConn) int {
 	t.Helper()
 	var sent int
-	writer := parkCall(t, func() (err error) { sent, err = c.Write(flood); return err })
+	writer := startCall(func() error {
+		for piece := range slices.Chunk(flood, 32<<10) {
+			n, err := c.Write(piece)
+			if sent += n; err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	// Without a poller a Write parks even while there is room. The hub's clock may be virtual.
+	for before := -1; sent > before; {
+		before = sent
+		_, _, err := hub.Recv(time.After(15 * moment))
+		noError(t, err)
+	}
 	writer.Kill()
 	errorIs(t, "Write", writer.outcome(t), hub.ErrKilled)
 	if sent == 0 || sent > len(flood)/2 {
