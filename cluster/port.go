@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -67,8 +68,20 @@ func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*P
 		return nil, err
 	}
 	return &Port{first: l, another: func() (net.Listener, error) {
-		return socket.Listen(context.Background(), network, l.Addr().String())
+		return bindAgain(func(context.Context) (net.Listener, error) {
+			return socket.Listen(context.Background(), network, l.Addr().String())
+		})
 	}}, nil
+}
+
+// bindAgain serves a hub without a poller too. That has no SO_REUSEPORT, but can wait on a socket
+// that a plain goroutine made.
+func bindAgain(listen func(context.Context) (net.Listener, error)) (net.Listener, error) {
+	l, err := listen(context.Background())
+	if errors.Is(err, errors.ErrUnsupported) {
+		return sched.Detach("Listen", listen)
+	}
+	return l, err
 }
 
 func (lc *ListenConfig) listenToHandOut(ctx context.Context, network, address string) (*Port, error) {

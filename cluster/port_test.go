@@ -16,6 +16,7 @@ import (
 	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -178,4 +179,26 @@ func TestASecondProgramCannotJoinAPortByAccident(t *testing.T) {
 	defer port.Close()
 	_, err = cluster.Listen("tcp", port.Addr().String())
 	wantErr(t, err, errno.AddrInUse)
+}
+
+// The usual main opens the port outside any hub, and so on the default back end.
+func TestHubsWithoutAPollerShareAPortMadeOutside(t *testing.T) {
+	eachPort(t, func(t *testing.T, port *cluster.Port, opts []hub.Option) {
+		c := newCluster(t, cluster.Config{}, append(opts, hub.WithPoller(poller.None)))
+		wait := start(t, c, func(n *node) error {
+			return n.Serve(port, &server.Stream{Handler: func(conn net.Conn) error {
+				_, err := conn.Write([]byte{byte(n.Index())})
+				return err
+			}})
+		})
+		for seen, tries := map[byte]bool{}, 0; len(seen) < hubs; tries++ {
+			if tries == 500 {
+				t.Fatalf("only these hubs serve: %v", seen)
+			}
+			seen[readByte(t, dial(t, port))] = true
+			time.Sleep(time.Duration(tries) * 50 * time.Microsecond) // a hub may be slow to start
+		}
+		c.Stop()
+		wantErr(t, wait(), nil)
+	})
 }
