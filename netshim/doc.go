@@ -49,8 +49,13 @@
 //
 //   - Nearly every read and write parks. In a hub's callback, or under a timeout of zero, a Read
 //     can fail although data is waiting in the system.
-//   - A Write hands over 32 KiB, or one datagram, at a time. That counts as sent even if the call is
-//     then interrupted, and goes out before anything later; after Close it has a minute to do so.
+//   - A Write to a stream hands over 32 KiB at a time. That counts as sent even if the call is then
+//     interrupted, so an error can come with a full count. It goes out before anything later. After
+//     Close it has a minute to do so, for which the descriptor stays open, unless the program exits.
+//   - An interrupted write waits about 10 ms for the system to take its last piece or its datagram,
+//     and succeeds if it does. A datagram whose call fails is not sent.
+//   - In a hub's callback a write succeeds once it is handed over, and a datagram's failure goes
+//     unreported. The next write on that socket fails with hub.ErrCannotBlock until that one is out.
 //   - What [WaitReadable], [WaitHangup] (up to 256 KiB) or an interrupted call has taken from the
 //     system is kept for the next call, but File and SyscallConn do not see it.
 //   - ReusePort, raw reads and writes that must wait, control data on Unix sockets, the ReadFrom

@@ -98,3 +98,23 @@ func TestWhatNeedsAPollerSaysSo(t *testing.T) {
 		errorIs(t, "ReusePort", err, errors.ErrUnsupported)
 	})
 }
+
+func TestFailedDatagramIsNotBlamedOnTheNext(t *testing.T) {
+	matrix.NeedNetwork(t, "udp")
+	matrix.Run(t, func(t *testing.T) {
+		c, _ := udpSocketAt(t, "127.0.0.1:0")
+		tooLong := func() error { return errOf(c.WriteTo(flood[:1<<16], c.LocalAddr())) }
+		hub.Microtask(func() { _ = tooLong() }) // without a poller it cannot wait to hear
+		noError(t, greenlet.Yield())
+		noError(t, errOf(c.WriteTo([]byte("first"), c.LocalAddr())))
+		expectText(t, c, "first")
+		killed := startCall(tooLong)
+		noError(t, greenlet.Yield())
+		killed.Kill()
+		if killed.outcome(t) == nil {
+			t.Error("sending too much succeeded")
+		}
+		noError(t, errOf(c.WriteTo([]byte("next"), c.LocalAddr())))
+		expectText(t, c, "next")
+	})
+}

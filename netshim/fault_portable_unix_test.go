@@ -4,8 +4,10 @@ package netshim_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"runtime"
 	"syscall"
 	"testing"
@@ -20,6 +22,56 @@ import (
 )
 
 // These are the cases of fault_portable_test.go that need descriptors or Unix sockets.
+
+// stuff writes behind c's back until the system takes no more, and returns how much that was. c is
+// a Unix socket, whose buffers do not grow.
+func stuff(t *testing.T, c net.Conn) (sent int) {
+	t.Helper()
+	onDescriptor(t, c, func(fd int) error {
+		for {
+			n, err := unix.Write(fd, flood[sent:])
+			if errors.Is(err, unix.EAGAIN) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			sent += n
+		}
+	})
+	return sent
+}
+
+// A program may exit after a Write that succeeded, so the system must have the data by then.
+func TestSmallWriteThatIsStuckDoesNotSucceed(t *testing.T) {
+	for name, end := range map[string]struct {
+		do   func(c net.Conn, writer pendingCall) error
+		want error
+	}{
+		"kill":       {func(_ net.Conn, writer pendingCall) error { writer.Kill(); return nil }, hub.ErrKilled},
+		"deadline":   {func(c net.Conn, _ pendingCall) error { return c.SetWriteDeadline(longAgo) }, os.ErrDeadlineExceeded},
+		"Close":      {func(c net.Conn, _ pendingCall) error { return c.Close() }, net.ErrClosed},
+		"CloseWrite": {func(c net.Conn, _ pendingCall) error { return shutWrite(c) }, syscall.EPIPE},
+	} {
+		t.Run(name, func(t *testing.T) {
+			matrix.Run(t, func(t *testing.T) {
+				if name == "CloseWrite" && matrix.HasPoller() {
+					t.Skip("Linux does not report a full Unix socket writable when it is shut down")
+				}
+				c, peer := connPair(t, "unix")
+				sent := stuff(t, c)
+				writer := parkCall(t, func() error {
+					n, err := c.Write(flood[sent : sent+100])
+					sent += n
+					return err
+				})
+				noError(t, end.do(c, writer))
+				errorIs(t, "Write", writer.outcome(t), end.want)
+				_ = c.Close() // one case has closed it
+				expectUntilEOF(t, peer, flood[:sent])
+			})
+		})
+	}
+}
 
 func TestCloseInsideControlClosesAfterIt(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
@@ -76,6 +128,32 @@ func unixgramSocket(t *testing.T) net.PacketConn {
 		t.Skip("other systems have small datagrams, and drop them rather than wait")
 	}
 	return opened(netshim.ListenPacket("unixgram", freeAddress(t, "unixgram")))(t)
+}
+
+func TestDatagramThatTimedOutIsNotSentAndHoldsNobodyUp(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		sender, deaf, other := unixgramSocket(t), unixgramSocket(t), unixgramSocket(t)
+		sent := 0
+		writer := startCall(func() error {
+			for ; ; sent++ {
+				if _, err := sender.WriteTo([]byte("x"), deaf.LocalAddr()); err != nil {
+					return err
+				}
+			}
+		})
+		for before := -1; sent == 0 || sent > before; {
+			before = sent
+			noError(t, timeshim.Sleep(5*moment))
+		}
+		writer.Kill()
+		errorIs(t, "WriteTo", writer.outcome(t), hub.ErrKilled)
+		noError(t, startCall(func() error { return errOf(sender.WriteTo([]byte("y"), other.LocalAddr())) }).outcome(t))
+		expectText(t, other.(net.Conn), "y")
+		for range sent {
+			expectText(t, deaf.(net.Conn), "x")
+		}
+		parkCall(t, func() error { return readByte(deaf.(net.Conn)) })
+	})
 }
 
 func TestLargeUnixDatagramArrivesWhole(t *testing.T) {

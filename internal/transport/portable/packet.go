@@ -35,6 +35,7 @@ type message struct {
 func newPacket(conn net.Conn, protocol transport.Protocol) *packet {
 	p := &packet{protocol: protocol}
 	p.init(conn)
+	p.atomic = true
 	return p
 }
 
@@ -175,13 +176,13 @@ func (p *packet) Shutdown(dir transport.Direction) error {
 
 func (*packet) WaitHangup() error { return unsupported("wait for a hang-up between messages") }
 
-// Close gives a message that was counted as sent a moment to leave.
+// Close gives a message that a callback sent a moment to leave.
 func (p *packet) Close() error {
 	return p.shut(func() bool {
-		if p.sending {
+		if p.sending() {
 			_ = p.conn.SetWriteDeadline(time.Now().Add(time.Second))
 			p.after = append(p.after, p.closeInBackground)
 		}
-		return p.sending
+		return p.sending()
 	})
 }

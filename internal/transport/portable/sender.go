@@ -1,79 +1,152 @@
 package portable
 
 import (
+	"errors"
 	"net"
+	"os"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
+
+// sendPatience is how long an interrupted call waits, in real time, to learn how its last piece
+// fared. Without it a write that the system took at once could still fail.
+const sendPatience = 10 * time.Millisecond
 
 // A sender is the writing half of a connection.
 type sender struct {
 	socket
 	conn   net.Conn
 	remote net.Addr
+	// atomic is set if a piece goes whole or not at all, and so can be called back. Part of a
+	// stream cannot: Windows does not say how much of a cancelled write went out.
+	atomic bool
 
-	sending  bool     // a goroutine is sending outgoing
+	latest   *piece
 	outgoing []byte   // its copy of the caller's data
-	unsent   int      // how much of that it left
-	failure  error    // and why; the next call to see this reports it
 	after    []func() // what must not overtake it; run under the lock
+}
+
+// A piece is what one goroutine writes.
+type piece struct {
+	done   bool
+	unsent int          // how much it left
+	err    error        // and why
+	author sched.Waiter // waits for it after an interruption
+	orphan bool         // its call has returned, and nobody has been told of err
 }
 
 func (s *sender) init(conn net.Conn) {
 	s.conn, s.handle, s.setFetchLimit = conn, conn.(handle), conn.SetReadDeadline
 	s.local, s.remote = conn.LocalAddr(), conn.RemoteAddr()
+	s.latest = &piece{done: true}
 }
 
 func (s *sender) RemoteAddr() net.Addr { return s.remote }
 
+func (s *sender) sending() bool { return !s.latest.done }
+
+// lateFailure returns, once, the failure of a piece that outlived its call. The caller holds the lock.
+func (s *sender) lateFailure() error {
+	if s.sending() || !s.latest.orphan {
+		return nil
+	}
+	s.latest.orphan = false
+	return s.latest.err
+}
+
 // send has write called with p, in pieces of at most limit bytes, and at least once. refuse, if not
 // nil, runs under the lock and may end the call.
 //
-// A piece cannot be called back, so it counts as sent from the moment it is handed over.
+// A piece that is not called back counts as sent from the moment it is handed over. But the call
+// succeeds only once the system has it, since the program may then exit.
 func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refuse func() error) (n int, err error) {
-	started := false
+	var mine *piece
 	interrupted := s.inTurn(transport.Write, "write", func() bool {
-		allTaken := started && n == len(p)
-		if refuse != nil && !allTaken {
+		if mine != nil && mine.done && (mine.err != nil || n == len(p)) {
+			return true
+		}
+		if refuse != nil {
 			err = refuse()
 		}
-		switch {
-		case err != nil:
-			return true
-		case s.sending:
-			return false
-		case s.failure != nil:
-			if started {
-				n -= s.unsent
-			}
-			err, s.failure = s.failure, nil
-			return true
-		case allTaken:
-			return true
+		if err == nil && !s.atomic { // one message's failure says nothing of the next
+			err = s.lateFailure()
 		}
-		piece := p[n : n+min(len(p)-n, limit)]
-		s.start(piece, write)
-		n, started = n+len(piece), true
-		return false
+		if err == nil && !s.sending() {
+			size := min(len(p)-n, limit)
+			mine = s.start(p[n:n+size], write)
+			n += size
+		}
+		return err != nil
 	})
-	if interrupted != nil && (!started || n < len(p)) {
-		return n, interrupted
+	if interrupted != nil {
+		err = interrupted
 	}
-	return n, err
+	if mine == nil {
+		return 0, err
+	}
+	return s.conclude(mine, n, n == len(p), err)
 }
 
-func (s *sender) start(piece []byte, write func([]byte) (int, error)) {
-	s.sending, s.outgoing = true, append(s.outgoing[:0], piece...)
+// conclude returns the outcome of a call that handed over n bytes, ending with last, and was
+// stopped by cause, if any. whole says that it had no more to hand over.
+func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, error) {
+	inCallback := cause == sched.ErrCannotBlock //nolint:errorlint // a cancellation's cause may wrap it
+	if cause != nil && whole && !inCallback {
+		s.seeOff(last)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last.orphan = !last.done
+	switch {
+	case last.err != nil && (cause == nil || !errors.Is(last.err, os.ErrDeadlineExceeded)):
+		return n - last.unsent, last.err
+	case last.err != nil: // we ended it
+		return n - last.unsent, cause
+	case whole && (last.done || inCallback): // a callback could otherwise never write
+		return n, nil
+	default:
+		return n, cause
+	}
+}
+
+// seeOff gives last sendPatience to finish, whatever cancels the caller, and then calls it back if
+// that can be done.
+func (s *sender) seeOff(last *piece) {
+	_ = sched.Shield(func() error {
+		s.mu.Lock()
+		if last.done {
+			s.mu.Unlock()
+			return nil
+		}
+		waiter := sched.Current().NewWaiter()
+		if last.author = waiter; s.atomic {
+			_ = s.conn.SetWriteDeadline(time.Now().Add(sendPatience))
+			s.after = append(s.after, func() { _ = s.conn.SetWriteDeadline(time.Time{}) })
+		} else {
+			defer native.AfterFunc(sendPatience, func() { waiter.Wake() }).Stop()
+		}
+		s.mu.Unlock()
+		return waiter.ParkForWork("write", time.Time{})
+	})
+}
+
+func (s *sender) start(data []byte, write func([]byte) (int, error)) *piece {
+	p := new(piece)
+	s.latest, s.outgoing = p, append(s.outgoing[:0], data...)
 	native.Go(func() {
 		n, err := write(s.outgoing)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.sending, s.unsent, s.failure = false, len(s.outgoing)-max(n, 0), bare(err)
+		p.done, p.unsent, p.err = true, len(s.outgoing)-max(n, 0), bare(err)
 		for _, step := range s.after {
 			step()
 		}
 		s.after = nil
+		p.author.Wake()
 		s.lines[transport.Write].wakeFirst()
 	})
+	return p
 }

@@ -56,7 +56,7 @@ func (s *stream) fetchUpTo(size int) {
 func (s *stream) keep(data []byte, end error) {
 	switch {
 	case s.closed:
-		if s.sending && len(data) > 0 {
+		if s.sending() && len(data) > 0 {
 			s.abort() // as a kernel does; the peer may itself be waiting for us to read
 		}
 	case len(data) == 0:
@@ -130,10 +130,14 @@ func (s *stream) Shutdown(dir transport.Direction) error {
 			s.keep(nil, io.EOF) // Windows does not end a read that is under way
 			return halves.CloseRead()
 		}
-		if s.writeEnded = true; !s.sending {
+		if s.writeEnded = true; !s.sending() {
 			return halves.CloseWrite()
 		}
-		s.after = append(s.after, func() { _ = halves.CloseWrite() }) // nobody is left to tell
+		s.after = append(s.after, func() {
+			if s.latest.err == nil { // or the peer could take part of the data for the whole
+				_ = halves.CloseWrite() // nobody is left to tell
+			}
+		})
 		return nil
 	})
 }
@@ -143,7 +147,7 @@ func (s *stream) Close() error {
 	var flushed chan struct{}
 	err := s.shut(func() bool {
 		switch {
-		case !s.sending:
+		case !s.sending():
 			return false
 		case len(s.unread) > 0 || s.abortive:
 			s.abort()
@@ -177,7 +181,7 @@ func (s *stream) abort() { _ = s.conn.SetWriteDeadline(time.Unix(1, 0)) }
 
 // resetIfCut keeps the peer from taking part of the data for the whole.
 func (s *stream) resetIfCut() {
-	if tcp, ok := s.conn.(*net.TCPConn); ok && s.failure != nil {
+	if tcp, ok := s.conn.(*net.TCPConn); ok && s.latest.err != nil {
 		_ = tcp.SetLinger(0)
 	}
 }
