@@ -73,6 +73,28 @@ func TestSmallWriteThatIsStuckDoesNotSucceed(t *testing.T) {
 	}
 }
 
+func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		c, peer := connPair(t, "unix")
+		sent := fill(t, c)
+		arrived := 0
+		writer := startCall(func() error {
+			return rawOf(t, c).Write(func(uintptr) bool {
+				onDescriptor(t, peer, func(fd int) (err error) {
+					arrived, _, err = unix.Recvfrom(fd, make([]byte, len(flood)), unix.MSG_PEEK)
+					return err
+				})
+				return true
+			})
+		})
+		noError(t, timeshim.Sleep(moment))
+		if writer.Dead() && arrived != sent {
+			t.Errorf("the callback could write when only %d of %d bytes had gone", arrived, sent)
+		}
+		writer.Kill()
+	})
+}
+
 func TestCloseInsideControlClosesAfterIt(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)

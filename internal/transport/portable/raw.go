@@ -6,9 +6,13 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-func (s *socket) Raw() (syscall.RawConn, error) { return rawSocket{s}, nil }
+func (s *socket) Raw() (syscall.RawConn, error) { return rawSocket{s: s}, nil }
+func (s *sender) Raw() (syscall.RawConn, error) { return rawSocket{&s.socket, s}, nil }
 
-type rawSocket struct{ s *socket }
+type rawSocket struct {
+	s      *socket
+	sender *sender // nil for a listener
+}
 
 func (r rawSocket) Control(f func(fd uintptr)) error {
 	var raw syscall.RawConn
@@ -36,7 +40,10 @@ func (r rawSocket) Write(f func(fd uintptr) bool) error { return r.tryOnce(trans
 // tryOnce cannot wait to call f again: package net would call it off the hub.
 func (r rawSocket) tryOnce(dir transport.Direction, f func(fd uintptr) bool) error {
 	done := false
-	err := r.s.inTurn(dir, "raw call", func() bool { return true })
+	err := r.s.inTurn(dir, "raw call", func() bool {
+		// A raw write must not overtake what was counted as sent.
+		return dir == transport.Read || r.sender == nil || !r.sender.sending()
+	})
 	if err == nil {
 		err = r.Control(func(fd uintptr) { done = f(fd) })
 	}
