@@ -95,6 +95,24 @@ func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
 	})
 }
 
+func TestResetReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		for _, readerWaits := range []bool{false, true, true, true} {
+			c, peer := connPair(t, "tcp")
+			fill(t, c)
+			reader := startCall(func() error {
+				if !readerWaits {
+					noError(t, timeshim.Sleep(5*moment))
+				}
+				return readByte(c)
+			})
+			noError(t, timeshim.Sleep(moment))
+			resetConn(t, peer)
+			errorIs(t, "Read", reader.outcome(t), syscall.ECONNRESET)
+		}
+	})
+}
+
 func TestCloseInsideControlClosesAfterIt(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)

@@ -1,6 +1,8 @@
 package portable
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -72,11 +74,33 @@ func (s *stream) keep(data []byte, end error) {
 
 // readable fetches up to size bytes, unless there is something to read already.
 func (s *stream) readable(size int) bool {
-	if len(s.unread) > 0 || s.end != nil {
+	switch {
+	case len(s.unread) > 0:
 		return true
+	case s.end != nil:
+		return s.confirmEnd()
 	}
 	s.fetchUpTo(size)
 	return false
+}
+
+// confirmEnd reports whether s.end is final. The system tells only one call of a reset, and then
+// shows readers a clean end. If that call was a piece whose Write has returned, a Read must say so.
+func (s *stream) confirmEnd() bool {
+	if _, isTCP := s.conn.(*net.TCPConn); !isTCP || s.end != io.EOF { //nolint:errorlint // it is never wrapped
+		return true
+	}
+	if s.sending() {
+		if !severed(s.handle) {
+			return true
+		}
+		s.after = append(s.after, s.lines[transport.Read].wakeFirst) // the piece is about to fail
+		return false
+	}
+	if !errors.Is(s.latest.err, errno.BrokenPipe) { // which follows a clean end
+		s.end = cmp.Or(s.lateFailure(), s.end)
+	}
+	return true
 }
 
 func (s *stream) Read(p []byte) (n int, err error) {

@@ -8,3 +8,6 @@ import "os"
 const dataTruncated, controlTruncated = 0x100, 0x200
 
 func fileOf(h handle, _ string) (*os.File, error) { return h.File() }
+
+// severed is not needed on Windows, where every call hears of a reset.
+func severed(handle) bool { return false }

@@ -34,3 +34,11 @@ func fileOf(h handle, name string) (f *os.File, err error) {
 	})
 	return f, err
 }
+
+// severed reports whether a TCP connection is gone, rather than half closed.
+func severed(h handle) bool {
+	return onDescriptor(h, func(fd int) error {
+		_, err := unix.Getpeername(fd)
+		return err
+	}) != nil
+}
