@@ -118,3 +118,14 @@ func TestFailedDatagramIsNotBlamedOnTheNext(t *testing.T) {
 		expectText(t, c, "next")
 	})
 }
+
+func TestHalfCloseReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
+	onStreams(t, func(t *testing.T, network string) {
+		c, peer := connPair(t, network)
+		sent := fill(t, c)
+		noError(t, shutWrite(peer))
+		errorIs(t, "Read", startCall(func() error { return readByte(c) }).outcome(t), io.EOF)
+		noError(t, c.Close())
+		expectUntilEOF(t, peer, flood[:sent])
+	})
+}
