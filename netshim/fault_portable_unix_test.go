@@ -170,26 +170,46 @@ func unixgramSocket(t *testing.T) net.PacketConn {
 	return opened(netshim.ListenPacket("unixgram", freeAddress(t, "unixgram")))(t)
 }
 
-func TestDatagramThatTimedOutIsNotSentAndHoldsNobodyUp(t *testing.T) {
+// jam sends datagrams to deaf until one has to wait, and counts those that succeed.
+func jam(t *testing.T, sender, deaf net.PacketConn) (pendingCall, *int) {
+	t.Helper()
+	sent := 0
+	writer := startCall(func() error {
+		for ; ; sent++ {
+			if _, err := sender.WriteTo([]byte("x"), deaf.LocalAddr()); err != nil {
+				return err
+			}
+		}
+	})
+	for before := -1; sent == 0 || sent > before; {
+		before = sent
+		noError(t, timeshim.Sleep(5*moment))
+	}
+	return writer, &sent
+}
+
+func TestCloseUnderADatagramFreesTheSocketAtOnce(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		sender := unixgramSocket(t)
+		number := descriptorOf(t, sender)
+		writer, _ := jam(t, sender, unixgramSocket(t))
+		noError(t, sender.Close())
+		if isOpen(number) {
+			t.Error("the descriptor is still open")
+		}
+		errorIs(t, "WriteTo", writer.outcome(t), net.ErrClosed)
+	})
+}
+
+func TestInterruptedDatagramIsNotSentAndHoldsNobodyUp(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
 		sender, deaf, other := unixgramSocket(t), unixgramSocket(t), unixgramSocket(t)
-		sent := 0
-		writer := startCall(func() error {
-			for ; ; sent++ {
-				if _, err := sender.WriteTo([]byte("x"), deaf.LocalAddr()); err != nil {
-					return err
-				}
-			}
-		})
-		for before := -1; sent == 0 || sent > before; {
-			before = sent
-			noError(t, timeshim.Sleep(5*moment))
-		}
+		writer, sent := jam(t, sender, deaf)
 		writer.Kill()
 		errorIs(t, "WriteTo", writer.outcome(t), hub.ErrKilled)
 		noError(t, startCall(func() error { return errOf(sender.WriteTo([]byte("y"), other.LocalAddr())) }).outcome(t))
 		expectText(t, other.(net.Conn), "y")
-		for range sent {
+		for range *sent {
 			expectText(t, deaf.(net.Conn), "x")
 		}
 		parkCall(t, func() error { return readByte(deaf.(net.Conn)) })

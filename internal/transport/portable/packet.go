@@ -176,13 +176,14 @@ func (p *packet) Shutdown(dir transport.Direction) error {
 
 func (*packet) WaitHangup() error { return unsupported("wait for a hang-up between messages") }
 
-// Close gives a message that a callback sent a moment to leave.
+// Close gives a message that a callback sent a moment to leave. Any other has a caller to tell.
 func (p *packet) Close() error {
 	return p.shut(func() bool {
-		if p.sending() {
+		postpone := p.sending() && p.latest.orphan
+		if postpone {
 			_ = p.conn.SetWriteDeadline(time.Now().Add(time.Second))
 			p.after = append(p.after, p.closeInBackground)
 		}
-		return p.sending()
+		return postpone
 	})
 }
