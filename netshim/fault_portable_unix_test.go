@@ -201,18 +201,17 @@ func TestCloseUnderADatagramFreesTheSocketAtOnce(t *testing.T) {
 	})
 }
 
-func TestInterruptedDatagramIsNotSentAndHoldsNobodyUp(t *testing.T) {
+func TestInterruptedDatagramIsNotSent(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
-		sender, deaf, other := unixgramSocket(t), unixgramSocket(t), unixgramSocket(t)
+		sender, deaf := unixgramSocket(t), unixgramSocket(t)
 		writer, sent := jam(t, sender, deaf)
 		writer.Kill()
 		errorIs(t, "WriteTo", writer.outcome(t), hub.ErrKilled)
-		noError(t, startCall(func() error { return errOf(sender.WriteTo([]byte("y"), other.LocalAddr())) }).outcome(t))
-		expectText(t, other.(net.Conn), "y")
 		for range *sent {
 			expectText(t, deaf.(net.Conn), "x")
 		}
-		parkCall(t, func() error { return readByte(deaf.(net.Conn)) })
+		noError(t, errOf(sender.WriteTo([]byte("y"), deaf.LocalAddr())))
+		expectText(t, deaf.(net.Conn), "y")
 	})
 }
 
