@@ -57,7 +57,9 @@
 //   - In a hub's callback a write succeeds once it is handed over, and a datagram's failure goes
 //     unreported. The next write on that socket fails with hub.ErrCannotBlock until that one is out.
 //   - What [WaitReadable], [WaitHangup] (up to 256 KiB) or an interrupted call has taken from the
-//     system is kept for the next call, but File and SyscallConn do not see it.
+//     system is kept for the next call, but File and SyscallConn do not see it. A Unix datagram
+//     taken so may be cut at 256 KiB.
+//   - [FileConn] and [AdoptConn] give a TCP connection the default delay and keep-alive options.
 //   - ReusePort, raw reads and writes that must wait, control data on Unix sockets, the ReadFrom
 //     and ReadMsg methods of a "unix" stream, and any [SocketPair] but "unix" fail with
 //     [errors.ErrUnsupported]. That pair is a loopback TCP connection underneath.
