@@ -49,7 +49,12 @@ func TestProfilesShowNames(t *testing.T) {
 			_ = greenlet.Yield()
 			wantLabels(t, "1 label-first, 1 label-self")
 
-			_, _ = hub.Offload(func(context.Context) (int, error) { g.SetName("label-second"); return 0, nil })
+			_, _ = hub.Offload(func(context.Context) (int, error) {
+				// This goroutine has its caller's label, and may outlive the call for a moment.
+				pprof.SetGoroutineLabels(context.Background())
+				g.SetName("label-second")
+				return 0, nil
+			})
 			wait.Wake()
 			_ = greenlet.Yield()
 			wantLabels(t, "1 label-second, 1 label-self")
