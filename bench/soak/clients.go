@@ -14,7 +14,8 @@ import (
 
 // maxGreetings bounds the connections that the server has yet to accept. An
 // overflowing backlog drops packets, and the kernel's retries would look like a hang.
-const maxGreetings = 128
+// With far fewer, busy hubs replace connections more slowly than they end.
+const maxGreetings = 1024
 
 // clients keeps a side's connections open, and replaces each as it ends.
 type clients struct {
