@@ -65,7 +65,8 @@ func TestRelease(t *testing.T) {
 	matrix.NeedProgram(t, "git")
 	runGo(t, "-C", "..", "mod", "download")
 	downloaded := "file://" + strings.TrimSpace(string(runGo(t, "env", "GOMODCACHE"))) + "/cache/download"
-	env := []string{"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw", "GOSUMDB=off", "GOWORK=off", "GOPRIVATE=", "GIT_ALLOW_PROTOCOL=file"}
+	flags := os.Getenv("GOFLAGS") + " -modcacherw" // other flags would compile everything again
+	env := []string{"GOMODCACHE=" + t.TempDir(), "GOFLAGS=" + flags, "GOSUMDB=off", "GOWORK=off", "GOPRIVATE=", "GIT_ALLOW_PROTOCOL=file"}
 
 	t.Run("git", func(t *testing.T) {
 		useAsANewcomer(t, "v0.1.0", append(env, "GOPROXY="+downloaded, "GONOPROXY="+modulePath, "GIT_CONFIG_COUNT=1",
