@@ -8,7 +8,7 @@ import (
 
 // Offload runs fn on a plain goroutine and parks only the caller, for code that
 // computes or blocks in Go's own ways. fn runs beside the hub's greenlets, so it
-// must not touch their state.
+// must not touch their state. The caller switches however soon fn returns.
 //
 // A kill or timeout cancels fn's context; Offload always waits for fn and
 // returns what it returned. A caller that is cancelled before fn starts gets

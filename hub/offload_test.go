@@ -120,3 +120,20 @@ func TestOffloadAndChannelsOutsideHub(t *testing.T) {
 	wantErr(t, err, nil)
 	wantEqual(t, "value", got, 7)
 }
+
+// A function this short sometimes returns before its caller has parked.
+func TestOffloadAlwaysSwitches(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		missed := 0
+		for range 1000 {
+			switched := false
+			hub.Microtask(func() { switched = true })
+			_, err := hub.Offload(func(context.Context) (int, error) { return 0, nil })
+			wantErr(t, err, nil)
+			if !switched {
+				missed++
+			}
+		}
+		wantEqual(t, "calls that kept the baton", missed, 0)
+	})
+}

@@ -78,7 +78,9 @@ func Detach[T any](reason string, fn func(context.Context) (T, error)) (value T,
 		returned = true
 	})
 	t.hub.idle.working++
-	w.ParkShielded(reason)
+	if !w.ParkShielded(reason) {
+		t.requeue() // whether others run must not hang on a race between threads
+	}
 	t.hub.idle.working--
 
 	if crash != nil {

@@ -127,16 +127,19 @@ func (w Waiter) ParkForWork(reason string, deadline time.Time) error {
 	return w.ParkUntil(reason, deadline)
 }
 
-// ParkShielded waits for Wake, whatever cancellation comes.
-func (w Waiter) ParkShielded(reason string) {
+// ParkShielded waits for Wake, whatever cancellation comes. It reports whether
+// it had to: a Wake may have come first.
+func (w Waiter) ParkShielded(reason string) (waited bool) {
 	t := w.owner(reason)
 	if t.kind == callback && w.advance(cancelled) {
 		panic(ErrCannotBlock)
 	}
-	if w.advance(shielded) {
-		t.suspend()
-		t.refreshLabel()
+	if !w.advance(shielded) {
+		return false
 	}
+	t.suspend()
+	t.refreshLabel()
+	return true
 }
 
 // park waits until when: an instant of the hub's, or for a guest a duration.
