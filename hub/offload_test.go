@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/matrix"
 )
 
@@ -124,16 +125,11 @@ func TestOffloadAndChannelsOutsideHub(t *testing.T) {
 // A function this short sometimes returns before its caller has parked.
 func TestOffloadAlwaysSwitches(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
-		missed := 0
 		for range 1000 {
-			switched := false
-			hub.Microtask(func() { switched = true })
-			_, err := hub.Offload(func(context.Context) (int, error) { return 0, nil })
-			wantErr(t, err, nil)
-			if !switched {
-				missed++
-			}
+			hubtest.AssertSwitches(t, func() {
+				_, err := hub.Offload(func(context.Context) (int, error) { return 0, nil })
+				wantErr(t, err, nil)
+			})
 		}
-		wantEqual(t, "calls that kept the baton", missed, 0)
 	})
 }
