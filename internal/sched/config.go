@@ -3,7 +3,6 @@ package sched
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/greenhub/greenhub/poller"
@@ -51,16 +50,4 @@ func DefaultConfig() Config {
 // Reject records a bad option, for Run to return.
 func (c *Config) Reject(format string, args ...any) {
 	c.Invalid = errors.Join(c.Invalid, fmt.Errorf(format, args...))
-}
-
-func logError(err error) {
-	var panicked *PanicError
-	switch {
-	case errors.As(err, &panicked):
-		slog.Error("greenhub: panic", "error", err)
-	case errors.Is(err, ErrDeadlock):
-		slog.Warn("greenhub: possible deadlock", "error", err)
-	default:
-		slog.Error("greenhub: unhandled error", "error", err)
-	}
 }

@@ -112,6 +112,16 @@ func (t *Task) Link(fn func()) *Watch {
 	return nil
 }
 
+// Finish runs fn behind a shield, in a new greenlet of h that nothing keeps from
+// starting, for work that a call has promised and could not wait for. A shutdown
+// waits for it, and names it if it outlasts the grace. The caller holds the baton.
+func (h *Hub) Finish(name string, fn func() error) {
+	t := h.NewTask(func() error { return Shield(fn) })
+	t.mustRun = true
+	t.SetName(name)
+	t.startLink(true)
+}
+
 // startLink starts t even during a shutdown, though cancelled, provided that
 // the caller knows the loop to be running still.
 func (t *Task) startLink(loopRunning bool) bool {
