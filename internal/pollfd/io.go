@@ -3,6 +3,7 @@
 package pollfd
 
 import (
+	"errors"
 	"io"
 	"net"
 	"syscall"
@@ -37,6 +38,9 @@ func (fd *FD) Read(p []byte) (int, error) {
 	for {
 		n, errno := fd.transfer(Read, p)
 		fd.shortcut.drained = errno == 0 && 0 < n && n < len(p)
+		if errno != syscall.EAGAIN && errors.Is(overdue, sched.ErrTimeout) {
+			t.Retract()
+		}
 		switch {
 		case errno == 0:
 			return n, nil

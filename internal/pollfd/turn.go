@@ -46,14 +46,15 @@ func (fd *FD) awaitTurn(t *sched.Task, dir Direction, reason string) error {
 }
 
 // passTurn hands the turn straight to the longest waiter, so that no newcomer
-// can overtake it.
+// can overtake it. One that can no longer be woken is passed over.
 func (s *side) passTurn() {
-	next := s.queue.Front()
-	if next == nil {
-		s.taken = false
-		return
+	for next := s.queue.Front(); next != nil; next = s.queue.Front() {
+		s.queue.Remove(next)
+		if p := next.Value; !p.waiter.Abandoned() {
+			p.granted = true
+			p.wake()
+			return
+		}
 	}
-	s.queue.Remove(next)
-	next.Value.granted = true
-	next.Value.wake()
+	s.taken = false
 }

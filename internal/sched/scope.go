@@ -17,10 +17,11 @@ type scope struct {
 	values context.Context // for Context's values; watched too if it can be done
 	shield bool
 
+	delivered int32 // how many calls have failed with cause; owned by the task
+
 	// Guarded by Task.mu.
-	delivered bool // a call has failed with cause
-	cause     error
-	context   *scopeContext // made on demand
+	cause   error
+	context *scopeContext // made on demand
 }
 
 // timeLimit is a scope with a deadline.
@@ -89,13 +90,25 @@ func (t *Task) cancel(s *scope, cause error) error {
 func (t *Task) cancellation(failsCall bool) error {
 	t.mu.Lock()
 	cancelled := t.cancelledScope()
-	cancelled.delivered = cancelled.delivered || failsCall
+	if failsCall {
+		cancelled.delivered++
+		t.lastFailed = cancelled
+	}
 	cause := cancelled.cause
 	t.mu.Unlock()
 	for s := t.scope; s != nil; s = s.outer() {
 		s.context.announce()
 	}
 	return cause
+}
+
+// Retract is for a call that was told of t's cancellation and then succeeded after
+// all, so that its scope does not count as having cut anything short.
+func (t *Task) Retract() {
+	if t != nil && t.lastFailed != nil {
+		t.lastFailed.delivered--
+		t.lastFailed = nil
+	}
 }
 
 func (t *Task) enter(s *scope) {
@@ -168,8 +181,10 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 	if !t.cancelled.Load() {
 		return false, err
 	}
+	// Code that was given the scope's context may say in any words that it gave up.
+	noticed := l.delivered > 0 || errors.Is(err, context.DeadlineExceeded) || err != nil && l.context != nil
 	t.mu.Lock()
-	expired = t.cancelledScope() == &l.scope && (err != nil || l.delivered)
+	expired = noticed && t.cancelledScope() == &l.scope
 	t.mu.Unlock()
 	if expired && IsTimeout(err) && !errors.Is(err, ErrTimeout) {
 		err = &causedTimeout{cause: err} // a library's way of saying that Context was done

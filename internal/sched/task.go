@@ -58,6 +58,8 @@ type Task struct {
 	traced   *trace.Task           // owned by the task; nil unless it was named under a trace
 	runnerID atomic.Int64          // what Hub.holder is while it runs; zero before its start
 
+	lastFailed *scope // whose cause a call last failed with; owned by the task
+
 	fn    func() error // owned by the baton's holder
 	timer timer
 

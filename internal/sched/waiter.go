@@ -45,7 +45,7 @@ func (t *Task) NewWaiter() Waiter {
 // Wake ends the wait, from any goroutine, and reports whether it was the one
 // to do so. It never blocks or switches.
 func (w Waiter) Wake() bool {
-	if w.task == nil {
+	if w.task == nil || w.Abandoned() {
 		return false
 	}
 	for {
@@ -61,6 +61,12 @@ func (w Waiter) Wake() bool {
 			return true
 		}
 	}
+}
+
+// Abandoned reports whether w's task will never run again, and so must be given nothing.
+func (w Waiter) Abandoned() bool {
+	h := w.task.Hub()
+	return h != nil && h.abandoned.Load()
 }
 
 // interrupt settles whatever wait t is parked in, unless it is shielded.
