@@ -8,10 +8,15 @@ import (
 
 // Stall reports a greenlet, a callback or a chain of microtasks that has kept
 // every other greenlet of its hub from running. See [WithStallThreshold].
+//
+// If the stack was not to be had, Stack and Reason are empty, and Location is
+// where the greenlet's function begins. Blocked is then set only if the whole
+// process was seen to wait.
 type Stall struct {
 	ID         uint64        // the greenlet's; zero if the culprit is none
 	Name       string        // the greenlet's; with no ID, "callback" or "microtask chain"
 	Duration   time.Duration // how long it had lasted, at least, when reported
+	Repeated   bool          // many short waits took most of Duration, and the other fields describe the commonest
 	Blocked    bool          // it waits in one of Go's own ways; otherwise it is computing
 	Reason     string        // Go's word for that wait, such as "sleep" or "sync.Mutex.Lock"
 	Location   string        // file:line of the innermost call outside Go and greenhub, if any
@@ -29,10 +34,15 @@ func (s Stall) String() string { return sched.Stall(s).String() }
 //
 // A stall is reported once, while it lasts, at about 1.3 times the threshold, or
 // later if every core is busy.
-// Taking its stack briefly stops every goroutine, so reports are at least ten
-// thresholds apart, and further in a process with very many goroutines. Stalls
-// that end in between are only counted. On a machine short of cores, a greenlet
-// that was kept waiting for one can be reported as computing.
+// Reports are at least ten thresholds apart, and stalls that end in between are
+// only counted. On a machine short of cores, a greenlet that was kept waiting for
+// one can be reported as computing. Short native waits that take most of five
+// thresholds or more are reported too, at most once in fifty.
+//
+// With up to 200 goroutines in the process, taking the stack briefly stops them.
+// With more it comes from a goroutine profile, which lets them run. With over
+// 5,000 the first report has no stack, and a second follows with it if the stall
+// lasts a second for every 10,000 goroutines.
 //
 // The monitor stops ticking while the hub sleeps. On Linux it takes one
 // descriptor. Elsewhere, and on virtual time, it uses a Go timer, which slows a

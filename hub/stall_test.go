@@ -1,11 +1,17 @@
 package hub_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"log"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"sync"
@@ -135,6 +141,24 @@ func TestStallNamesTheGuiltyLine(t *testing.T) {
 			c.nextLine()
 			<-c.over
 		}},
+		{"nested iterators", "culprit", "chan receive", "hub.Recv", func(c *crime) {
+			pullOne(func() {
+				pullOne(func() {
+					c.nextLine()
+					<-c.over
+				})
+			})
+		}},
+		{"busy iterator", "culprit", "", "greenlet.Yield", func(c *crime) { pullOne(func() { busyLoop(c) }) }},
+		{"own labels", "culprit", "chan receive", "hub.Recv", func(c *crime) {
+			pprof.SetGoroutineLabels(context.Background())
+			c.nextLine()
+			<-c.over
+		}},
+		{"error handler", "callback", "chan receive", "greenlet.Spawn", func(c *crime) {
+			greenlet.Spawn(func() error { return c })
+			_ = greenlet.Yield()
+		}},
 		{"callback", "callback", "chan receive", "greenlet.Spawn", func(c *crime) {
 			_ = hub.Current().Post(func() {
 				c.nextLine()
@@ -153,17 +177,149 @@ func TestStallNamesTheGuiltyLine(t *testing.T) {
 			hub.Microtask(link)
 		}},
 	} {
-		t.Run(test.name, func(t *testing.T) {
+		check := func(t *testing.T) {
 			eachBaton(t, func(t *testing.T, baton hub.Option) {
-				s := solve(t, test.reason != "", test.commit, baton, hub.WithMicrotaskBudget(0))
+				s := solve(t, test.reason != "", test.commit, baton, hub.WithMicrotaskBudget(0), hub.WithErrorHandler(stuckHandler))
 				wantEqual(t, "name", s.Name, test.culprit)
 				wantEqual(t, "has an id", s.ID != 0, test.culprit == "culprit")
 				wantEqual(t, "reason", s.Reason, test.reason)
 				wantText(t, s.Cure, test.cure)
 				wantText(t, s, test.culprit, s.Location)
 			})
-		})
+		}
+		t.Run(test.name, check)
+		t.Run(test.name+" in a profile", func(t *testing.T) { addGoroutines(t, 300); check(t) })
 	}
+}
+
+func pullOne(body func()) {
+	next, stop := iter.Pull(func(func(int) bool) { body() })
+	defer stop()
+	next()
+}
+
+func (c *crime) Error() string { return "crime" }
+
+func stuckHandler(err error) {
+	if c, ok := errors.AsType[*crime](err); ok {
+		c.nextLine()
+		<-c.over
+	}
+}
+
+// addGoroutines adds n that wait for the end of the test.
+func addGoroutines(t *testing.T, n int) {
+	var ended sync.WaitGroup
+	end := make(chan struct{})
+	for range n {
+		ended.Go(func() { <-end })
+	}
+	t.Cleanup(func() { close(end); ended.Wait() })
+}
+
+func TestProfileTellsHubsApart(t *testing.T) {
+	addGoroutines(t, 300)
+	release := make(chan struct{})
+	other := serve(t, hub.WithStallThreshold(0))
+	defer close(release)
+	wantErr(t, other.Post(func() { <-release }), nil)
+	solve(t, false, busyLoop)
+}
+
+func TestLargeProcessGetsItsStackOnlyOnceTheStallHasLasted(t *testing.T) {
+	if monkey.Patched() {
+		t.Skip("native waits switch in a patched build")
+	}
+	const goroutines = 6000
+	logTo(t, func(string) {})
+	addGoroutines(t, goroutines)
+	var c crime
+	var start any
+	var reports []hub.Stall
+	located := make(chan struct{})
+	c.nextLine()
+	culprit := func() error {
+		start = c.line.Load()
+		c.nextLine()
+		select {
+		case <-located:
+		case <-time.After(patience):
+		}
+		return nil
+	}
+	wantErr(t, hub.Run(func() error { return spawnNamed("culprit", culprit).Join() },
+		hub.WithStallThreshold(2*testThreshold), hub.WithStallHook(func(s hub.Stall) {
+			if s.Name != "culprit" {
+				return
+			}
+			if reports = append(reports, s); s.Stack != "" {
+				close(located)
+			}
+		})), nil)
+	if len(reports) != 2 {
+		t.Fatalf("got %q, want two reports", reports)
+	}
+	wantEqual(t, "first location", any(reports[0].Location), start)
+	wantEqual(t, "first says blocked", reports[0].Blocked, true)
+	wantEqual(t, "second location", any(reports[1].Location), c.line.Load())
+	wantEqual(t, "second waited", reports[1].Duration >= goroutines*time.Second/10_000, true)
+}
+
+// shortWaits has 49 greenlets repeat step, and returns the report of short waits, if limit sees one.
+func shortWaits(t *testing.T, limit time.Duration, step func() error) (report hub.Stall) {
+	logTo(t, func(string) {})
+	var found atomic.Pointer[hub.Stall]
+	start := time.Now()
+	wantErr(t, hub.Run(func() error {
+		var clients greenlet.Group
+		for range 49 {
+			clients.Spawn(func() (err error) {
+				for err == nil && found.Load() == nil && time.Since(start) < limit {
+					err = errors.Join(step(), greenlet.Yield())
+				}
+				return err
+			})
+		}
+		return clients.Join()
+	}, hub.WithStallThreshold(5*testThreshold), hub.WithStallHook(func(s hub.Stall) {
+		if s.Repeated {
+			found.Store(&s)
+		}
+	})), nil)
+	return *cmp.Or(found.Load(), &report)
+}
+
+func TestManyShortWaitsAreReported(t *testing.T) {
+	if monkey.Patched() {
+		t.Skip("native waits switch in a patched build")
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(5 * time.Millisecond) }))
+	defer server.Close()
+	for _, others := range []int{0, 300} {
+		addGoroutines(t, others)
+		var c crime
+		s := shortWaits(t, patience, func() error {
+			c.nextLine()
+			response, err := server.Client().Get(server.URL)
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		})
+		wantEqual(t, "location", any(s.Location), c.line.Load())
+		wantEqual(t, "blocked", s.Blocked, true)
+		wantText(t, s, "short waits", "greenlet")
+		wantText(t, s.Cure, "monkey.Transport")
+	}
+}
+
+func TestComputingBetweenSwitchesIsNotReported(t *testing.T) {
+	s := shortWaits(t, time.Second, func() error {
+		for start := time.Now(); time.Since(start) < 5*time.Millisecond; {
+		}
+		return nil
+	})
+	wantEqual(t, "report", s, hub.Stall{})
 }
 
 func TestChainOfTinyMicrotasksIsLocated(t *testing.T) {
@@ -210,6 +366,7 @@ func TestStallIsReportedDuringShutdown(t *testing.T) {
 
 func TestStuckLoggerAndHookCannotHangRun(t *testing.T) {
 	var stuck atomic.Int32
+	stderr := captureStderr(t)
 	release := make(chan struct{})
 	defer close(release)
 	hang := func() { stuck.Add(1); <-release }
@@ -220,6 +377,7 @@ func TestStuckLoggerAndHookCannotHangRun(t *testing.T) {
 		return nil
 	}, hub.WithStallThreshold(testThreshold), hub.WithStallHook(func(hub.Stall) { hang() })), nil)
 	wantEqual(t, "calls of the logger and the hook", stuck.Load(), 2)
+	wantText(t, stderr(), "has stalled its hub")
 }
 
 func TestPanickingStallHookIsLogged(t *testing.T) {

@@ -72,7 +72,7 @@ func (h *Hub) invoke(fn func()) {
 			return
 		}
 		// A handler's own failure is logged, not handed back to it for ever.
-		logError(fmt.Errorf("error handler, given %q: %w", handling.Error(), cause))
+		h.logError(fmt.Errorf("error handler, given %q: %w", handling.Error(), cause))
 	}()
 	fn()
 	returned = true

@@ -27,10 +27,10 @@ type Config struct {
 	OffloadLimit    int
 	StallThreshold  time.Duration // zero for no monitor
 	StallHook       func(Stall)
-	ErrorHandler    func(error)
-	StopOnGoexit    bool     // t.Fatal in any greenlet ends the hub
-	Director        Director // chooses the order; needs a Clock
-	Network         any      // a simulated network for netshim; nil for the kernel's
+	ErrorHandler    func(error) // nil to log
+	StopOnGoexit    bool        // t.Fatal in any greenlet ends the hub
+	Director        Director    // chooses the order; needs a Clock
+	Network         any         // a simulated network for netshim; nil for the kernel's
 
 	Invalid error // what was wrong with the options
 }
@@ -43,7 +43,6 @@ func DefaultConfig() Config {
 		MicrotaskBudget: 1024,
 		OffloadLimit:    128,
 		StallThreshold:  100 * time.Millisecond,
-		ErrorHandler:    logError,
 	}
 }
 

@@ -33,7 +33,7 @@ func (t *Task) crash(cause *PanicError) {
 	switch h := t.hub; {
 	case t == h.main: // its panic is Run's result
 	case t.reporter && !h.stopsFor(cause):
-		logError(fmt.Errorf("error handler: %w", cause))
+		h.logError(fmt.Errorf("error handler: %w", cause))
 	default:
 		h.panicked(t.String(), cause)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/errlog"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/reactor"
@@ -41,6 +42,8 @@ type Hub struct {
 
 	probe  probe
 	gauges gauges
+	log    errlog.Log
+	labels hubLabels
 	timers timerHeap
 	holds  atomic.Int64
 	ended  atomic.Uint64 // how many greenlets have
@@ -80,7 +83,7 @@ func Run(main func() error, config Config) error {
 		return err
 	}
 	h.main = h.NewTask(main)
-	h.main.label.Store(mainLabel)
+	h.main.SetName("main")
 	h.main.Claim()
 	h.main.Start()
 	m := newMonitor(h) // before main can count or use up descriptors
@@ -91,7 +94,10 @@ func Run(main func() error, config Config) error {
 
 func newHub(config Config) (*Hub, error) {
 	h := &Hub{config: config, stopping: make(chan struct{}), stopped: make(chan struct{})}
-	h.epoch = h.Now()
+	h.epoch, h.labels = h.Now(), newHubLabels()
+	if config.ErrorHandler == nil {
+		h.config.ErrorHandler = h.logError
+	}
 	h.stragglers = sync.OnceValue(h.describeTasks)
 	h.inbox.bell = make(chan struct{}, 1)
 	h.probe.stirred = make(chan struct{}, 1)

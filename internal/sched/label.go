@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime/pprof"
 	"runtime/trace"
+	"strconv"
+	"sync/atomic"
 )
 
 // labelKey is the pprof label, and the trace log category, of a greenlet's name.
@@ -15,13 +17,33 @@ type label struct {
 	profile context.Context
 }
 
-var mainLabel = newLabel("main")
+// hubLabelKey is the pprof label by which the monitor finds a hub's goroutines in a profile.
+const hubLabelKey = "hub"
 
-func newLabel(name string) *label {
+var lastHubNumber atomic.Uint64
+
+// hubLabels is what every goroutine of a hub is labelled with.
+type hubLabels struct {
+	number  string
+	profile context.Context
+}
+
+func newHubLabels() hubLabels {
+	number := strconv.FormatUint(lastHubNumber.Add(1), 10)
+	return hubLabels{number, pprof.WithLabels(context.Background(), pprof.Labels(hubLabelKey, number))}
+}
+
+func (l hubLabels) apply() { pprof.SetGoroutineLabels(l.profile) }
+
+func (t *Task) newLabel(name string) *label {
 	if name == "" {
 		return nil
 	}
-	return &label{name, pprof.WithLabels(context.Background(), pprof.Labels(labelKey, name))}
+	base := context.Background()
+	if t.hub != nil {
+		base = t.hub.labels.profile
+	}
+	return &label{name, pprof.WithLabels(base, pprof.Labels(labelKey, name))}
 }
 
 // Name returns what SetName was given.
@@ -35,7 +57,7 @@ func (t *Task) Name() string {
 // SetName names t in reports, from any goroutine. Only a goroutine can label
 // itself, so unless t is the caller, profiles follow when t next runs.
 func (t *Task) SetName(name string) {
-	t.label.Store(newLabel(name))
+	t.label.Store(t.newLabel(name))
 	if t.IsGreenlet() && t.hub.held() && t.hub.running == t {
 		t.wearLabel()
 	} else {
@@ -59,7 +81,7 @@ func (t *Task) wearLabel() {
 	t.endTrace()
 	l := t.label.Load()
 	if l == nil {
-		pprof.SetGoroutineLabels(context.Background())
+		t.hub.labels.apply()
 		return
 	}
 	pprof.SetGoroutineLabels(l.profile)
@@ -74,7 +96,7 @@ func (t *Task) wearLabel() {
 // shedLabel is called by t at its end, since its goroutine may live on.
 func (t *Task) shedLabel() {
 	t.endTrace()
-	pprof.SetGoroutineLabels(context.Background())
+	t.hub.labels.apply()
 }
 
 func (t *Task) endTrace() {

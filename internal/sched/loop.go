@@ -35,6 +35,7 @@ func (h *Hub) drive() {
 	if h.patched != nil {
 		native.Patch.BecomeLoop(h.patched.handle)
 	}
+	h.labels.apply()
 	h.take(&h.callbacks)
 	for j := h.next(); j.task != nil || j.call != nil; {
 		if j.task != nil {

@@ -3,7 +3,10 @@ package sched
 import (
 	"time"
 
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/oneshot"
+	"github.com/greenhub/greenhub/internal/shortwait"
+	"github.com/greenhub/greenhub/internal/traceback"
 )
 
 const (
@@ -11,10 +14,13 @@ const (
 	// counts ticks, not time, since a suspended process loses only one.
 	ticksPerStall = 5
 
-	// Taking stacks stops the world, so the next time is at least this many
+	// Taking stacks is costly, so the next time is at least this many
 	// thresholds away, and this many times as far as the last one took.
 	quietThresholds = 10
 	quietCaptures   = 20
+
+	// slowAnswer is how long a hub takes to answer if it may be in a short wait.
+	slowAnswer = 100 * time.Microsecond
 )
 
 // monitor watches a hub for stalls, from a goroutine outside it.
@@ -23,19 +29,24 @@ type monitor struct {
 	tick  time.Duration
 	timer oneshot.Timer // nil if the monitor is off; not running while it dozes
 
-	probing bool      // a probe is out
-	asked   uint64    // probe.answers when it was raised
-	askedAt time.Time // likewise
-	missed  int       // ticks since
-	suspect *Stall    // seen at the last tick, and reported if the next agrees
+	probing   bool      // a probe is out
+	asked     uint64    // probe.answers when it was raised
+	askedAt   time.Time // likewise
+	missed    int       // ticks since
+	suspect   *Stall    // seen at the last tick, and reported if the next agrees
+	idle      bool      // at one of those ticks, no goroutine was running
+	unlocated bool      // the stall was reported before its stack was affordable
+
+	shortWaits shortwait.Detector[*Stall]
 
 	quietUntil time.Time
 	reported   uint64 // gauges.stalls at the last report
-	log, hook  outlet
+	hook       outlet
 }
 
 func newMonitor(h *Hub) *monitor {
 	m := &monitor{hub: h, tick: h.config.StallThreshold / ticksPerStall}
+	m.shortWaits = shortwait.Detector[*Stall]{Tick: m.tick, Affordable: traceback.Affordable, Sample: h.sampleWait, Now: time.Now}
 	switch {
 	case m.tick == 0:
 		return m
@@ -83,21 +94,43 @@ func (m *monitor) check() {
 	case m.hub.inbox.asleep.Load():
 		m.dozeWhile(m.hub.inbox.asleep.Load)
 	case !m.probing || !m.unanswered():
+		m.observe(time.Duration(m.hub.probe.delay.Load()) >= slowAnswer)
 		m.ask()
 	case m.suspect != nil:
-		m.report()
-		m.dozeWhile(m.unanswered)
+		if m.reportSuspect(); m.unlocated {
+			m.timer.Set(m.tick)
+		} else {
+			m.dozeWhile(m.unanswered)
+		}
 	default:
+		if !m.idle && m.missed > 0 && m.missed < ticksPerStall {
+			m.idle = traceback.OthersWait()
+		}
 		if m.missed++; m.missed >= ticksPerStall {
 			m.investigate()
+		} else {
+			m.observe(true)
 		}
 		m.timer.Set(m.tick)
+	}
+}
+
+// observe looks out for short waits, which switch in a patched build.
+func (m *monitor) observe(slow bool) {
+	if native.Patch != nil {
+		return
+	}
+	if stall, age, proved := m.shortWaits.Observe(slow); proved {
+		m.hub.gauges.stalls.Add(1)
+		stall.Repeated, stall.Duration = true, age
+		m.report(*stall)
 	}
 }
 
 func (m *monitor) ask() {
 	m.asked = m.hub.probe.raise()
 	m.probing, m.askedAt, m.missed, m.suspect = true, time.Now(), 0, nil
+	m.idle, m.unlocated = false, false
 	m.timer.Set(m.tick)
 }
 
@@ -111,16 +144,24 @@ func (m *monitor) dozeWhile(still func() bool) {
 	}
 }
 
-// investigate looks for a suspect. Stopping the world makes the system run a
-// thread that it was starving, so a holder that only lacked a core has a whole
-// tick to clear itself. A stall that outlasts the quiet time is reported then.
+// investigate looks for a suspect. Taking stacks makes the system run a thread
+// that it was starving, so a holder that only lacked a core has a whole tick to
+// clear itself. A stall that outlasts the quiet time is reported then.
 func (m *monitor) investigate() {
 	start := time.Now()
-	if start.Before(m.quietUntil) {
+	affordable := traceback.Affordable(start.Sub(m.askedAt))
+	switch {
+	case start.Before(m.quietUntil):
 		m.count()
 		return
+	case affordable:
+		m.suspect = m.hub.diagnose(m.idle)
+	case m.unlocated:
+		return
+	default:
+		m.suspect = m.hub.diagnoseWithoutStack(m.idle)
 	}
-	m.suspect = m.hub.diagnose()
+	m.unlocated = !affordable && m.suspect != nil
 	m.quietUntil = time.Now().Add(quietCaptures * time.Since(start))
 	if m.suspect == nil {
 		m.missed = 0
@@ -129,30 +170,36 @@ func (m *monitor) investigate() {
 
 // count adds the present stall to the hub's counters, once.
 func (m *monitor) count() {
+	m.shortWaits.Reset()
 	if g := &m.hub.gauges; g.stalledUntil.Swap(m.asked+1) != m.asked+1 {
 		g.stalls.Add(1)
 	}
 }
 
-func (m *monitor) report() {
+func (m *monitor) reportSuspect() {
 	m.count()
-	stall, stalls := *m.suspect, m.hub.gauges.stalls.Load()
-	stall.Duration, stall.Suppressed = time.Since(m.askedAt), int(stalls-m.reported-1)
-	m.reported = stalls
+	stall := *m.suspect
+	stall.Duration, m.suspect = time.Since(m.askedAt), nil
 	if until := time.Now().Add(quietThresholds * m.hub.config.StallThreshold); until.After(m.quietUntil) {
 		m.quietUntil = until
 	}
-	m.log.send(logStall, stall)
+	m.report(stall)
+}
+
+func (m *monitor) report(stall Stall) {
+	stalls := m.hub.gauges.stalls.Load()
+	stall.Suppressed, m.reported = max(0, int(stalls-m.reported)-1), stalls
+	m.hub.logStall(stall) // first, since the hook may end the process
 	if hook := m.hub.config.StallHook; hook != nil {
-		m.hook.send(hook, stall)
+		m.hook.send(hook, stall, m.hub.logError)
 	}
 }
 
-// close gives the last report a moment to get out.
+// close lets the last reports get out.
 func (m *monitor) close() {
 	if m.timer != nil {
 		m.timer.Close()
 	}
-	m.log.flush(releaseWait)
 	m.hook.flush(releaseWait)
+	m.hub.log.Flush()
 }

@@ -30,7 +30,9 @@ func newRig(t *testing.T) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.monitor = &monitor{hub: h, timer: &r.manual}
+	r.monitor = newMonitor(h)
+	r.timer.Close()
+	r.timer = &r.manual
 	r.manual.set = true
 	logged := log.Writer()
 	log.SetOutput(io.Discard)
@@ -166,7 +168,7 @@ func TestStallsAreReportedOnceAndRateLimited(t *testing.T) {
 }
 
 func TestHandOverIsNobodysFault(t *testing.T) {
-	if s := newRig(t).hub.diagnose(); s != nil {
+	if s := newRig(t).hub.diagnose(false); s != nil {
 		t.Errorf("a hub between jobs was blamed: %v", s)
 	}
 }

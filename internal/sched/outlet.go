@@ -8,13 +8,13 @@ import (
 )
 
 // outlet hands stalls to code that may never return: the stalled greenlet can
-// hold the very lock that the logger or the hook wants.
+// hold the very lock that the hook wants.
 type outlet struct {
 	done chan struct{} // closed when the last call has ended; nil before the first
 }
 
 // send calls receive on a new goroutine, unless the last call is still running.
-func (o *outlet) send(receive func(Stall), stall Stall) {
+func (o *outlet) send(receive func(Stall), stall Stall, failed func(error)) {
 	if o.done != nil {
 		select {
 		case <-o.done:
@@ -28,7 +28,7 @@ func (o *outlet) send(receive func(Stall), stall Stall) {
 		defer close(done)
 		defer func() {
 			if recovered := recover(); recovered != nil {
-				logError(fmt.Errorf("reporting a stall: %w", unwound(recovered)))
+				failed(fmt.Errorf("reporting a stall: %w", unwound(recovered)))
 			}
 		}()
 		receive(stall)

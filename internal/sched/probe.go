@@ -3,6 +3,7 @@ package sched
 import (
 	"reflect"
 	"sync/atomic"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
 )
@@ -17,6 +18,9 @@ type probe struct {
 	raised  atomic.Bool
 	gate    native.Mutex
 	answers atomic.Uint64
+
+	raisedAt time.Time    // guarded by gate
+	delay    atomic.Int64 // from then to the last answer
 
 	// The microtasks that have started since the probe was raised.
 	microtasks    atomic.Int64
@@ -34,7 +38,9 @@ type probe struct {
 func (p *probe) raise() uint64 {
 	p.gate.Lock()
 	defer p.gate.Unlock()
-	p.raised.Store(true)
+	if !p.raised.Swap(true) {
+		p.raisedAt = time.Now()
+	}
 	return p.answers.Load()
 }
 
@@ -47,6 +53,10 @@ func (h *Hub) answerProbe() {
 
 	p := &h.probe
 	p.gate.Lock()
+	if !p.raisedAt.IsZero() {
+		p.delay.Store(int64(time.Since(p.raisedAt)))
+		p.raisedAt = time.Time{}
+	}
 	p.raised.Store(false)
 	p.microtasks.Store(0)
 	p.answers.Add(1)

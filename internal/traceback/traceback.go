@@ -15,11 +15,13 @@ const usualStackSize = 2 << 10
 // Snapshot is the text of every goroutine's stack.
 type Snapshot string
 
-// Goroutine is one goroutine of a Snapshot.
+// Goroutine is one goroutine of a Snapshot or a Profile.
 type Goroutine struct {
 	ID     int64
 	Status string // such as "runnable" or "chan receive"
 	Stack  string // as in a panic, header included
+
+	labels string // as a profile prints them
 }
 
 // Capture stops the world for a time that grows with the number of goroutines.
@@ -30,16 +32,6 @@ func Capture() Snapshot {
 			return Snapshot(buf[:n])
 		}
 	}
-}
-
-// Find returns one goroutine, in memory of its own.
-func (s Snapshot) Find(id int64) (Goroutine, bool) {
-	for g := range s.all() {
-		if g.ID == id {
-			return Goroutine{id, strings.Clone(g.Status), strings.Clone(g.Stack)}, true
-		}
-	}
-	return Goroutine{}, false
 }
 
 // ByID returns every goroutine.
@@ -70,7 +62,7 @@ func parse(stack string) (Goroutine, bool) {
 	for _, end := range []string{"]", ",", " labels:", " (scan)"} {
 		status, _, _ = strings.Cut(status, end)
 	}
-	return Goroutine{id, status, strings.TrimSuffix(stack, "\n")}, err == nil
+	return Goroutine{ID: id, Status: status, Stack: strings.TrimSuffix(stack, "\n")}, err == nil
 }
 
 // Blocked reports whether g waits for something other than a core, the

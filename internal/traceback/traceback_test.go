@@ -22,12 +22,12 @@ created by app.start in goroutine 1
 	if g := snapshot.ByID()[1]; g.Status != "runnable" || g.Blocked() {
 		t.Errorf("got %+v", g)
 	}
-	g, _ := snapshot.Find(17)
+	g := snapshot.ByID()[17]
 	want := []Frame{{"sync.(*Mutex).Lock", "/go/src/sync/mutex.go:46"}, {"app.(*T[...]).get", "C:/my app/t.go:9"}}
 	if g.Status != "sync.Mutex.Lock" || !g.Blocked() || !slices.Equal(g.Frames(), want) {
 		t.Errorf("got status %q and frames %q", g.Status, g.Frames())
 	}
-	if _, found := snapshot.Find(7); found {
+	if _, found := snapshot.ByID()[7]; found {
 		t.Error("found a goroutine that is not there")
 	}
 }
