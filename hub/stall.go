@@ -42,7 +42,7 @@ func (s Stall) String() string { return sched.Stall(s).String() }
 // With up to 200 goroutines in the process, taking the stack briefly stops them.
 // With more it comes from a goroutine profile, which lets them run. With over
 // 5,000 the first report has no stack, and a second follows with it if the stall
-// lasts a second for every 10,000 goroutines.
+// lasts a second for every 5,000 goroutines.
 //
 // The monitor stops ticking while the hub sleeps. On Linux it takes one
 // descriptor. Elsewhere, and on virtual time, it uses a Go timer, which slows a

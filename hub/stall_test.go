@@ -262,7 +262,7 @@ func TestLargeProcessGetsItsStackOnlyOnceTheStallHasLasted(t *testing.T) {
 	wantEqual(t, "first location", any(reports[0].Location), start)
 	wantEqual(t, "first says blocked", reports[0].Blocked, true)
 	wantEqual(t, "second location", any(reports[1].Location), c.line.Load())
-	wantEqual(t, "second waited", reports[1].Duration >= goroutines*time.Second/10_000, true)
+	wantEqual(t, "second waited", reports[1].Duration >= goroutines*time.Second/5000, true)
 }
 
 // shortWaits has 49 greenlets repeat step, and returns the report of short waits, if limit sees one.

@@ -14,8 +14,8 @@ const (
 	mostStopped = 200
 	// mostProfiled is how many goroutines are worth a profile at any time.
 	mostProfiled = 5_000
-	// troublePerGoroutine is about ten times what each adds to a profile.
-	troublePerGoroutine = 100 * time.Microsecond
+	// troublePerGoroutine is over ten times what each adds to a profile.
+	troublePerGoroutine = 200 * time.Microsecond
 )
 
 // Affordable reports whether trouble that has lasted so long is worth a Find.
