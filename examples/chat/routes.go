@@ -42,12 +42,17 @@ func (r *room) servePoll(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	var news []message
-	_, err = greenlet.MoveOnAfter(pollLimit, func() (err error) {
-		news, err = r.after(id)
+	// A handler outlives its client unless it heeds the request's context.
+	err = greenlet.WithContext(req.Context(), func() error {
+		_, err := greenlet.MoveOnAfter(pollLimit, func() (err error) {
+			news, err = r.after(id)
+			return err
+		})
 		return err
 	})
 	if err != nil {
-		return // the client has left
+		http.Error(w, "the poll was cancelled", http.StatusServiceUnavailable)
+		return
 	}
 	if news == nil {
 		news = []message{} // [], not null

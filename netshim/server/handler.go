@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"runtime/debug"
@@ -18,16 +19,15 @@ import (
 // blocking calls: they park only their caller, and do not count towards the Offload limit. Up to
 // 32 KiB of a response is buffered, so a small one leaves the hub only once, when h returns.
 //
-// When the client goes away, h is cancelled as if by greenlet.WithContext; as in net/http, an
-// HTTP/1 client's leaving is seen only once its body has been read, and a half-close or a passed
-// read deadline counts as leaving. The request's context also ends when h is killed.
+// When the client goes away, the request's context ends and h runs on, as in net/http. To give up a
+// wait then, wrap it in greenlet.WithContext. An HTTP/1 client's leaving is seen only once its body
+// has been read, and a half-close or a passed read deadline counts as leaving. The request's context
+// also ends when h is killed.
 //
 // A cancelled body Read loses nothing. A cancelled Write or Flush aborts the response, so that the
-// client does not take half a response for a whole one. So does any cancellation of h, by a kill or
-// by the request's context, unless h answers it with a status of 300 or more, or has written all of
-// a declared Content-Length. If h is cancelled and has written nothing, or the hub has ended, the
-// answer is 503. A client that half-closes may therefore lose even a prompt answer, unless that
-// declares its Content-Length.
+// client does not take half a response for a whole one. So does a kill of h, unless h answers it
+// with a status of 300 or more, or has written all of a declared Content-Length. If h is killed and
+// has written nothing, or the hub has ended, the answer is 503.
 //
 // Calls that fail let other greenlets run first, so a loop that ignores errors cannot freeze the hub.
 //
@@ -67,7 +67,7 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	x := newExchange(w, r, &b.draining)
-	if !b.admit(r) {
+	if !b.admit() {
 		x.finish(ending{cancelled: true})
 		return
 	}
@@ -96,14 +96,13 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit waits on net/http's goroutine for a slot, and reports whether it got one.
-func (b *bridge) admit(r *http.Request) bool {
+func (b *bridge) admit() bool {
 	if b.slots == nil {
 		return true
 	}
 	select {
 	case b.slots <- struct{}{}:
 		return true
-	case <-r.Context().Done():
 	case <-b.closed:
 	}
 	return false
@@ -111,7 +110,7 @@ func (b *bridge) admit(r *http.Request) bool {
 
 // An ending is how a handler ended.
 type ending struct {
-	cancelled bool  // by a kill or by the request's context
+	cancelled bool  // by a kill
 	panicked  error // what net/http's goroutine is to panic with
 	form      interface{ RemoveAll() error }
 }
@@ -119,8 +118,10 @@ type ending struct {
 // run is the request's greenlet.
 func (b *bridge) run(x *exchange, outer *http.Request) (end ending) {
 	t := sched.Current()
-	_ = sched.WithContext(outer.Context(), func() error {
-		r := outer.WithContext(t.Context())
+	_ = sched.WithContext(context.WithoutCancel(outer.Context()), func() error { // for its values
+		ctx, release := newRequestContext(outer.Context(), t.Context())
+		defer release()
+		r := outer.WithContext(ctx)
 		if outer.Body != nil && outer.Body != http.NoBody {
 			r.Trailer = outer.Trailer.Clone() // net/http fills its own in off the hub
 			r.Body = &requestBody{x: x, outer: outer, inner: r}

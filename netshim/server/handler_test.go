@@ -204,19 +204,22 @@ func TestWritesOfSeveralGreenletsDoNotInterleave(t *testing.T) {
 	})
 }
 
-func TestVanishedClientCancelsItsHandler(t *testing.T) {
+func TestVanishedClientEndsOnlyTheContext(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, start func(http.HandlerFunc) *site) {
 		ctx, vanish := context.WithCancel(context.Background())
 		defer vanish()
 		var outcome syncshim.Result[error]
 		s := start(func(_ http.ResponseWriter, r *http.Request) {
 			vanish()
-			outcome.Set(timeshim.Sleep(ample))
+			err := greenlet.WithContext(r.Context(), func() error { return timeshim.Sleep(ample) })
+			wantError(t, "Sleep under the request's context", err, hub.ErrKilled)
 			wantError(t, "the request's context", r.Context().Err(), context.Canceled)
+			wantError(t, "the greenlet's context", greenlet.Context().Err(), nil)
+			outcome.Set(timeshim.Sleep(time.Millisecond))
 		})
 		defer s.stop(t)
 		s.fetch(s.request("/", nil).WithContext(ctx))
-		wantError(t, "Sleep", must(outcome.Get()), hub.ErrKilled)
+		wantError(t, "Sleep", must(outcome.Get()), nil)
 	})
 }
 
@@ -227,6 +230,7 @@ func TestKilledHandlerNeverLooksSuccessful(t *testing.T) {
 				send(w, "half")
 			}
 			greenlet.Current().Kill()
+			wantError(t, "the request's context", r.Context().Err(), context.Canceled)
 			if r.URL.Path == "/explained" {
 				http.Error(w, "killed", http.StatusBadGateway)
 			}

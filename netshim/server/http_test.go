@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"context"
 	"io"
 	"log"
 	"net"
@@ -142,27 +141,25 @@ func TestFailingCallsLetOthersRun(t *testing.T) {
 	})
 }
 
-func TestResponseCutByItsContextIsAborted(t *testing.T) {
+func TestResponseCutByAKillIsAborted(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) {
 		for path, want := range map[string]any{"/midway": http.ErrAbortHandler, "/early": http.ErrAbortHandler, "/whole": nil} {
-			ctx, cancel := context.WithCancel(context.Background())
 			h := server.Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				switch path {
 				case "/early":
-					cancel()
+					greenlet.Current().Kill()
 					_ = timeshim.Sleep(ample)
 				case "/whole":
 					w.Header().Set("Content-Length", "4")
 				}
 				send(w, "half")
-				cancel()
+				greenlet.Current().Kill()
 				wantError(t, "Sleep", timeshim.Sleep(ample), hub.ErrKilled)
 			}))
 			offHub(func() {
 				defer func() { wantEqual(t, path, recover(), want) }()
-				h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, path, nil))
+				h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil))
 			})
-			cancel()
 		}
 	})
 }
