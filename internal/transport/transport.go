@@ -118,6 +118,8 @@ type Packet interface {
 	Stream
 	// ReadFrom consumes one message, cutting it to fit p. The zero Addr is an unnamed sender.
 	ReadFrom(p []byte) (n int, from Addr, err error)
+	// Pending reports whether a message waits to be read.
+	Pending() bool
 	WriteTo(p []byte, to Addr) (int, error)
 	ReadMessage(p, control []byte) (Message, error)
 	// WriteMessage sends to the connected peer if to is nil.
@@ -135,6 +137,8 @@ type Message struct {
 type Listener interface {
 	Socket
 	Accept() (Stream, error)
+	// Pending reports whether a client waits to be accepted.
+	Pending() bool
 	// SetUnlinkOnClose says whether Close removes a Unix listener's path.
 	SetUnlinkOnClose(unlink bool)
 }

@@ -1,0 +1,31 @@
+package portable
+
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+func (l *listener) Pending() bool { return l.pending(func() bool { return l.accepted != nil }) }
+func (p *packet) Pending() bool   { return p.pending(func() bool { return p.next != nil }) }
+
+// pending reports whether input has been fetched, or is queued in the system. A fetch that outlived
+// its caller may hold input that is in neither place, so it is ended first.
+func (s *socket) pending(fetched func() bool) (found bool) {
+	look := func(bool) (done bool) {
+		if found = fetched(); !found {
+			if raw, err := s.handle.SyscallConn(); err == nil {
+				_ = raw.Control(func(fd uintptr) { found = transport.HasInput(fd) }) // fails only once closed
+			}
+		}
+		if found || !s.fetching || s.lines[transport.Read].Front() != nil {
+			return true
+		}
+		s.limited = true
+		return s.setFetchLimit(time.Unix(1, 0)) != nil
+	}
+	// If the wait fails, the last look stands.
+	_ = sched.Shield(func() error { return s.await(&s.onlookers, transport.Read, "Pending", look) })
+	return found
+}
