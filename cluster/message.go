@@ -143,6 +143,8 @@ func finishCalls(calls []*sched.Task) error {
 
 func (c *Cluster[S]) check(to int, hasFunc bool) error {
 	switch {
+	case c == nil || c.Size() == 0:
+		return errors.New("cluster: the Cluster is nil or zero; make one with cluster.New")
 	case !hasFunc:
 		return errors.New("cluster: a message needs a function, not nil")
 	case to < 0 || to >= c.Size():

@@ -11,6 +11,8 @@ import (
 	"github.com/greenhub/greenhub/internal/sched"
 )
 
+var errZeroNode = errors.New("cluster: the Node is nil or zero; use the one that main was given")
+
 // A Node is one hub's place in a [Cluster].
 type Node[S any] struct {
 	// State belongs to the node's hub: while the cluster runs, nothing else may touch it.
@@ -30,6 +32,9 @@ func (n *Node[S]) Cluster() *Cluster[S] { return n.cluster }
 // WaitStop parks until the cluster stops, for a main that has only messages to serve. It fails if
 // the caller is killed or timed out for another reason first.
 func (n *Node[S]) WaitStop() error {
+	if n == nil || n.cluster == nil {
+		return errZeroNode
+	}
 	stopping := &n.cluster.stopping
 	if err := stopping.Wait(); err != nil && !stopping.IsSet() { // the stop's kill can outrun its wake
 		return err
@@ -46,12 +51,15 @@ type Server interface {
 }
 
 // Serve runs srv on this hub's share of port until the cluster stops. Then it shuts srv down with
-// the cluster's Grace, and returns nil unless handlers had to be cut off. If the caller is killed or
+// the cluster's Grace, and returns nil unless clients had to be cut off. If the caller is killed or
 // timed out for another reason, Serve drains in the same way and returns that. If srv ends by
 // itself, Serve returns its error.
 //
 // Call it in main, or in a greenlet that main waits for, as those of a [greenlet.Scope].
 func (n *Node[S]) Serve(port *Port, srv Server) error {
+	if n == nil || n.cluster == nil {
+		return errZeroNode
+	}
 	if port == nil || srv == nil {
 		return errors.New("cluster: Serve needs a port and a server, not nil; see cluster.Listen and server.Stream")
 	}
@@ -83,6 +91,7 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		interrupted = nil
 	}
 	return greenlet.Shield(func() error {
+		_ = greenlet.Yield() // so that Serve has begun: a later one would not serve the backlog
 		overrun := srv.Shutdown(n.cluster.grace)
 		_ = serving.Wait("cluster.Serve, for its server to end") // cannot fail behind a shield
 		return errors.Join(interrupted, overrun, serving.Err())

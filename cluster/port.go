@@ -14,6 +14,8 @@ import (
 	"github.com/greenhub/greenhub/netshim"
 )
 
+var errZeroPort = errors.New("cluster: the Port is nil or zero; make one with cluster.Listen")
+
 // A ListenConfig holds options for a [Port]. The zero value is ready.
 type ListenConfig struct {
 	// HandOut makes one acceptor give each connection to the hub that has waited longest. Without
@@ -46,6 +48,9 @@ func Listen(network, address string) (*Port, error) {
 
 // Listen is the package's [Listen] with lc's options. Only the name lookup heeds ctx.
 func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*Port, error) {
+	if ctx == nil {
+		return nil, errors.New("cluster: Listen needs a context, not nil; use context.Background")
+	}
 	socket := lc.Socket
 	if lc.HandOut || runtime.GOOS != "linux" || !strings.HasPrefix(network, "tcp") {
 		return lc.listenToHandOut(ctx, network, address)
@@ -93,12 +98,22 @@ func (lc *ListenConfig) listenToHandOut(ctx context.Context, network, address st
 }
 
 // Addr returns the address that the port is bound to, even after Close. Do not modify it.
-func (p *Port) Addr() net.Addr { return p.first.Addr() }
+func (p *Port) Addr() net.Addr {
+	if p.isZero() {
+		panic(errZeroPort)
+	}
+	return p.first.Addr()
+}
+
+func (p *Port) isZero() bool { return p == nil || p.first == nil }
 
 // Listener returns a new share of the port, which the caller must accept from and close.
 // [Node.Serve] does all three. A hub that takes no share gets no connections. When the last open
 // share is closed, so is the port, and Listener then fails with [net.ErrClosed].
 func (p *Port) Listener() (net.Listener, error) {
+	if p.isZero() {
+		return nil, errZeroPort
+	}
 	s := &share{port: p}
 	p.mu.Lock()
 	closed, first := p.closed, !p.taken
@@ -135,8 +150,12 @@ func (p *Port) Listener() (net.Listener, error) {
 }
 
 // Close closes the port and its shares. Connections that a hub has accepted stay open, and clients
-// still in the backlog are reset. Closing again does nothing, and the error is always nil.
+// still in the backlog are reset. To have them served, stop the cluster instead. Closing again does
+// nothing, and only a Port that Listen did not make gives an error.
 func (p *Port) Close() error {
+	if p.isZero() {
+		return errZeroPort
+	}
 	p.mu.Lock()
 	sockets := []net.Listener{p.first}
 	for _, s := range p.shares {
@@ -177,6 +196,9 @@ type share struct {
 	net.Listener // set once, under the port's lock
 	port         *Port
 }
+
+// Pending lets a server that is shutting down serve the backlog.
+func (s *share) Pending() bool { return s.Listener.(interface{ Pending() bool }).Pending() }
 
 func (s *share) Close() error {
 	defer s.port.drop(s)

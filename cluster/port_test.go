@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -201,4 +202,48 @@ func TestHubsWithoutAPollerShareAPortMadeOutside(t *testing.T) {
 		c.Stop()
 		wantErr(t, wait(), nil)
 	})
+}
+
+func TestAStopServesTheBacklog(t *testing.T) {
+	eachPort(t, func(t *testing.T, port *cluster.Port, opts []hub.Option) {
+		c := newCluster(t, cluster.Config{Grace: time.Minute}, opts)
+		var conns []net.Conn
+		for range 20 {
+			conns = append(conns, dial(t, port))
+		}
+		wantErr(t, c.Run(t.Context(), func(n *node) error {
+			srv := &server.Stream{Limit: 1}
+			srv.Handler = func(conn net.Conn) error {
+				for c.Stop(); !srv.Stopping(); {
+					wantErr(t, greenlet.Yield(), nil)
+				}
+				_, err := conn.Write([]byte{1})
+				return err
+			}
+			return n.Serve(port, srv)
+		}), nil)
+		for _, conn := range conns {
+			if readByte(t, conn) != 1 {
+				t.Error("wrong answer")
+			}
+		}
+	})
+}
+
+func TestZeroValuesNameTheCure(t *testing.T) {
+	_, listener := new(cluster.Port).Listener()
+	_, call := cluster.Call(nil, 0, index)
+	_, listen := new(cluster.ListenConfig).Listen(nil, "tcp", "127.0.0.1:0") //nolint:staticcheck // the misuse under test
+	for cure, errs := range map[string][]error{
+		"cluster.Listen":     {listener, new(cluster.Port).Close()},
+		"cluster.New":        {call, new(cluster.Cluster[[]int]).Broadcast(func(*node) {})},
+		"main was given":     {new(node).WaitStop(), new(node).Serve(new(cluster.Port), new(server.Stream))},
+		"context.Background": {listen},
+	} {
+		for _, err := range errs {
+			if err == nil || !strings.Contains(err.Error(), cure) {
+				t.Errorf("got error %v, want one that says %q", err, cure)
+			}
+		}
+	}
 }

@@ -42,12 +42,16 @@ func (c *Cluster[S]) Run(ctx context.Context, main func(*Node[S]) error) error {
 		return errors.New("cluster: Run called twice; make another cluster with cluster.New")
 	}
 	_, err := sched.Detach("cluster.Run", func(caller context.Context) (struct{}, error) {
-		r := &run[S]{Cluster: c, exits: make(chan outcome, c.Size()), exited: make([]bool, c.Size())}
+		r := &run[S]{Cluster: c, exited: make([]bool, c.Size())}
+		r.exits, r.results = make(chan outcome, c.Size()), make(chan outcome, c.Size())
 		if r.startHubs() {
 			c.open()
 			r.runMains(ctx, caller, main)
 		}
 		r.endHubs()
+		for len(r.results) > 0 { // of mains that were overdue
+			r.noteResult(<-r.results)
+		}
 		return struct{}{}, errors.Join(r.failures...)
 	})
 	if unsent := c.refuseMessages(); unsent > 0 {
@@ -61,6 +65,7 @@ type run[S any] struct {
 	*Cluster[S]
 	dismissed syncshim.Event // the hubs may end
 	exits     chan outcome   // of each hub.Run
+	results   chan outcome   // of each main
 	exited    []bool
 	failures  []error
 }
@@ -96,13 +101,12 @@ func (r *run[S]) startHubs() bool {
 
 // runMains returns when every main has, or has had its time.
 func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error) {
-	results := make(chan outcome, r.Size())
 	mains := make([]*sched.Task, r.Size())
 	for i, n := range r.nodes {
 		t := (*sched.Hub)(n.hub).NewTask(func() error { return main(n) })
 		t.SetName("cluster main")
 		t.Claim()
-		t.OnEnd(func(*sched.Task) { results <- outcome{i, t.Err()} })
+		t.OnEnd(func(*sched.Task) { r.results <- outcome{i, t.Err()} })
 		t.Start()
 		mains[i] = t
 	}
@@ -114,11 +118,9 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 	var overdue <-chan time.Time
 	for left := len(mains); left > 0; {
 		select {
-		case result := <-results:
+		case result := <-r.results:
 			left--
-			if result.err != nil && (!r.stopping.IsSet() || !sched.IsKill(result.err)) {
-				r.fail(result)
-			}
+			r.noteResult(result)
 		case exit := <-r.exits:
 			r.noteExit(exit)
 		case <-ctxDone:
@@ -162,6 +164,12 @@ func (r *run[S]) endHubs() {
 			}
 			return
 		}
+	}
+}
+
+func (r *run[S]) noteResult(result outcome) {
+	if result.err != nil && (!r.stopping.IsSet() || !sched.IsKill(result.err)) {
+		r.fail(result)
 	}
 }
 

@@ -20,6 +20,7 @@ type crew struct {
 	monitor
 	workers   list.List[*worker]
 	size      int
+	excused   int  // handlers that are parked in Shutdown, and so leave their room to others
 	disbanded bool // no handler may start any more
 }
 
@@ -28,18 +29,18 @@ type worker struct {
 	task  *sched.Task
 	conn  io.Closer // closed when task ends, even if it never ran; may be nil
 	shift *shift    // the Serve call that started it; nil for HTTP
+	bytes int       // the size of its datagram
 	node  list.Node[*worker]
 }
 
 // awaitRoom parks until fewer than limit handlers run. The caller holds mu.
 func (c *crew) awaitRoom(limit int) error {
-	return c.await("Serve, for a handler to end", func() bool { return limit == 0 || c.size < limit })
+	return c.await("Serve, for a handler to end", func() bool { return limit == 0 || c.size-c.excused < limit })
 }
 
-// start starts w once there is room for it. If that fails, it closes w's connection.
+// start starts w once there is room for it.
 func (c *crew) start(w *worker, limit int) error {
 	if err := c.enlist(w, limit); err != nil {
-		w.hangUp()
 		return err
 	}
 	if w.task.OnEnd(func(*sched.Task) { c.retire(w) }) == nil {

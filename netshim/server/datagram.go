@@ -38,6 +38,7 @@ func (d *Datagram) Serve(c net.PacketConn) error {
 	}
 	buf := make([]byte, maxDatagram)
 	return d.service.serve(intake{
+		socket: c,
 		next: func() (*worker, error) {
 			n, from, err := c.ReadFrom(buf)
 			if err != nil {
@@ -45,13 +46,13 @@ func (d *Datagram) Serve(c net.PacketConn) error {
 			}
 			data := bytes.Clone(buf[:n])
 			task := sched.CurrentHub().NewTask(func() error { return handlerError(from, d.Handler(c, data, from)) })
-			return &worker{task: task}, nil
+			return &worker{task: task, bytes: n}, nil
 		},
 		stopped:  func() {},
 		finished: func() { _ = c.Close() },
 	}, d.Limit)
 }
 
-// Shutdown is as [Stream.Shutdown]. Reading stops at once, but a socket stays open for replies
-// until its handlers have ended.
+// Shutdown is as [Stream.Shutdown]. It serves the datagrams that have arrived and then stops
+// reading, but a socket stays open for replies until its handlers have ended.
 func (d *Datagram) Shutdown(grace time.Duration) error { return d.service.shutdown(grace) }

@@ -40,6 +40,7 @@ type HTTP struct {
 	services []*httpService
 	slots    chan struct{} // holds a token for each running handler, if there is a limit
 	stopping bool
+	waiting  int   // calls of Shutdown that will return overrun
 	overrun  error // what the shutdown had to cut off
 }
 
@@ -63,7 +64,11 @@ func (h *HTTP) Serve(l net.Listener) error {
 	overrun, err := s.run(l, cmp.Or(h.settle, settleTime))
 	h.state.update(func() {
 		h.services = slices.DeleteFunc(h.services, func(other *httpService) bool { return other == s })
-		h.overrun = errors.Join(h.overrun, overrun)
+		if h.waiting > 0 {
+			h.overrun = errors.Join(h.overrun, overrun)
+		} else if overrun != nil {
+			err = errors.Join(err, overrun)
+		}
 	})
 	return err
 }
@@ -96,25 +101,29 @@ func (h *HTTP) enlist(s *httpService) bool {
 
 // Shutdown stops the server in three steps, and parks only its caller:
 //
-//  1. It closes the listeners, and responses from then on tell clients to close the connection.
+//  1. It accepts the clients that wait in the backlog and closes the listeners. Responses from then
+//     on tell clients to close the connection.
 //  2. After half a second, or half of grace if that is less, it closes the connections that have no
 //     request, including those that have yet to finish a handshake or a header.
 //  3. After grace it closes the rest and kills their handlers, including those that hijacked theirs.
 //
 // It returns as soon as no connection or handler is left: nil, or an error that matches
-// hub.ErrTimeout if the third step was needed. Clients still in the system's backlog are reset.
+// hub.ErrTimeout if the third step was needed. A listener that lacks netshim's Pending method is
+// given 50 ms for its backlog, or a quarter of grace if that is less.
 //
 // Any greenlet or plain goroutine may call Shutdown. A handler cannot wait for itself, so there it
 // returns nil at once, and the steps go on. If the caller is killed or timed out, the grace ends
-// there and Shutdown returns the cause; Serve still waits for the handlers. An HTTP that was shut
-// down stays so: later Serve calls return nil at once.
+// there and Shutdown returns the cause; Serve still waits for the handlers. In both cases Serve
+// returns the error for what was cut off. An HTTP that was shut down stays so: later Serve calls
+// return nil at once.
 func (h *HTTP) Shutdown(grace time.Duration) error {
 	caller := sched.Current()
 	if sched.InHub() && !caller.IsGreenlet() {
 		return sched.ErrCannotBlock
 	}
 	var services []*httpService
-	h.state.update(func() { h.stopping, services = true, slices.Clone(h.services) })
+	h.state.update(func() { h.stopping, h.waiting, services = true, h.waiting+1, slices.Clone(h.services) })
+	defer h.state.update(func() { h.waiting-- })
 	for _, s := range services {
 		s.stop(grace)
 	}
@@ -135,6 +144,9 @@ func (h *HTTP) Shutdown(grace time.Duration) error {
 	}
 	h.state.mu.Lock()
 	defer h.state.mu.Unlock()
+	if err != nil && h.overrun != nil {
+		return errors.Join(err, h.overrun)
+	}
 	return cmp.Or(err, h.overrun)
 }
 

@@ -26,14 +26,15 @@ type httpService struct {
 	connState func(net.Conn, http.ConnState) // the user's
 
 	// Guarded by the crew's lock.
-	open     int                   // connections that net/http is serving
-	silent   map[net.Conn]struct{} // those of them that have yet to bring a request
-	stopped  bool                  // it accepts no more
-	failure  error                 // why
-	closers  int                   // calls of http.Server's Shutdown and Close under way
-	stopping bool                  // HTTP.Shutdown has been called
-	grace    time.Duration         // with this
-	expired  bool                  // the grace has been ended from outside
+	open      int                   // connections that net/http is serving
+	silent    map[net.Conn]struct{} // those of them that have yet to bring a request
+	interrupt func(error)           // makes it accept only the backlog
+	stopped   bool                  // it accepts no more
+	failure   error                 // why
+	closers   int                   // calls of http.Server's Shutdown and Close under way
+	stopping  bool                  // HTTP.Shutdown has been called
+	grace     time.Duration         // with this
+	expired   bool                  // the grace has been ended from outside
 }
 
 func newHTTPService(srv *http.Server) *httpService {
@@ -60,21 +61,43 @@ func (s *httpService) run(l net.Listener, settle time.Duration) (overrun, cause 
 		}
 	})
 	s.draining.Store(true)
+	deadline, backlogLost := sched.Now().Add(grace), false
+	if cause == nil {
+		backlogLost, cause = s.acceptBacklog(l, grace)
+	}
 	_ = l.Close()
 	s.crew.waitShielded("Serve, for its listener", func() bool { return s.stopped })
 	if cause == nil {
-		cause = s.drain(min(settle, grace/2), grace)
+		cause = s.drain(min(settle, grace/2), deadline)
 	}
 	s.crew.update(func() {
 		s.crew.disbanded = true
-		if graceful && !s.idle() {
-			overrun = graceError(grace, fmt.Sprintf("%d connections and %d handlers", s.open, s.crew.size))
+		if graceful && (backlogLost || !s.idle()) {
+			lost := fmt.Sprintf("%d connections and %d handlers", s.open, s.crew.size)
+			if backlogLost {
+				lost += ", and the clients in the backlog,"
+			}
+			overrun = graceError(grace, lost)
 		}
 	})
 	close(s.closed)
 	s.startCloser(s.server.Close)
 	s.crew.evict(func(*worker) bool { return true }, func() bool { return s.idle() && s.closers == 0 })
 	return overrun, cause
+}
+
+// acceptBacklog gives net/http up to grace to accept the clients that have connected, and reports
+// whether some are left. It fails only if the caller is cancelled.
+func (s *httpService) acceptBacklog(l net.Listener, grace time.Duration) (left bool, err error) {
+	backlog, exact := l.(pender)
+	if !exact {
+		return false, s.awaitOrExpiry(min(quietTime, grace/4), func() bool { return s.stopped })
+	}
+	s.crew.waitShielded("Serve, for its listener", func() bool { return s.interrupt != nil })
+	s.interrupt(errStopped)
+	emptied := false
+	err = s.awaitOrExpiry(grace, func() bool { emptied = s.stopped; return emptied })
+	return !emptied && backlog.Pending(), err
 }
 
 func (s *httpService) idle() bool { return s.open == 0 && s.crew.size == 0 }
@@ -98,12 +121,16 @@ func (s *httpService) runs(t *sched.Task) bool {
 
 // accept runs on a plain goroutine, so that net/http's own goroutines are plain too.
 func (s *httpService) accept(l net.Listener) {
-	var err error
-	if s.server.TLSConfig != nil {
-		err = s.server.ServeTLS(l, "", "")
-	} else {
-		err = s.server.Serve(l)
+	if backlog, ok := l.(pender); ok {
+		l = &drainingListener{Listener: l, backlog: backlog}
 	}
+	err := sched.WithCancel(func(cancel func(error)) error {
+		s.crew.update(func() { s.interrupt = cancel })
+		if s.server.TLSConfig != nil {
+			return s.server.ServeTLS(l, "", "")
+		}
+		return s.server.Serve(l)
+	})
 	s.crew.update(func() { s.stopped, s.failure = true, err })
 }
 
@@ -144,21 +171,21 @@ func (s *httpService) closeSilent() {
 	}
 }
 
-// drain waits for the requests to end, for at most grace. It fails only if the caller is cancelled.
-func (s *httpService) drain(settle, grace time.Duration) error {
-	deadline := sched.Now().Add(grace)
-	if err := s.awaitIdle(settle); err != nil {
+// drain waits for the requests to end, until deadline. It fails only if the caller is cancelled.
+func (s *httpService) drain(settle time.Duration, deadline time.Time) error {
+	if err := s.awaitOrExpiry(min(settle, deadline.Sub(sched.Now())), s.idle); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s.startCloser(func() error { return s.server.Shutdown(ctx) })
-	return s.awaitIdle(deadline.Sub(sched.Now()))
+	return s.awaitOrExpiry(deadline.Sub(sched.Now()), s.idle)
 }
 
-func (s *httpService) awaitIdle(d time.Duration) error {
+// awaitOrExpiry waits until done holds, d has passed or the grace is ended from outside.
+func (s *httpService) awaitOrExpiry(d time.Duration, done func() bool) error {
 	expired, err := sched.Timeout(d, false, func() error {
-		return s.crew.wait("Serve, for requests to end", func() bool { return s.idle() || s.expired })
+		return s.crew.wait("Serve, for requests to end", func() bool { return done() || s.expired })
 	})
 	if expired {
 		return nil

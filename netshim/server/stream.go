@@ -55,7 +55,9 @@ func (s *Stream) Serve(l net.Listener) error {
 		return err
 	}
 	var failedHandshakes throttle
+	closed := false
 	return s.service.serve(intake{
+		socket: l,
 		next: func() (*worker, error) {
 			conn, err := l.Accept()
 			if err != nil {
@@ -67,18 +69,28 @@ func (s *Stream) Serve(l net.Listener) error {
 			task := sched.CurrentHub().NewTask(func() error { return s.handle(conn, &failedHandshakes) })
 			return &worker{task: task, conn: conn}, nil
 		},
-		stopped:  func() { _ = l.Close() },
+		stopped: func() {
+			if !closed {
+				closed = true
+				_ = l.Close()
+			}
+		},
 		finished: func() {},
 	}, s.Limit)
 }
 
-// Shutdown closes the listeners, gives the handlers grace to end, kills the rest and waits for them.
-// It returns nil if none had to be killed, and otherwise an error that matches hub.ErrTimeout. A
-// killed handler keeps its connection for one more second at most, for shielded clean-up.
+// Shutdown accepts the clients that wait in the backlog, closes the listeners, and gives all clients
+// grace to be served, within Limit. Then it kills the handlers that are left and waits for them. It
+// returns nil if nobody was cut off, and otherwise an error that says who was and matches
+// hub.ErrTimeout. A killed handler keeps its connection for one more second at most, for shielded
+// clean-up.
 //
-// Any greenlet or plain goroutine may call Shutdown; a handler that does is itself spared. If the
-// caller is killed or timed out, the grace ends there. A Stream that was shut down stays so: later
-// Serve calls return nil at once.
+// A listener's wrapper should pass on its Pending method. Without that, the backlog counts as empty
+// once it has been silent for 50 ms, or after half a second; a short grace shortens both.
+//
+// Any greenlet or plain goroutine may call Shutdown; a handler that does is itself spared, and
+// does not count towards Limit meanwhile. If the caller is killed or timed out, the grace ends there.
+// A Stream that was shut down stays so: later Serve calls return nil at once.
 func (s *Stream) Shutdown(grace time.Duration) error { return s.service.shutdown(grace) }
 
 // Stopping reports whether Shutdown has been called, so that a handler can end between requests.

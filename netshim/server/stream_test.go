@@ -248,9 +248,10 @@ func TestDatagramRepliesDuringShutdown(t *testing.T) {
 		wantError(t, "Shutdown", d.Shutdown(ample), nil)
 		wantError(t, "closing the socket", socket.Close(), net.ErrClosed)
 		wantError(t, "Serve", serving.Join(), nil)
-		wantEqual(t, "handlers started", started, 2)
+		wantEqual(t, "handlers started", started, 3)
 		expect(t, c, "one")
 		expect(t, c, "two")
+		expect(t, c, "over the limit")
 	})
 }
 

@@ -1,0 +1,67 @@
+package server_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+// awaitHangUp parks a handler until its client's leaving has been seen.
+func awaitHangUp(r *http.Request) {
+	_ = greenlet.WithContext(r.Context(), func() error { return timeshim.Sleep(ample) })
+}
+
+func TestUploadsOfClientsThatLeaveAreStored(t *testing.T) {
+	const clients = 50
+	upload := strings.Repeat("x", 10_000)
+	matrix.Run(t, func(t *testing.T) {
+		for _, limit := range []int{0, 2} {
+			stored := 0
+			s := &server.HTTP{Limit: limit, Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				body, err := io.ReadAll(r.Body)
+				awaitHangUp(r)
+				if err == nil && string(body) == upload && timeshim.Sleep(time.Millisecond) == nil {
+					stored++
+				}
+			})}
+			addr, _ := serveHTTP(s)
+			for range clients {
+				c := dial(t, addr)
+				send(c, fmt.Sprintf("PUT / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s", len(upload), upload))
+				c.Close()
+			}
+			until(t, "every upload to be stored", func() bool { return stored == clients })
+			wantError(t, "Shutdown", s.Shutdown(ample), nil)
+		}
+	})
+}
+
+func TestHalfClosedClientsGetTheirAnswers(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		s := &server.HTTP{Limit: 1, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			awaitHangUp(r)
+			wantError(t, "Sleep", timeshim.Sleep(time.Millisecond), nil)
+			send(w, "hello")
+		})}
+		addr, _ := serveHTTP(s)
+		for _, c := range connect(t, addr, 5, getRoot) {
+			must(0, c.(*netshim.TCPConn).CloseWrite())
+			defer func() {
+				response, err := http.ReadResponse(bufio.NewReader(c), nil)
+				must(0, err)
+				defer response.Body.Close()
+				wantEqual(t, "answer", string(must(io.ReadAll(response.Body))), "hello")
+			}()
+		}
+	})
+}

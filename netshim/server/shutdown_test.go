@@ -1,0 +1,182 @@
+package server_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/sim"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+// connect returns n clients that have each sent request.
+func connect(t *testing.T, addr string, n int, request string) (clients []net.Conn) {
+	for range n {
+		c := dial(t, addr)
+		send(c, request)
+		clients = append(clients, c)
+	}
+	return clients
+}
+
+type streamServer interface {
+	Serve(net.Listener) error
+	Shutdown(time.Duration) error
+}
+
+// answer is what the servers of eachServer begin their replies with.
+const answer = "HTTP/1.1 200"
+
+// eachServer runs body with servers that do work for one client at a time, on listeners with and
+// without a wrapper.
+func eachServer(t *testing.T, work func() error, body func(*testing.T, streamServer, net.Listener)) {
+	for _, kind := range []string{"stream", "stream-wrapped", "http", "http-wrapped"} {
+		t.Run(kind, func(t *testing.T) {
+			matrix.Run(t, func(t *testing.T) {
+				var s streamServer = &server.Stream{Limit: 1, Handler: func(c net.Conn) error {
+					_, _ = io.ReadFull(c, make([]byte, len(getRoot))) // a client may leave
+					err := work()
+					_, _ = io.WriteString(c, answer)
+					return err
+				}}
+				if strings.HasPrefix(kind, "http") {
+					s = &server.HTTP{Limit: 1, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { _ = work() })}
+				}
+				l := listen()
+				if strings.HasSuffix(kind, "wrapped") {
+					l = struct{ net.Listener }{l}
+				}
+				body(t, s, l)
+			})
+		})
+	}
+}
+
+func begin(s streamServer, l net.Listener) *greenlet.Greenlet {
+	defer func() { must(0, greenlet.Yield()) }()
+	return greenlet.Spawn(func() error { return s.Serve(l) })
+}
+
+func briefWork() error { return timeshim.Sleep(time.Millisecond) }
+
+func TestShutdownServesTheBacklog(t *testing.T) {
+	eachServer(t, briefWork, func(t *testing.T, s streamServer, l net.Listener) {
+		clients := connect(t, l.Addr().String(), 20, getRoot)
+		serving := begin(s, l)
+		wantError(t, "Shutdown", s.Shutdown(ample), nil)
+		wantError(t, "Serve", serving.Join(), nil)
+		for _, c := range clients {
+			expect(t, c, answer)
+		}
+	})
+}
+
+func TestShutdownEndsWhileClientsKeepComing(t *testing.T) {
+	eachServer(t, greenlet.Yield, func(t *testing.T, s streamServer, l net.Listener) {
+		clients := connect(t, l.Addr().String(), 5, getRoot)
+		serving := begin(s, l)
+		newcomers := greenlet.Spawn(func() error {
+			for timeshim.Sleep(5*time.Millisecond) == nil {
+				if c, err := netshim.Dial("tcp", l.Addr().String()); err == nil {
+					c.Close()
+				}
+			}
+			return nil
+		})
+		defer newcomers.Kill()
+		wantError(t, "Shutdown", s.Shutdown(ample), nil)
+		wantError(t, "Serve", serving.Join(), nil)
+		for _, c := range clients {
+			expect(t, c, answer)
+		}
+	})
+}
+
+func TestShutdownCountsTheClientsThatItCutOff(t *testing.T) {
+	sim.Explore(t, func() error {
+		s := &server.Stream{Limit: 1, Handler: func(net.Conn) error { return timeshim.Sleep(time.Hour) }}
+		addr, serving := serveSimulated(s, 4)
+		err := s.Shutdown(time.Minute)
+		if !errors.Is(err, hub.ErrTimeout) || !strings.Contains(err.Error(), "1 handlers and 3 waiting clients") {
+			return fmt.Errorf("Shutdown of %s gave: %w", addr, err)
+		}
+		return serving.Join()
+	}, sim.WithSeeds(20))
+}
+
+// serveSimulated starts s, and returns once n clients have connected.
+func serveSimulated(s *server.Stream, n int) (addr string, serving *greenlet.Greenlet) {
+	addr, serving = serve(s)
+	for range n {
+		must(netshim.Dial("tcp", addr))
+	}
+	must(0, timeshim.Sleep(time.Second))
+	return addr, serving
+}
+
+func TestHandlerThatShutsDownLeavesItsRoomToTheBacklog(t *testing.T) {
+	sim.Explore(t, func() error {
+		s, served := &server.Stream{Limit: 1}, 0
+		s.Handler = func(net.Conn) error {
+			if served++; served > 1 {
+				return nil
+			}
+			must(0, timeshim.Sleep(time.Minute))
+			return s.Shutdown(time.Minute)
+		}
+		_, serving := serveSimulated(s, 5)
+		if err := serving.Join(); err != nil || served != 5 {
+			return errors.Join(err, fmt.Errorf("served %d of 5", served))
+		}
+		return nil
+	}, sim.WithSeeds(20))
+}
+
+func TestShutdownServesQueuedDatagrams(t *testing.T) {
+	scenario := func() error {
+		served := 0
+		d := &server.Datagram{Limit: 1, Handler: func(net.PacketConn, []byte, net.Addr) error {
+			served++
+			return briefWork()
+		}}
+		socket := must(netshim.ListenPacket("udp", "127.0.0.1:0"))
+		c := must(netshim.Dial("udp", socket.LocalAddr().String()))
+		defer c.Close()
+		for range 20 {
+			send(c, "job")
+		}
+		must(0, timeshim.Sleep(50*time.Millisecond)) // for them to arrive
+		serving := greenlet.Spawn(func() error { return d.Serve(socket) })
+		must(0, briefWork())
+		if err := errors.Join(d.Shutdown(ample), serving.Join()); err != nil || served != 20 {
+			return errors.Join(err, fmt.Errorf("served %d of 20", served))
+		}
+		return nil
+	}
+	sim.Explore(t, scenario, sim.WithSeeds(20))
+	matrix.NeedNetwork(t, "udp")
+	matrix.Run(t, func(t *testing.T) { wantError(t, "scenario", scenario(), nil) })
+}
+
+func TestServeReportsWhatAHandlersShutdownCutOff(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		s := new(server.HTTP)
+		s.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			wantError(t, "Shutdown", s.Shutdown(time.Millisecond), nil)
+			wantError(t, "Sleep", timeshim.Sleep(ample), hub.ErrKilled)
+		})
+		addr, serving := serveHTTP(s)
+		connect(t, addr, 1, getRoot)
+		wantError(t, "Serve", serving.Join(), hub.ErrTimeout)
+	})
+}
