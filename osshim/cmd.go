@@ -8,11 +8,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -47,6 +50,10 @@ type Cmd struct {
 	state   *os.ProcessState
 	exitErr error
 }
+
+// outputLinger is how long a cancelled Wait gives the output of a child that has
+// exited. It is all in the pipe by then, unless a grandchild is still writing.
+const outputLinger = 250 * time.Millisecond
 
 var (
 	errStarted    = errors.New("osshim: the command was already started; make a new Cmd for each run")
@@ -100,6 +107,9 @@ func (c *Cmd) CombinedOutput() ([]byte, error) {
 // Start starts the child through [hub.Offload]; a caller that is killed or timed
 // out beforehand starts nothing. After a success the caller must call Wait,
 // even if it has been killed since.
+//
+// A caller under [runtime.LockOSThread] forks on its own thread instead, keeping
+// the baton, since Pdeathsig, ptrace and namespaces depend on that thread.
 func (c *Cmd) Start() error {
 	if c.started {
 		return errStarted
@@ -122,13 +132,28 @@ func (c *Cmd) launch() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return offload(func() (*exec.Cmd, error) {
+	start := func() (*exec.Cmd, error) {
 		child := exec.Command(c.Path) //nolint:noctx // Wait does the killing
 		child.Args, child.Env, child.Dir = c.Args, c.Env, c.Dir
 		child.ExtraFiles, child.SysProcAttr = c.ExtraFiles, c.SysProcAttr
 		child.Stdin, child.Stdout, child.Stderr = in, out, errOut
 		return child, child.Start()
-	})
+	}
+	if inCallback() || !lockedToThread() {
+		return offload(start)
+	}
+	if err := sched.Checkpoint(); err != nil {
+		return nil, err
+	}
+	return shielded(start)
+}
+
+// lockedToThread reports whether the caller is under [runtime.LockOSThread],
+// which the runtime tells only in the first line of a traceback.
+func lockedToThread() bool {
+	var buf [256]byte
+	header, _, _ := bytes.Cut(buf[:runtime.Stack(buf[:], false)], []byte("\n"))
+	return bytes.Contains(header, []byte(", locked to thread"))
 }
 
 // reap runs off the hub, so that no zombie is left whatever becomes of it.
@@ -146,8 +171,13 @@ func (c *Cmd) reap(child *exec.Cmd) {
 // [*exec.ExitError].
 //
 // If the caller is killed or timed out, Wait kills the child, reaps it and
-// returns the cancellation. The child's own children are not killed; one that
-// keeps an output pipe open delays Wait until it closes it, or until then.
+// returns the cancellation. A child that had already exited keeps its own result,
+// provided that its output ends within a quarter of a second. The child's own
+// children are not killed; one that keeps an output pipe open delays Wait until it
+// closes it, or until the caller is cancelled.
+//
+// A child need not read all its input, but if the copy of Stdin fails or is killed
+// while the child runs, Wait fails.
 func (c *Cmd) Wait() error {
 	switch {
 	case c.Process == nil:
@@ -164,9 +194,27 @@ func (c *Cmd) Wait() error {
 	} else if err := c.kill(); err != nil {
 		return errors.Join(cancelled, err, c.plumbing.finish())
 	}
+	if cancelled != nil && !wasKilled(c.state) {
+		if _, err := sched.Timeout(outputLinger, true, c.plumbing.awaitOutput); err == nil {
+			cancelled = nil
+		}
+	}
 	c.ProcessState = c.state
 	copyErr := c.plumbing.finish()
 	return cmp.Or(cancelled, copyErr, c.exitErr) // a failed copy is often why the child failed
+}
+
+// wasKilled reports whether state may be the work of [os.Process.Kill], whose own
+// result cannot tell: it succeeds on a child that has exited and is not yet reaped.
+func wasKilled(state *os.ProcessState) bool {
+	if state == nil {
+		return true
+	}
+	if runtime.GOOS == "windows" {
+		return state.ExitCode() == 1
+	}
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGKILL
 }
 
 // WaitExit waits for the child to exit. A kill or timeout ends the wait and

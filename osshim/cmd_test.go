@@ -17,6 +17,7 @@ import (
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/osshim"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 func shell(script string) *osshim.Cmd { return osshim.Command("sh", "-c", script) }
@@ -182,6 +183,43 @@ func TestPipelineSurvivesTheClosingOfItsPipe(t *testing.T) {
 		check(t, errors.Join(first.Run(), second.Wait(), third.Wait()))
 		if !bytes.Equal(got.Bytes(), sent) {
 			t.Fatalf("got %d bytes that differ from the %d sent", got.Len(), len(sent))
+		}
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestInputCutShortFailsWait(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		cmd := osshim.Command("cat")
+		cmd.Stdin = readerFunc(func(p []byte) (int, error) {
+			greenlet.Current().Kill()
+			return len(p), nil
+		})
+		wantError(t, cmd.Run(), greenlet.ErrKilled)
+	})
+}
+
+func TestExitedChildKeepsItsResult(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		var got bytes.Buffer
+		var waiting syncshim.Event
+		cmd := shell("echo out; exit 3")
+		cmd.Stdout = writerFunc(func(p []byte) (int, error) {
+			if err := waiting.Wait(); err != nil {
+				return 0, err
+			}
+			return got.Write(p)
+		})
+		check(t, cmd.Start())
+		check(t, cmd.WaitExit())
+		greenlet.Current().Kill()
+		waiting.Set()
+		err := cmd.Wait()
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 3 || got.String() != "out\n" {
+			t.Errorf("Wait = %v with output %q", err, &got)
 		}
 	})
 }

@@ -2,6 +2,8 @@ package osshim
 
 import (
 	"context"
+	"fmt"
+	"sync/atomic"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/native"
@@ -12,8 +14,10 @@ import (
 // copier moves one of a command's streams: as a greenlet if it is started in a
 // hub, and otherwise as a goroutine.
 type copier struct {
-	dir  direction
-	copy func() error
+	dir     direction
+	copy    func() error
+	release func()      // closes the pipe, which tells the child that the copy is over
+	ended   atomic.Bool // set before release
 
 	// Set by start.
 	wait    func() error // fails only if the caller is cancelled
@@ -23,7 +27,7 @@ type copier struct {
 
 func (c *copier) start() {
 	if h := sched.CurrentHub(); h != nil {
-		t := h.NewTask(c.copy)
+		t := h.NewChild(c.run)
 		t.SetName("subprocess copier")
 		t.Claim() // Cmd.Wait reports its failure
 		t.Start()
@@ -36,19 +40,30 @@ func (c *copier) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	native.Go(func() {
 		defer done.Set()
-		err = greenlet.WithContext(ctx, c.copy)
+		err = greenlet.WithContext(ctx, c.run)
 	})
 	c.wait = func() error { return awaitOutside(&done) }
 	c.kill, c.outcome = cancel, func() error { return err }
 }
 
-// stop ends the copy and returns its failure. Being stopped here is none, but
-// output that something else cut short must not pass for complete.
+func (c *copier) run() error {
+	defer c.release()
+	defer c.ended.Store(true)
+	return c.copy()
+}
+
+// stop ends the copy and returns its failure. It is none for input to be stopped
+// here, since the child has exited without seeing its end. Whatever else was cut
+// short must not pass for complete.
 func (c *copier) stop() error {
+	ended := c.ended.Load()
 	c.kill()
 	_ = greenlet.Shield(c.wait) // cannot fail behind a shield
-	if err := c.outcome(); c.dir == fromChild || !sched.IsKill(err) {
+	switch err := c.outcome(); {
+	case c.dir == fromChild || !sched.IsKill(err):
 		return err
+	case ended:
+		return fmt.Errorf("osshim: the command got only part of its Stdin: %w", err)
 	}
 	return nil
 }

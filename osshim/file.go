@@ -2,37 +2,45 @@ package osshim
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"sync"
-
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // File is a disk file, pipe or terminal whose calls park only the caller. It
 // belongs to no hub, and its methods may be called concurrently. Errors other
 // than [io.EOF] are [*fs.PathError]s.
 //
-// A disk file is served by [hub.Offload], within [hub.WithOffloadLimit]. A kill
-// or timeout stops a call from starting, but one under way runs to its end and
-// returns its result. Greenlets' calls take effect in the order they were made,
-// except that ReadAt, Stat and Close do not wait for earlier ones.
+// A disk file is read through [hub.Offload], within [hub.WithOffloadLimit]. A kill
+// or timeout stops a read from starting, but one under way returns its result.
+// Greenlets' calls take effect in the order they were made, except that ReadAt,
+// Stat, Sync and Close do not wait for earlier ones.
 //
-// A wait on a pipe or terminal does not count towards that limit, and a kill, a
-// timeout or Close ends it.
+// A disk file is written on the hub, as an [os.File] is. No kill or timeout fails
+// the write, it works in a callback, and it switches only to wait for an earlier
+// Read of the same File. So a logger, which holds a native lock, can write to one.
+// On a slow disk, use [WriteFile] or write inside [hub.Offload].
+//
+// A wait on a pipe or terminal does not count towards the Offload limit, and a
+// kill, a timeout or Close ends it.
 type File struct {
 	name   string
 	device device
-	file   *os.File       // nil for a polled pipe
-	turn   syncshim.Mutex // see inTurn
+	disk   *disk // nil for a polled pipe
 }
 
-// device is one of the three ways to do I/O: disk, stream and polledPipe.
+// device is one of the ways to do I/O: disk, stream, standardOutput and polledPipe.
 type device interface {
 	io.ReadWriteCloser
 	control(call func(fd uintptr)) error
 }
+
+// bulkWrite is the size from which a Write to a pipe is taken for part of a copy,
+// not for a logger's record, and so may switch or fail although there is room.
+const bulkWrite = 32 << 10
+
+var errNotMade = fmt.Errorf("osshim: a nil or zero File; get one from Open, NewFile or Pipe: %w", os.ErrInvalid)
 
 // NewFile takes over file, which Close then closes. It never changes the
 // descriptor's mode, so it is safe on one that other processes share.
@@ -40,31 +48,13 @@ func NewFile(file *os.File) *File {
 	if file == nil {
 		panic("osshim: NewFile needs a file, not nil")
 	}
-	f := &File{name: file.Name(), file: file}
-	if info, err := file.Stat(); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
-		f.device = disk{file, &f.turn}
-	} else {
-		f.device = &stream{disk: disk{file, &f.turn}}
+	d := &disk{file: file}
+	f := &File{name: file.Name(), device: d, disk: d}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		f.device = &stream{disk: d}
 	}
 	return f
 }
-
-// There is one File for each, so that data held after a cancelled Read reaches
-// the next reader.
-var (
-	stdin  = sync.OnceValue(func() *File { return NewFile(os.Stdin) })
-	stdout = sync.OnceValue(func() *File { return NewFile(os.Stdout) })
-	stderr = sync.OnceValue(func() *File { return NewFile(os.Stderr) })
-)
-
-// Stdin returns [os.Stdin], as it was at the first call.
-func Stdin() *File { return stdin() }
-
-// Stdout returns [os.Stdout], as it was at the first call.
-func Stdout() *File { return stdout() }
-
-// Stderr returns [os.Stderr], as it was at the first call.
-func Stderr() *File { return stderr() }
 
 // Pipe returns the two ends of a new pipe. On Unix the hub polls them itself.
 func Pipe() (r, w *File, err error) {
@@ -87,28 +77,60 @@ func (f *File) Name() string { return f.name }
 // Read waits for data and reads up to len(p) bytes. A Read that fails through a
 // kill or timeout loses nothing: the next one gets the data.
 func (f *File) Read(p []byte) (int, error) {
+	if err := f.checkMade("read"); err != nil {
+		return 0, err
+	}
 	n, err := f.device.Read(p)
 	return n, f.pathError("read", err)
 }
 
 // Write writes all of p, with no other Write in between. If it is cut short it
-// returns the count written. On a pipe or terminal that is not polled, the count
-// includes up to 4 KiB that the system is still taking, and which Close waits
-// for, up to a second.
+// returns the count written.
+//
+// Less than 32 KiB goes to a pipe or terminal that has room without a switch, even
+// if the caller is cancelled; on macOS that holds only for an end of a [Pipe], and
+// on Windows for none. Otherwise Write parks, which a logger that greenlets share
+// must not do: if its reader may fall behind, give it [Stderr] or a disk file.
+//
+// On a pipe or terminal that is not polled, the count includes up to 4 KiB that
+// the system is still taking. The hub's shutdown waits for them, as does Close for
+// up to a second. If they fail, the next Write, Close or the error handler says so.
 func (f *File) Write(p []byte) (int, error) {
+	if err := f.checkMade("write"); err != nil {
+		return 0, err
+	}
 	n, err := f.device.Write(p)
 	return n, f.pathError("write", err)
 }
 
 // Close closes the file, even if the caller is killed or timed out. Calls
 // waiting on a pipe or terminal, and all later ones, fail with [os.ErrClosed].
-// It may switch, except on Unix for an end of a [Pipe].
-func (f *File) Close() error { return f.pathError("close", f.device.Close()) }
+// It may switch, except on Unix for an end of a [Pipe]. In a callback a new
+// greenlet does the waiting, and a failure goes to the hub's error handler.
+func (f *File) Close() error {
+	if err := f.checkMade("close"); err != nil {
+		return err
+	}
+	return f.pathError("close", f.device.Close())
+}
 
 // Control calls fn with the descriptor, which stays open until fn returns, for
 // [Select] or an ioctl. fn may park, but must not close f or change its mode.
 func (f *File) Control(fn func(fd uintptr)) error {
+	if fn == nil {
+		panic("osshim: File.Control needs a function, not nil")
+	}
+	if err := f.checkMade("control"); err != nil {
+		return err
+	}
 	return f.pathError("control", f.device.control(fn))
+}
+
+func (f *File) checkMade(op string) error {
+	if f == nil || f.device == nil {
+		return &fs.PathError{Op: op, Err: errNotMade}
+	}
+	return nil
 }
 
 func (f *File) pathError(op string, err error) error {

@@ -3,8 +3,10 @@ package osshim_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/netshim"
@@ -116,4 +119,46 @@ func TestFailedStartsAndWaitsLeakNoDescriptors(t *testing.T) {
 	if after := matrix.OpenDescriptors(t); after != before {
 		t.Errorf("%d descriptors are open, want %d", after, before)
 	}
+}
+
+func TestLockedCallerForksOnItsOwnThread(t *testing.T) {
+	hubtest.Run(t, func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		// A child inherits the timer slack of the thread that forks it.
+		check(t, unix.Prctl(unix.PR_SET_TIMERSLACK, 54321, 0, 0, 0))
+		defer func() { check(t, unix.Prctl(unix.PR_SET_TIMERSLACK, 0, 0, 0, 0)) }()
+		if got, err := osshim.Command("cat", "/proc/self/timerslack_ns").Output(); err != nil || string(got) != "54321\n" {
+			t.Errorf("the child's timer slack is %q, %v", got, err)
+		}
+	})
+}
+
+// A terminal may report room for less than a Write hands it.
+func TestShutdownWaitsForCountedBytes(t *testing.T) {
+	master, terminal := openPty(t)
+	defer master.Close()
+	defer terminal.Close()
+	var counted int
+	var reader *time.Timer
+	read := make(chan error, 1)
+	check(t, hub.Run(func() error {
+		_, err := greenlet.MoveOnAfter(20*brief, func() error {
+			for {
+				n, err := terminal.Write(make([]byte, 3001))
+				if counted += n; err != nil {
+					return err
+				}
+			}
+		})
+		reader = time.AfterFunc(20*brief, func() {
+			_, err := io.ReadFull(master, make([]byte, counted))
+			read <- err
+		})
+		return err
+	}))
+	if !reader.Stop() {
+		check(t, <-read)
+	}
+	check(t, terminal.Close()) // fails if Run left a write under way
 }

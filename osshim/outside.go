@@ -21,6 +21,15 @@ func awaitOutside(event *syncshim.Event) error {
 	return event.Wait()
 }
 
+// acquire takes a turn whose holder may be outside the caller's hub.
+func acquire(turn *syncshim.Mutex) error {
+	if turn.TryLock() {
+		return nil
+	}
+	defer expectOutside()()
+	return turn.Acquire()
+}
+
 // inCallback reports whether the caller is one of a hub's callbacks, which
-// must be refused before they start something that they cannot wait for.
+// cannot park.
 func inCallback() bool { return hub.Current() != nil && greenlet.Current() == nil }

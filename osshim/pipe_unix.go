@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/pollfd"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 // adoptPipe takes over a pipe end that no other process shares, whose mode is
@@ -38,15 +39,18 @@ func pollDuplicate(name string, original uintptr) (*File, error) {
 		return nil, os.NewSyscallError("fcntl", err)
 	}
 	fd := pollfd.New(sysfd)
-	f := &File{name: name, device: polledPipe{fd}}
+	f := &File{name: name, device: &polledPipe{fd: fd}}
 	runtime.AddCleanup(f, func(fd *pollfd.FD) { _ = fd.Close() }, fd)
 	return f, nil
 }
 
 // polledPipe is a non-blocking pipe end, read and written on the hub.
-type polledPipe struct{ fd *pollfd.FD }
+type polledPipe struct {
+	fd      *pollfd.FD
+	writing syncshim.Mutex // keeps the two parts of a Write together
+}
 
-func (p polledPipe) Read(b []byte) (int, error) {
+func (p *polledPipe) Read(b []byte) (int, error) {
 	n, err := p.fd.Read(b)
 	if n == 0 && len(b) > 0 {
 		err = cmp.Or(err, io.EOF)
@@ -54,14 +58,31 @@ func (p polledPipe) Read(b []byte) (int, error) {
 	return n, fileError(err)
 }
 
-func (p polledPipe) Write(b []byte) (int, error) {
-	n, err := p.fd.Write(b)
-	return n, fileError(err)
+func (p *polledPipe) Write(b []byte) (n int, err error) {
+	if err := acquire(&p.writing); err != nil {
+		return 0, err
+	}
+	defer p.writing.Unlock()
+	if len(b) < bulkWrite {
+		// FD.Write may switch although there is room, which a logger must not.
+		err := p.fd.Inspect(func(sysfd int) (err error) {
+			n, err = syscall.Write(sysfd, b)
+			return err
+		})
+		if n = max(n, 0); err == nil && n == len(b) {
+			return n, nil
+		}
+		if err != nil && !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EINTR) {
+			return 0, fileError(err)
+		}
+	}
+	rest, err := p.fd.Write(b[n:])
+	return n + rest, fileError(err)
 }
 
-func (p polledPipe) Close() error { return fileError(p.fd.Close()) }
+func (p *polledPipe) Close() error { return fileError(p.fd.Close()) }
 
-func (p polledPipe) control(call func(fd uintptr)) error { return fileError(p.fd.RawControl(call)) }
+func (p *polledPipe) control(call func(fd uintptr)) error { return fileError(p.fd.RawControl(call)) }
 
 func fileError(err error) error {
 	if errors.Is(err, net.ErrClosed) {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"reflect"
+
+	"github.com/greenhub/greenhub/internal/sched"
 )
 
 type direction bool
@@ -70,15 +71,11 @@ func (p *plumbing) input(source io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.copiers = append(p.copiers, &copier{dir: toChild, copy: func() error {
-		defer release()
-		defer ours.Close()
-		err := copyPlainly(ours, source)
-		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "write" && failed.Path == ours.name {
-			return nil // a child need not read all its input
-		}
-		return err
-	}})
+	p.copiers = append(p.copiers, &copier{
+		dir:     toChild,
+		copy:    func() error { return feed(ours, source) },
+		release: func() { _ = ours.Close(); release() },
+	})
 	return theirs, nil
 }
 
@@ -97,11 +94,11 @@ func (p *plumbing) output(sink io.Writer) (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.copiers = append(p.copiers, &copier{dir: fromChild, copy: func() error {
-		defer release()
-		defer ours.Close() // or a failed sink would leave the child stuck on a full pipe
-		return copyPlainly(sink, ours)
-	}})
+	p.copiers = append(p.copiers, &copier{
+		dir:     fromChild,
+		copy:    func() error { return copyPlainly(sink, ours) },
+		release: func() { _ = ours.Close(); release() }, // or a failed sink would leave the child stuck on a full pipe
+	})
 	return theirs, nil
 }
 
@@ -114,6 +111,9 @@ func retain[S any](p *plumbing, stream S) (retained S, release func(), err error
 	if !ok {
 		return stream, func() {}, nil
 	}
+	if err := f.checkMade("dup"); err != nil {
+		return stream, nil, err
+	}
 	twin, err := duplicatePipe(f)
 	if err != nil {
 		return stream, nil, err
@@ -125,11 +125,31 @@ func retain[S any](p *plumbing, stream S) (retained S, release func(), err error
 
 // inheritable returns the file behind stream, if a child can use it as it is.
 func inheritable(stream any) *os.File {
-	if f, ok := stream.(*File); ok {
-		return f.file
+	if f, ok := stream.(*File); ok && f != nil && f.disk != nil {
+		return f.disk.file
 	}
 	file, _ := stream.(*os.File)
 	return file
+}
+
+// feed copies source to a child, which need not read all of it.
+func feed(child *File, source io.Reader) error {
+	t, buf := sched.Current(), make([]byte, bulkWrite)
+	for {
+		if err := t.BeginIO(); err != nil { // neither side may ever have to wait
+			return err
+		}
+		n, readErr := source.Read(buf)
+		_, writeErr := child.Write(buf[:n])
+		switch {
+		case readErr != nil && readErr != io.EOF: //nolint:errorlint // a wrapped one means that the source broke off
+			return readErr
+		case writeErr != nil:
+			return t.Cancelled() // if nil, the child has closed its end
+		case readErr != nil:
+			return nil
+		}
+	}
 }
 
 // copyPlainly avoids ReadFrom and WriteTo, which would park in the middle of

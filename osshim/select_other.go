@@ -11,3 +11,5 @@ import (
 func awaitReady([]Watch) ([]Watch, error) {
 	return nil, fmt.Errorf("osshim: %s cannot watch descriptors; read through NewFile instead: %w", runtime.GOOS, errors.ErrUnsupported)
 }
+
+func writable(uintptr) bool { return false }

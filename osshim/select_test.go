@@ -4,10 +4,14 @@ package osshim_test
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/osshim"
 )
@@ -66,4 +70,51 @@ func TestSelectRefusesBadInput(t *testing.T) {
 	check(t, r.Close())
 	wantError(t, osshim.WaitReadable(fd), syscall.EBADF)
 	wantError(t, osshim.WaitReadable(r.Fd()), syscall.EBADF)
+}
+
+func TestManyWaitersOnOneDescriptor(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		r, w := blockingPipe(t)
+		fd := r.Fd()
+		waiters := make([]*greenlet.Greenlet, 300)
+		for i := range waiters {
+			waiters[i] = greenlet.Spawn(func() error {
+				if err := osshim.WaitReadable(fd); err != nil {
+					return err
+				}
+				return readByte(r)()
+			})
+		}
+		check(t, greenlet.Yield())
+		check(t, greenlet.KillAll(waiters[0]))
+
+		before := hub.Current().Stats().Switches
+		for _, waiter := range waiters[1:200] {
+			write(t, w, "x")
+			check(t, waiter.Join())
+		}
+		if got := hub.Current().Stats().Switches - before; got > 10*200 {
+			t.Errorf("199 bytes cost %d switches", got)
+		}
+
+		write(t, w, strings.Repeat("x", 100)) // one event for all the rest
+		for _, waiter := range waiters[200:] {
+			check(t, waiter.Join())
+		}
+	})
+}
+
+func TestWaitOnAReusedNumber(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		old, _ := blockingPipe(t)
+		r, w := blockingPipe(t)
+		fd := old.Fd()
+		wait := func() error { return osshim.WaitReadable(fd) }
+		forgotten := parked(t, wait)
+		check(t, unix.Dup2(int(r.Fd()), int(fd)))
+		waiter := parked(t, wait)
+		write(t, w, "x")
+		check(t, outcome(t, waiter))
+		check(t, outcome(t, forgotten))
+	})
 }

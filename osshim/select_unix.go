@@ -11,10 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/reactor"
 	"github.com/greenhub/greenhub/internal/sched"
-	"github.com/greenhub/greenhub/poller"
 )
 
 func awaitReady(watches []Watch) ([]Watch, error) {
@@ -87,74 +84,9 @@ func notOpen(w Watch) error {
 	return fmt.Errorf("osshim: descriptor %d is not open, or cannot be polled: %w", w.FD, unix.EBADF)
 }
 
-// selection is the registrations of one Select.
-type selection struct {
-	members []member
-
-	mu     native.Mutex
-	waiter sched.Waiter
-}
-
-// member registers a duplicate, because a poller takes each number only once
-// and the descriptor's owner may be using it.
-type member struct {
-	reactor.Registration
-	duplicate int
-	want      poller.Events
-}
-
-func (s *selection) add(t *sched.Task, w Watch) error {
-	own, err := t.Reactor()
-	if err != nil {
-		return err
-	}
-	register := reactor.RegisterShared
-	if own != nil {
-		register = own.Register
-	}
-	var m member
-	if w.Read {
-		m.want |= poller.Readable
-	}
-	if w.Write {
-		m.want |= poller.Writable
-	}
-	if m.duplicate, err = duplicate(w.FD); err != nil {
-		return err
-	}
-	if m.Registration, err = register(m.duplicate, s); err != nil {
-		_ = unix.Close(m.duplicate)
-		return err
-	}
-	s.members = append(s.members, m)
-	return nil
-}
-
-func (s *selection) arm(t *sched.Task) (sched.Waiter, error) {
-	waiter := t.NewWaiter()
-	s.mu.Lock()
-	s.waiter = waiter
-	s.mu.Unlock()
-	for _, m := range s.members {
-		if err := m.Arm(m.want); err != nil {
-			return waiter, err
-		}
-	}
-	return waiter, nil
-}
-
-// Ready implements [reactor.Handler].
-func (s *selection) Ready(*reactor.Reactor, poller.Events) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.waiter.Wake()
-}
-
-func (s *selection) close() {
-	for _, m := range s.members {
-		m.Unregister()
-		_ = unix.Close(m.duplicate) // nothing was written through it
-	}
+func writable(fd uintptr) bool {
+	ready, _ := probe([]Watch{{FD: fd, Write: true}}) // what cannot be polled is not known to be
+	return len(ready) > 0
 }
 
 // duplicate returns a copy of fd that no child can inherit, even for a moment.

@@ -21,13 +21,17 @@ const signalBacklog = 64
 
 var errSignalsStopped = fmt.Errorf("osshim: Signals.Wait after Stop: %w", os.ErrClosed)
 
-// Signals catches signals from [Notify] until Stop, and keeps up to 64 that
-// nobody has waited for yet. As with package os/signal, a burst of one signal
-// may arrive as one. Any goroutine may call its methods.
+// Signals catches signals from [Notify] until Stop, and keeps those that nobody
+// has waited for yet. As with package os/signal, a burst of one signal may arrive
+// as one: beyond 64, a signal is merged with one of its kind that is still kept.
+// Any goroutine may call its methods.
 type Signals struct {
 	incoming chan os.Signal
 	caught   *syncshim.Queue[os.Signal]
 	stopped  atomic.Bool
+
+	mu   native.Mutex
+	kept map[os.Signal]int // how many of each kind Wait has yet to return
 }
 
 // Notify starts to catch sigs, of which there must be at least one.
@@ -37,7 +41,8 @@ func Notify(sigs ...os.Signal) *Signals {
 	}
 	s := &Signals{
 		incoming: make(chan os.Signal, signalBacklog),
-		caught:   syncshim.NewQueue[os.Signal](signalBacklog),
+		caught:   syncshim.NewQueue[os.Signal](signalBacklog + len(sigs)),
+		kept:     make(map[os.Signal]int),
 	}
 	signal.Notify(s.incoming, sigs...)
 	native.Go(s.relay)
@@ -47,7 +52,21 @@ func Notify(sigs ...os.Signal) *Signals {
 func (s *Signals) relay() {
 	defer s.caught.Close()
 	for sig := range s.incoming {
-		_ = s.caught.TryPut(sig) // dropped if the backlog is full
+		s.mu.Lock()
+		keep := s.kept[sig] == 0 || s.caught.Len() < signalBacklog
+		if keep {
+			s.kept[sig]++
+		}
+		s.mu.Unlock()
+		if keep {
+			_ = s.caught.TryPut(sig) // there is room for one of each beyond the backlog
+		}
+	}
+}
+
+func (s *Signals) checkMade() {
+	if s == nil || s.caught == nil {
+		panic("osshim: a nil or zero Signals; get one from Notify")
 	}
 }
 
@@ -55,17 +74,25 @@ func (s *Signals) relay() {
 // signal. After Stop, once those already caught are taken, the error matches
 // [os.ErrClosed].
 func (s *Signals) Wait() (os.Signal, error) {
+	s.checkMade()
 	defer expectOutside()()
 	sig, err := s.caught.Get()
 	if errors.Is(err, syncshim.ErrClosed) {
-		err = errSignalsStopped
+		return nil, errSignalsStopped
 	}
-	return sig, err
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kept[sig]--
+	return sig, nil
 }
 
 // Stop gives the signals their former effect again, unless something else
 // catches them too. It never switches, and may be called more than once.
 func (s *Signals) Stop() {
+	s.checkMade()
 	signal.Stop(s.incoming)
 	if !s.stopped.Swap(true) {
 		close(s.incoming)

@@ -5,6 +5,7 @@ package osshim_test
 import (
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -72,4 +73,25 @@ func TestNotifyKeepsSignalsBetweenWaits(t *testing.T) {
 		signals.Stop()
 		wantError(t, outcome(t, waiter), os.ErrClosed)
 	})
+}
+
+func TestFloodOfOneSignalHidesNoOther(t *testing.T) {
+	if !matrix.InChild(t) {
+		return
+	}
+	unread, witness := osshim.Notify(syscall.SIGUSR1, syscall.SIGUSR2), osshim.Notify(syscall.SIGUSR1, syscall.SIGUSR2)
+	defer witness.Stop()
+	for _, sig := range append(slices.Repeat([]syscall.Signal{syscall.SIGUSR1}, 100), syscall.SIGUSR2) {
+		raise(t, sig)
+		_, err := witness.Wait()
+		check(t, err)
+	}
+	unread.Stop()
+	var last os.Signal
+	for sig, err := unread.Wait(); err == nil; sig, err = unread.Wait() {
+		last = sig
+	}
+	if last != syscall.SIGUSR2 {
+		t.Errorf("the last signal kept is %v", last)
+	}
 }

@@ -18,17 +18,22 @@ const (
 	maxStreamRead  = 64 << 10
 	maxStreamWrite = 4 << 10 // what a writable Linux pipe takes without waiting
 
-	closeLinger = time.Second // of real time, for a write that is still under way
+	closeLinger  = time.Second            // of real time, for a write that is still under way
+	roomInterval = time.Millisecond       // between looks at a stream by a writer that must not park
+	maxRoomWait  = 250 * time.Millisecond // a Linux terminal can gain room and not wake its writer
 
 	// macOS misreports terminals and named pipes, and Windows reports nothing.
 	streamsPoll = runtime.GOOS != "darwin" && runtime.GOOS != "windows"
 )
 
+// errUnwritten is no cancellation, so that nothing takes it for a harmless one.
+var errUnwritten = errors.New("osshim: the reader has not taken the last bytes that Write counted")
+
 // stream is a pipe or terminal whose mode is not ours to change, so any call on
 // it may block for ever. A caller waits for readiness on the hub, then leaves
 // the call to a goroutine. If the caller is cancelled, the next inherits it.
 type stream struct {
-	disk
+	*disk
 	reading, writing lane
 }
 
@@ -44,17 +49,15 @@ type lane struct {
 
 // transfer is one system call. Its goroutine owns data and err until done.
 type transfer struct {
-	done syncshim.Event
-	data []byte // read and not yet delivered, or left unwritten
-	err  error
+	done  syncshim.Event
+	ended chan struct{} // closed after done is set, for a wait that keeps the baton
+	data  []byte        // read and not yet delivered, or left unwritten
+	err   error
 }
 
 // use runs fn with the lane's turn, in a scope that close cancels.
 func (l *lane) use(fn func() error) error {
-	if err := sched.Current().BeginIO(); err != nil {
-		return err
-	}
-	if err := l.turn.Acquire(); err != nil {
+	if err := acquire(&l.turn); err != nil {
 		return err
 	}
 	defer l.turn.Unlock()
@@ -85,11 +88,12 @@ func (l *lane) close() {
 }
 
 func (l *lane) start(call func() ([]byte, error)) {
-	t := new(transfer)
+	t := &transfer{ended: make(chan struct{})}
 	l.pending = t
 	native.Go(func() {
 		t.data, t.err = call()
 		t.done.Set()
+		close(t.ended)
 	})
 }
 
@@ -107,6 +111,9 @@ func (s *stream) await(ready func(fd uintptr) error) error {
 }
 
 func (s *stream) Read(p []byte) (n int, err error) {
+	if err := sched.Current().BeginIO(); err != nil {
+		return 0, err
+	}
 	l, size := &s.reading, min(len(p), maxStreamRead)
 	err = l.use(func() error {
 		for size > 0 {
@@ -144,14 +151,20 @@ func (s *stream) Write(p []byte) (n int, err error) {
 			return err
 		}
 		for n < len(p) {
-			if err := s.await(WaitWritable); err != nil {
-				return err
+			if len(p) >= bulkWrite || !s.hasRoom() {
+				if err := s.await(WaitWritable); err != nil {
+					return err
+				}
 			}
 			chunk := slices.Clone(p[n:min(len(p), n+maxStreamWrite)]) // p is the caller's again after a kill
 			l.start(func() ([]byte, error) { return s.writeAll(chunk) })
 			n += len(chunk)
 			t := l.pending
+			if len(p) < bulkWrite {
+				s.waitWhileRoom(t)
+			}
 			if err := awaitOutside(&t.done); err != nil {
+				s.flushLater()
 				return err
 			}
 			if l.pending = nil; t.err != nil {
@@ -162,6 +175,50 @@ func (s *stream) Write(p []byte) (n int, err error) {
 		return nil
 	})
 	return n, err
+}
+
+// hasRoom reports whether a write is known not to wait.
+func (s *stream) hasRoom() (room bool) {
+	if streamsPoll {
+		_ = s.control(func(fd uintptr) { room = writable(fd) }) // the write will report a closed file
+	}
+	return room
+}
+
+// waitWhileRoom waits for t without a switch, unless the stream fills up: room
+// does not promise that all of t fits. A patched build has no need, since a
+// logger's lock switches there, and t may be waiting for a parked greenlet.
+func (s *stream) waitWhileRoom(t *transfer) {
+	if !streamsPoll || native.Patch != nil {
+		return
+	}
+	look := time.NewTicker(roomInterval)
+	defer look.Stop()
+	for range maxRoomWait / roomInterval {
+		select {
+		case <-t.ended:
+			return
+		case <-look.C:
+			if !s.hasRoom() {
+				return
+			}
+		}
+	}
+}
+
+// flushLater keeps the caller's hub running until what a Write counted is written,
+// and reports its failure unless a later Write or Close does.
+func (s *stream) flushLater() {
+	h := sched.CurrentHub()
+	if h == nil {
+		return
+	}
+	h.Finish("writing "+s.file.Name(), func() error {
+		if err := s.writing.use(s.flush); err != os.ErrClosed { //nolint:errorlint // only the lane returns it bare
+			return err
+		}
+		return nil
+	})
 }
 
 // flush waits for what a Write that was cut short counted as written. The caller
@@ -198,7 +255,7 @@ func worthRetrying(err error) bool { return streamsPoll && errors.Is(err, syscal
 func (s *stream) Close() error {
 	s.reading.close()
 	s.writing.close()
-	return closeOffHub(func() error {
+	return s.closeOffHub(func() error {
 		_, err := sched.Timeout(closeLinger, true, func() error {
 			if err := s.writing.turn.Acquire(); err != nil {
 				return err
@@ -206,6 +263,9 @@ func (s *stream) Close() error {
 			defer s.writing.turn.Unlock()
 			return s.flush()
 		})
+		if sched.IsTimeout(err) {
+			err = errUnwritten
+		}
 		return cmp.Or(s.file.Close(), err)
 	})
 }

@@ -1,0 +1,49 @@
+package osshim
+
+import (
+	"os"
+	"sync"
+	"time"
+)
+
+// There is one File for each, so that data held after a cancelled Read reaches
+// the next reader.
+var (
+	stdin  = sync.OnceValue(func() *File { return NewFile(os.Stdin) })
+	stdout = sync.OnceValue(func() *File { return newStandardOutput(os.Stdout) })
+	stderr = sync.OnceValue(func() *File { return newStandardOutput(os.Stderr) })
+)
+
+// Stdin returns [os.Stdin], as it was at the first call.
+func Stdin() *File { return stdin() }
+
+// Stdout returns [os.Stdout], as it was at the first call. Whatever it leads to,
+// it is written as a disk file is, so loggers and clean-up can rely on it, and a
+// reader that falls behind stalls the hub. For output that parks its writer
+// instead, and that a kill can cut short, use NewFile(os.Stdout).
+func Stdout() *File { return stdout() }
+
+// Stderr is [Stdout] for [os.Stderr].
+func Stderr() *File { return stderr() }
+
+// standardOutput is a stream whose Write never switches. If it parked on a full
+// pipe with a logger's lock held, the hub could not resume when the reader did.
+type standardOutput struct{ *stream }
+
+func newStandardOutput(file *os.File) *File {
+	f := NewFile(file)
+	if s, ok := f.device.(*stream); ok {
+		f.device = standardOutput{s}
+	}
+	return f
+}
+
+func (o standardOutput) Write(p []byte) (n int, err error) {
+	for {
+		written, err := o.disk.Write(p[n:])
+		if n += written; !worthRetrying(err) {
+			return n, err
+		}
+		time.Sleep(roomInterval)
+	}
+}
