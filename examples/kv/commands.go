@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -21,6 +22,10 @@ const (
 	errTimeout    refusal = "ERR timeout is negative, not a number or out of range"
 	errWrongType  refusal = "WRONGTYPE Operation against a key holding the wrong kind of value"
 )
+
+// errHTTP ends a connection before the body of its request can run as commands,
+// since any web page can make a browser post to this port.
+var errHTTP = errors.New("the client speaks HTTP")
 
 // commands gives each handler and how many arguments may follow its name.
 // Only BLPOP ever blocks, which makes every other command atomic.
@@ -42,6 +47,9 @@ func (c *client) execute(request [][]byte) error {
 	name, args := lower(request[0]), request[1:]
 	command, ok := commands[string(name)]
 	if !ok {
+		if string(name) == "post" || string(name) == "host:" {
+			return errHTTP
+		}
 		return refusal(fmt.Sprintf("ERR unknown command %.64q", name))
 	}
 	if len(args) < command.min || len(args) > command.max {

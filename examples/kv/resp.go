@@ -65,7 +65,7 @@ func (r *requestReader) next() ([][]byte, error) {
 
 // splitInline takes a request as typed by hand: words on a line, unquoted.
 func (r *requestReader) splitInline(line []byte) error {
-	for word := range bytes.FieldsSeq(line) {
+	for word := range bytes.FieldsFuncSeq(line, isSpace) {
 		if len(r.args) == maxArgs {
 			return errArgCount
 		}
@@ -73,6 +73,9 @@ func (r *requestReader) splitInline(line []byte) error {
 	}
 	return nil
 }
+
+// isSpace leaves out Unicode's other spaces, which may be part of a key or value.
+func isSpace(c rune) bool { return c == ' ' || '\t' <= c && c <= '\r' }
 
 func (r *requestReader) readArray(header []byte) error {
 	count, ok := parseInt(header)

@@ -48,6 +48,7 @@ type parseCase struct {
 var smallCases = []parseCase{
 	{"array", "*2\r\n$3\r\nGET\r\n$1\r\nk\r\n", [][]string{{"GET", "k"}}, io.EOF},
 	{"binary and empty arguments", encode("\r\n\x00\xff", ""), [][]string{{"\r\n\x00\xff", ""}}, io.EOF},
+	{"inline with other spaces", "GET a\u00a0b\u2003c\n", [][]string{{"GET", "a\u00a0b\u2003c"}}, io.EOF},
 	{"inline", " SET  k\tv\r\nPING\n", [][]string{{"SET", "k", "v"}, {"PING"}}, io.EOF},
 	{"empty requests", "\r\n\n*0\r\n*-1\r\n \r\nPING\r\n", [][]string{{"PING"}}, io.EOF},
 	{"cut in a line", "PING\r\nPI", [][]string{{"PING"}}, io.EOF},

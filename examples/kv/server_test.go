@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -226,4 +227,17 @@ func TestLargeRepliesDoNotPileUp(t *testing.T) {
 	if len(conn.writes) != 10 {
 		t.Errorf("10 large replies took %d writes, want one each", len(conn.writes))
 	}
+}
+
+func TestBodyOfAnHTTPRequestIsNotRun(t *testing.T) {
+	withServer(t, func(t *testing.T, f fixture) {
+		for _, head := range []string{"POST / HTTP/1.1\r\n", "PUT / HTTP/1.1\r\nHost: localhost\r\n"} {
+			p := f.dial()
+			p.send(head + "\r\nSET k v\r\n")
+			if _, err := io.Copy(io.Discard, p); os.IsTimeout(err) {
+				t.Fatalf("the connection stayed open after %q", head)
+			}
+			f.dial().call("GET k", "$-1\r\n")
+		}
+	})
 }
