@@ -134,7 +134,7 @@ func finishCalls(calls []*sched.Task) error {
 			}
 			_ = greenlet.Shield(func() error { return t.Wait("cluster.CallAll") }) // cannot fail behind a shield
 		}
-		if err := t.Err(); err != nil {
+		if err := t.TakeErr(); err != nil {
 			failures = append(failures, err)
 		}
 	}

@@ -85,7 +85,7 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		return serving.Wait("cluster.Serve")
 	})
 	if interrupted == nil {
-		return serving.Err()
+		return serving.TakeErr()
 	}
 	if stopping.IsSet() {
 		interrupted = nil
@@ -94,6 +94,6 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		_ = greenlet.Yield() // so that Serve has begun: a later one would not serve the backlog
 		overrun := srv.Shutdown(n.cluster.grace)
 		_ = serving.Wait("cluster.Serve, for its server to end") // cannot fail behind a shield
-		return errors.Join(interrupted, overrun, serving.Err())
+		return errors.Join(interrupted, overrun, serving.TakeErr())
 	})
 }

@@ -105,8 +105,8 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 	for i, n := range r.nodes {
 		t := (*sched.Hub)(n.hub).NewTask(func() error { return main(n) })
 		t.SetName("cluster main")
-		t.Claim()
-		t.OnEnd(func(*sched.Task) { r.results <- outcome{i, t.Err()} })
+		t.Dismiss() // Run returns it
+		t.OnEnd(func(*sched.Task) { r.results <- outcome{i, t.Failure()} })
 		t.Start()
 		mains[i] = t
 	}

@@ -13,14 +13,17 @@ import (
 // polls. An error that tells of [Context]'s deadline is made to match ErrTimeout.
 // Timeouts nest, and work on plain goroutines too.
 func Timeout(d time.Duration, fn func() error) error {
+	checkFunc("Timeout", fn != nil)
 	_, err := sched.Timeout(d, false, fn)
 	return err
 }
 
 // MoveOnAfter is [Timeout] for a deadline that is no failure. expired reports
-// that this deadline, and not an outer one or a kill, cut fn short; the timeout
-// error is then dropped, unless it is joined with another failure.
+// that this deadline, and not an outer one or a kill, made a call of fn's fail; the
+// timeout error is then dropped, unless it is joined with another failure. Calls
+// that succeed, however late, do not count.
 func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
+	checkFunc("MoveOnAfter", fn != nil)
 	expired, err = sched.Timeout(d, false, fn)
 	if expired && sched.IsTimeout(err) {
 		err = nil
@@ -29,11 +32,16 @@ func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
 }
 
 // Shield calls fn out of reach of the caller's kills and timeouts, for clean-up
-// that must block. They apply again once fn returns.
-func Shield(fn func() error) error { return sched.Shield(fn) }
+// that must block. They apply again once fn returns. A shutdown is such a kill: it
+// leaves the caller's descendants alone until the caller has ended.
+func Shield(fn func() error) error {
+	checkFunc("Shield", fn != nil)
+	return sched.Shield(fn)
+}
 
 // ShieldFor is [Shield] with a [Timeout] of its own, so that clean-up ends.
 func ShieldFor(d time.Duration, fn func() error) error {
+	checkFunc("ShieldFor", fn != nil)
 	_, err := sched.Timeout(d, true, fn)
 	return err
 }
@@ -46,6 +54,7 @@ func WithContext(ctx context.Context, fn func() error) error {
 	if ctx == nil {
 		panic("greenlet: WithContext needs a context, not nil; use context.Background")
 	}
+	checkFunc("WithContext", fn != nil)
 	return sched.WithContext(ctx, fn)
 }
 

@@ -45,6 +45,8 @@ func TestPanicAndGoexitEndOneGreenlet(t *testing.T) {
 					wantErr(t, bystander.Join(), nil)
 				})
 				want(t, "events", tr.String(), "defer link")
+				want(t, "reports of what Join returned", len(reports), 0)
+				reports = reported(t, opts, func() { wantErr(t, greenlet.Spawn(c.fn).Wait(), nil) })
 				want(t, "reports", len(reports), 1)
 				wantErr(t, errors.Join(reports...), c.value)
 			})
@@ -68,7 +70,12 @@ func TestWhatReachesTheErrorHandler(t *testing.T) {
 		"unwatched timeout": {func() {
 			greenlet.Spawn(func() error { return greenlet.Timeout(time.Second, parkForever) })
 		}, 1},
-		"future's error":       {func() { greenlet.Async(func() (int, error) { return 0, errBoom }) }, 0},
+		"future's error": {func() { greenlet.Async(func() (int, error) { return 0, errBoom }) }, 1},
+		"future's error, got late": {func() {
+			f := greenlet.Async(func() (int, error) { return 0, errBoom })
+			_ = timeshim.Sleep(time.Hour)
+			_, _ = f.Get()
+		}, 0},
 		"future's panic":       {func() { greenlet.Async(func() (int, error) { return 0, explode() }) }, 1},
 		"link's panic":         {func() { greenlet.Spawn(nothing).Link(func(*greenlet.Greenlet) { _ = explode() }) }, 1},
 		"nil pointer as error": {func() { greenlet.Spawn(func() error { return (*os.PathError)(nil) }) }, 1},

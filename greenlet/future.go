@@ -7,18 +7,18 @@ type Future[T any] struct {
 }
 
 // Async is [Spawn] for a function with a result. Its error is kept for
-// [Future.Get], and does not go to the hub's error handler; a panic does.
+// [Future.Get]. If nobody takes it, it goes to the hub's error handler once the
+// Future is garbage, a greenlet that waited for it has ended, or the hub ends.
+// A panic that nobody is waiting for goes there at once.
 func Async[T any](fn func() (T, error)) *Future[T] {
-	if fn == nil {
-		panic("greenlet: Async needs a function, not nil")
-	}
+	checkFunc("Async", fn != nil)
 	f := new(Future[T])
 	t := newTask("Async", func() (err error) {
 		f.value, err = fn()
 		return err
 	})
 	f.Greenlet = (*Greenlet)(t)
-	t.Claim()
+	t.Keep()
 	t.Start()
 	return f
 }
@@ -26,7 +26,7 @@ func Async[T any](fn func() (T, error)) *Future[T] {
 // Get parks until the greenlet ends, and returns its value and outcome. If the
 // caller is killed or timed out first, Get returns that and leaves it running.
 func (f *Future[T]) Get() (T, error) {
-	if err := f.task().Wait("Future.Get"); err != nil {
+	if err := f.task().Join("Future.Get"); err != nil {
 		var zero T
 		return zero, err
 	}

@@ -28,14 +28,21 @@ var (
 // Greenlet is a task of a hub. Any goroutine may call its methods.
 type Greenlet sched.Task
 
-func (g *Greenlet) task() *sched.Task { return (*sched.Task)(g) }
+func (g *Greenlet) task() *sched.Task {
+	t := (*sched.Task)(g)
+	if t.Hub() == nil {
+		panic("greenlet: a nil or zero Greenlet cannot be used; get one from Spawn, or from Current inside a greenlet")
+	}
+	return t
+}
 
 // Spawn queues the start of fn as a greenlet of the caller's hub. It never
 // switches, and panics outside a hub.
 //
-// A panic in fn ends only that greenlet. Panics, and errors that nobody is
-// waiting for when fn returns, go to the hub's error handler. During shutdown
-// the greenlet is born killed, unless the caller is inside [Shield].
+// A panic in fn ends only that greenlet. A panic or an error that nobody takes
+// goes to the hub's error handler: at once if nobody is waiting, and otherwise when
+// those who waited have ended. Only the greenlet's own kill, or the end of its own
+// context with no other cause, is no failure.
 func Spawn(fn func() error) *Greenlet {
 	t := newTask("Spawn", fn)
 	t.Start()
@@ -54,10 +61,14 @@ func newTask(caller string, fn func() error) *sched.Task {
 	if h == nil {
 		panic("greenlet: " + caller + " called outside a hub; wrap the caller in hub.Run, or use Hub.Do")
 	}
-	if fn == nil {
+	checkFunc(caller, fn != nil)
+	return h.NewChild(fn)
+}
+
+func checkFunc(caller string, given bool) {
+	if !given {
 		panic("greenlet: " + caller + " needs a function, not nil")
 	}
-	return h.NewChild(fn)
 }
 
 // Current returns the calling greenlet; nil in a callback or outside a hub.
@@ -87,7 +98,8 @@ func (g *Greenlet) Dead() bool { return g.task().Dead() }
 
 // Err returns g's outcome: what its function returned, a [*hub.PanicError], or
 // the kill that kept it from starting. It is nil while g lives, and never parks.
-func (g *Greenlet) Err() error { return g.task().Err() }
+// Once Err has returned a failure, the hub's error handler does not get it.
+func (g *Greenlet) Err() error { return g.task().TakeErr() }
 
 // ID returns g's number in its hub. Main is 1, and the rest follow in spawn order.
 func (g *Greenlet) ID() uint64 { return g.task().ID() }

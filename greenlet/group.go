@@ -3,7 +3,7 @@ package greenlet
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
@@ -12,6 +12,9 @@ import (
 
 // mostFailures bounds the memory of a group that nobody joins.
 const mostFailures = 64
+
+// smallIndex is how many members a group keeps room for once a burst is over.
+const smallIndex = 1024
 
 // Group is a set of greenlets, which drop out as they end. One member's failure
 // leaves the others alone; for all or nothing, use [Scope].
@@ -26,13 +29,15 @@ type Group struct {
 	mu       native.Mutex
 	members  list.List[*member] // in the order they came
 	index    map[*Greenlet]*member
+	peak     int                // the most that index has held
 	hubs     map[*sched.Hub]int // how many members and reservations each has
 	reserved int                // places that a pool has promised; they keep it from being empty
 	joiners  waitQueue
-	failures []error // since the last Join
-	unkept   int     // failures beyond mostFailures
-	kill     error   // what newcomers are killed with, until the group is empty
-	sealed   bool    // kill stays for good
+	failures []*sched.Task // members that have failed since the last Join
+	unkept   int           // failures beyond mostFailures
+	kill     error         // what newcomers are killed with, until the group is empty
+	over     bool          // its Scope has returned
+	sealed   bool          // kill stays for good
 }
 
 type member struct {
@@ -70,6 +75,7 @@ func (gr *Group) admit(m *member, reserved bool) {
 		}
 		gr.index[g], m.node.Value = m, m
 		gr.members.PushBack(&m.node)
+		gr.peak = max(gr.peak, len(gr.index))
 		gr.countHub(g.task().Hub(), 1)
 		m.watch = g.task().OnEnd(func(*sched.Task) { gr.bury(m) })
 	}
@@ -87,8 +93,9 @@ func (gr *Group) admit(m *member, reserved bool) {
 
 // bury takes note of m's outcome and drops it.
 func (gr *Group) bury(m *member) {
-	err := m.greenlet.Err()
-	failed := err != nil && !m.private && !sched.IsKill(err)
+	t := m.greenlet.task()
+	err := t.Failure()
+	failed := err != nil && !m.private
 
 	gr.mu.Lock()
 	if gr.index[m.greenlet] != m { // Remove came first
@@ -99,11 +106,12 @@ func (gr *Group) bury(m *member) {
 	case !failed:
 	case len(gr.failures) == mostFailures:
 		gr.unkept++
+	case gr.failed != nil && !gr.over:
+		gr.failures = append(gr.failures, t)
+		t.Claim()
 	default:
-		gr.failures = append(gr.failures, err)
-		if gr.failed != nil || !gr.joiners.empty() {
-			m.greenlet.task().Claim()
-		}
+		gr.failures = append(gr.failures, t)
+		t.HoldBriefly(gr.joined)
 	}
 	gr.drop(m)
 	gr.mu.Unlock()
@@ -111,6 +119,12 @@ func (gr *Group) bury(m *member) {
 	if failed && gr.failed != nil {
 		gr.failed(err)
 	}
+}
+
+func (gr *Group) joined() bool {
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	return !gr.joiners.empty()
 }
 
 // Remove takes g out of the group and leaves it running. It reports whether g
@@ -141,12 +155,13 @@ func (gr *Group) Members() []*Greenlet {
 }
 
 // Join parks until the group is empty, and returns the failures since the last
-// Join, kills left out: a single one as it is, and several joined by
+// Join, the members' own kills left out: a single one as it is, and several joined by
 // [errors.Join]. If the caller is killed or timed out first, it returns that,
 // joined with the failures so far, and leaves the members running.
 //
-// The group keeps the first 64 failures and counts the rest. Those that it does
-// not keep, or that come while nobody waits, go to the hub's error handler.
+// The group keeps the first 64 failures and counts the rest. It does not sit on
+// them: one that it does not keep, or that no Join has returned within 250 ms, goes to
+// the hub's error handler. A later Join still tells of it.
 func (gr *Group) Join() error { return gr.join("Group.Join") }
 
 func (gr *Group) join(reason string) error {
@@ -162,6 +177,9 @@ func (gr *Group) join(reason string) error {
 	failures, cancellation := gr.wait(&gr.joiners, reason)
 	if cancellation != nil {
 		return joinErrors(append(gr.takeFailures(), cancellation))
+	}
+	if gr.failed != nil {
+		gr.forgetFailures() // settle could not tell this caller from the scope's own wait
 	}
 	return failures
 }
@@ -191,7 +209,10 @@ func (gr *Group) condemn(cause error, forGood bool) {
 // markKilled returns the members, for the caller to kill once it has let go of
 // mu: one that has not started is buried inside the kill.
 func (gr *Group) markKilled(kill error) []*Greenlet {
-	if gr.kill == nil && (gr.sealed || gr.occupied() > 0) {
+	if gr.kill != nil {
+		return nil // each was killed then, or as it came
+	}
+	if gr.sealed || gr.occupied() > 0 {
 		gr.kill = kill
 	}
 	return gr.snapshot()
@@ -231,6 +252,9 @@ func (gr *Group) unreserve() {
 func (gr *Group) drop(m *member) {
 	delete(gr.index, m.greenlet)
 	gr.members.Remove(&m.node)
+	if gr.peak > smallIndex && len(gr.index) < gr.peak/8 { // a map never shrinks by itself
+		gr.index, gr.peak = maps.Collect(maps.All(gr.index)), len(gr.index)
+	}
 	gr.countHub(m.greenlet.task().Hub(), -1)
 	gr.settle()
 }
@@ -246,13 +270,16 @@ func (gr *Group) settle() {
 	if gr.occupied() > 0 || gr.joiners.empty() {
 		return
 	}
-	if gr.joiners.wakeAll(joinErrors(gr.listFailures())) {
+	if gr.joiners.wakeAll(joinErrors(gr.listFailures())) && gr.failed == nil {
 		gr.forgetFailures() // or else they were all cancelled, and will take them
 	}
 }
 
 func (gr *Group) listFailures() []error {
-	failures := slices.Clone(gr.failures)
+	var failures []error
+	for _, t := range gr.failures {
+		failures = append(failures, t.Err())
+	}
 	if gr.unkept > 0 {
 		failures = append(failures, fmt.Errorf("greenlet: %d more members failed", gr.unkept))
 	}
@@ -260,6 +287,9 @@ func (gr *Group) listFailures() []error {
 }
 
 func (gr *Group) forgetFailures() {
+	for _, t := range gr.failures {
+		_ = t.TakeErr() // the caller has listed it
+	}
 	if gr.failed == nil { // a scope returns them, whoever has joined meanwhile
 		gr.failures, gr.unkept = nil, 0
 	}
@@ -272,8 +302,11 @@ func (gr *Group) takeFailures() []error {
 
 // wait parks the caller in q, letting go of mu meanwhile.
 func (gr *Group) wait(q *waitQueue, reason string) (verdict, cancellation error) {
-	return q.wait(&gr.mu, reason, gr.hubs[sched.CurrentHub()] < gr.occupied())
+	return q.wait(&gr.mu, reason, gr.spansHubs(), false)
 }
+
+// spansHubs reports whether a hub other than the caller's has a member.
+func (gr *Group) spansHubs() bool { return gr.hubs[sched.CurrentHub()] < gr.occupied() }
 
 // joinErrors is [errors.Join], except that it leaves a single error as it is.
 func joinErrors(errs []error) error {

@@ -91,8 +91,8 @@ func TestGroupDeliversEachFailure(t *testing.T) {
 		group.Spawn(parkForever)
 		wantErr(t, greenlet.Timeout(time.Minute, group.Join), errBoom, greenlet.ErrTimeout)
 	})
-	want(t, "reports", len(reports), 1)
-	wantErr(t, errors.Join(reports...), early)
+	want(t, "reports, of the two that no Join returned in time", len(reports), 2)
+	wantErr(t, errors.Join(reports...), early, errBoom)
 }
 
 func TestGroupKeepsABoundedNumberOfFailures(t *testing.T) {

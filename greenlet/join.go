@@ -9,12 +9,13 @@ import (
 )
 
 // Wait parks until g ends. It fails only if the caller is killed or timed out
-// first, which leaves g running.
+// first, which leaves g running. A failure of g's that [Greenlet.Err] has not taken
+// by the caller's end goes to the hub's error handler.
 func (g *Greenlet) Wait() error { return g.task().Wait("Greenlet.Wait") }
 
 // Join is [Greenlet.Wait], then [Greenlet.Err].
 func (g *Greenlet) Join() error {
-	if err := g.task().Wait("Greenlet.Join"); err != nil {
+	if err := g.task().Join("Greenlet.Join"); err != nil {
 		return err
 	}
 	return g.Err()
@@ -22,31 +23,31 @@ func (g *Greenlet) Join() error {
 
 // Link runs fn in a new greenlet once g has ended, however it ended. Links and
 // joiners are served in the order they came. A link runs even during shutdown,
-// though already killed. If g's hub has ended, fn runs in the caller's hub, or
+// if need be already killed. If g's hub has ended, fn runs in the caller's hub, or
 // else on a plain goroutine.
 func (g *Greenlet) Link(fn func(*Greenlet)) {
-	if fn == nil {
-		panic("greenlet: Link needs a function, not nil")
-	}
+	checkFunc("Link", fn != nil)
 	g.task().Link(func() { fn(g) })
 }
 
 // AfterEnd is [Greenlet.Link] with a way to unlink. stop reports whether it
 // kept fn from running, which it can until g ends.
 func (g *Greenlet) AfterEnd(fn func(*Greenlet)) (stop func() bool) {
-	if fn == nil {
-		panic("greenlet: AfterEnd needs a function, not nil")
-	}
+	checkFunc("AfterEnd", fn != nil)
 	watch := g.task().Link(func() { fn(g) })
 	var stopped atomic.Bool
 	return func() bool { return !stopped.Swap(true) && watch.Stop() }
 }
 
-// OnReady makes g a [Waitable] that is ready once it has ended.
+// OnReady makes g a [Waitable] that is ready once it has ended. notify is a
+// callback: a call that would park fails with [hub.ErrCannotBlock], and a panic goes
+// to the hub's error handler.
 func (g *Greenlet) OnReady(notify func()) (stop func()) {
-	if notify == nil {
-		panic("greenlet: OnReady needs a function, not nil")
-	}
+	checkFunc("OnReady", notify != nil)
+	return g.onEnd(func() { sched.Notify(g.task().Hub(), notify) })
+}
+
+func (g *Greenlet) onEnd(notify func()) (stop func()) {
 	watch := g.task().OnEnd(func(*sched.Task) { notify() })
 	if watch == nil {
 		notify()
@@ -71,7 +72,7 @@ func KillAll(gs ...*Greenlet) error {
 }
 
 // JoinAll parks until all of gs have ended, and returns their failures joined
-// by [errors.Join], kills left out. If the caller is killed or timed out first,
+// by [errors.Join], their own kills left out. If the caller is killed or timed out first,
 // it returns that, joined with the failures so far, and leaves the rest running.
 func JoinAll(gs ...*Greenlet) error {
 	if slices.Contains(gs, nil) {
@@ -88,12 +89,10 @@ func JoinAll(gs ...*Greenlet) error {
 	}
 	var failures []error
 	for _, g := range gs {
-		if !g.Dead() {
-			g.task().Unclaim()
+		if g.task().Failure() != nil {
+			failures = append(failures, g.Err())
 		}
-		if err := g.Err(); err != nil && !sched.IsKill(err) {
-			failures = append(failures, err)
-		}
+		g.task().Unclaim()
 	}
 	if len(failures) == 0 {
 		return cancellation

@@ -93,7 +93,7 @@ func TestLinksRunDuringShutdown(t *testing.T) {
 		var tr trace
 		link := func(name string) func(*greenlet.Greenlet) {
 			return func(*greenlet.Greenlet) {
-				wantErr(t, timeshim.Sleep(time.Second), greenlet.ErrKilled)
+				wantErr(t, timeshim.Sleep(time.Hour), greenlet.ErrKilled)
 				wantErr(t, greenlet.Shield(sleeper(time.Second)), nil)
 				tr.add(name)
 			}
@@ -105,7 +105,7 @@ func TestLinksRunDuringShutdown(t *testing.T) {
 			greenlet.SpawnLater(time.Hour, tr.step("never")).Link(link("unstarted"))
 		})
 		want(t, "reports", len(reports), 0)
-		want(t, "order", tr.String(), "main unstarted parked chained")
+		want(t, "order", tr.String(), "parked main unstarted chained")
 	})
 }
 

@@ -108,13 +108,14 @@ func TestHoldLetsAnOutsiderKillAnIdleHub(t *testing.T) {
 	})
 }
 
-func TestSpawnDuringShutdownNeedsAShield(t *testing.T) {
+func TestSpawnDuringShutdownIsAsAfterAnyKill(t *testing.T) {
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var tr trace
 		reports := reported(t, opts, func() {
 			greenlet.Spawn(func() error {
 				wantErr(t, parkForever(), greenlet.ErrKilled)
-				wantErr(t, greenlet.Spawn(tr.step("bare")).Err(), greenlet.ErrKilled)
+				greenlet.Spawn(tr.step("bare"))
+				defer func() { greenlet.Spawn(tr.step("never")) }()
 				return greenlet.Shield(func() error {
 					greenlet.Spawn(func() error { defer tr.add("forgotten"); return parkForever() })
 					return greenlet.SpawnLater(time.Second, tr.step("shielded")).Join()
@@ -123,7 +124,7 @@ func TestSpawnDuringShutdownNeedsAShield(t *testing.T) {
 			wantErr(t, greenlet.Yield(), nil)
 		})
 		want(t, "reports", len(reports), 0)
-		want(t, "events", tr.String(), "shielded forgotten")
+		want(t, "events", tr.String(), "bare shielded forgotten")
 	})
 }
 

@@ -1,6 +1,7 @@
 package greenlet
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -11,7 +12,8 @@ import (
 // Map calls fn on each item, each call a member of p, and returns the results in
 // the order of items. It stops at the first failure, or when the caller is killed
 // or timed out, or p is killed: it starts nothing more, kills the calls in
-// flight, waits for them, and returns nil and that error. If p is closed, it
+// flight, waits for them, and returns nil and that error, joined with the failures
+// of any other calls. If p is closed, it
 // lets them finish and fails with [ErrPoolClosed]. It panics outside a hub.
 func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 	checkMap("Map", p, 0, fn != nil)
@@ -24,10 +26,12 @@ func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 		results[i], err = fn(items[i])
 		return struct{}{}, err
 	}
-	for _, err := range newStream("Map", p, indexes, 0, store, false) {
-		if err != nil {
-			return nil, err
-		}
+	s := &stream[int, struct{}]{name: "Map", pool: p, fn: store, ahead: p.size}
+	defer s.unclaimUnread()
+	var failure error
+	cutShort := s.run(indexes, func(_ struct{}, err error) bool { failure = err; return err == nil })
+	if err := cmp.Or(failure, cutShort); err != nil {
+		return nil, s.withUnread(err)
 	}
 	return results, nil
 }
@@ -43,7 +47,8 @@ func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 // If the caller is killed or timed out, the last pair is the zero R and that. If
 // p is killed or closed, or items panics, such a pair follows those of the calls
 // already begun. However the loop is left, the calls in flight are killed and
-// waited for, and their results dropped. The loop panics outside a hub.
+// waited for. Their values are dropped, and failures that were not yielded go to the
+// hub's error handler. The loop panics outside a hub.
 func MapSeq[T, R any](p *Pool, items iter.Seq[T], ahead int, fn func(T) (R, error)) iter.Seq2[R, error] {
 	checkMap("MapSeq", p, ahead, items != nil && fn != nil)
 	return newStream("MapSeq", p, items, ahead, fn, true)
@@ -59,11 +64,11 @@ func checkMap(caller string, p *Pool, ahead int, hasFuncs bool) {
 	switch {
 	case p == nil:
 		panic("greenlet: " + caller + " needs a pool, not nil; make one with NewPool")
-	case !hasFuncs:
-		panic("greenlet: " + caller + " needs a function, not nil")
 	case ahead < 0:
 		panic(fmt.Sprintf("greenlet: %s cannot look %d items ahead; pass 0 for the pool's size", caller, ahead))
 	}
+	p.checkMade()
+	checkFunc(caller, hasFuncs)
 }
 
 // stream is one run of a map. A feeder greenlet takes items and starts the
@@ -97,6 +102,7 @@ func newStream[T, R any](name string, p *Pool, items iter.Seq[T], ahead int, fn 
 	}
 	return func(yield func(R, error) bool) {
 		s := &stream[T, R]{name: name, pool: p, fn: fn, ahead: ahead, ordered: ordered}
+		defer s.unclaimUnread()
 		if err := s.run(items, yield); err != nil {
 			var zero R
 			yield(zero, err)
@@ -106,7 +112,8 @@ func newStream[T, R any](name string, p *Pool, items iter.Seq[T], ahead int, fn 
 
 // run returns what cut the stream short, unless the consumer did.
 func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
-	t := newTask(s.name, func() error { return s.feed(items) })
+	var refusal error // why the pool took no more, which is no failure of the feeder's
+	t := newTask(s.name, func() error { refusal = s.feed(items); return nil })
 	if inCallback() {
 		return sched.ErrCannotBlock
 	}
@@ -114,7 +121,8 @@ func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
 	t.SetName(s.name + " feeder")
 	t.Claim()
 	t.Start()
-	feeder.OnReady(func() { s.ended.put(nil) })
+	defer t.Unclaim() // once it has ended
+	feeder.onEnd(func() { s.ended.put(nil) })
 	s.running.admit(&member{greenlet: feeder, private: true}, false)
 	defer s.running.dissolve(nil)
 	defer s.pool.addFeeder(feeder)()
@@ -134,7 +142,24 @@ func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
 			return nil
 		}
 	}
-	return feeder.Err()
+	return cmp.Or(feeder.Err(), refusal)
+}
+
+// withUnread joins err with the failures of the calls that were not yielded.
+func (s *stream[T, R]) withUnread(err error) error {
+	failures := []error{err}
+	for c := range s.unread.All() {
+		if c.greenlet.task().Failure() != nil {
+			failures = append(failures, c.greenlet.Err())
+		}
+	}
+	return joinErrors(failures)
+}
+
+func (s *stream[T, R]) unclaimUnread() {
+	for c := range s.unread.All() {
+		c.greenlet.task().Unclaim()
+	}
 }
 
 // deliver yields what c's end has made ready, and reports whether to go on.
@@ -193,7 +218,7 @@ func (s *stream[T, R]) begin(item T) error {
 	c.greenlet, c.node.Value = g, c
 	s.unread.PushBack(&c.node)
 	s.backlog++
-	g.OnReady(func() { s.ended.put(c) })
+	g.onEnd(func() { s.ended.put(c) })
 	s.running.admit(&member{greenlet: g, private: true}, false)
 	return nil
 }

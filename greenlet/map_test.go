@@ -134,5 +134,5 @@ func TestMapSeqWithASourceThatBlocksOrPanics(t *testing.T) {
 		}
 		want(t, "a result and then the panic", len(errs) == 2 && errs[0] == nil && errors.Is(errs[1], errBoom), true)
 	})
-	want(t, "reports", len(reports), 1)
+	want(t, "reports of what was yielded", len(reports), 0)
 }

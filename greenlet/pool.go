@@ -3,7 +3,6 @@ package greenlet
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/sched"
@@ -40,6 +39,12 @@ func NewPool(size int) *Pool {
 	return p
 }
 
+func (p *Pool) checkMade() {
+	if p == nil || p.size == 0 {
+		panic("greenlet: a nil or zero Pool has no slots; make one with NewPool")
+	}
+}
+
 // Spawn is [Spawn] in a slot of the pool, and parks while there is none. It
 // fails, and fn never runs, if the caller is killed or timed out while it would
 // wait, with [ErrKilled] if the pool is killed, and with [ErrPoolClosed].
@@ -64,6 +69,7 @@ func (p *Pool) start(t *sched.Task, private bool) *Greenlet {
 // TrySpawn is [Pool.Spawn] that never switches. It reports false, and fn never
 // runs, if [Pool.Available] is zero.
 func (p *Pool) TrySpawn(fn func() error) (*Greenlet, bool) {
+	p.checkMade()
 	t := newTask("Pool.TrySpawn", fn)
 	p.group.mu.Lock()
 	ok := p.available() > 0
@@ -98,6 +104,7 @@ func (p *Pool) Add(g *Greenlet) error {
 
 // acquire reserves a slot for the caller.
 func (p *Pool) acquire(reason string) error {
+	p.checkMade()
 	p.group.mu.Lock()
 	refusal, cancellation := p.awaitSlot(reason)
 	p.group.mu.Unlock()
@@ -108,13 +115,17 @@ func (p *Pool) acquire(reason string) error {
 // slot, but unless another hub shares the pool, one is there until the caller
 // next switches. It fails as [Pool.Spawn] does.
 func (p *Pool) WaitAvailable() error {
+	p.checkMade()
 	var cancellation error
 	p.group.mu.Lock()
 	refusal := p.refusal()
-	for refusal == nil && cancellation == nil && p.available() == 0 {
-		if refusal, cancellation = p.group.wait(&p.watchers, "Pool.WaitAvailable"); refusal == nil {
+	for again := false; refusal == nil && cancellation == nil && p.available() == 0; again = true {
+		if refusal, cancellation = p.watchers.wait(&p.group.mu, "Pool.WaitAvailable", p.group.spansHubs(), again); refusal == nil {
 			refusal = p.refusal()
 		}
+	}
+	if p.available() > 0 {
+		p.watchers.wakeFirst(nil) // in case the caller leaves the slot free
 	}
 	p.group.mu.Unlock()
 	return refuse(refusal, cancellation)
@@ -166,7 +177,12 @@ func (p *Pool) Kill() { p.KillCause(nil) }
 func (p *Pool) KillCause(cause error) {
 	kill := sched.KillError(cause)
 	p.group.mu.Lock()
-	victims := append(slices.Collect(p.feeders.All()), p.group.markKilled(kill)...)
+	var victims []*Greenlet
+	for feeder := p.feeders.Front(); feeder != nil; feeder = p.feeders.Front() {
+		p.feeders.Remove(feeder)
+		victims = append(victims, feeder.Value)
+	}
+	victims = append(victims, p.group.markKilled(kill)...)
 	p.turnAway(kill)
 	p.group.mu.Unlock()
 	for _, g := range victims {
@@ -224,7 +240,7 @@ func (p *Pool) handOver() {
 	if next := p.spawners.wakeFirst(nil); next != nil {
 		p.group.reserve(next.hub)
 	} else {
-		p.watchers.wakeAll(nil)
+		p.watchers.wakeFirst(nil)
 	}
 }
 

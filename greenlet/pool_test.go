@@ -220,6 +220,9 @@ func (tr *poolTrial) run(e errand, all *greenlet.Group) {
 		if job != nil && e.Mishap == "kill unstarted" {
 			job.Kill()
 		}
+		if errors.Is(err, greenlet.ErrKilled) {
+			return nil // the pool's kill would count as the spawner's failure
+		}
 		return err
 	})
 	all.Add(spawner)

@@ -1,7 +1,6 @@
 package greenlet
 
 import (
-	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -16,16 +15,16 @@ import (
 // any that follow; a member that is merely killed has not failed. If the caller
 // is killed or timed out, Scope kills the members, waits for them all the same,
 // and returns the cancellation. A greenlet that is added after a failure, or
-// after Scope has returned, is killed at once.
+// after Scope has returned, is killed at once. If fn panics, the members' failures
+// go to the hub's error handler.
 func Scope(fn func(*Group) error) error {
-	if fn == nil {
-		panic("greenlet: Scope needs a function, not nil")
-	}
+	checkFunc("Scope", fn != nil)
 	if inCallback() {
 		return sched.ErrCannotBlock
 	}
 	gr := new(Group)
-	var earlier int // how many members had failed when fn returned
+	defer gr.unclaimFailures() // for the error handler, if fn panics
+	var earlier int            // how many members had failed when fn returned
 	own := sched.WithCancel(func(cancel func(error)) (err error) {
 		var failing atomic.Bool
 		gr.failed = func(failure error) {
@@ -42,12 +41,14 @@ func Scope(fn func(*Group) error) error {
 		return err
 	})
 
-	failures := gr.failuresSoFar()
+	gr.mu.Lock()
+	failures := gr.takeFailures()
+	gr.mu.Unlock()
 	if own == nil || earlier > 0 && sched.FollowsKill(own) {
 		return joinErrors(failures)
 	}
 	// fn may be passing on a failure that it had from Join.
-	passedOn := func(failure error) bool { return errors.Is(own, failure) }
+	passedOn := func(failure error) bool { return sched.Carries(own, failure) }
 	before := slices.DeleteFunc(slices.Clone(failures[:earlier]), passedOn)
 	return joinErrors(slices.Concat(before, []error{own}, failures[earlier:]))
 }
@@ -77,4 +78,14 @@ func (gr *Group) failuresSoFar() []error {
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
 	return gr.listFailures()
+}
+
+// unclaimFailures leaves to the error handler what Scope has not returned.
+func (gr *Group) unclaimFailures() {
+	gr.mu.Lock()
+	defer gr.mu.Unlock()
+	for _, t := range gr.failures {
+		t.Unclaim()
+	}
+	gr.over = true
 }

@@ -3,6 +3,7 @@ package greenlet
 import (
 	"cmp"
 	"iter"
+	"reflect"
 	"slices"
 	"sync/atomic"
 
@@ -36,14 +37,27 @@ func isForeign(w Waitable) bool {
 }
 
 func checkWaitable(caller string, w Waitable) {
-	if g, ok := w.(*Greenlet); w == nil || ok && g == nil {
+	if v := reflect.ValueOf(w); w == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		panic("greenlet: " + caller + " needs things to wait for, not nil")
 	}
 }
 
+// watch is OnReady for a caller who waits for w, and may then take its error.
+func watch(w Waitable, notify func()) (stop func()) {
+	t, caller := taskOf(w), (*sched.Task)(Current())
+	if t == nil {
+		return w.OnReady(notify)
+	}
+	return (*Greenlet)(t).onEnd(func() {
+		t.HoldFor(caller)
+		notify()
+	})
+}
+
 // WaitAny parks until one of ws is ready, and returns its index: the lowest, if
 // several already are. The rest are left alone. If the caller is killed or timed
-// out first, it returns -1 and that. It panics if ws is empty.
+// out first, it returns -1 and that. It panics if ws is empty. A greenlet that
+// ends meanwhile counts as waited for: see [Greenlet.Wait].
 func WaitAny(ws ...Waitable) (int, error) {
 	if len(ws) == 0 {
 		panic("greenlet: WaitAny of nothing would never return; check for an empty list first")
@@ -55,10 +69,9 @@ func WaitAny(ws ...Waitable) (int, error) {
 	var winner atomic.Int64
 	winner.Store(-1)
 	for i, w := range ws {
-		t := taskOf(w)
-		stop := w.OnReady(func() {
-			if winner.CompareAndSwap(-1, int64(i)) && waiter.Wake() && t != nil {
-				t.Claim()
+		stop := watch(w, func() {
+			if winner.CompareAndSwap(-1, int64(i)) {
+				waiter.Wake()
 			}
 		})
 		defer stop()
@@ -78,8 +91,8 @@ func WaitAny(ws ...Waitable) (int, error) {
 // killed or timed out while it waits, the last pair is the zero W and that.
 // Leaving the loop leaves the rest running.
 //
-// The errors of greenlets that end during the loop are the caller's to look at,
-// and do not go to the hub's error handler.
+// A greenlet that ends during the loop counts as waited for, whether or not it is
+// yielded: see [Greenlet.Wait].
 func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
 	for _, w := range ws {
 		checkWaitable("AsCompleted", w)
@@ -92,14 +105,10 @@ func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
 		var ready mailbox[W]
 		foreign := 0
 		for _, w := range ws {
-			if t := taskOf(w); t != nil {
-				t.Claim()
-				defer t.Unclaim()
-			}
 			if isForeign(w) {
 				foreign++
 			}
-			stop := w.OnReady(func() { ready.put(w) })
+			stop := watch(w, func() { ready.put(w) })
 			defer stop()
 		}
 		for range ws {
@@ -138,7 +147,7 @@ func (m *mailbox[T]) take(reason string, foreign bool) (item T, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for m.items.Len() == 0 {
-		if _, err := m.takers.wait(&m.mu, reason, foreign); err != nil {
+		if _, err := m.takers.wait(&m.mu, reason, foreign, false); err != nil {
 			return item, err
 		}
 	}

@@ -35,8 +35,8 @@ func TestWaitAny(t *testing.T) {
 		want(t, "lowest of the ready, with no need to wait", first(), "1 <nil>")
 		want(t, "requests left behind", idle.requests, 0)
 	})
-	want(t, "reports", len(reports), 1)
-	wantErr(t, errors.Join(reports...), errLoser)
+	want(t, "reports, since neither error was taken", len(reports), 2)
+	wantErr(t, errors.Join(reports...), errLoser, errBoom)
 }
 
 func TestAsCompleted(t *testing.T) {
@@ -53,6 +53,7 @@ func TestAsCompleted(t *testing.T) {
 					continue
 				}
 				tr.add(fmt.Sprint(g.ID()))
+				wantErr(t, g.Err(), errBoom)
 				wantErr(t, timeshim.Sleep(5*time.Second), nil)
 			}
 			return nil

@@ -20,11 +20,15 @@ type place struct {
 
 func (q *waitQueue) empty() bool { return q.places.Front() == nil }
 
-// wait parks the caller, letting go of mu meanwhile.
-func (q *waitQueue) wait(mu *native.Mutex, reason string, foreign bool) (verdict, cancellation error) {
+// wait parks the caller, letting go of mu meanwhile. One that was woken in vain is first again.
+func (q *waitQueue) wait(mu *native.Mutex, reason string, foreign, first bool) (verdict, cancellation error) {
 	caller := sched.Current()
 	node := &list.Node[place]{Value: place{waiter: caller.NewWaiter(), hub: caller.Hub()}}
-	q.places.PushBack(node)
+	if first {
+		q.places.PushFront(node)
+	} else {
+		q.places.PushBack(node)
+	}
 	w := node.Value.waiter
 	mu.Unlock()
 	cancellation = park(w, reason, foreign)

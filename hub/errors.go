@@ -18,7 +18,8 @@ var (
 	// ErrNested is returned by [Run] inside a hub.
 	ErrNested = sched.ErrNested
 
-	// ErrClosed is returned by [Hub.Post] and [Hub.Do] once main has returned.
+	// ErrClosed is returned by [Hub.Post] and [Hub.Do] once main and the greenlets
+	// that it left have ended.
 	ErrClosed = sched.ErrClosed
 
 	// ErrCannotBlock fails a call that would park a callback, microtask or hook.

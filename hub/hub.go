@@ -28,8 +28,9 @@ type Hub sched.Hub
 // Run starts a hub with main as its first greenlet, and returns main's error,
 // or a [*PanicError] if it panicked.
 //
-// When main returns, the other greenlets are killed and waited for. Run then
-// leaves no goroutine or descriptor of its own, or else its error matches
+// When main returns, the other greenlets are killed and waited for, each once its
+// ancestors have ended, so that clean-up finds its helpers alive. Run then leaves
+// no goroutine or descriptor of its own, or else its error matches
 // [ErrShutdownTimeout]. Inside a hub, Run returns [ErrNested]; hubs started on
 // different plain goroutines are independent.
 func Run(main func() error, opts ...Option) error {
@@ -55,8 +56,8 @@ func (h *Hub) engine() *sched.Hub {
 }
 
 // Post adds a callback to the back of the ready queue. It never blocks or
-// switches, and neither may fn: see [ErrCannotBlock]. Once main has returned,
-// Post returns [ErrClosed]; a callback that was accepted does run.
+// switches, and neither may fn: see [ErrCannotBlock]. Once main and the greenlets
+// that it left have ended, Post returns [ErrClosed]; a callback that was accepted does run.
 func (h *Hub) Post(fn func()) error {
 	if fn == nil {
 		panic("hub: Post needs a function, not nil")
@@ -66,7 +67,7 @@ func (h *Hub) Post(fn func()) error {
 
 // Do runs fn as a greenlet of h, waits for it to end and returns its error. If
 // the caller is killed or timed out, so is fn, and Do still waits for it. Once
-// main has returned, Do returns [ErrClosed].
+// main and the greenlets that it left have ended, Do returns [ErrClosed].
 func (h *Hub) Do(fn func() error) error { return h.DoContext(context.Background(), fn) }
 
 // DoContext is [Hub.Do], with fn also cancelled by ctx, whose values it finds
@@ -75,6 +76,9 @@ func (h *Hub) Do(fn func() error) error { return h.DoContext(context.Background(
 func (h *Hub) DoContext(ctx context.Context, fn func() error) error {
 	if fn == nil {
 		panic("hub: Do needs a function, not nil")
+	}
+	if ctx == nil {
+		panic("hub: DoContext needs a context, not nil; use Do")
 	}
 	return h.engine().Do(ctx, fn)
 }

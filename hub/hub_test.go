@@ -175,7 +175,7 @@ func TestGoexitEndsOnlyItsCaller(t *testing.T) {
 			}).Join(), hub.ErrGoexit)
 			return bystander.Join()
 		}, with(opts, hub.WithErrorHandler(func(err error) { reports++; wantErr(t, err, hub.ErrGoexit) }))...), nil)
-		wantEqual(t, "reports", reports, 2)
+		wantEqual(t, "reports, of the one that was not joined", reports, 1)
 	})
 }
 

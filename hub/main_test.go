@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 )
 
@@ -20,12 +21,15 @@ var errBoom = errors.New("boom")
 
 func TestMain(m *testing.M) {
 	// Stragglers are never resumed, so the tests that make them leak by design.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/greenhub/greenhub/hub_test.straggle"))
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/greenhub/greenhub/hub_test.straggleIn"))
 }
 
 func straggle() error {
-	hub.NewWaiter().ParkShielded("a wait that never ends")
-	return nil
+	return straggleIn(func() { hub.NewWaiter().ParkShielded("a wait that never ends") })
+}
+
+func straggleIn(wait func()) error {
+	return greenlet.Shield(func() error { wait(); return nil })
 }
 
 func parkUntilCancelled() error { return hub.NewWaiter().Park("the test's wait", nil) }

@@ -72,15 +72,15 @@ func WithStrictDeadlock() Option {
 	return func(c *sched.Config) { c.StrictDeadlock = true }
 }
 
-// WithErrorHandler sets the callback that receives panics, the errors of
-// greenlets that nobody is waiting for, and the deadlock warning. Kills are not
-// reported. The default logs through [log/slog].
+// WithErrorHandler sets the callback that receives, once each, the panics and
+// errors that no call has returned, and the deadlock warning. A greenlet's own kill
+// is not reported. The default logs through [log/slog].
 func WithErrorHandler(handle func(error)) Option {
 	return func(c *sched.Config) {
 		if handle == nil {
 			c.Reject("hub: WithErrorHandler(nil): to drop errors, pass func(error) {}")
 		}
-		c.ErrorHandler = handle
+		c.ErrorHandler, c.PatientJoins = handle, false
 	}
 }
 

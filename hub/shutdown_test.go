@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -43,14 +45,19 @@ func TestShutdownUnwindsTenThousandGreenlets(t *testing.T) {
 	})
 }
 
-func TestOnlyShieldedCleanUpSpawnsDuringShutdown(t *testing.T) {
+func TestCleanUpFindsItsHelpersAndItsHubAlive(t *testing.T) {
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var leftBehind *greenlet.Greenlet
 		hubtest.Run(t, func() {
 			greenlet.Spawn(func() error {
+				h, flush := hub.Current(), new(syncshim.Event)
+				helper := greenlet.Spawn(flush.Wait)
 				wantErr(t, parkUntilCancelled(), hub.ErrKilled)
-				wantErr(t, greenlet.Spawn(func() error { return errBoom }).Err(), hub.ErrKilled)
 				return greenlet.Shield(func() error {
+					timeshim.AfterFunc(time.Millisecond, flush.Set)
+					wantErr(t, helper.Join(), nil)
+					_, err := hub.Offload(func(context.Context) (int, error) { return 0, h.Do(greenlet.Yield) })
+					wantErr(t, err, nil)
 					leftBehind = greenlet.Spawn(parkUntilCancelled)
 					wantErr(t, greenlet.Spawn(func() error { return errBoom }).Join(), errBoom)
 					return nil
@@ -112,5 +119,68 @@ func TestDroppedCallbacksAreReported(t *testing.T) {
 			}
 			return nil
 		}, opts...), hub.ErrShutdownTimeout)
+	})
+}
+
+func TestShutdownKillsAChildThatItsParentOnlyWaitsFor(t *testing.T) {
+	for name, wait := range map[string]func(child *greenlet.Greenlet, held *syncshim.Mutex){
+		"for its lock": func(_ *greenlet.Greenlet, held *syncshim.Mutex) { held.Lock() },
+		"for its end":  func(child *greenlet.Greenlet, _ *syncshim.Mutex) { _ = greenlet.Shield(child.Wait) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			matrix.Run(t, func(t *testing.T) {
+				var held syncshim.Mutex
+				greenlet.Spawn(func() error {
+					child := greenlet.Spawn(func() error { held.Lock(); defer held.Unlock(); return parkUntilCancelled() })
+					defer wait(child, &held)
+					return parkUntilCancelled()
+				})
+				wantErr(t, greenlet.WaitIdle(), nil)
+			})
+		})
+	}
+}
+
+func TestSparedGreenletsUnwindWhenTheGraceEnds(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		unwound := make(chan struct{})
+		err := hub.Run(func() error {
+			greenlet.Spawn(func() error {
+				child := greenlet.Spawn(func() error { defer close(unwound); return timeshim.Sleep(time.Hour) })
+				return greenlet.Shield(child.Wait)
+			})
+			return greenlet.WaitIdle()
+		}, with(opts, hub.WithGrace(10*time.Millisecond))...)
+		wantErr(t, err, hub.ErrShutdownTimeout)
+		<-unwound
+	})
+}
+
+func TestAbandonedGreenletIsHandedNothing(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		var mu syncshim.Mutex
+		var items syncshim.Queue[int]
+		mu.Lock()
+		wantErr(t, hub.Run(func() error {
+			greenlet.Spawn(func() error { return straggleIn(mu.Lock) })
+			greenlet.Spawn(func() error { return straggleIn(func() { _, _ = items.Get() }) })
+			return greenlet.Yield()
+		}, with(opts, hub.WithGrace(10*time.Millisecond))...), hub.ErrShutdownTimeout)
+		mu.Unlock()
+		wantErr(t, items.Put(1), nil)
+		wantEqual(t, "the lock is free", mu.TryLock(), true)
+		wantEqual(t, "items stored", items.Len(), 1)
+	})
+}
+
+func TestRunReturnsTheFailuresOfAnAbandonedHub(t *testing.T) {
+	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		err := hub.Run(func() error {
+			greenlet.Async(func() (int, error) { return 0, errBoom })
+			greenlet.Spawn(straggle)
+			return greenlet.Yield()
+		}, with(opts, hub.WithGrace(10*time.Millisecond))...)
+		wantErr(t, err, hub.ErrShutdownTimeout)
+		wantErr(t, err, errBoom)
 	})
 }

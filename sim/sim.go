@@ -35,7 +35,7 @@ var errTestFailed = errors.New("the test failed")
 // Run runs main as the first greenlet of a simulated hub, and returns its error.
 //
 // The run also fails, at once, on a deadlock ([hub.ErrDeadlock]), at the step
-// limit, and on any greenlet's panic or error that nobody waits for. Virtual time
+// limit, and on any greenlet's panic or error that nobody takes. Virtual time
 // starts at midnight UTC on 1 January 2000, and passes only while every greenlet
 // is parked.
 func Run(seed uint64, main func() error, opts ...Option) error {
@@ -84,7 +84,7 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	}
 	s.world = memory.NewWorld(stream(seed, networkStream), s.note)
 
-	opts := []hub.Option{hub.WithErrorHandler(func(err error) { sched.CurrentHub().Stop(err) })}
+	opts := []hub.Option{hub.WithErrorHandler(func(err error) { sched.CurrentHub().Stop(err) }), func(hc *sched.Config) { hc.PatientJoins = true }}
 	opts = append(append(opts, c.hubOptions...), func(hc *sched.Config) {
 		hc.Clock, hc.Director, hc.Network = s.clock, s, s.world
 		hc.StrictDeadlock, hc.StopOnGoexit = true, true

@@ -20,6 +20,7 @@ func (e *Event) Wait() error {
 }
 
 // OnReady calls notify once, as soon as the flag is raised, which may be before
-// OnReady returns. It lets greenlet.WaitAny wait for e. notify runs inside Set
-// and must not block. stop withdraws it, unless a Set is already under way.
+// OnReady returns. It lets greenlet.WaitAny wait for e. notify runs inside Set,
+// as a callback: a call that would park fails with hub.ErrCannotBlock, and a panic
+// goes to the hub's error handler. stop withdraws it, unless a Set is already under way.
 func (e *Event) OnReady(notify func()) (stop func()) { return e.latch.onReady(notify) }

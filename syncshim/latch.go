@@ -3,6 +3,7 @@ package syncshim
 import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // latch is a value that may be waited for: the core of Event and Result.
@@ -72,13 +73,15 @@ func (l *latch[T]) onReady(notify func()) (stop func()) {
 	if notify == nil {
 		panic("syncshim: OnReady needs a function to call, not nil")
 	}
+	home := sched.CurrentHub()
+	guarded := func() { sched.Notify(home, notify) }
 	l.mu.Lock()
 	if l.isSet {
 		l.mu.Unlock()
-		notify()
+		guarded()
 		return func() {}
 	}
-	p := l.watchers.join(hub.Waiter{}, watcher[T]{notify: notify})
+	p := l.watchers.join(hub.Waiter{}, watcher[T]{notify: guarded})
 	l.mu.Unlock()
 	return func() {
 		l.mu.Lock()

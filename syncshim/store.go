@@ -79,11 +79,7 @@ func (s *heap[T]) before(i, j int) bool {
 // dropLast shortens s by one. It lets go of the element, and of a large array
 // that is mostly empty, so that one burst does not hold memory for good.
 func dropLast[E any](s []E) []E {
-	const retained = 1 << 14
 	last := len(s) - 1
 	clear(s[last:])
-	if cap(s) > retained && last < cap(s)/8 {
-		return append(make([]E, 0, cap(s)/2), s[:last]...)
-	}
-	return s[:last]
+	return ring.Shrink(s[:last])
 }

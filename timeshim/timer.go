@@ -25,7 +25,7 @@ func NewTimer(d time.Duration) *Timer {
 }
 
 // AfterFunc runs fn after d, as a greenlet of the caller's hub, unless the hub
-// is shutting down by then. Outside a hub it is [time.AfterFunc].
+// has ended by then. Outside a hub it is [time.AfterFunc].
 func AfterFunc(d time.Duration, fn func()) *Timer {
 	if fn == nil {
 		panic("timeshim: AfterFunc needs a function, not nil")

@@ -131,7 +131,7 @@ func TestAfterFuncEndsWithItsHub(t *testing.T) {
 	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var timer *timeshim.Timer
 		hubtest.Run(t, func() {
-			timer = timeshim.AfterFunc(time.Second, func() { t.Error("fired during shutdown") })
+			timer = timeshim.AfterFunc(2*time.Hour, func() { t.Error("fired after the shutdown") })
 			greenlet.Current().Link(func(*greenlet.Greenlet) {
 				wantErr(t, greenlet.Shield(func() error { return timeshim.Sleep(time.Hour) }), nil)
 			})

@@ -22,13 +22,13 @@ import (
 //
 // A deadlock fails the test at once, as under [hub.WithStrictDeadlock], and
 // t.Fatal or t.Skip in any greenlet ends it. A panic or an error that nobody
-// waits for fails it too, unless opts has a [hub.WithErrorHandler].
+// takes fails it too, unless opts has a [hub.WithErrorHandler].
 func Run(t testing.TB, fn func(), opts ...hub.Option) {
 	t.Helper()
 	defaults := []hub.Option{
 		hub.WithStrictDeadlock(),
 		hub.WithErrorHandler(func(err error) { t.Errorf("hubtest: unhandled: %v", err) }),
-		func(c *sched.Config) { c.StopOnGoexit = true },
+		func(c *sched.Config) { c.StopOnGoexit, c.PatientJoins = true, true },
 	}
 	err := hub.Run(func() error { fn(); return nil }, append(defaults, opts...)...)
 	switch exited := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout); {

@@ -48,3 +48,12 @@ func (q *Queue[T]) resize(size int) {
 	copy(slots[n:q.count], q.slots)
 	q.slots, q.head = slots, 0
 }
+
+// Shrink moves s to a smaller array if its own is large and mostly empty, as a
+// Queue does.
+func Shrink[E any](s []E) []E {
+	if cap(s) > retained && len(s) < cap(s)/8 {
+		return append(make([]E, 0, 4*len(s)), s...)
+	}
+	return s
+}

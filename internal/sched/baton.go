@@ -52,6 +52,7 @@ func (b *channelBaton) handTo(j job) {
 	case j.task.gate != nil:
 		j.task.gate <- struct{}{}
 	default:
+		b.hub.goroutines++
 		go b.carry(j.task)
 	}
 }

@@ -1,9 +1,11 @@
 package sched
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
+	"github.com/greenhub/greenhub/internal/errlog"
 	"github.com/greenhub/greenhub/internal/ring"
 )
 
@@ -91,17 +93,44 @@ func (h *Hub) panicked(who string, cause *PanicError) {
 	h.Report(err)
 }
 
-// Report queues a call of the error handler. Any goroutine may call it.
-func (h *Hub) Report(err error) {
+// queueReport queues a call of the error handler for f, from any goroutine.
+func (h *Hub) queueReport(f *failure) {
 	if h.patched != nil {
 		// A parked greenlet may hold the logger's lock, so the handler must be able to wait.
-		t := h.NewTask(func() error { h.config.ErrorHandler(err); return nil })
+		t := h.NewTask(func() error { f.deliver(h.config.ErrorHandler); return nil })
 		t.mustRun, t.reporter = true, true
 		t.startLink(h.held())
 		return
 	}
 	h.enqueue(job{call: func() {
-		h.handling = err
-		h.config.ErrorHandler(err)
+		h.handling = f.err
+		f.deliver(h.config.ErrorHandler)
 	}})
+}
+
+// Notify calls a user's function from the middle of someone else's call. So it is
+// a callback, which cannot park, and its panic goes to the error handler: home's,
+// or else that of the caller's hub.
+func Notify(home *Hub, notify func()) {
+	t := Current()
+	if t == nil {
+		t = checkIn()
+		defer checkOut()
+	}
+	kind := t.kind
+	t.kind = callback
+	defer func() {
+		t.kind = kind
+		recovered := recover()
+		if recovered == nil {
+			return
+		}
+		err := fmt.Errorf("OnReady callback: %w", unwound(recovered))
+		if h := cmp.Or(home, t.hub); h != nil {
+			h.Report(err)
+		} else {
+			logError(new(errlog.Log), err)
+		}
+	}()
+	notify()
 }

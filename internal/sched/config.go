@@ -29,6 +29,7 @@ type Config struct {
 	StallHook       func(Stall)
 	ErrorHandler    func(error) // nil to log
 	StopOnGoexit    bool        // t.Fatal in any greenlet ends the hub
+	PatientJoins    bool        // a failure waits for a Join under way, however long: the handler would fail a test
 	Director        Director    // chooses the order; needs a Clock
 	Network         any         // a simulated network for netshim; nil for the kernel's
 

@@ -51,6 +51,7 @@ func (b *coroutineBaton) hire() *carrier {
 		b.spare[last], b.spare = nil, b.spare[:last]
 		return c
 	}
+	b.hub.goroutines++
 	c := new(carrier)
 	c.resume, c.stop = iter.Pull(c.serve)
 	return c

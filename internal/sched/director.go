@@ -56,7 +56,7 @@ func (h *Hub) step(t *Task) {
 	}
 	if err := h.config.Director.Step(t, reason, h.closing.Load() && h.hasFailed()); err != nil {
 		if h.closing.Load() {
-			h.abandoned.Store(true)
+			h.abandon()
 		}
 		h.Stop(err)
 	}
@@ -85,8 +85,8 @@ func (w *idleWatch) tick(h *Hub) {
 	if w.ticks++; w.ticks%idleTicks != 0 {
 		return
 	}
-	_ = h.Post(func() { // a shutdown, which refuses this, has its grace period
-		if h.switches == switches && h.ready.Len() == 0 && h.idle.working == 0 && h.timers.len() == 0 {
+	_ = h.Post(func() { // a closed hub, which refuses this, has its grace period
+		if !h.closing.Load() && h.switches == switches && h.ready.Len() == 0 && h.idle.working == 0 && h.timers.len() == 0 {
 			h.Stop(fmt.Errorf("%w, and nothing outside the simulation has for %v of real time:%s", ErrDeadlock, idleTicks*idleTick, h.describeTasks()))
 		}
 	})

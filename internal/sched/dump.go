@@ -70,8 +70,8 @@ func (t *Task) info() GreenletInfo {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	info := GreenletInfo{ID: t.id, Name: t.Name(), State: StateReady}
-	if t.parent != nil {
-		info.Parent = t.parent.id
+	if parent := t.Parent(); parent != nil {
+		info.Parent = parent.id
 	}
 	switch status := t.wait.Load() & statusMask; {
 	case t.life.Load() == unstarted:

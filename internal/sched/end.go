@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-
-	"github.com/greenhub/greenhub/internal/list"
 )
 
 // FollowsKill reports whether err is only what a kill commonly brings: the kill
@@ -13,54 +11,59 @@ import (
 // closed before its victim could run.
 func FollowsKill(err error) bool { return onlyOf(err, ErrKilled, context.Canceled, net.ErrClosed) }
 
-// classify reports whether err is only a kill, and makes it match ErrKilled if
-// it follows from one.
-func (t *Task) classify(err error) (killed bool, outcome error) {
+// classify reports whether err is no failure: t's own kill, which it is then made
+// to match, or the plain end of a context of t's.
+func (t *Task) classify(err error) (excused bool, outcome error) {
 	if t.cancelled.Load() && FollowsKill(err) {
 		return true, KillError(err)
 	}
-	return IsKill(err), err
-}
-
-func (t *Task) conclude(err error, killed bool) {
-	if claimed := t.end(err); err != nil && !claimed && !killed {
-		t.hub.Report(fmt.Errorf("%s: %w", t, err))
-	}
+	return t.contextEnd != nil && onlyOf(err, t.contextEnd), err
 }
 
 func (t *Task) crash(cause *PanicError) {
-	t.end(cause)
-	switch h := t.hub; {
-	case t == h.main: // its panic is Run's result
-	case t.reporter && !h.stopsFor(cause):
-		h.logError(fmt.Errorf("error handler: %w", cause))
-	default:
+	h := t.hub
+	fatal := t != h.main && h.stopsFor(cause)
+	if fatal || t.reporter {
+		t.Dismiss()
+	}
+	t.end(cause, false)
+	switch {
+	case fatal:
 		h.panicked(t.String(), cause)
+	case t.reporter: // a handler's own failure is logged, not handed back to it for ever
+		h.logError(fmt.Errorf("error handler: %w", cause))
 	}
 }
 
-// end records the outcome and tells the watchers, in the order they came. It
-// reports whether anyone will look at the outcome.
-func (t *Task) end(err error) (claimed bool) {
+// end records the outcome and tells the watchers, in the order they came.
+func (t *Task) end(err error, excused bool) {
 	t.finishContext(&t.root)
+	t.parent.Store(t.ancestor()) // so that no chain of the dead is kept
 	t.mu.Lock()
-	t.err, t.fn, t.parent, t.Locals, t.Inherited = err, nil, nil, nil, nil
+	t.err, t.excused, t.fn, t.Locals, t.Inherited = err, excused, nil, nil, nil
 	t.endRank = t.hub.ended.Add(1)
 	t.life.Store(dead)
-	watchers := t.watchers
-	t.watchers, claimed = list.List[watcher]{}, t.claims > 0
 	t.mu.Unlock()
+	t.tellWatchers()
+}
 
-	for w := range watchers.All() {
-		claimed = w.tell(t) || claimed
+// tellWatchers needs no lock, since the watchers of a dead task never change.
+func (t *Task) tellWatchers() {
+	told := false
+	defer func() {
+		if !told { // one of them called runtime.Goexit
+			t.tellWatchers()
+		}
+	}()
+	for next := t.watchers.Front(); next != nil; next = t.watchers.Front() {
+		t.watchers.Remove(next)
+		next.Value.tell(t)
 	}
-	if err != nil && !claimed {
-		t.mu.Lock()
-		claimed = t.claims > 0 // a watcher may have claimed it just now
-		t.mu.Unlock()
+	told = true
+	if t.Failure() != nil {
+		t.publishFailure()
 	}
 	t.delist() // last, so that the hub outlives the start of t's links
-	return claimed
 }
 
 // Kill cancels t for good, from any goroutine. It never switches.
@@ -71,7 +74,7 @@ func (t *Task) abort(err error) {
 	err = t.cancel(&t.root, err)
 	if !t.mustRun && t.life.CompareAndSwap(unstarted, killedUnstarted) {
 		t.hub.timers.stop(&t.timer)
-		t.end(err)
+		t.end(err, true)
 		t.hub.timersChanged()
 	}
 }
@@ -79,7 +82,7 @@ func (t *Task) abort(err error) {
 // Dead reports whether t has ended. Any goroutine may call it.
 func (t *Task) Dead() bool { return t.life.Load() == dead }
 
-// Err returns t's outcome, or nil while it lives. Any goroutine may call it.
+// Err returns t's outcome, or nil while it lives, without taking it. Any goroutine may call it.
 func (t *Task) Err() error {
 	if !t.Dead() {
 		return nil

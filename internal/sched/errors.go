@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"slices"
 )
@@ -14,7 +15,7 @@ var (
 	ErrTimeout         error = timeoutError{}
 	ErrDeadlock              = errors.New("hub: deadlock: every greenlet is parked and nothing in the hub can wake one")
 	ErrNested                = errors.New("hub: Run called inside a hub; use greenlet.Spawn, or call Run on a goroutine of its own")
-	ErrClosed                = errors.New("hub: closed: its main greenlet has returned")
+	ErrClosed                = errors.New("hub: closed: its main greenlet has returned, and the rest have ended")
 	ErrCannotBlock           = errors.New("hub: a callback cannot block; move the call into greenlet.Spawn")
 	ErrShutdownTimeout       = errors.New("hub: greenlets outlived the shutdown grace period")
 	ErrGoexit                = errors.New("runtime.Goexit was called")
@@ -61,25 +62,44 @@ func IsTimeout(err error) bool { return onlyOf(err, context.DeadlineExceeded) }
 //
 //nolint:errorlint // errors.Is would settle for a single branch
 func onlyOf(err error, kinds ...error) bool {
-	switch err.(type) {
-	case nil, *PanicError:
-		return false
-	case *causedKill: // a cause is no failure of its own
-		return onlyOf(ErrKilled, kinds...)
-	case *causedTimeout:
-		return onlyOf(ErrTimeout, kinds...)
-	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		branches := joined.Unwrap()
-		return len(branches) > 0 && !slices.ContainsFunc(branches, func(branch error) bool { return !onlyOf(branch, kinds...) })
-	}
-	inner := errors.Unwrap(err)
-	for _, kind := range kinds {
-		if errors.Is(err, kind) && !errors.Is(inner, kind) {
-			return true // err itself matches, not something it wraps
+	for ; err != nil; err = errors.Unwrap(err) {
+		if _, panicked := err.(*PanicError); panicked {
+			return false
+		}
+		if slices.ContainsFunc(kinds, func(kind error) bool { return matches(err, kind) }) {
+			return true
+		}
+		switch err := err.(type) {
+		case *causedKill: // a cause is no failure of its own
+			return onlyOf(ErrKilled, kinds...)
+		case *causedTimeout:
+			return onlyOf(ErrTimeout, kinds...)
+		case interface{ Unwrap() []error }:
+			branches := err.Unwrap()
+			return len(branches) > 0 && !slices.ContainsFunc(branches, func(branch error) bool { return !onlyOf(branch, kinds...) })
 		}
 	}
-	return onlyOf(inner, kinds...)
+	return false
+}
+
+// Carries is errors.Is, except that the cause of a kill does not count.
+func Carries(err, failure error) bool {
+	for ; err != nil && !matches(err, failure); err = errors.Unwrap(err) {
+		_, kill := err.(*causedKill) //nolint:errorlint // one link of the chain
+		if joined, ok := err.(interface{ Unwrap() []error }); ok && !kill {
+			return slices.ContainsFunc(joined.Unwrap(), func(branch error) bool { return Carries(branch, failure) })
+		}
+	}
+	return err != nil
+}
+
+// matches is errors.Is for err itself, whatever it wraps.
+func matches(err, kind error) bool {
+	if reflect.ValueOf(kind).Comparable() && err == kind { //nolint:errorlint // one link of the chain
+		return true
+	}
+	custom, ok := err.(interface{ Is(error) bool })
+	return ok && custom.Is(kind)
 }
 
 // causedKill is a kill that matches its cause as well as ErrKilled.

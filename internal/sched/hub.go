@@ -26,19 +26,21 @@ type Hub struct {
 	holder atomic.Int64 // id of the goroutine that has the baton
 
 	// Owned by the baton's holder.
-	running   *Task
-	callbacks Task // stands for callbacks, microtasks and hooks
-	ready     ring.Queue[job]
-	switches  uint64        // greenlets taken off ready
-	seenAt    time.Duration // the clock at the last poll or probe
-	pass      int           // how many of ready run before the next turn
-	polledAt  time.Duration // when the last poll ended
-	passes    int           // since then; counted only on a virtual clock
-	handling  error         // what the error handler is being called with
-	micro     microtasks
-	idle      idleState
-	offloads  offloadSlots
-	watched   list.List[*watchedScope] // WithContext scopes; only on a virtual clock
+	running    *Task
+	callbacks  Task // stands for callbacks, microtasks and hooks
+	ready      ring.Queue[job]
+	switches   uint64        // greenlets taken off ready
+	seenAt     time.Duration // the clock at the last poll or probe
+	pass       int           // how many of ready run before the next turn
+	polledAt   time.Duration // when the last poll ended
+	passes     int           // since then; counted only on a virtual clock
+	handling   error         // what the error handler is being called with
+	micro      microtasks
+	idle       idleState
+	offloads   offloadSlots
+	watched    watchedScopes // only on a virtual clock
+	shields    int           // open in its greenlets
+	goroutines uint64        // that the baton has made
 
 	probe  probe
 	gauges gauges
@@ -48,13 +50,16 @@ type Hub struct {
 	holds  atomic.Int64
 	ended  atomic.Uint64 // how many greenlets have
 	inbox  inbox
+	ledger ledger
 
 	mu      native.Mutex
 	reactor atomic.Pointer[reactor.Reactor] // nil until needed, on a virtual clock
 	tasks   list.List[*Task]                // the living, in spawn order
 	lastID  uint64
 	living  int   // in tasks, or made by go statements
-	doomed  int   // living tasks that shutdown has killed
+	wave    int   // of the shutdown; zero before it
+	doomed  int   // living tasks of that wave
+	spared  bool  // the shutdown may have yet to kill some task
 	failure error // why the hub stopped before main returned
 	late    error // the first failure during the shutdown
 
@@ -84,7 +89,7 @@ func Run(main func() error, config Config) error {
 	}
 	h.main = h.NewTask(main)
 	h.main.SetName("main")
-	h.main.Claim()
+	h.main.Dismiss() // its error is Run's result
 	h.main.Start()
 	m := newMonitor(h) // before main can count or use up descriptors
 	h.register()

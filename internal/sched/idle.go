@@ -2,8 +2,9 @@ package sched
 
 import (
 	"fmt"
-	"slices"
 	"time"
+
+	"github.com/greenhub/greenhub/internal/list"
 )
 
 // offloadPatience is the most real time for which virtual time stands still
@@ -12,9 +13,9 @@ const offloadPatience = time.Second
 
 // idleState is what a hub with an empty ready queue needs to know.
 type idleState struct {
-	expecting int      // greenlets parked on I/O, on another hub or in a native wait
-	working   int      // greenlets parked on work off the hub
-	idlers    []Waiter // greenlets in WaitIdle
+	expecting int               // greenlets parked on I/O, on another hub or in a native wait
+	working   int               // greenlets parked on work off the hub
+	idlers    list.List[Waiter] // greenlets in WaitIdle
 
 	since  time.Time // real time at which a bounded wait began; zero outside one
 	warned bool      // the deadlock has been reported
@@ -26,8 +27,10 @@ func (h *Hub) rest() {
 	hopeless := h.holds.Load() == 0 && h.idle.expecting == 0 && h.idle.working == 0 && !h.finished
 	wait, timed := h.untilNextTimer()
 	switch {
-	case len(h.idle.idlers) > 0:
+	case h.idle.idlers.Front() != nil:
 		h.wakeIdlers()
+	case h.closing.Load() && (hopeless && !timed || h.shields == 0 && h.idle.working == 0) && h.killSpared():
+		// No clean-up could still want them, and one may hold a lock that the killed wait for.
 	case timed && h.config.Clock != nil:
 		h.skipAhead(wait)
 	case timed:
@@ -102,7 +105,7 @@ func (h *Hub) suspectDeadlock() {
 		h.idle.warned = true
 		h.Report(err)
 	case h.closing.Load():
-		h.abandoned.Store(true) // the grace period would change nothing
+		h.abandon() // the grace period would change nothing
 	default:
 		h.Stop(err)
 	}
@@ -114,19 +117,17 @@ func (t *Task) WaitIdle() error {
 	if h == nil {
 		return t.Yield()
 	}
-	w := t.NewWaiter()
-	h.idle.idlers = append(h.idle.idlers, w)
-	return w.Park("WaitIdle", func() {
-		h.idle.idlers = slices.DeleteFunc(h.idle.idlers, func(other Waiter) bool { return other == w })
-	})
+	place := &list.Node[Waiter]{Value: t.NewWaiter()}
+	h.idle.idlers.PushBack(place)
+	defer h.idle.idlers.Remove(place)
+	return place.Value.Park("WaitIdle", nil)
 }
 
 func (h *Hub) wakeIdlers() {
 	if !h.quiet() {
 		return
 	}
-	for _, w := range h.idle.idlers {
+	for w := range h.idle.idlers.All() {
 		w.Wake()
 	}
-	h.idle.idlers = nil
 }

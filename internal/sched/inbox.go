@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/reactor"
+	"github.com/greenhub/greenhub/internal/ring"
 )
 
 // inbox is the way into a hub for those who do not hold its baton.
@@ -35,17 +36,17 @@ func (h *Hub) enqueue(j job) {
 	h.nudge()
 }
 
-// Post queues a callback, unless the hub is shutting down.
+// Post queues a callback, unless the hub is closed.
 func (h *Hub) Post(fn func()) error {
 	local := h.held()
 	h.mu.Lock()
-	closing := h.closing.Load()
-	if !closing && !local {
+	closed := h.closed()
+	if !closed && !local {
 		h.inbox.jobs = append(h.inbox.jobs, job{call: fn})
 	}
 	h.mu.Unlock()
 	switch {
-	case closing:
+	case closed:
 		return ErrClosed
 	case local:
 		h.push(job{call: fn})
@@ -83,7 +84,7 @@ func (h *Hub) drainInbox() {
 		h.ready.Push(j)
 	}
 	clear(jobs)
-	h.inbox.spare = jobs[:0]
+	h.inbox.spare = ring.Shrink(jobs[:0])
 }
 
 // sleep fetches I/O events, waiting up to timeout for one or for a nudge.

@@ -8,19 +8,32 @@ import (
 	"github.com/greenhub/greenhub/internal/native"
 )
 
-// watcher is told of a greenlet's end: a parked joiner, or a function.
+// watcher is told of a greenlet's end: a parked waiter, or a function.
 type watcher struct {
-	joiner Waiter
+	waiter Waiter
+	takes  bool // the waiter returns the error; otherwise it may look at it later
 	notify func(*Task)
 }
 
-// tell reports whether a joiner was still there to be told.
-func (w watcher) tell(t *Task) bool {
-	if w.notify != nil {
+func (w watcher) tell(t *Task) {
+	switch {
+	case w.notify != nil:
 		w.notify(t)
-		return false
+	case w.waiter.Wake():
+		t.passTo(w.waiter.task, w.takes)
 	}
-	return w.joiner.Wake()
+}
+
+// passTo gives the failure of t, if any, to a caller who has waited for its end.
+func (t *Task) passTo(waiter *Task, takes bool) {
+	switch {
+	case takes:
+		_ = t.TakeErr() // the waiter reads it when it resumes
+	case waiter.Hub() == nil || waiter == &waiter.hub.callbacks:
+		t.HoldFor(nil)
+	default:
+		t.HoldFor(waiter)
+	}
 }
 
 // Watch is a request to be told of a greenlet's end.
@@ -60,38 +73,30 @@ func (w *Watch) Stop() bool {
 	return true
 }
 
-// Claim promises that someone will look at t's error, which keeps it from the
-// error handler. Any goroutine may call it.
-func (t *Task) Claim() { t.addClaims(1) }
+// Wait parks the caller, who may be anyone but t, until t ends. A failure of t's
+// is then held for as long as the caller lives.
+func (t *Task) Wait(reason string) error { return t.await(reason, false) }
 
-// Unclaim withdraws one Claim.
-func (t *Task) Unclaim() { t.addClaims(-1) }
+// Join is Wait for a caller who goes on to return Err.
+func (t *Task) Join(reason string) error { return t.await(reason, true) }
 
-func (t *Task) addClaims(n int32) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.claims += n
-}
-
-// Wait parks the caller, who may be anyone but t, until t ends.
-func (t *Task) Wait(reason string) error {
-	if t.Dead() {
-		return nil
-	}
+func (t *Task) await(reason string, takes bool) error {
 	caller := Current()
-	if caller == t {
-		panic("greenlet: a greenlet cannot wait for its own end; return from it instead")
+	if !t.Dead() {
+		if caller == t {
+			panic("greenlet: a greenlet cannot wait for its own end; return from it instead")
+		}
+		w := caller.NewWaiter()
+		if watch := t.watch(watcher{waiter: w, takes: takes}); watch != nil {
+			if h := caller.Hub(); h != nil && h != t.hub {
+				h.idle.expecting++
+				defer func() { h.idle.expecting-- }()
+			}
+			return w.Park(reason, func() { watch.Stop() })
+		}
 	}
-	w := caller.NewWaiter()
-	watch := t.watch(watcher{joiner: w})
-	if watch == nil {
-		return nil
-	}
-	if h := caller.Hub(); h != nil && h != t.hub {
-		h.idle.expecting++
-		defer func() { h.idle.expecting-- }()
-	}
-	return w.Park(reason, func() { watch.Stop() })
+	t.passTo(caller, takes)
+	return nil
 }
 
 // Link runs fn in a new greenlet of t's hub once t has ended. If the hub has
@@ -122,24 +127,13 @@ func (h *Hub) Finish(name string, fn func() error) {
 	t.startLink(true)
 }
 
-// startLink starts t even during a shutdown, though cancelled, provided that
-// the caller knows the loop to be running still.
+// startLink starts t even in a closed hub, though cancelled, provided that a
+// greenlet lives to keep the loop running or the caller knows that it runs.
 func (t *Task) startLink(loopRunning bool) bool {
-	h := t.hub
 	if !t.enlist(loopRunning) {
 		return false
 	}
-	h.mu.Lock()
-	late := h.closing.Load()
-	if late && !t.doomed {
-		t.doomed = true
-		h.doomed++
-	}
-	h.mu.Unlock()
-	if late {
-		t.Kill(nil)
-	}
-	h.enqueue(job{task: t})
+	t.hub.enqueue(job{task: t})
 	return true
 }
 
@@ -166,7 +160,7 @@ func (h *Hub) Do(ctx context.Context, fn func() error) error {
 	}
 	t := h.NewTask(fn)
 	t.root.values = ctx
-	t.Claim()
+	t.Dismiss() // it is returned, whatever becomes of the caller
 	if !t.Start() {
 		return ErrClosed
 	}

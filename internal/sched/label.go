@@ -58,7 +58,7 @@ func (t *Task) Name() string {
 // itself, so unless t is the caller, profiles follow when t next runs.
 func (t *Task) SetName(name string) {
 	t.label.Store(t.newLabel(name))
-	if t.IsGreenlet() && t.hub.held() && t.hub.running == t {
+	if t.hub != nil && t.hub.held() && t.hub.running == t && t.IsGreenlet() {
 		t.wearLabel()
 	} else {
 		t.renamed.Store(true)

@@ -3,18 +3,22 @@ package sched
 import (
 	"errors"
 	"log/slog"
+
+	"github.com/greenhub/greenhub/internal/errlog"
 )
 
 // logError is the default error handler. Any goroutine may call it.
-func (h *Hub) logError(err error) {
+func (h *Hub) logError(err error) { logError(&h.log, err) }
+
+func logError(log *errlog.Log, err error) {
 	var panicked *PanicError
 	switch {
 	case errors.As(err, &panicked):
-		h.log.Print(slog.LevelError, "greenhub: panic", "error", err)
+		log.Print(slog.LevelError, "greenhub: panic", "error", err)
 	case errors.Is(err, ErrDeadlock):
-		h.log.Print(slog.LevelWarn, "greenhub: possible deadlock", "error", err)
+		log.Print(slog.LevelWarn, "greenhub: possible deadlock", "error", err)
 	default:
-		h.log.Print(slog.LevelError, "greenhub: unhandled error", "error", err)
+		log.Print(slog.LevelError, "greenhub: unhandled error", "error", err)
 	}
 }
 

@@ -58,7 +58,7 @@ func (b *runtimeBaton) lend(t *Task) job {
 		h.idle.expecting++
 	case last.goroutine:
 		last.endTrace()
-		last.end(nil)
+		last.end(nil, false)
 	}
 	return h.next()
 }
@@ -81,6 +81,7 @@ func (b *runtimeBaton) suspend(t *Task) {
 // middle of a native wait.
 func (b *runtimeBaton) switchTo(t *Task) {
 	if t.mark == nil {
+		b.hub.goroutines++
 		t.setMark(native.Patch.Spawn(b.handle, t.run))
 	}
 	b.hub.running = t

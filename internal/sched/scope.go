@@ -55,14 +55,6 @@ func (s *scope) outermostCancelled() (found *scope) {
 
 func (t *Task) cancelledScope() *scope { return t.scope.outermostCancelled() }
 
-func (t *Task) inShield() bool {
-	s := t.scope
-	for s != nil && !s.shield {
-		s = s.parent
-	}
-	return s != nil
-}
-
 // cancel cancels s, a scope of t, from any goroutine. The first cause sticks,
 // and is returned.
 func (t *Task) cancel(s *scope, cause error) error {
@@ -112,6 +104,9 @@ func (t *Task) Retract() {
 }
 
 func (t *Task) enter(s *scope) {
+	if s.shield && t.hub != nil {
+		t.hub.shields++
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s.parent = t.scope
@@ -119,6 +114,9 @@ func (t *Task) enter(s *scope) {
 }
 
 func (t *Task) leave(s *scope) {
+	if s.shield && t.hub != nil {
+		t.hub.shields--
+	}
 	t.mu.Lock()
 	t.setScope(s.parent)
 	if s.cause != nil && !t.cancelled.Load() {

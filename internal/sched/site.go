@@ -71,7 +71,7 @@ func (h *Hub) Crash(s *Site) (dying []*Task) {
 func (t *Task) haltIfDown() {
 	if t.Site().Down() && !t.reporter {
 		t.mustRun = false
-		t.Claim()
+		t.Dismiss()
 		t.Kill(nil)
 	}
 }

@@ -18,20 +18,35 @@ func (h *Hub) NewTask(fn func() error) *Task {
 func (h *Hub) NewChild(fn func() error) *Task {
 	t := h.NewTask(fn)
 	if parent := h.running; parent.IsGreenlet() {
-		t.parent, t.Inherited = parent, parent.Inherited
+		t.parent.Store(parent)
+		t.Inherited = parent.Inherited
 	}
 	return t
 }
 
 // Parent returns the greenlet that made t, while t lives. Any goroutine may call it.
 func (t *Task) Parent() *Task {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.parent
+	if parent := t.parent.Load(); !t.Dead() {
+		return parent
+	}
+	return nil
 }
 
-// Start queues t's first run, and reports whether it did: during a shutdown t
-// is born killed, unless shielded clean-up starts it.
+// ancestor returns the nearest spawned greenlet above t that lives, or else main
+// if t descends from that.
+func (t *Task) ancestor() *Task {
+	above := t.parent.Load()
+	for above != nil && above.Dead() && above != t.hub.main {
+		above = above.parent.Load()
+	}
+	if above != nil && above.goroutine {
+		return nil // a shutdown neither kills it nor waits for it
+	}
+	return above
+}
+
+// Start queues t's first run, and reports whether it did: once the hub is
+// closed, t is born killed unless its parent is still cleaning up.
 func (t *Task) Start() bool {
 	if !t.admit() {
 		return false
@@ -49,28 +64,37 @@ func (t *Task) StartAfter(d time.Duration) {
 }
 
 func (t *Task) admit() bool {
-	if t.enlist(t.hub.closing.Load() && t.hub.held() && t.hub.running.inShield()) {
+	if t.enlist(false) {
 		return true
 	}
 	t.Kill(nil)
 	return false
 }
 
-// enlist adds t to its hub, which refuses during a shutdown unless forced. It
-// takes a link as long as any greenlet lives to keep the loop running.
-func (t *Task) enlist(force bool) bool {
+// enlist adds t to its hub, unless that is closed to it. loopRunning says that the
+// caller knows the hub to be running still.
+func (t *Task) enlist(loopRunning bool) bool {
 	h := t.hub
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	h.lastID++
 	t.id = h.lastID
-	force = force || t.mustRun && h.tasks.Front() != nil && !h.abandoned.Load()
-	if h.closing.Load() && !force {
+	parent := t.parent.Load()
+	inherits := parent != nil && parent.doomed
+	if h.closed() && !inherits && !loopRunning && (!t.mustRun || h.tasks.Front() == nil || h.abandoned.Load()) {
+		h.mu.Unlock()
 		return false
 	}
 	h.tasks.PushBack(&t.member)
-	t.listed = true
+	t.listed, h.spared = true, true
 	h.living++
+	doomed := inherits || h.closed()
+	if doomed {
+		h.doom(t)
+	}
+	h.mu.Unlock()
+	if doomed {
+		t.killAfterAncestors()
+	}
 	return true
 }
 
@@ -112,21 +136,23 @@ func (t *Task) run() {
 	h.take(t)
 	t.runnerID.Store(h.holder.Load())
 	t.wearLabel()
-	var err error
-	var killed, returned bool
-	defer func() {
-		if returned {
-			t.conclude(err, killed)
-		} else {
-			t.crash(unwound(recover()))
-		}
+	defer func() { // apart from the next, whose watchers may call runtime.Goexit
 		t.shedLabel()
 		if t == h.main {
 			h.Stop(nil)
 		}
 	}()
+	var err error
+	var excused, returned bool
+	defer func() {
+		if returned {
+			t.end(err, excused)
+		} else {
+			t.crash(unwound(recover()))
+		}
+	}()
 	if err = t.fn(); err != nil {
-		killed, err = t.classify(err) // calls err's methods, which may panic too
+		excused, err = t.classify(err) // calls err's methods, which may panic too
 	}
 	returned = true
 }

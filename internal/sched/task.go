@@ -58,6 +58,7 @@ type Task struct {
 	traced   *trace.Task           // owned by the task; nil unless it was named under a trace
 	runnerID atomic.Int64          // what Hub.holder is while it runs; zero before its start
 
+	contextEnd error  // what its last context to end with no other cause brought; owned by the task
 	lastFailed *scope // whose cause a call last failed with; owned by the task
 
 	fn    func() error // owned by the baton's holder
@@ -67,11 +68,13 @@ type Task struct {
 	mark     native.Handle // in a patched build, once started; written by the baton's holder
 	scope    *scope        // the innermost; written only by the task
 	root     scope         // cancelled by Kill
-	parent   *Task         // dropped at the end, so that no chain of the dead is kept
 	err      error         // the outcome; set before life is dead
+	excused  bool          // err is no failure; likewise
 	endRank  uint64        // likewise
 	watchers list.List[watcher]
-	claims   int32 // how many will look at err
+
+	parent atomic.Pointer[Task] // once dead, the nearest ancestor that lived then
+	record atomic.Pointer[failure]
 
 	// Fixed before the task is shared.
 	mustRun   bool // runs even if killed before it starts
@@ -79,7 +82,7 @@ type Task struct {
 	reporter  bool // calls the error handler, in a patched build
 
 	// Guarded by Hub.mu.
-	doomed bool
+	doomed bool // part of the shutdown's present wave
 	listed bool // counted in Hub.living
 	member list.Node[*Task]
 	id     uint64 // fixed before the task is shared

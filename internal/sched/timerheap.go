@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/ring"
 )
 
 // alarm is what a timer wakes. ring is called by the baton's holder, with no
@@ -122,6 +123,7 @@ func (h *timerHeap) remove(t *timer) bool {
 	if hole < last {
 		h.settle(hole, moved)
 	}
+	h.entries = ring.Shrink(h.entries)
 	return true
 }
 

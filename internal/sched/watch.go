@@ -5,19 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
 )
 
-// watchedScope is a scope that a context cancels.
-type watchedScope struct {
-	scope
-	task *Task
-	node list.Node[*watchedScope]
-}
-
 // WithContext runs fn in a scope that ctx cancels.
-func WithContext(ctx context.Context, fn func() error) error {
+func WithContext(ctx context.Context, fn func() error) (err error) {
 	t := Current()
 	if t == nil {
 		t = checkIn()
@@ -31,16 +23,19 @@ func WithContext(ctx context.Context, fn func() error) error {
 	}
 
 	t.contexts++
-	defer func() { t.contexts-- }()
+	defer func() {
+		t.contexts--
+		s.noteEnd(err)
+	}()
 	onDone := s.check
 	if h := t.hub; h != nil {
 		defer h.Hold()()
 		if h.config.Clock != nil {
 			// The hub looks for itself on each turn, or virtual time could
 			// run on while AfterFunc's goroutine is still starting.
-			s.node.Value, onDone = s, s.tellHub
-			h.watched.PushBack(&s.node)
-			defer h.watched.Remove(&s.node)
+			onDone = s.tellHub
+			h.watched.add(s)
+			defer h.watched.remove(s)
 		}
 	}
 	native.Hide() // onDone must not need the baton
@@ -50,26 +45,17 @@ func WithContext(ctx context.Context, fn func() error) error {
 	return fn()
 }
 
-func (s *watchedScope) check() { s.task.checkContext(&s.scope) }
-
-// tellHub leaves the wake-up to the hub, which keeps a run on virtual time
-// repeatable. The task's contexts cannot wait, since the hub may be stalled.
-func (s *watchedScope) tellHub() {
-	t, cause := s.task, contextCause(s.values)
-	t.mu.Lock()
-	reached := t.settleContexts(&s.scope, cause)
-	t.mu.Unlock()
-	for _, ctx := range reached {
-		ctx.announce()
+// noteEnd lets the task return, without failing, what s brought if its context
+// ended with no other cause. err is what came out of s.
+func (s *watchedScope) noteEnd(err error) {
+	t := s.task
+	if s.values.Err() == nil || context.Cause(s.values) != context.Canceled { //nolint:errorlint // one that wraps it is another cause
+		return
 	}
-	t.hub.nudge()
-}
-
-func (h *Hub) checkWatched() {
-	if h.watched.Front() != nil {
-		for s := range h.watched.All() {
-			s.check()
-		}
+	if t.contextEnd = err; !FollowsKill(err) {
+		t.mu.Lock()
+		t.contextEnd = s.cause
+		t.mu.Unlock()
 	}
 }
 

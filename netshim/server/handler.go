@@ -76,7 +76,7 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		end = b.run(x, r)
 		return nil
 	})
-	task.Claim()
+	task.Dismiss() // net/http hears of it
 	err := b.crew.start(&worker{task: task}, 0)
 	if err == nil {
 		_ = sched.Shield(func() error { return task.Wait("server.Handler") }) // cannot fail behind a shield
