@@ -72,8 +72,9 @@ type run[S any] struct {
 
 // An outcome is how one hub, or its main, ended.
 type outcome struct {
-	index int
-	err   error
+	index  int
+	err    error
+	killed bool // err is only the main's own kill
 }
 
 // startHubs reports whether every hub came up.
@@ -81,7 +82,7 @@ func (r *run[S]) startHubs() bool {
 	for i, n := range r.nodes {
 		up := make(chan struct{})
 		native.Go(func() {
-			r.exits <- outcome{i, hub.Run(func() error {
+			r.exits <- outcome{index: i, err: hub.Run(func() error {
 				n.hub = hub.Current()
 				defer n.hub.Hold()() // a message can always come
 				close(up)
@@ -106,7 +107,7 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 		t := (*sched.Hub)(n.hub).NewTask(func() error { return main(n) })
 		t.SetName("cluster main")
 		t.Dismiss() // Run returns it
-		t.OnEnd(func(*sched.Task) { r.results <- outcome{i, t.Failure()} })
+		t.OnEnd(func(*sched.Task) { r.results <- outcome{index: i, err: t.Err(), killed: t.Failure() == nil} })
 		t.Start()
 		mains[i] = t
 	}
@@ -138,7 +139,7 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 		case <-overdue:
 			for i, t := range mains {
 				if !t.Dead() {
-					r.fail(outcome{i, fmt.Errorf("main must return once a call fails with ErrKilled: %w", hub.ErrShutdownTimeout)})
+					r.fail(outcome{index: i, err: fmt.Errorf("main must return once a call fails with ErrKilled: %w", hub.ErrShutdownTimeout)})
 				}
 			}
 			return
@@ -159,7 +160,7 @@ func (r *run[S]) endHubs() {
 		case <-overdue:
 			for i, exited := range r.exited {
 				if !exited {
-					r.fail(outcome{i, fmt.Errorf("stalled by code that keeps the baton; move that into hub.Offload: %w", hub.ErrShutdownTimeout)})
+					r.fail(outcome{index: i, err: fmt.Errorf("stalled by code that keeps the baton; move that into hub.Offload: %w", hub.ErrShutdownTimeout)})
 				}
 			}
 			return
@@ -168,7 +169,7 @@ func (r *run[S]) endHubs() {
 }
 
 func (r *run[S]) noteResult(result outcome) {
-	if result.err != nil && (!r.stopping.IsSet() || !sched.IsKill(result.err)) {
+	if result.err != nil && (!r.stopping.IsSet() || !result.killed) {
 		r.fail(result)
 	}
 }

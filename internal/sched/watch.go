@@ -49,7 +49,7 @@ func WithContext(ctx context.Context, fn func() error) (err error) {
 // ended with no other cause. err is what came out of s.
 func (s *watchedScope) noteEnd(err error) {
 	t := s.task
-	if s.values.Err() == nil || context.Cause(s.values) != context.Canceled { //nolint:errorlint // one that wraps it is another cause
+	if cause := context.Cause(s.values); cause != context.Canceled && !IsKill(cause) { //nolint:errorlint // one that wraps it is another cause
 		return
 	}
 	if t.contextEnd = err; !FollowsKill(err) {
