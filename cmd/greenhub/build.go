@@ -72,17 +72,35 @@ func prepare(line commandLine) (patch overlay.Overlay, env goEnv, err error) {
 	if env, err = readGoEnv(); err != nil {
 		return patch, env, err
 	}
-	cache, err := os.UserCacheDir()
+	cache, err := patchCache(env)
 	if err != nil {
-		return patch, env, fmt.Errorf("no place to keep the patch: %w", err)
+		return patch, env, err
 	}
-	if patch, err = overlay.Prepare(filepath.Join(cache, "greenhub"), env.Toolchain); err != nil {
+	if patch, err = overlay.Prepare(cache, env.Toolchain); err != nil {
 		return patch, env, err
 	}
 	if user := line.userOverlay(env.GOFLAGS); user != "" {
 		patch, err = patch.Merge(user)
 	}
 	return patch, env, err
+}
+
+// patchCache returns where patches are kept. The go command needs no home directory once GOCACHE
+// is set, so neither do we.
+func patchCache(env goEnv) (string, error) {
+	dir, err := os.UserCacheDir()
+	if err == nil {
+		dir = filepath.Join(dir, "greenhub")
+		err = os.MkdirAll(dir, 0o755)
+	}
+	switch {
+	case err == nil:
+		return dir, nil
+	case filepath.IsAbs(env.GOCACHE): // it can be "off"
+		return filepath.Join(env.GOCACHE, "greenhub"), nil
+	default:
+		return "", fmt.Errorf("no place to keep the patch; set GOCACHE or HOME: %w", err)
+	}
 }
 
 // goEnv is what the patch depends on, and what else decides whether go has compiled it before.

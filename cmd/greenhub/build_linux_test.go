@@ -86,3 +86,30 @@ func TestPackageMonkeyPassesPatched(t *testing.T) {
 	must(os.ReadDir("../../monkey")) // so that a change to its tests does too
 	run(t, greenhub, "test", raceFlag(), "-timeout=2m", "../../monkey").want(t, 0, "ok")
 }
+
+func TestBuildNeedsNoHome(t *testing.T) {
+	for _, name := range []string{"GOMODCACHE", "GOPATH"} {
+		t.Setenv(name, goEnvValue(name))
+	}
+	for _, home := range []string{"", os.DevNull} {
+		cache := t.TempDir()
+		t.Setenv("GOCACHE", cache)
+		t.Setenv("XDG_CACHE_HOME", "")
+		t.Setenv("HOME", home)
+		run(t, greenhub, "build", "-n", "internal/goarch").want(t, 0)
+		run(t, greenhub, "overlay").want(t, 0, filepath.Join(cache, "greenhub"))
+	}
+}
+
+// The code for systems without accept4 is built here in place of Linux's, whose accept it keeps.
+func TestForksDoNotFreezeAPatchedHub(t *testing.T) {
+	isolatePatchCache(t)
+	kernel := must(filepath.Abs("../../internal/transport/kernel"))
+	source := strings.NewReplacer("//go:build", "//", "func accept(", "func _(").
+		Replace(string(must(os.ReadFile(filepath.Join(kernel, "descriptor_forklock.go")))))
+	source += "\nconst descriptorFlags = unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC\n"
+	swap := write(t, filepath.Join(t.TempDir(), "swap.json"), fmt.Sprintf(`{"Replace": {%q: %q}}`,
+		filepath.Join(kernel, "descriptor_atomic.go"), write(t, filepath.Join(t.TempDir(), "forklock.go"), source)))
+	must(os.ReadDir("testdata/forks")) // voids the cached result when it changes
+	run(t, greenhub, "run", raceFlag(), "-overlay", swap, "./testdata/forks").want(t, 0, "no freeze")
+}
