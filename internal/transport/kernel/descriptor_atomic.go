@@ -2,7 +2,11 @@
 
 package kernel
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/pollfd"
+)
 
 // These systems set a descriptor's flags as they make it, so no child can inherit one.
 
@@ -17,6 +21,10 @@ func newDescriptor(family, kind int) (int, error) {
 
 func newDescriptorPair(kind int) ([2]int, error) {
 	return unix.Socketpair(unix.AF_UNIX, kind|descriptorFlags, 0)
+}
+
+func receiveDescriptors(fd *pollfd.FD, reason string, call func(sysfd int) error) error {
+	return fd.Do(pollfd.Read, reason, call)
 }
 
 func receiveMessage(sysfd int, p, control []byte) (n, controlN, flags int, from unix.Sockaddr, err error) {

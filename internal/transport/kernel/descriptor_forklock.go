@@ -3,10 +3,12 @@
 package kernel
 
 import (
+	"errors"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/internal/pollfd"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -16,6 +18,8 @@ import (
 const acceptCall = "accept"
 
 func newDescriptor(family, kind int) (int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	return withFlags(func() (int, error) { return unix.Socket(family, kind, 0) })
 }
 
@@ -36,6 +40,35 @@ func newDescriptorPair(kind int) ([2]int, error) {
 	return pair, nil
 }
 
+// receiveDescriptors is fd.Do for a call of accept or receiveMessage. In a patched build a wait for
+// ForkLock switches greenlets, which Do's call must not, so that wait happens outside it.
+func receiveDescriptors(fd *pollfd.FD, reason string, call func(sysfd int) error) error {
+	for {
+		forking := false
+		err := fd.Do(pollfd.Read, reason, func(sysfd int) error {
+			if forking = !syscall.ForkLock.TryRLock(); forking {
+				return nil
+			}
+			defer syscall.ForkLock.RUnlock()
+			return call(sysfd)
+		})
+		if err != nil || !forking {
+			return err
+		}
+		// Calling now, and not in the next round, keeps a run of forks from starving the caller.
+		if err := inspectBetweenForks(fd, call); !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+// inspectBetweenForks is fd.Inspect for a call of accept or receiveMessage.
+func inspectBetweenForks(fd *pollfd.FD, call func(sysfd int) error) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return fd.Inspect(call)
+}
+
 func accept(sysfd int) (int, transport.Addr, error) {
 	var peer unix.Sockaddr
 	accepted, err := withFlags(func() (accepted int, err error) {
@@ -46,8 +79,6 @@ func accept(sysfd int) (int, transport.Addr, error) {
 }
 
 func withFlags(create func() (int, error)) (int, error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	sysfd, err := create()
 	if err != nil {
 		return -1, err
@@ -61,8 +92,6 @@ func withFlags(create func() (int, error)) (int, error) {
 }
 
 func receiveMessage(sysfd int, p, control []byte) (n, controlN, flags int, from unix.Sockaddr, err error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	n, controlN, flags, from, err = unix.Recvmsg(sysfd, p, control, 0)
 	if err != nil {
 		return 0, 0, 0, nil, err

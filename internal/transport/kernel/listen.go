@@ -88,6 +88,11 @@ func (s *socket) occupy(e transport.Endpoint) error {
 			return err
 		}
 	}
+	if multicast && soShareMulticast != missing {
+		if err := s.set(sockopt{unix.SOL_SOCKET, soShareMulticast}, 1); err != nil {
+			return err
+		}
+	}
 	if e.ReusePort {
 		if err := s.set(sockopt{unix.SOL_SOCKET, soReusePort}, 1); err != nil {
 			return err

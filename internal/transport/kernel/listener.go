@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/pollfd"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -22,7 +21,7 @@ type listener struct {
 func (l *listener) Accept() (transport.Stream, error) {
 	var accepted int
 	var peer transport.Addr
-	err := l.fd.Do(pollfd.Read, "Accept", func(sysfd int) (err error) {
+	err := receiveDescriptors(l.fd, "Accept", func(sysfd int) (err error) {
 		for {
 			accepted, peer, err = accept(sysfd)
 			// A client that gave up in the queue is no fault of the listener's.

@@ -41,7 +41,7 @@ func (s *socket) WriteTo(p []byte, to transport.Addr) (int, error) {
 
 func (s *socket) ReadMessage(p, control []byte) (m transport.Message, err error) {
 	var from unix.Sockaddr
-	err = s.fd.Do(pollfd.Read, "ReadMsg", func(sysfd int) (err error) {
+	err = receiveDescriptors(s.fd, "ReadMsg", func(sysfd int) (err error) {
 		m.N, m.ControlN, m.Flags, from, err = receiveMessage(sysfd, p, control)
 		return err
 	})
