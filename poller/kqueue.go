@@ -5,12 +5,12 @@ package poller
 import (
 	"errors"
 	"os"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/shrink"
 )
 
 // kqueue registers a read and a write filter once, with EV_CLEAR for edges.
@@ -20,22 +20,18 @@ type kqueue struct {
 	raw []unix.Kevent_t // owned by wait
 
 	mu      native.Mutex
-	tokens  map[int]Token
-	waiting bool             // wait may hold events that it has not yet mapped to tokens
-	removed map[int]struct{} // descriptors removed meanwhile
+	tokens  shrink.Map[int, Token]
+	waiting bool                      // wait may hold events that it has not yet mapped to tokens
+	removed shrink.Map[int, struct{}] // descriptors removed meanwhile
 }
 
 func openKqueue() (driver, error) {
-	syscall.ForkLock.RLock()
 	fd, err := unix.Kqueue()
-	if err == nil {
-		unix.CloseOnExec(fd)
-	}
-	syscall.ForkLock.RUnlock()
 	if err != nil {
 		return nil, os.NewSyscallError("kqueue", err)
 	}
-	k := &kqueue{fd: fd, tokens: map[int]Token{}, removed: map[int]struct{}{}}
+	unix.CloseOnExec(fd) // needs no ForkLock, since a forked child inherits no kqueue
+	k := &kqueue{fd: fd}
 	if err := k.user(unix.EV_ADD|unix.EV_CLEAR, 0); err != nil {
 		_ = k.close()
 		return nil, err
@@ -79,7 +75,7 @@ func (k *kqueue) change(fd, flags int, harmless unix.Errno) error {
 func (k *kqueue) add(fd int, tok Token) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if _, ok := k.tokens[fd]; ok {
+	if _, ok := k.tokens.Get(fd); ok {
 		return os.NewSyscallError("kevent", unix.EEXIST)
 	}
 	// EPIPE is a pipe whose other end has closed; the read filter reports it.
@@ -87,7 +83,7 @@ func (k *kqueue) add(fd int, tok Token) error {
 		_ = k.change(fd, unix.EV_DELETE, unix.ENOENT) // one filter may have been added
 		return err
 	}
-	k.tokens[fd] = tok
+	k.tokens.Set(fd, tok)
 	return nil
 }
 
@@ -96,12 +92,11 @@ func (k *kqueue) arm(int, Events) error { return nil }
 func (k *kqueue) remove(fd int) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if _, ok := k.tokens[fd]; !ok {
+	if !k.tokens.Delete(fd) {
 		return os.NewSyscallError("kevent", unix.ENOENT)
 	}
-	delete(k.tokens, fd)
 	if k.waiting {
-		k.removed[fd] = struct{}{}
+		k.removed.Set(fd, struct{}{})
 	}
 	return k.change(fd, unix.EV_DELETE, unix.ENOENT)
 }
@@ -117,7 +112,7 @@ func (k *kqueue) wait(buf []Event, timeout time.Duration) (int, error) {
 	}
 	k.mu.Lock()
 	k.waiting = true
-	clear(k.removed)
+	k.removed = shrink.Map[int, struct{}]{}
 	k.mu.Unlock()
 	count, err := unix.Kevent(k.fd, nil, k.raw[:len(buf)], limit)
 
@@ -136,8 +131,8 @@ func (k *kqueue) wait(buf []Event, timeout time.Duration) (int, error) {
 func (k *kqueue) report(buf []Event, fetched []unix.Kevent_t, keepInterrupt bool) (n int, err error) {
 	for i := range fetched {
 		fd, events := int(fetched[i].Ident), decodeKevent(&fetched[i]).events()
-		tok, watched := k.tokens[fd]
-		_, reused := k.removed[fd]
+		tok, watched := k.tokens.Get(fd)
+		_, reused := k.removed.Get(fd)
 		switch {
 		case events == 0:
 			if keepInterrupt {

@@ -5,12 +5,13 @@ package poller
 import (
 	"errors"
 	"os"
-	"syscall"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/shrink"
 )
 
 // poll is level-triggered and repeats a hang-up even to an empty mask, so a
@@ -19,8 +20,8 @@ type poll struct {
 	wakeRead, wakeWrite int
 
 	mu       native.Mutex
-	tokens   map[int]Token
-	armed    map[int]Events
+	tokens   shrink.Map[int, Token]
+	armed    shrink.Map[int, Events]
 	waiting  bool            // wait has copied armed and may be in the kernel
 	woken    bool            // the pipe holds a byte
 	scratch  [1]byte         // that byte, kept here so that it never escapes
@@ -33,14 +34,11 @@ type poll struct {
 
 func openPoll() (driver, error) {
 	var pipe [2]int
-	syscall.ForkLock.RLock() // not every system has pipe2
-	defer syscall.ForkLock.RUnlock()
-	if err := unix.Pipe(pipe[:]); err != nil {
+	if err := openPipe(pipe[:]); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
 	}
-	p := &poll{wakeRead: pipe[0], wakeWrite: pipe[1], tokens: map[int]Token{}, armed: map[int]Events{}}
+	p := &poll{wakeRead: pipe[0], wakeWrite: pipe[1]}
 	for _, fd := range pipe {
-		unix.CloseOnExec(fd)
 		if err := unix.SetNonblock(fd, true); err != nil {
 			_ = p.close()
 			return nil, os.NewSyscallError("fcntl", err)
@@ -56,23 +54,24 @@ func (p *poll) add(fd int, tok Token) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, ok := p.tokens[fd]; ok {
+	if _, ok := p.tokens.Get(fd); ok {
 		return os.NewSyscallError("poll", unix.EEXIST)
 	}
-	p.tokens[fd] = tok
+	p.tokens.Set(fd, tok)
 	return nil
 }
 
 func (p *poll) arm(fd int, want Events) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, ok := p.tokens[fd]; !ok {
+	if _, ok := p.tokens.Get(fd); !ok {
 		return os.NewSyscallError("poll", unix.ENOENT)
 	}
-	if p.armed[fd]&want == want {
+	armed, _ := p.armed.Get(fd)
+	if armed&want == want {
 		return nil
 	}
-	p.armed[fd] |= want
+	p.armed.Set(fd, armed|want)
 	if !p.waiting {
 		return nil
 	}
@@ -82,13 +81,10 @@ func (p *poll) arm(fd int, want Events) error {
 func (p *poll) remove(fd int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, ok := p.tokens[fd]; !ok {
+	if !p.tokens.Delete(fd) {
 		return os.NewSyscallError("poll", unix.ENOENT)
 	}
-	delete(p.tokens, fd)
-	_, listed := p.armed[fd]
-	delete(p.armed, fd)
-	if !listed || !p.waiting {
+	if listed := p.armed.Delete(fd); !listed || !p.waiting {
 		return nil
 	}
 	// A running poll holds the file open. Unless it ends first, the caller's
@@ -153,7 +149,7 @@ func (p *poll) list() {
 	defer p.mu.Unlock()
 	p.waiting = true
 	p.set, p.listed = p.set[:0], p.listed[:0]
-	for fd, want := range p.armed {
+	for fd, want := range p.armed.All {
 		entry := unix.PollFd{Fd: int32(fd)}
 		if want&Readable != 0 {
 			entry.Events |= unix.POLLIN
@@ -165,12 +161,20 @@ func (p *poll) list() {
 			entry.Events |= unix.POLLPRI
 		}
 		if want&(Readable|Hangup) != 0 {
-			entry.Events |= pollPeerClosed
+			// Other systems report POLLHUP unasked, but macOS watches nothing for an empty mask.
+			entry.Events |= pollPeerClosed | unix.POLLHUP
 		}
-		p.set, p.listed = append(p.set, entry), append(p.listed, p.tokens[fd])
+		tok, _ := p.tokens.Get(fd)
+		p.set, p.listed = append(p.set, entry), append(p.listed, tok)
 	}
 	p.set = append(p.set, unix.PollFd{Fd: int32(p.wakeRead), Events: unix.POLLIN})
+	if cap(p.set) > max(4*len(p.set), keptEntries) {
+		p.set, p.listed = slices.Clone(p.set), append([]Token(nil), p.listed...)
+	}
 }
+
+// keptEntries is how much room the list keeps after a burst.
+const keptEntries = 1024
 
 // pollUnmaskable conditions are repeated for as long as a descriptor is listed.
 const pollUnmaskable = unix.POLLHUP | unix.POLLERR | unix.POLLNVAL
@@ -180,13 +184,14 @@ func (p *poll) report(buf []Event) int {
 	n := 0
 	for i, tok := range p.listed {
 		fd, events := int(p.set[i].Fd), pollEvents(&p.set[i])
-		if current, ok := p.tokens[fd]; events == 0 || !ok || current != tok {
+		if current, ok := p.tokens.Get(fd); events == 0 || !ok || current != tok {
 			continue
 		}
-		if left := p.armed[fd] &^ events; left == 0 || p.set[i].Revents&pollUnmaskable != 0 {
-			delete(p.armed, fd)
+		armed, _ := p.armed.Get(fd)
+		if left := armed &^ events; left == 0 || p.set[i].Revents&pollUnmaskable != 0 {
+			p.armed.Delete(fd)
 		} else {
-			p.armed[fd] = left
+			p.armed.Set(fd, left)
 		}
 		buf[n] = Event{Token: tok, Events: events}
 		if n++; n == len(buf) {

@@ -116,22 +116,29 @@ func New(b Backend) (*Poller, error) {
 	return &Poller{backend: b, driver: d}, nil
 }
 
+func (p *Poller) opened() driver {
+	if p.driver == nil {
+		panic("poller: a zero Poller cannot be used; call New")
+	}
+	return p.driver
+}
+
 // Backend returns the back end in use, never Default.
 func (p *Poller) Backend() Backend { return p.backend }
 
 // Add starts to watch fd, which should be non-blocking. Conditions that
 // already hold are reported, once armed. Linux lets one descriptor be in at
 // most 100 epoll pollers at a time.
-func (p *Poller) Add(fd int, tok Token) error { return p.driver.add(fd, tok) }
+func (p *Poller) Add(fd int, tok Token) error { return p.opened().add(fd, tok) }
 
 // Arm asks for one event when any of want holds on fd. The edge-triggered back
 // ends report every change unasked, so there Arm does nothing.
-func (p *Poller) Arm(fd int, want Events) error { return p.driver.arm(fd, want) }
+func (p *Poller) Arm(fd int, want Events) error { return p.opened().arm(fd, want) }
 
 // Remove stops watching fd. Call it before closing fd: a registration outlives
 // the close while a duplicate is open. A Wait already under way may still
 // return the token, but no longer keeps the file open.
-func (p *Poller) Remove(fd int) error { return p.driver.remove(fd) }
+func (p *Poller) Remove(fd int) error { return p.opened().remove(fd) }
 
 // Wait fills buf with events and returns their number. It blocks until there
 // is one, the timeout passes or Interrupt is called; a negative timeout means
@@ -141,7 +148,7 @@ func (p *Poller) Wait(buf []Event, timeout time.Duration) (int, error) {
 	if len(buf) == 0 {
 		return 0, errors.New("poller: Wait needs a buffer with room for an event")
 	}
-	return p.driver.wait(buf, min(timeout, longestWait))
+	return p.opened().wait(buf, min(timeout, longestWait))
 }
 
 // longestWait is below every kernel's limit: macOS refuses huge timeouts, and
@@ -150,11 +157,11 @@ const longestWait = 24 * time.Hour
 
 // Interrupt ends the Wait under way, or else the next one. A Wait with a zero
 // timeout does not use it up. Several calls may merge into one.
-func (p *Poller) Interrupt() error { return p.driver.interrupt() }
+func (p *Poller) Interrupt() error { return p.opened().interrupt() }
 
 // Close releases the poller's own descriptors, not those it watches.
 func (p *Poller) Close() error {
-	d := p.driver
+	d := p.opened()
 	p.driver = closedDriver{}
 	return d.close()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/shrink"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -32,18 +33,13 @@ type Reactor struct {
 	closed atomic.Bool // changes under mu
 
 	mu    native.Mutex
-	slots []slot
-	free  []uint32
+	table shrink.Map[poller.Token, Handler]
+	// No token is used twice, so an event fetched for a closed descriptor
+	// cannot reach the next one to have its number.
+	lastToken poller.Token
 
 	events   []poller.Event // from the last Wait
 	handlers []Handler      // scratch for Dispatch
-}
-
-// A token is a slot's index and generation, so an event fetched for a closed
-// descriptor cannot reach the next one to have its number or its slot.
-type slot struct {
-	handler    Handler
-	generation uint32
 }
 
 // Open returns a reactor on a new poller.
@@ -72,9 +68,9 @@ func (r *Reactor) Len() int { return int(r.count.Load()) }
 
 // Registration is a descriptor's place in a reactor.
 type Registration struct {
-	reactor           *Reactor
-	fd                int
-	index, generation uint32
+	reactor *Reactor
+	fd      int
+	token   poller.Token
 }
 
 // Register sends the events of fd to h, starting with conditions that hold now.
@@ -84,18 +80,13 @@ func (r *Reactor) Register(fd int, h Handler) (Registration, error) {
 	if r.Closed() {
 		return Registration{}, ErrClosed
 	}
-	if len(r.free) == 0 {
-		r.free = append(r.free, uint32(len(r.slots)))
-		r.slots = append(r.slots, slot{})
-	}
-	index := r.free[len(r.free)-1]
-	s := &r.slots[index]
-	if err := r.poller.Add(fd, poller.Token(s.generation)<<32|poller.Token(index)); err != nil {
+	r.lastToken++
+	if err := r.poller.Add(fd, r.lastToken); err != nil {
 		return Registration{}, err
 	}
-	r.free, s.handler = r.free[:len(r.free)-1], h
+	r.table.Set(r.lastToken, h)
 	r.count.Add(1)
-	return Registration{reactor: r, fd: fd, index: index, generation: s.generation}, nil
+	return Registration{reactor: r, fd: fd, token: r.lastToken}, nil
 }
 
 // Reactor returns the reactor that g belongs to; nil for the zero value.
@@ -127,14 +118,12 @@ func (g Registration) remove() bool {
 	r := g.reactor
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.Closed() || r.slots[g.index].generation != g.generation {
+	if !r.table.Delete(g.token) {
 		return false
 	}
-	// This fails only if the descriptor was closed behind our back. The new
-	// generation silences whatever the kernel still reports for it.
+	// This fails only if the descriptor was closed behind our back. Whatever
+	// the kernel still reports for it finds no handler.
 	_ = r.poller.Remove(g.fd)
-	r.slots[g.index] = slot{generation: g.generation + 1}
-	r.free = append(r.free, g.index)
 	r.count.Add(-1)
 	return true
 }
@@ -156,10 +145,7 @@ func (r *Reactor) Dispatch() {
 	handlers := r.handlers[:0]
 	r.mu.Lock()
 	for _, event := range r.events {
-		var h Handler
-		if s := &r.slots[uint32(event.Token)]; s.generation == uint32(event.Token>>32) {
-			h = s.handler
-		}
+		h, _ := r.table.Get(event.Token)
 		handlers = append(handlers, h)
 	}
 	r.mu.Unlock()
@@ -186,6 +172,6 @@ func (r *Reactor) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed.Store(true)
-	r.slots, r.free = nil, nil
+	r.table = shrink.Map[poller.Token, Handler]{}
 	return r.poller.Close()
 }

@@ -74,8 +74,8 @@ func TestStaleEventMissesTheNextOwner(t *testing.T) {
 		fetch(t, r)
 		old.Unregister()
 		next, nextInbox := watch(t, r.Register, fd)
-		if next.index != old.index {
-			t.Fatalf("slot %d was not reused", old.index)
+		if next.token == old.token {
+			t.Fatalf("token %d was reused", old.token)
 		}
 		if r.Dispatch(); len(oldInbox)+len(nextInbox) > 0 {
 			t.Fatal("an event fetched before Unregister was delivered")
