@@ -32,7 +32,9 @@ func (s *schedule) set(next time.Time, period time.Duration) bool {
 	pending := !s.next.IsZero()
 	s.next, s.period = next, period
 	for w := range s.waiters.All() {
-		w.Wake()
+		if w.Wake(); !next.IsZero() {
+			break // only the first watches the clock
+		}
 	}
 	return pending
 }
