@@ -32,7 +32,11 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 	if err := sched.Checkpoint(); err != nil {
 		return zero, err
 	}
-	return watched(sched.Current().Context())
+	value, err := watched(sched.Current().Context())
+	if t := sched.Current(); err == nil && t.Cancelled() != nil {
+		t.Retract() // call may have got over a wait that a cancellation failed
+	}
+	return value, err
 }
 
 // regardless is cooperate for clean-up, which must work in a cancelled greenlet

@@ -188,3 +188,24 @@ func TestBaseThatReturnsNothing(t *testing.T) {
 		t.Errorf("got error %v", err)
 	}
 }
+
+func TestRequestThatSucceedsIsNotCutShort(t *testing.T) {
+	base := roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		<-r.Context().Done()
+		_ = greenlet.Yield() // in a patched build this fails, on the caller's greenlet
+		return &http.Response{Body: http.NoBody}, nil
+	})
+	wantErr(t, hub.Run(func() error {
+		expired, err := greenlet.MoveOnAfter(50*time.Millisecond, func() error {
+			response, err := monkey.Transport(base).RoundTrip(new(http.Request))
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		})
+		if expired {
+			t.Error("MoveOnAfter says that it cut the request short")
+		}
+		return err
+	}), nil)
+}

@@ -16,11 +16,18 @@ type conn struct {
 	protocol transport.Protocol
 }
 
+func (c *conn) opened() transport.Stream {
+	if c.stream == nil {
+		panic("netshim: a zero connection cannot be used; get one from Dial, Accept or ListenPacket")
+	}
+	return c.stream
+}
+
 // Read waits for data and returns what has arrived, or [io.EOF] once the peer has finished sending.
 // On a datagram socket it takes one datagram and drops what does not fit. Close, a kill, a timeout
 // or the read deadline ends the wait with nothing consumed.
 func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.stream.Read(p)
+	n, err := c.opened().Read(p)
 	if err == nil || err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
 		return n, err
 	}
@@ -30,7 +37,7 @@ func (c *conn) Read(p []byte) (int, error) {
 // Write waits until the system has taken all of p; concurrent Writes do not interleave. If Close, a
 // kill, a timeout or the write deadline ends the wait, the count says how much was sent.
 func (c *conn) Write(p []byte) (int, error) {
-	n, err := c.stream.Write(p)
+	n, err := c.opened().Write(p)
 	if err == nil {
 		return n, nil
 	}
@@ -39,14 +46,14 @@ func (c *conn) Write(p []byte) (int, error) {
 
 // Close closes the connection and fails every waiting call with [net.ErrClosed]. It works in a
 // cancelled greenlet, and waits only as [TCPConn.SetLinger] describes.
-func (c *conn) Close() error { return c.opError("close", c.stream.Close()) }
+func (c *conn) Close() error { return c.opError("close", c.opened().Close()) }
 
 // LocalAddr returns this end's address, even after Close. Do not modify it.
-func (c *conn) LocalAddr() net.Addr { return c.stream.LocalAddr() }
+func (c *conn) LocalAddr() net.Addr { return c.opened().LocalAddr() }
 
 // RemoteAddr returns the peer's address, even after Close, or nil if the socket is not connected.
 // Do not modify it.
-func (c *conn) RemoteAddr() net.Addr { return c.stream.RemoteAddr() }
+func (c *conn) RemoteAddr() net.Addr { return c.opened().RemoteAddr() }
 
 // SetDeadline sets both the read and the write deadline.
 func (c *conn) SetDeadline(t time.Time) error {
@@ -60,28 +67,28 @@ func (c *conn) SetDeadline(t time.Time) error {
 // [os.ErrDeadlineExceeded], including those already waiting. A later time, or the zero time for
 // never, makes them work again.
 func (c *conn) SetReadDeadline(t time.Time) error {
-	return c.localError("set", c.stream.SetDeadline(transport.Read, t))
+	return c.localError("set", c.opened().SetDeadline(transport.Read, t))
 }
 
 // SetWriteDeadline is SetReadDeadline for writes.
 func (c *conn) SetWriteDeadline(t time.Time) error {
-	return c.localError("set", c.stream.SetDeadline(transport.Write, t))
+	return c.localError("set", c.opened().SetDeadline(transport.Write, t))
 }
 
 // SetReadBuffer sets the size of the system's receive buffer.
 func (c *conn) SetReadBuffer(bytes int) error {
-	return c.localError("set", c.stream.SetOption(transport.ReadBuffer, bytes))
+	return c.localError("set", c.opened().SetOption(transport.ReadBuffer, bytes))
 }
 
 // SetWriteBuffer sets the size of the system's send buffer.
 func (c *conn) SetWriteBuffer(bytes int) error {
-	return c.localError("set", c.stream.SetOption(transport.WriteBuffer, bytes))
+	return c.localError("set", c.opened().SetOption(transport.WriteBuffer, bytes))
 }
 
 // File returns a duplicate of the socket, which the caller closes. The two share one blocking
 // mode: it must stay non-blocking while the connection is in use, or its calls stall the hub.
 func (c *conn) File() (*os.File, error) {
-	f, err := c.stream.File(fileName(c.protocol, c.LocalAddr(), c.RemoteAddr()))
+	f, err := c.opened().File(fileName(c.protocol, c.LocalAddr(), c.RemoteAddr()))
 	return f, c.opError("file", err)
 }
 
@@ -90,7 +97,7 @@ func (c *conn) File() (*os.File, error) {
 //
 // After SyscallConn or File, a TCP Read that has to wait costs one more system call.
 func (c *conn) SyscallConn() (syscall.RawConn, error) {
-	raw, err := c.stream.Raw()
+	raw, err := c.opened().Raw()
 	if err != nil {
 		return nil, c.localError("raw-control", err)
 	}
@@ -98,7 +105,7 @@ func (c *conn) SyscallConn() (syscall.RawConn, error) {
 }
 
 func (c *conn) shutdown(dir transport.Direction) error {
-	return c.opError("close", c.stream.Shutdown(dir))
+	return c.opError("close", c.opened().Shutdown(dir))
 }
 
 // opError describes a failure between the two ends. Like the two below, it keeps nil nil.

@@ -167,6 +167,9 @@ func (c *dialCall) inTurn(ctx context.Context, remotes []transport.Addr) (transp
 		if err == nil {
 			return stream, nil
 		}
+		if interrupted(err) {
+			return nil, c.failure(remote, err)
+		}
 		if stopped := interruption(ctx); stopped != nil {
 			return nil, c.failure(remote, stopped)
 		}

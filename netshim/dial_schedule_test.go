@@ -1,6 +1,7 @@
 package netshim_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/internal/sched"
@@ -80,4 +82,50 @@ func TestDialSchedule(t *testing.T) {
 			}, func(c *sched.Config) { c.Network = network })
 		})
 	}
+}
+
+// On a slowNetwork IPv6 never answers, unless to refuse, and IPv4 connects after a second
+// whatever happens meanwhile.
+type slowNetwork struct {
+	deadNetwork
+	refuseAfter time.Duration
+}
+
+type idleStream struct{ transport.Stream }
+
+func (idleStream) SetOption(transport.Option, int) error { return nil }
+
+func (n *slowNetwork) Dial(ctx context.Context, e transport.Endpoint, _ time.Time) (transport.Stream, error) {
+	if e.Remote.IP.Is4() {
+		return idleStream{}, greenlet.Shield(func() error { return timeshim.Sleep(time.Second) })
+	}
+	return nil, cmp.Or(greenlet.WithContext(ctx, func() error { return timeshim.Sleep(n.refuseAfter) }), error(syscall.ECONNREFUSED))
+}
+
+func onSlowNetwork(t *testing.T, refuseAfter time.Duration, body func(t *testing.T, dial func() error)) {
+	t.Helper()
+	network := &slowNetwork{deadNetwork{hosts: []string{"::1", "127.0.0.1"}}, refuseAfter}
+	d := netshim.Dialer{Resolver: resolverAnswering()}
+	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+		body(t, func() error { return errOf(d.Dial("tcp", "service.test.:1")) })
+	}, func(c *sched.Config) { c.Network = network })
+}
+
+func TestDialThatTheFallbackWinsIsNotCutShort(t *testing.T) {
+	for _, refuseAfter := range []time.Duration{time.Hour, 400 * time.Millisecond} {
+		onSlowNetwork(t, refuseAfter, func(t *testing.T, dial func() error) {
+			if expired, err := greenlet.MoveOnAfter(time.Second, dial); expired || err != nil {
+				t.Errorf("MoveOnAfter gave %v, %v", expired, err)
+			}
+		})
+	}
+}
+
+func TestShieldedDialFallsBackDuringAShutdown(t *testing.T) {
+	onSlowNetwork(t, time.Hour, func(t *testing.T, dial func() error) {
+		greenlet.Spawn(func() error {
+			return greenlet.Shield(func() error { return greenlet.Timeout(time.Minute, dial) })
+		})
+		noError(t, greenlet.Yield())
+	})
 }

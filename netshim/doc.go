@@ -51,14 +51,17 @@
 //     can fail although data is waiting in the system.
 //   - A Write to a stream hands over 32 KiB at a time. That counts as sent even if the call is then
 //     interrupted, so an error can come with a full count. It goes out before anything later. After
-//     Close it has a minute to do so, for which the descriptor stays open, unless the program exits.
+//     Close it has a minute to do so, for which the descriptor stays open.
+//   - A hub answers for what its calls counted: hub.Run waits for it within the grace period, or
+//     fails with hub.ErrShutdownTimeout, and a failure goes to the error handler unless a waiting
+//     Write returns it. Outside a hub the next Write or Close returns an earlier failure, but
+//     nothing waits at the program's exit.
 //   - An interrupted write waits about 10 ms for the system to take its last piece or its datagram,
 //     and succeeds if it does. A datagram whose call fails is not sent.
-//   - In a hub's callback a write succeeds once it is handed over, and a datagram's failure goes
-//     unreported. The next write on that socket fails with hub.ErrCannotBlock until that one is out.
+//   - In a hub's callback a write succeeds once it is handed over. The next write on that socket
+//     from a callback fails with hub.ErrCannotBlock until that one is out.
 //   - What [WaitReadable], [WaitHangup] (up to 256 KiB) or an interrupted call has taken from the
-//     system is kept for the next call, but File and SyscallConn do not see it. A Unix datagram
-//     taken so may be cut at 256 KiB.
+//     system is kept for the next call, but File and SyscallConn do not see it.
 //   - [FileConn] and [AdoptConn] give a TCP connection the default delay and keep-alive options.
 //   - ReusePort, raw reads and writes that must wait, control data on Unix sockets, the ReadFrom
 //     and ReadMsg methods of a "unix" stream, and any [SocketPair] but "unix" fail with

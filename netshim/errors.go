@@ -66,3 +66,9 @@ func acceptCause(err error) error {
 	}
 	return err
 }
+
+func requireFunc(caller string, given bool) {
+	if !given {
+		panic("netshim: " + caller + " needs a function, not nil")
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/timeshim"
 )
 
 const defaultFallbackDelay = 300 * time.Millisecond
@@ -39,7 +38,7 @@ func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr)
 	racing, finish := context.WithCancel(ctx)
 	defer finish()
 	var rival fallback
-	timer := timeshim.AfterFunc(cmp.Or(c.FallbackDelay, defaultFallbackDelay), func() {
+	stopTimer := startFallback(cmp.Or(c.FallbackDelay, defaultFallbackDelay), func() {
 		if !rival.claim() {
 			return
 		}
@@ -49,7 +48,10 @@ func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr)
 		}
 	})
 	stream, err := c.inTurn(racing, preferred)
-	timer.Stop()
+	stopTimer()
+	if err != nil && interrupted(err) {
+		sched.Current().Retract() // the rival may have won; if not, we fail below
+	}
 
 	if started := !rival.claim(); started {
 		rival.wait(finish, err == nil)
@@ -70,6 +72,18 @@ func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr)
 		return nil, c.failure(preferred[0], stopped)
 	}
 	return nil, err
+}
+
+// startFallback runs dial after delay. Only the race ends it, not a shutdown, which a shielded
+// caller outlives.
+func startFallback(delay time.Duration, dial func()) (stop func() bool) {
+	h := sched.CurrentHub()
+	if h == nil {
+		return native.AfterFunc(delay, dial).Stop
+	}
+	timer := h.NewTimer(func() { h.Finish("fallback dial", func() error { dial(); return nil }) })
+	timer.Reset(delay)
+	return timer.Stop
 }
 
 // A fallback is the second runner in a race.
@@ -107,6 +121,7 @@ func (f *fallback) wait(stop func(), decided bool) {
 		if w, running := f.enlist(); !running || w.ParkIO("Dial", time.Time{}) == nil {
 			return
 		}
+		sched.Current().Retract() // the fallback may still succeed
 	}
 	stop()
 	if w, running := f.enlist(); running {

@@ -134,7 +134,8 @@ func TestUnreadDataAndHangupsDoNotSpin(t *testing.T) {
 		parkCall(t, func() error { return errOf(stuck.Write(flood)) })
 		noError(t, shutWrite(halfCloser))
 		expectIdle(t)
-	})
+		noError(t, halfCloser.Close())
+	}, losingWrites(t))
 }
 
 func TestDataAndResetInOneEvent(t *testing.T) {

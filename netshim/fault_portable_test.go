@@ -49,7 +49,7 @@ func TestBothEndsCloseWithFullBuffers(t *testing.T) {
 		fill(t, c)
 		fill(t, peer)
 		noError(t, errors.Join(c.Close(), peer.Close()))
-	})
+	}, losingWrites(t))
 }
 
 func TestPollingWithAZeroTimeoutGetsItsData(t *testing.T) {
@@ -116,7 +116,7 @@ func TestFailedDatagramIsNotBlamedOnTheNext(t *testing.T) {
 		}
 		noError(t, errOf(c.WriteTo([]byte("next"), c.LocalAddr())))
 		expectText(t, c, "next")
-	})
+	}, losingWrites(t))
 }
 
 func TestHalfCloseReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {

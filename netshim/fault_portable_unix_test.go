@@ -92,6 +92,8 @@ func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
 			t.Errorf("the callback could write when only %d of %d bytes had gone", arrived, sent)
 		}
 		writer.Kill()
+		noError(t, c.Close())
+		expectUntilEOF(t, peer, flood[:sent])
 	})
 }
 
@@ -110,7 +112,7 @@ func TestResetReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
 			resetConn(t, peer)
 			errorIs(t, "Read", reader.outcome(t), syscall.ECONNRESET)
 		}
-	})
+	}, losingWrites(t))
 }
 
 func TestCloseInsideControlClosesAfterIt(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,25 +36,35 @@ var (
 // onStreams runs body as a main greenlet for each stream network. Tests that
 // use it rely on nothing but the interfaces of package net, so they hold for
 // any network behind netshim.
-func onStreams(t *testing.T, body func(t *testing.T, network string)) {
+func onStreams(t *testing.T, body func(t *testing.T, network string), opts ...hub.Option) {
 	t.Helper()
-	onKernelStreams(t, body)
+	onKernelStreams(t, body, opts...)
 	t.Run("simulated", func(t *testing.T) {
 		// A network for each hub, in the hub's ordinary order, which these tests check too.
 		inMemory := func(c *sched.Config) { c.Network = memory.NewWorld(rand.New(rand.NewPCG(1, 2)), func(string) {}) }
-		matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, inMemory)
+		matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, append(opts, inMemory)...)
 	})
 }
 
 // onKernelStreams is onStreams for a body that needs descriptors, threads or real time.
-func onKernelStreams(t *testing.T, body func(t *testing.T, network string)) {
+func onKernelStreams(t *testing.T, body func(t *testing.T, network string), opts ...hub.Option) {
 	t.Helper()
 	for _, network := range streamNetworks {
 		t.Run(network, func(t *testing.T) {
 			matrix.NeedNetwork(t, network)
-			matrix.Run(t, func(t *testing.T) { body(t, network) })
+			matrix.Run(t, func(t *testing.T) { body(t, network) }, opts...)
 		})
 	}
+}
+
+// losingWrites is for a test that leaves counted bytes with no way out, which a hub without a
+// poller reports. Any other report still fails it.
+func losingWrites(t *testing.T) hub.Option {
+	return hub.WithErrorHandler(func(err error) {
+		if matrix.HasPoller() || !strings.Contains(err.Error(), "counted were not sent") {
+			t.Errorf("unhandled: %v", err)
+		}
+	})
 }
 
 // acrossHubs is onKernelStreams for a body that starts on a plain goroutine.
@@ -239,6 +250,7 @@ type blockingCall struct {
 	run         func() error
 	close       func() error
 	setDeadline func(time.Time) error
+	peer        io.Closer // nil for Accept
 }
 
 // onBlockingCalls is onStreams for each way to wait on a stream or a listener.
@@ -246,7 +258,13 @@ func onBlockingCalls(t *testing.T, body func(t *testing.T, call blockingCall)) {
 	t.Helper()
 	for _, name := range []string{"Read", "Write", "Accept", "WaitReadable", "WaitHangup"} {
 		t.Run(name, func(t *testing.T) {
-			onStreams(t, func(t *testing.T, network string) { body(t, newBlockingCall(t, network, name)) })
+			onStreams(t, func(t *testing.T, network string) {
+				call := newBlockingCall(t, network, name)
+				if call.peer != nil {
+					defer call.peer.Close() // or the hub would wait for it to read
+				}
+				body(t, call)
+			}, losingWrites(t))
 		})
 	}
 }
@@ -256,14 +274,14 @@ func newBlockingCall(t *testing.T, network, name string) blockingCall {
 	if name == "Accept" {
 		l := listenOn(t, network)
 		deadliner := l.(interface{ SetDeadline(time.Time) error })
-		return blockingCall{func() error { return errOf(l.Accept()) }, l.Close, deadliner.SetDeadline}
+		return blockingCall{func() error { return errOf(l.Accept()) }, l.Close, deadliner.SetDeadline, nil}
 	}
-	c, _ := connPair(t, network)
+	c, peer := connPair(t, network)
 	return map[string]blockingCall{
-		"Read":         {func() error { return readByte(c) }, c.Close, c.SetReadDeadline},
-		"Write":        {func() error { return errOf(c.Write(flood)) }, c.Close, c.SetWriteDeadline},
-		"WaitReadable": {func() error { return netshim.WaitReadable(c) }, c.Close, c.SetReadDeadline},
-		"WaitHangup":   {func() error { return netshim.WaitHangup(c) }, c.Close, c.SetReadDeadline},
+		"Read":         {func() error { return readByte(c) }, c.Close, c.SetReadDeadline, peer},
+		"Write":        {func() error { return errOf(c.Write(flood)) }, c.Close, c.SetWriteDeadline, peer},
+		"WaitReadable": {func() error { return netshim.WaitReadable(c) }, c.Close, c.SetReadDeadline, peer},
+		"WaitHangup":   {func() error { return netshim.WaitHangup(c) }, c.Close, c.SetReadDeadline, peer},
 	}[name]
 }
 

@@ -65,6 +65,7 @@ func LookupAddr(addr string) ([]string, error) {
 // run on until its query times out. So ask must hand back its findings only by returning them, and
 // must not touch state that greenlets use without a lock.
 func Lookup[T any](ask func(context.Context) (T, error)) (T, error) {
+	requireFunc("Lookup", ask != nil)
 	if _, isReal := currentNetwork().(transport.Machine); !isReal {
 		var none T
 		return none, fmt.Errorf("netshim: this hub's network has no name server; it can look up only hosts and ports: %w",

@@ -14,14 +14,17 @@ type rawConn struct {
 }
 
 func (r rawConn) Control(f func(fd uintptr)) error {
+	requireFunc("RawConn.Control", f != nil)
 	return r.conn.localError("raw-control", r.raw.Control(f))
 }
 
 func (r rawConn) Read(f func(fd uintptr) (done bool)) error {
+	requireFunc("RawConn.Read", f != nil)
 	return r.conn.opError("raw-read", r.raw.Read(f))
 }
 
 func (r rawConn) Write(f func(fd uintptr) (done bool)) error {
+	requireFunc("RawConn.Write", f != nil)
 	return r.conn.opError("raw-write", r.raw.Write(f))
 }
 
@@ -32,6 +35,7 @@ type rawListener struct {
 }
 
 func (r rawListener) Control(f func(fd uintptr)) error {
+	requireFunc("RawConn.Control", f != nil)
 	return r.listener.opError("raw-control", r.raw.Control(f))
 }
 

@@ -43,7 +43,7 @@ func (c *TCPConn) SetNoDelay(noDelay bool) error { return c.setFlag(transport.No
 func (c *TCPConn) SetLinger(seconds int) error { return c.set(transport.Linger, seconds) }
 
 func (c *TCPConn) set(option transport.Option, value int) error {
-	return c.opError("set", c.stream.SetOption(option, value))
+	return c.opError("set", c.opened().SetOption(option, value))
 }
 
 func (c *TCPConn) setFlag(option transport.Option, on bool) error {
@@ -72,7 +72,7 @@ func (c *TCPConn) sendFile(r io.Reader) (int64, error) {
 	if !ok {
 		limited = &io.LimitedReader{R: r, N: math.MaxInt64}
 	}
-	sender, canSend := c.stream.(transport.FileSender)
+	sender, canSend := c.opened().(transport.FileSender)
 	file, isFile := limited.R.(transport.File)
 	if !canSend || !isFile {
 		return 0, errors.ErrUnsupported
@@ -102,7 +102,8 @@ func ListenTCP(network string, local *net.TCPAddr) (*TCPListener, error) {
 
 // Accept waits for the next connection, a [*TCPConn]. Close, a kill, a timeout or the deadline
 // ends the wait. The error for a kill or timeout is not Temporary, so that accept loops end; the
-// error for running out of descriptors is, and the connection stays queued.
+// error for running out of descriptors is. The connection then stays queued, except on macOS, whose
+// kernel drops it.
 func (l *TCPListener) Accept() (net.Conn, error) {
 	c, err := l.AcceptTCP()
 	if err != nil {

@@ -58,6 +58,9 @@ func TLSClient(c net.Conn, cfg *tls.Config) *TLSConn {
 func TLSServer(c net.Conn, cfg *tls.Config) *TLSConn { return newTLSConn(tls.Server, c, cfg) }
 
 func newTLSConn(side func(net.Conn, *tls.Config) *tls.Conn, c net.Conn, cfg *tls.Config) *TLSConn {
+	if c == nil {
+		panic("netshim: TLSClient and TLSServer need a connection, not nil")
+	}
 	if cfg == nil {
 		cfg = new(tls.Config) // so that the handshake says what is missing
 	}
@@ -97,6 +100,9 @@ func (c *TLSConn) decrypt(p []byte) (int, error) {
 		err = paused.cause
 	}
 	if n > 0 {
+		if err != nil && interrupted(err) {
+			sched.Current().Retract()
+		}
 		return n, nil // an error from looking past the data will come again
 	}
 	return 0, c.failure("read", err)
@@ -192,7 +198,8 @@ func (c *TLSConn) takeLeave() error {
 // Close fails every waiting call with [net.ErrClosed] and closes the underlying connection. Unless
 // a Write or the handshake is under way, it first sends the closing alert. If the peer is not
 // reading, that waits 5 s at most and ends at a kill or timeout; a caller that is cancelled already
-// waits 100 ms at most. The connection is closed whatever Close returns.
+// waits 100 ms at most. The connection is closed whatever Close returns. A hub's callback cannot
+// wait, so there a greenlet finishes the job, and the error handler hears of a failure.
 func (c *TLSConn) Close() error {
 	limit, goodbye := tlsCloseLimit, c.takeLeave
 	if sched.Current().Cancelled() != nil {
@@ -208,20 +215,34 @@ func (c *TLSConn) Close() error {
 			err = goodbye()
 		}
 	}
-	if closeErr := c.wire.Close(); closeErr != nil || err == nil {
+	if errors.Is(err, sched.ErrCannotBlock) {
+		sched.CurrentHub().Finish("TLS close", func() error { return c.closeWire(c.takeLeave()) })
+		return nil
+	}
+	return c.closeWire(err)
+}
+
+// closeWire closes the underlying connection, after a closing alert that fared as err says.
+func (c *TLSConn) closeWire(err error) error {
+	if closeErr := c.NetConn().Close(); closeErr != nil || err == nil {
 		return closeErr
 	}
 	return fmt.Errorf("netshim: closed without delivering the TLS closing alert: %w", err)
 }
 
 // NetConn returns the underlying connection. Reading or writing it corrupts the session.
-func (c *TLSConn) NetConn() net.Conn { return c.wire.Conn }
+func (c *TLSConn) NetConn() net.Conn {
+	if c.wire.Conn == nil {
+		panic("netshim: a zero TLSConn cannot be used; call TLSClient, TLSServer or DialTLS")
+	}
+	return c.wire.Conn
+}
 
 // LocalAddr returns this end's address.
-func (c *TLSConn) LocalAddr() net.Addr { return c.wire.LocalAddr() }
+func (c *TLSConn) LocalAddr() net.Addr { return c.NetConn().LocalAddr() }
 
 // RemoteAddr returns the peer's address.
-func (c *TLSConn) RemoteAddr() net.Addr { return c.wire.RemoteAddr() }
+func (c *TLSConn) RemoteAddr() net.Addr { return c.NetConn().RemoteAddr() }
 
 // SetDeadline sets both the read and the write deadline.
 func (c *TLSConn) SetDeadline(t time.Time) error {

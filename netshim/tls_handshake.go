@@ -77,11 +77,12 @@ func (c *TLSConn) handshake(op string, dir transport.Direction) error {
 }
 
 func (c *TLSConn) negotiate() error {
+	raw := c.NetConn()
 	// Given a context that can end, crypto/tls would close the connection from another goroutine,
 	// racing the cancellation that already ends our waits.
 	err := c.engine.HandshakeContext(context.WithoutCancel(sched.Current().Context()))
 	if header, ok := err.(tls.RecordHeaderError); ok && header.Conn != nil { //nolint:errorlint // it comes bare, and must stay so
-		header.Conn = c.wire.Conn // servers answer plain HTTP on it, and nobody would flush the wire
+		header.Conn = raw // servers answer plain HTTP on it, and nobody would flush the wire
 		return header
 	}
 	if err != nil {

@@ -325,3 +325,39 @@ func TestTLSWaitReadableSeesDecryptedData(t *testing.T) {
 		errorIs(t, "Read", readByte(c), io.EOF)
 	})
 }
+
+// A withholder keeps what is written instead of sending it, once it is on.
+type withholder struct {
+	net.Conn
+	kept []byte
+	on   bool
+}
+
+func (w *withholder) Write(p []byte) (int, error) {
+	if !w.on {
+		return w.Conn.Write(p)
+	}
+	w.kept = append(w.kept, p...)
+	return len(p), nil
+}
+
+// Under TLS 1.2, crypto/tls reads on when it sees the start of an alert behind the data.
+func TestTLSReadThatGetsDataIsNotCutShort(t *testing.T) {
+	matrix.Run(t, func(t *testing.T) {
+		serverConfig, clientConfig := tlsConfigs(t)
+		clientConfig.MaxVersion = tls.VersionTLS12
+		a, b := socketPair(t, "unix")
+		wire := &withholder{Conn: b}
+		client, server := netshim.TLSClient(a, clientConfig), netshim.TLSServer(wire, serverConfig)
+		shakeHands(t, client, server)
+		wire.on = true
+		sendText(t, server, "data")
+		noError(t, server.CloseWrite())
+		noError(t, errOf(b.Write(wire.kept[:len(wire.kept)-1])))
+		noError(t, netshim.WaitReadable(a))
+		expired, err := greenlet.MoveOnAfter(25*moment, func() error { expectText(t, client, "data"); return nil })
+		if expired || err != nil {
+			t.Errorf("MoveOnAfter gave %v, %v", expired, err)
+		}
+	})
+}

@@ -45,7 +45,7 @@ func (c *UDPConn) ReadFromUDP(p []byte) (int, *net.UDPAddr, error) {
 // ReadFromUDPAddrPort is ReadFrom with the address as a value; on Linux it does not allocate. A
 // dual-stack socket reports an IPv4 sender in its IPv6-mapped form.
 func (c *UDPConn) ReadFromUDPAddrPort(p []byte) (int, netip.AddrPort, error) {
-	n, from, err := c.packet.ReadFrom(p)
+	n, from, err := c.datagrams().ReadFrom(p)
 	return n, from.AddrPort(), c.opError("read", err)
 }
 
@@ -57,7 +57,7 @@ func (c *UDPConn) ReadMsgUDP(p, oob []byte) (n, oobn, flags int, from *net.UDPAd
 
 // ReadMsgUDPAddrPort is ReadMsgUDP with the address as a value.
 func (c *UDPConn) ReadMsgUDPAddrPort(p, oob []byte) (n, oobn, flags int, from netip.AddrPort, err error) {
-	m, err := c.packet.ReadMessage(p, oob)
+	m, err := c.datagrams().ReadMessage(p, oob)
 	return m.N, m.ControlN, m.Flags, m.From.AddrPort(), c.opError("read", err)
 }
 
@@ -97,7 +97,7 @@ func (c *UDPConn) writeTo(p []byte, to transport.Addr, given bool) (int, error) 
 	if !given {
 		return 0, errMissingAddress
 	}
-	return c.packet.WriteTo(p, to)
+	return c.datagrams().WriteTo(p, to)
 }
 
 // WriteMsgUDP sends a datagram with the control data in oob. The address must be nil if the socket
@@ -124,9 +124,9 @@ func (c *UDPConn) writeMessage(p, oob []byte, to transport.Addr, given bool) (n,
 		return 0, 0, err
 	}
 	if !given {
-		return c.packet.WriteMessage(p, oob, nil)
+		return c.datagrams().WriteMessage(p, oob, nil)
 	}
-	return c.packet.WriteMessage(p, oob, &to)
+	return c.datagrams().WriteMessage(p, oob, &to)
 }
 
 func udpAddr(addr netip.AddrPort) *net.UDPAddr {
@@ -141,4 +141,9 @@ func fromUDPAddr(addr *net.UDPAddr) (transport.Addr, error) {
 		return transport.Addr{}, nil
 	}
 	return transport.IPAddr(addr.IP, addr.Port, addr.Zone)
+}
+
+func (c *UDPConn) datagrams() transport.Packet {
+	c.opened()
+	return c.packet
 }

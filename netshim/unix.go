@@ -146,4 +146,4 @@ func (l *UnixListener) AcceptUnix() (*UnixConn, error) {
 }
 
 // SetUnlinkOnClose says whether Close removes the listener's path.
-func (l *UnixListener) SetUnlinkOnClose(unlink bool) { l.socket.SetUnlinkOnClose(unlink) }
+func (l *UnixListener) SetUnlinkOnClose(unlink bool) { l.opened().SetUnlinkOnClose(unlink) }

@@ -21,7 +21,7 @@ func WaitReadable(c net.Conn) error {
 	if err != nil {
 		return err
 	}
-	return inner.opError("read", inner.stream.WaitReadable())
+	return inner.opError("read", inner.opened().WaitReadable())
 }
 
 // WaitHangup waits until c's peer closes, shuts down its sending side or resets the connection. It
@@ -37,7 +37,7 @@ func WaitHangup(c net.Conn) error {
 	if inner.protocol.IsDatagram() {
 		return inner.opError("read", fmt.Errorf("a datagram socket has no hang-up to wait for: %w", errors.ErrUnsupported))
 	}
-	return inner.opError("read", inner.stream.WaitHangup())
+	return inner.opError("read", inner.opened().WaitHangup())
 }
 
 // maxWrappers turns a cycle of wrappers into an error instead of a frozen hub.

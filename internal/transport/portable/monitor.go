@@ -52,6 +52,9 @@ func (m *monitor) await(l *line, dir transport.Direction, reason string, step fu
 		deadline := m.deadlines[dir]
 		switch {
 		case m.closed:
+			if cancelled != nil {
+				t.Retract() // the caller does not hear of it, and a write may yet succeed
+			}
 			return net.ErrClosed
 		case cancelled != nil:
 			return cancelled

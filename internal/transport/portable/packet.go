@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	maxUDPMessage  = 64 << 10  // more than UDP can carry
-	maxUnixMessage = 256 << 10 // more than Linux carries by default; a reader may ask for more
-	maxControl     = 1 << 10
+	messageRoom = 64 << 10 // more than UDP can carry; a larger Unix message gets a buffer of its own
+	maxControl  = 1 << 10
 )
 
 // A packet is a socket that keeps the boundaries of messages. Only UDP carries control data: a
@@ -50,6 +49,9 @@ func (p *packet) receive(buf []byte) (m message) {
 			m.from = transport.Addr{IP: from.AddrPort().Addr(), Port: from.AddrPort().Port()}
 		}
 	case *net.UnixConn:
+		if data, m.err = roomForNext(conn, data); m.err != nil {
+			return m
+		}
 		var from *net.UnixAddr
 		if n, from, m.err = conn.ReadFromUnix(data); from != nil {
 			m.from.Path = from.Name
@@ -62,16 +64,13 @@ func (p *packet) receive(buf []byte) (m message) {
 	return m
 }
 
-// readable fetches a message for a reader with room for size bytes, unless there is one already.
-func (p *packet) readable(size int) bool {
+// readable fetches a message, unless there is one already.
+func (p *packet) readable() bool {
 	if p.next != nil {
 		return true
 	}
-	if size = max(size, maxUnixMessage); p.protocol.IsUDP() {
-		size = maxUDPMessage
-	}
-	if !p.fetching && len(p.buf) < maxControl+size {
-		p.buf = make([]byte, maxControl+size)
+	if p.buf == nil {
+		p.buf = make([]byte, maxControl+messageRoom)
 	}
 	p.fetch(func() func() {
 		m := p.receive(p.buf)
@@ -85,12 +84,12 @@ func (p *packet) readable(size int) bool {
 }
 
 func (p *packet) WaitReadable() error {
-	return p.awaitInput("wait until readable", func() bool { return p.readable(0) })
+	return p.awaitInput("wait until readable", func() bool { return p.readable() })
 }
 
 func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err error) {
 	interrupted := p.awaitInput("read", func() bool {
-		if !p.readable(len(data)) {
+		if !p.readable() {
 			return false
 		}
 		m := p.next
@@ -170,7 +169,12 @@ func (p *packet) Shutdown(dir transport.Direction) error {
 	case dir == transport.Read:
 		return p.ifOpen(halves.CloseRead)
 	default:
-		return p.ifOpen(halves.CloseWrite)
+		return p.ifOpen(func() error {
+			if p.latest.orphan { // any other message has a caller to tell
+				return p.closeWrite(halves)
+			}
+			return halves.CloseWrite()
+		})
 	}
 }
 

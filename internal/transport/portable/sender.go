@@ -1,6 +1,7 @@
 package portable
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"os"
@@ -31,11 +32,12 @@ type sender struct {
 
 // A piece is what one goroutine writes.
 type piece struct {
-	done   bool
-	unsent int          // how much it left
-	err    error        // and why
-	author sched.Waiter // waits for it after an interruption
-	orphan bool         // its call has returned, and nobody has been told of err
+	done     bool
+	unsent   int          // how much it left
+	err      error        // and why
+	author   sched.Waiter // waits for it after an interruption: its call, and then its follower
+	orphan   bool         // its call has returned, and no other has been told of err
+	followed bool         // a greenlet waits for it, to report err
 }
 
 func (s *sender) init(conn net.Conn) {
@@ -55,6 +57,21 @@ func (s *sender) lateFailure() error {
 	}
 	s.latest.orphan = false
 	return s.latest.err
+}
+
+// closeWrite ends the sending side, but not ahead of a piece. If that has to wait, a failure
+// becomes the piece's. The caller holds the lock.
+func (s *sender) closeWrite(halves halfCloser) error {
+	if !s.sending() {
+		return halves.CloseWrite()
+	}
+	p := s.latest
+	s.after = append(s.after, func() {
+		if p.err == nil || s.atomic { // the peer must not take part of a stream for the whole
+			p.err = cmp.Or(p.err, bare(halves.CloseWrite()))
+		}
+	})
+	return nil
 }
 
 // send has write called with p, in pieces of at most limit bytes, and at least once. refuse, if not
@@ -99,13 +116,18 @@ func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last.orphan = !last.done
+	if last.orphan = !last.done; last.orphan {
+		s.follow(last)
+	}
 	switch {
 	case last.err != nil && (cause == nil || !errors.Is(last.err, os.ErrDeadlineExceeded)):
 		return n - last.unsent, last.err
 	case last.err != nil: // we ended it
 		return n - last.unsent, cause
 	case whole && (last.done || inCallback): // a callback could otherwise never write
+		if t := sched.Current(); cause != nil && errors.Is(cause, t.Cancelled()) {
+			t.Retract()
+		}
 		return n, nil
 	default:
 		return n, cause
@@ -145,8 +167,8 @@ func (s *sender) start(data []byte, write func([]byte) (int, error)) *piece {
 			step()
 		}
 		s.after = nil
+		s.lines[transport.Write].wakeFirst() // first, so that a waiting Write takes a failure
 		p.author.Wake()
-		s.lines[transport.Write].wakeFirst()
 	})
 	return p
 }

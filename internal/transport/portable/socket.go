@@ -127,24 +127,26 @@ func (s *socket) shut(postpone func() bool) error {
 	return err
 }
 
-// offHub runs a close that may wait, whatever cancels the caller. A hub's callback does not wait for
-// it. Nor does anyone during a raw callback, which the close waits for and which may be the caller.
+// offHub runs a close that may wait, whatever cancels the caller. A hub's callback cannot wait for
+// it. Nor can anyone during a raw callback, which the close waits for and which may be the caller.
+// The hub then does, if there is one.
 func (s *socket) offHub(closeSlowly func() error) error {
 	s.mu.Lock()
 	held := s.callbacks > 0
 	s.mu.Unlock()
-	err := sched.ErrCannotBlock
-	if !held {
-		err = sched.Shield(func() error {
-			_, err := sched.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
-			return err
-		})
+	await := func() error {
+		_, err := sched.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
+		return err
 	}
-	if errors.Is(err, sched.ErrCannotBlock) {
-		native.Go(func() { _ = closeSlowly() })
-		return nil
+	switch h := sched.CurrentHub(); {
+	case h != nil && (held || !sched.Current().IsGreenlet()):
+		h.Finish(fmt.Sprint("close of ", s.local), await)
+	case held:
+		native.Go(func() { _ = closeSlowly() }) // nobody is left to tell
+	default:
+		return bare(sched.Shield(await))
 	}
-	return bare(err)
+	return nil
 }
 
 func (s *socket) closeInBackground() {

@@ -151,28 +151,31 @@ func (s *stream) Shutdown(dir transport.Direction) error {
 	return s.ifOpen(func() error {
 		s.wakeAll(dir)
 		if dir == transport.Read {
-			s.keep(nil, io.EOF) // Windows does not end a read that is under way
+			if !closeReadEndsFetch {
+				s.keep(nil, io.EOF)
+			}
 			return halves.CloseRead()
 		}
-		if s.writeEnded = true; !s.sending() {
-			return halves.CloseWrite()
-		}
-		s.after = append(s.after, func() {
-			if s.latest.err == nil { // or the peer could take part of the data for the whole
-				_ = halves.CloseWrite() // nobody is left to tell
-			}
-		})
-		return nil
+		s.writeEnded = true
+		return s.closeWrite(halves)
 	})
 }
 
 // Close lets a piece that was counted as sent go out first. Only a linger makes it wait for that.
 func (s *stream) Close() error {
 	var flushed chan struct{}
+	var lost error
 	err := s.shut(func() bool {
-		switch {
-		case !s.sending():
+		if !s.sending() {
+			if !s.latest.followed && s.lateFailure() != nil && !s.abortive {
+				lost = s.undelivered(s.latest)
+			}
 			return false
+		}
+		if s.latest.orphan {
+			s.follow(s.latest) // its Write may have been outside a hub
+		}
+		switch {
 		case len(s.unread) > 0 || s.abortive:
 			s.abort()
 		case s.linger > 0:
@@ -187,7 +190,7 @@ func (s *stream) Close() error {
 		return true
 	})
 	if flushed == nil {
-		return err
+		return cmp.Or(lost, err)
 	}
 	return s.offHub(func() error {
 		<-flushed

@@ -11,3 +11,9 @@ func fileOf(h handle, _ string) (*os.File, error) { return h.File() }
 
 // severed is not needed on Windows, where every call hears of a reset.
 func severed(handle) bool { return false }
+
+// closeReadEndsFetch is false because Windows does not end a read that is under way.
+const closeReadEndsFetch = false
+
+// roomForNext has nothing to do on Windows, which has no Unix datagrams.
+func roomForNext(_ handle, buf []byte) ([]byte, error) { return buf, nil }

@@ -3,6 +3,8 @@
 package portable
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"syscall"
 
@@ -41,4 +43,28 @@ func severed(h handle) bool {
 		_, err := unix.Getpeername(fd)
 		return err
 	}) != nil
+}
+
+// closeReadEndsFetch is true because a read then returns what the system still holds, or the end.
+const closeReadEndsFetch = true
+
+// roomForNext waits for a message, and returns buf or else a larger buffer that it fits in.
+func roomForNext(h handle, buf []byte) ([]byte, error) {
+	raw, err := h.SyscallConn()
+	if err != nil {
+		return buf, err
+	}
+	ended := raw.Read(func(fd uintptr) bool {
+		for {
+			var n int
+			switch n, _, err = unix.Recvfrom(int(fd), buf, unix.MSG_PEEK); {
+			case errors.Is(err, unix.EINTR):
+			case n == len(buf):
+				buf = make([]byte, 4*n)
+			default:
+				return !errors.Is(err, unix.EAGAIN)
+			}
+		}
+	})
+	return buf, cmp.Or(ended, os.NewSyscallError("recvfrom", err))
 }
