@@ -209,11 +209,14 @@ func stuckHandler(err error) {
 
 // addGoroutines adds n that wait for the end of the test.
 func addGoroutines(t *testing.T, n int) {
-	var ended sync.WaitGroup
+	var started, ended sync.WaitGroup
+	started.Add(n)
 	end := make(chan struct{})
 	for range n {
-		ended.Go(func() { <-end })
+		ended.Go(func() { started.Done(); <-end })
 	}
+	started.Wait()
+	runtime.GC() // now, so that the process is idle afterwards
 	t.Cleanup(func() { close(end); ended.Wait() })
 }
 
@@ -248,7 +251,7 @@ func TestLargeProcessGetsItsStackOnlyOnceTheStallHasLasted(t *testing.T) {
 		return nil
 	}
 	wantErr(t, hub.Run(func() error { return spawnNamed("culprit", culprit).Join() },
-		hub.WithStallThreshold(2*testThreshold), hub.WithStallHook(func(s hub.Stall) {
+		hub.WithStallHook(func(s hub.Stall) {
 			if s.Name != "culprit" {
 				return
 			}
