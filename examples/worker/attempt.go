@@ -95,7 +95,7 @@ func (w *worker) settle(j job, result string, failure error) error {
 	next, v := w.judge(j, result, failure)
 	for {
 		var held bool
-		err := greenlet.Shield(func() (err error) {
+		err := w.shield(func() (err error) {
 			held, err = w.queue.settle(greenlet.Context(), w.name, next, v)
 			return err
 		})

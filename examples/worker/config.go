@@ -26,7 +26,7 @@ func (c *config) register(flags *flag.FlagSet) {
 	flags.DurationVar(&c.hard, "hard", 90*time.Second, "kill a task after this long")
 	flags.DurationVar(&c.backoff, "backoff", time.Second, "wait this long before the first retry, and double it each time")
 	flags.DurationVar(&c.lease, "lease", 15*time.Second, "reclaim jobs that nobody has renewed for this long")
-	flags.DurationVar(&c.grace, "grace", 20*time.Second, "on SIGTERM or Ctrl-C, give running jobs this long")
+	flags.DurationVar(&c.grace, "grace", 20*time.Second, "on SIGTERM or Ctrl-C, exit within this long, or 1s if that is more")
 }
 
 func (c config) validate() error {

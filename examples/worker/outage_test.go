@@ -67,6 +67,17 @@ func TestWorkerClearsABacklogThatHasFilledRedis(t *testing.T) {
 	eventually(t, "both results", func() bool { return r.client.XLen(t.Context(), r.key("done")).Val() == 2 })
 }
 
+func TestDrainEndsWhileRedisHangs(t *testing.T) {
+	r := newRig(t)
+	// With no timeouts of go-redis's own, only the grace can end the drain.
+	worker, _, _ := r.busyWorker("-grace=1s", "-redis", r.url()+"?read_timeout=1h&write_timeout=1h&pool_timeout=1h")
+	r.server.signal(syscall.SIGSTOP)
+	worker.signal(syscall.SIGTERM)
+	worker.requireExit(1)
+	worker.requireOutput("is left for another worker to reclaim: " + errNoAnswer.Error())
+	r.server.signal(syscall.SIGCONT)
+}
+
 // Ctrl-C on "worker work 2>&1 | tee log" ends the reader as well.
 func TestDrainOutlivesTheReaderOfItsLog(t *testing.T) {
 	r, site := newRig(t), newSite(t)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -17,17 +18,26 @@ import (
 // jobs. It does not follow the lease, so workers with different leases can mix.
 const tick = 250 * time.Millisecond
 
+// A drain must leave time to hand jobs back and to exit.
+const (
+	minDrain    = time.Second // a claim that is under way takes a tick of it
+	maxHandBack = 2 * time.Second
+	exitTime    = 100 * time.Millisecond
+)
+
 var (
 	errWorkerLost = errors.New("its worker stopped renewing it")
 	errDrained    = errors.New("its worker is shutting down")
+	errNoAnswer   = errors.New("no answer from Redis by the end of the drain")
 )
 
 // A worker runs a queue's jobs. Its greenlets share these fields with no lock.
 type worker struct {
 	config
-	queue   *queue
-	pool    *greenlet.Pool
-	running map[string]*greenlet.Greenlet // tasks by entry, until they are settled
+	queue    *queue
+	pool     *greenlet.Pool
+	running  map[string]*greenlet.Greenlet // tasks by entry, until they are settled
+	patience context.Context               // done once a drain can wait for Redis no longer
 
 	firstBeat, lastBeat time.Time // of the present unbroken run of heartbeats
 	lastReclaim         time.Time
@@ -36,7 +46,9 @@ type worker struct {
 
 // work runs jobs until a signal comes, and then drains.
 func work(q *queue, c config) error {
-	w := &worker{config: c, queue: q, pool: greenlet.NewPool(c.size), running: map[string]*greenlet.Greenlet{}}
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	w := &worker{config: c, queue: q, pool: greenlet.NewPool(c.size), running: map[string]*greenlet.Greenlet{}, patience: patience}
 	signals := osshim.Notify(os.Interrupt, syscall.SIGTERM)
 	defer signals.Stop()
 	// Ctrl-C also ends whatever reads the log, and that must not cut the drain short.
@@ -49,19 +61,37 @@ func work(q *queue, c config) error {
 	}
 	signals.Stop() // a second signal ends the process, and the leases cover that
 
+	limit := max(w.grace, minDrain)
+	defer time.AfterFunc(limit-exitTime, giveUp).Stop()
+	jobsEnd := timeshim.Now().Add(min(w.grace, limit-min(limit/2, maxHandBack)))
+
 	// The heart stops last, or a job that is finishing would look abandoned.
-	err := errors.Join(greenlet.KillAll(intake), w.drain(), greenlet.KillAll(heart))
+	err := errors.Join(greenlet.KillAll(intake), w.drain(jobsEnd), greenlet.KillAll(heart))
 	if err == nil {
-		_, _ = q.beat(greenlet.Context(), w.name, 0, nil) // failing that, the lease runs out
+		_ = w.shield(w.signOff) // failing that, the lease runs out
 		slog.Info("drained")
 	}
 	return err
 }
 
-// drain gives the running jobs the grace period, and hands back the rest.
-func (w *worker) drain() error {
+func (w *worker) signOff() error {
+	_, err := w.queue.beat(greenlet.Context(), w.name, 0, nil)
+	return err
+}
+
+// shield runs a call to Redis that no kill may cut short, only the end of a drain.
+func (w *worker) shield(call func() error) error {
+	err := greenlet.Shield(func() error { return greenlet.WithContext(w.patience, call) })
+	if err != nil && w.patience.Err() != nil {
+		return errNoAnswer // a failure, which a kill would not be
+	}
+	return err
+}
+
+// drain lets the running jobs go on until end, and hands back the rest.
+func (w *worker) drain(end time.Time) error {
 	slog.Info("draining", "running", w.pool.Len(), "grace", w.grace)
-	expired, err := greenlet.MoveOnAfter(w.grace, w.pool.Join)
+	expired, err := greenlet.MoveOnAfter(end.Sub(timeshim.Now()), w.pool.Join)
 	if !expired {
 		return err
 	}
@@ -76,7 +106,7 @@ func (w *worker) keepFilling() error {
 			return err
 		}
 		// A kill in the middle of a claim would strand its jobs for a lease.
-		if err := greenlet.Shield(w.fill); err != nil {
+		if err := w.shield(w.fill); err != nil {
 			w.complain(err)
 			if err := timeshim.Sleep(tick); err != nil {
 				return err
