@@ -3,18 +3,15 @@ package greenlet
 import (
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/shrink"
 )
 
 // mostFailures bounds the memory of a group that nobody joins.
 const mostFailures = 64
-
-// smallIndex is how many members a group keeps room for once a burst is over.
-const smallIndex = 1024
 
 // Group is a set of greenlets, which drop out as they end. One member's failure
 // leaves the others alone; for all or nothing, use [Scope].
@@ -28,8 +25,7 @@ type Group struct {
 
 	mu       native.Mutex
 	members  list.List[*member] // in the order they came
-	index    map[*Greenlet]*member
-	peak     int                // the most that index has held
+	index    shrink.Map[*Greenlet, *member]
 	hubs     map[*sched.Hub]int // how many members and reservations each has
 	reserved int                // places that a pool has promised; they keep it from being empty
 	joiners  waitQueue
@@ -68,14 +64,11 @@ func (gr *Group) Add(g *Greenlet) {
 func (gr *Group) admit(m *member, reserved bool) {
 	g := m.greenlet
 	gr.mu.Lock()
-	fresh, kill := gr.index[g] == nil, gr.kill
+	fresh, kill := gr.member(g) == nil, gr.kill
 	if fresh {
-		if gr.index == nil {
-			gr.index = make(map[*Greenlet]*member)
-		}
-		gr.index[g], m.node.Value = m, m
+		gr.index.Set(g, m)
+		m.node.Value = m
 		gr.members.PushBack(&m.node)
-		gr.peak = max(gr.peak, len(gr.index))
 		gr.countHub(g.task().Hub(), 1)
 		m.watch = g.task().OnEnd(func(*sched.Task) { gr.bury(m) })
 	}
@@ -98,7 +91,7 @@ func (gr *Group) bury(m *member) {
 	failed := err != nil && !m.private
 
 	gr.mu.Lock()
-	if gr.index[m.greenlet] != m { // Remove came first
+	if gr.member(m.greenlet) != m { // Remove came first
 		gr.mu.Unlock()
 		return
 	}
@@ -132,7 +125,7 @@ func (gr *Group) joined() bool {
 func (gr *Group) Remove(g *Greenlet) bool {
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
-	m := gr.index[g]
+	m := gr.member(g)
 	if m != nil {
 		m.watch.Stop()
 		gr.drop(m)
@@ -144,7 +137,7 @@ func (gr *Group) Remove(g *Greenlet) bool {
 func (gr *Group) Len() int {
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
-	return len(gr.index)
+	return gr.index.Len()
 }
 
 // Members returns the members of the moment, oldest first.
@@ -168,7 +161,7 @@ func (gr *Group) join(reason string) error {
 	caller := sched.Current()
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
-	if gr.index[(*Greenlet)(caller)] != nil {
+	if gr.member((*Greenlet)(caller)) != nil {
 		panic("greenlet: " + reason + " called by a member, which would wait for its own end; join from outside")
 	}
 	if gr.occupied() == 0 {
@@ -219,14 +212,19 @@ func (gr *Group) markKilled(kill error) []*Greenlet {
 }
 
 func (gr *Group) snapshot() []*Greenlet {
-	gs := make([]*Greenlet, 0, len(gr.index))
+	gs := make([]*Greenlet, 0, gr.index.Len())
 	for m := range gr.members.All() {
 		gs = append(gs, m.greenlet)
 	}
 	return gs
 }
 
-func (gr *Group) occupied() int { return len(gr.index) + gr.reserved }
+func (gr *Group) member(g *Greenlet) *member {
+	m, _ := gr.index.Get(g)
+	return m
+}
+
+func (gr *Group) occupied() int { return gr.index.Len() + gr.reserved }
 
 func (gr *Group) countHub(h *sched.Hub, n int) {
 	if gr.hubs == nil {
@@ -250,11 +248,8 @@ func (gr *Group) unreserve() {
 }
 
 func (gr *Group) drop(m *member) {
-	delete(gr.index, m.greenlet)
+	gr.index.Delete(m.greenlet)
 	gr.members.Remove(&m.node)
-	if gr.peak > smallIndex && len(gr.index) < gr.peak/8 { // a map never shrinks by itself
-		gr.index, gr.peak = maps.Collect(maps.All(gr.index)), len(gr.index)
-	}
 	gr.countHub(m.greenlet.task().Hub(), -1)
 	gr.settle()
 }

@@ -90,7 +90,7 @@ func (p *Pool) Add(g *Greenlet) error {
 		panic("greenlet: Pool.Add needs a greenlet, not nil")
 	}
 	p.group.mu.Lock()
-	known := p.group.index[g] != nil
+	known := p.group.member(g) != nil
 	p.group.mu.Unlock()
 	if known {
 		return nil

@@ -65,7 +65,7 @@ func (gr *Group) waitEmpty(reason string) (cancellation error) {
 	caller := Current()
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
-	if gr.index[caller] != nil {
+	if gr.member(caller) != nil {
 		panic("greenlet: a Scope's caller is in its group, and would wait for its own end; add only other greenlets")
 	}
 	for cancellation == nil && gr.occupied() > 0 {

@@ -30,7 +30,8 @@ func serveSlowly(w http.ResponseWriter, req *http.Request) {
 		http.NotFound(w, req)
 		return
 	}
-	if timeshim.Sleep(delay) == nil { // it fails when the client gives up
+	wait := func() error { return timeshim.Sleep(delay) }
+	if greenlet.WithContext(req.Context(), wait) == nil { // it fails when the client gives up
 		_, _ = w.Write(make([]byte, 100_000))
 	}
 }

@@ -109,7 +109,7 @@ func (t *Task) enter(s *scope) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.parent = t.scope
+	s.parent, t.lastFailed = t.scope, nil
 	t.setScope(s)
 }
 

@@ -13,6 +13,9 @@ type Map[K comparable, V any] struct {
 	peak    int // the most that entries has held
 }
 
+// Len returns the number of entries.
+func (m *Map[K, V]) Len() int { return len(m.entries) }
+
 // Get returns the value for key, and whether there is one.
 func (m *Map[K, V]) Get(key K) (V, bool) {
 	value, ok := m.entries[key]

@@ -17,6 +17,6 @@
 // A serving call owns what it is given: by the time it returns, for whatever reason, its socket is
 // closed and its handlers have ended.
 //
-// When a hub's main returns, all its greenlets are killed at once, handlers included. For a graceful
+// When a hub's main returns, its greenlets are killed, handlers included. For a graceful
 // end, call Shutdown first.
 package server
