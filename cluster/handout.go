@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/syncshim"
 )
@@ -94,7 +94,7 @@ func (a *acceptor) pending() (found bool) {
 	question := a.question
 	a.mu.Unlock()
 	defer hold()()
-	_ = sched.Shield(func() (err error) { // fails only in a callback, which cannot accept either
+	_ = core.Shield(func() (err error) { // fails only in a callback, which cannot accept either
 		found, err = question.Get()
 		return err
 	})
@@ -122,7 +122,7 @@ func (o *outlet) Accept() (net.Conn, error) {
 	}
 	defer hold()()
 	var next offer
-	err := sched.Current().BeginIO()
+	err := core.Current().BeginIO()
 	if err == nil {
 		_, err = syncshim.Select(o.hangUp.Into(nil), o.port.handOut.offers.Into(&next))
 	}

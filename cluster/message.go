@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // A letter is a message that waits for the hubs to start.
@@ -83,7 +85,7 @@ func Call[S, R any](c *Cluster[S], to int, fn func(*Node[S]) (R, error)) (result
 		result, err = fn(n)
 		return err
 	})
-	if !started && errors.Is(err, sched.ErrClosed) {
+	if !started && errors.Is(err, fault.ErrClosed) {
 		err = ErrStopped
 	}
 	return result, err
@@ -98,7 +100,7 @@ func CallAll[S, R any](c *Cluster[S], fn func(*Node[S]) (R, error)) ([]R, error)
 	if err := c.awaitHubs(); err != nil {
 		return nil, err
 	}
-	results, calls := make([]R, c.Size()), make([]*sched.Task, c.Size())
+	results, calls := make([]R, c.Size()), make([]*core.Task, c.Size())
 	for i, n := range c.nodes {
 		calls[i] = startCall(n, fn, &results[i])
 	}
@@ -106,12 +108,12 @@ func CallAll[S, R any](c *Cluster[S], fn func(*Node[S]) (R, error)) ([]R, error)
 }
 
 // startCall returns nil if the hub has ended.
-func startCall[S, R any](n *Node[S], fn func(*Node[S]) (R, error), result *R) *sched.Task {
-	t := (*sched.Hub)(n.hub).NewTask(func() (err error) {
+func startCall[S, R any](n *Node[S], fn func(*Node[S]) (R, error), result *R) *core.Task {
+	t := (*core.Hub)(n.hub).NewTask(func() (err error) {
 		*result, err = fn(n)
 		return err
 	})
-	t.Claim()
+	t.Record().Claim()
 	if !t.Start() {
 		return nil
 	}
@@ -119,20 +121,20 @@ func startCall[S, R any](n *Node[S], fn func(*Node[S]) (R, error), result *R) *s
 }
 
 // finishCalls waits for every call to end. If the caller is cancelled it kills them first.
-func finishCalls(calls []*sched.Task) error {
+func finishCalls(calls []*core.Task) error {
 	var failures []error
 	for i, t := range calls {
 		if t == nil {
 			failures = append(failures, ErrStopped)
 			continue
 		}
-		if cause := t.Wait("cluster.CallAll"); cause != nil {
+		if cause := wait.For(t, "cluster.CallAll"); cause != nil {
 			for _, rest := range calls[i:] {
 				if rest != nil {
 					rest.Kill(cause)
 				}
 			}
-			_ = greenlet.Shield(func() error { return t.Wait("cluster.CallAll") }) // cannot fail behind a shield
+			_ = greenlet.Shield(func() error { return wait.For(t, "cluster.CallAll") }) // cannot fail behind a shield
 		}
 		if err := t.TakeErr(); err != nil {
 			failures = append(failures, err)
@@ -155,8 +157,8 @@ func (c *Cluster[S]) check(to int, hasFunc bool) error {
 
 // awaitHubs returns nil if the cluster is running and the caller is able to wait for it.
 func (c *Cluster[S]) awaitHubs() error {
-	if sched.InHub() && !sched.Current().IsGreenlet() {
-		return sched.ErrCannotBlock
+	if core.Current().InCallback() {
+		return fault.ErrCannotBlock
 	}
 	if c.phase.Load() == starting {
 		defer hold()()
@@ -167,7 +169,7 @@ func (c *Cluster[S]) awaitHubs() error {
 	if c.phase.Load() == ended {
 		return ErrStopped
 	}
-	return sched.Checkpoint()
+	return core.Current().Checkpoint()
 }
 
 // open delivers the early messages, ahead of any later one.
@@ -193,7 +195,7 @@ func (c *Cluster[S]) refuseMessages() (unsent int) {
 
 // hold keeps the caller's hub, if any, from taking a wait for another thread as a deadlock.
 func hold() (release func()) {
-	if h := sched.CurrentHub(); h != nil {
+	if h := core.CurrentHub(); h != nil {
 		return h.Hold()
 	}
 	return func() {}

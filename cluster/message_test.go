@@ -9,11 +9,11 @@ import (
 	"github.com/greenhub/greenhub/cluster"
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func TestMessagesKeepTheirOrder(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		c := newCluster(t, cluster.Config{}, opts)
 		want := []int{-1}
 		wantErr(t, c.Broadcast(func(n *node) { n.State = append(n.State, -1) }), nil)
@@ -44,7 +44,7 @@ func TestMessagesKeepTheirOrder(t *testing.T) {
 }
 
 func TestEveryAcceptedMessageRunsDespiteAStop(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		c := newCluster(t, cluster.Config{}, opts)
 		var accepted, ran atomic.Int64
 		var relay func(*node)
@@ -73,7 +73,7 @@ func TestEveryAcceptedMessageRunsDespiteAStop(t *testing.T) {
 }
 
 func TestHubsCallEachOtherAtOnce(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		c := newCluster(t, cluster.Config{}, opts)
 		wantErr(t, c.Run(t.Context(), func(n *node) error {
 			for to := range hubs {
@@ -91,7 +91,7 @@ func TestHubsCallEachOtherAtOnce(t *testing.T) {
 }
 
 func TestCallsFailWithTheirFunctionOrCaller(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		c := newCluster(t, cluster.Config{}, opts)
 		start(t, c, (*node).WaitStop)
 		got, err := cluster.CallAll(c, func(n *node) (int, error) {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 var errZeroNode = errors.New("cluster: the Node is nil or zero; use the one that main was given")
@@ -63,7 +65,7 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 	if port == nil || srv == nil {
 		return errors.New("cluster: Serve needs a port and a server, not nil; see cluster.Listen and server.Stream")
 	}
-	if !sched.Current().IsGreenlet() || hub.Current() != n.hub {
+	if !core.Current().IsGreenlet() || hub.Current() != n.hub {
 		return fmt.Errorf("cluster: Serve called outside the greenlets of hub %d; call it in main, on the Node that main was given", n.index)
 	}
 	stopping := &n.cluster.stopping
@@ -77,12 +79,12 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 	defer l.Close()
 
 	// In a greenlet of its own, since a server whose caller is killed kills its handlers.
-	serving := sched.CurrentHub().NewChild(func() error { return srv.Serve(l) })
-	serving.Claim()
+	serving := core.CurrentHub().NewChild(func() error { return srv.Serve(l) })
+	serving.Record().Claim()
 	serving.Start()
-	interrupted := sched.WithCancel(func(cancel func(error)) error {
-		defer stopping.OnReady(func() { cancel(sched.KillError(ErrStopped)) })()
-		return serving.Wait("cluster.Serve")
+	interrupted := core.WithCancel(func(cancel func(error)) error {
+		defer stopping.OnReady(func() { cancel(fault.KillError(ErrStopped)) })()
+		return wait.For(serving, "cluster.Serve")
 	})
 	if interrupted == nil {
 		return serving.TakeErr()
@@ -93,7 +95,7 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 	return greenlet.Shield(func() error {
 		_ = greenlet.Yield() // so that Serve has begun: a later one would not serve the backlog
 		overrun := srv.Shutdown(n.cluster.grace)
-		_ = serving.Wait("cluster.Serve, for its server to end") // cannot fail behind a shield
+		_ = wait.For(serving, "cluster.Serve, for its server to end") // cannot fail behind a shield
 		return errors.Join(interrupted, overrun, serving.TakeErr())
 	})
 }

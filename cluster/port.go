@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -84,7 +84,7 @@ func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*P
 func bindAgain(listen func(context.Context) (net.Listener, error)) (net.Listener, error) {
 	l, err := listen(context.Background())
 	if errors.Is(err, errors.ErrUnsupported) {
-		return sched.Detach("Listen", listen)
+		return wait.Detach("Listen", listen)
 	}
 	return l, err
 }

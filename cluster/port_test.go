@@ -15,7 +15,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/syncshim"
@@ -25,10 +25,10 @@ import (
 func eachPort(t *testing.T, body func(t *testing.T, port *cluster.Port, opts []hub.Option)) {
 	for _, way := range []string{"default", "handout", "unix"} {
 		t.Run(way, func(t *testing.T) {
-			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+			testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 				network, address := "tcp", "127.0.0.1:0"
 				if way == "unix" {
-					matrix.NeedNetwork(t, "unix")
+					testkit.NeedNetwork(t, "unix")
 					dir, err := os.MkdirTemp("", "") //nolint:usetesting // t.TempDir is too long for a socket
 					wantErr(t, err, nil)
 					defer func() { wantErr(t, os.Remove(dir), nil) }() // fails if the socket was left

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/engine"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -41,7 +43,7 @@ func (c *Cluster[S]) Run(ctx context.Context, main func(*Node[S]) error) error {
 	case c.used.Swap(true):
 		return errors.New("cluster: Run called twice; make another cluster with cluster.New")
 	}
-	_, err := sched.Detach("cluster.Run", func(caller context.Context) (struct{}, error) {
+	_, err := wait.Detach("cluster.Run", func(caller context.Context) (struct{}, error) {
 		r := &run[S]{Cluster: c, exited: make([]bool, c.Size())}
 		r.exits, r.results = make(chan outcome, c.Size()), make(chan outcome, c.Size())
 		if r.startHubs() {
@@ -102,12 +104,12 @@ func (r *run[S]) startHubs() bool {
 
 // runMains returns when every main has, or has had its time.
 func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error) {
-	mains := make([]*sched.Task, r.Size())
+	mains := make([]*core.Task, r.Size())
 	for i, n := range r.nodes {
-		t := (*sched.Hub)(n.hub).NewTask(func() error { return main(n) })
+		t := (*core.Hub)(n.hub).NewTask(func() error { return main(n) })
 		t.SetName("cluster main")
 		t.Dismiss() // Run returns it
-		t.OnEnd(func(*sched.Task) { r.results <- outcome{index: i, err: t.Err(), killed: t.Failure() == nil} })
+		t.OnEnd(func(*core.Task) { r.results <- outcome{index: i, err: t.Err(), killed: t.Failure() == nil} })
 		t.Start()
 		mains[i] = t
 	}
@@ -188,13 +190,7 @@ func (r *run[S]) fail(o outcome) {
 
 // hubGrace returns what the options make of hub.WithGrace.
 func (r *run[S]) hubGrace() time.Duration {
-	config := sched.DefaultConfig()
-	for _, apply := range r.options {
-		if apply != nil { // hub.Run reports it
-			apply(&config)
-		}
-	}
-	return config.Grace
+	return engine.Configure(r.options).Core.Grace
 }
 
 // sum does not overflow, since the longest duration is a common way to say no limit.

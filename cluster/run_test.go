@@ -12,8 +12,8 @@ import (
 	"github.com/greenhub/greenhub/cluster"
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func TestEachCoreGetsAHubAndItsState(t *testing.T) {
@@ -35,7 +35,7 @@ func TestEachCoreGetsAHubAndItsState(t *testing.T) {
 }
 
 func TestEveryWayToStopEndsEveryHub(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		for _, way := range []string{"failure", "panic", "context", "Stop"} {
 			ctx, cancel := context.WithCancel(t.Context())
 			c := cluster.New[[]int](cluster.Config{Hubs: hubs, HubOptions: append(opts, hub.WithErrorHandler(func(error) {}))}, nil)
@@ -73,7 +73,7 @@ func TestEveryWayToStopEndsEveryHub(t *testing.T) {
 }
 
 func TestRunInAGreenletParksAndHeedsATimeout(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c := newCluster(t, cluster.Config{}, nil)
 		wantErr(t, greenlet.Timeout(5*time.Millisecond, func() error {
 			return c.Run(t.Context(), (*node).WaitStop)

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func TestRedisClient(t *testing.T) { testClient(t, "Redis", startRedis(t), 4) }
@@ -25,7 +25,7 @@ func testClient(t *testing.T, prefix, url string, passes int) {
 
 func startRedis(t *testing.T) (url string) {
 	t.Helper()
-	program, password := matrix.NeedProgram(t, "redis-server"), rand.Text()
+	program, password := testkit.NeedProgram(t, "redis-server"), rand.Text()
 	address := newServerHome(t).serve(t, func(port string) []string {
 		return []string{program, "--bind", loopback, "--port", port, "--requirepass", password, "--save", ""}
 	})
@@ -56,5 +56,5 @@ func postgresProgram(t *testing.T, name string) string {
 			return found[len(found)-1]
 		}
 	}
-	return matrix.NeedProgram(t, name)
+	return testkit.NeedProgram(t, name)
 }

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 const modulePath = "github.com/greenhub/greenhub"
@@ -62,7 +62,7 @@ func TestRootModuleReplacesNothing(t *testing.T) {
 // TestRelease publishes the checkout, and then does what the README tells a new user to do. Every
 // module comes from this machine, into a module cache of the test's own.
 func TestRelease(t *testing.T) {
-	matrix.NeedProgram(t, "git")
+	testkit.NeedProgram(t, "git")
 	runGo(t, "-C", "..", "mod", "download")
 	downloaded := "file://" + strings.TrimSpace(string(runGo(t, "env", "GOMODCACHE"))) + "/cache/download"
 	flags := os.Getenv("GOFLAGS") + " -modcacherw" // other flags would compile everything again

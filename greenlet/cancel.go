@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 )
 
 // Timeout calls fn and returns its error. Once d has passed, fn's blocking
@@ -14,7 +15,7 @@ import (
 // Timeouts nest, and work on plain goroutines too.
 func Timeout(d time.Duration, fn func() error) error {
 	checkFunc("Timeout", fn != nil)
-	_, err := sched.Timeout(d, false, fn)
+	_, err := core.Timeout(d, false, fn)
 	return err
 }
 
@@ -24,8 +25,8 @@ func Timeout(d time.Duration, fn func() error) error {
 // that succeed, however late, do not count.
 func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
 	checkFunc("MoveOnAfter", fn != nil)
-	expired, err = sched.Timeout(d, false, fn)
-	if expired && sched.IsTimeout(err) {
+	expired, err = core.Timeout(d, false, fn)
+	if expired && fault.IsTimeout(err) {
 		err = nil
 	}
 	return expired, err
@@ -36,13 +37,13 @@ func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
 // leaves the caller's descendants alone until the caller has ended.
 func Shield(fn func() error) error {
 	checkFunc("Shield", fn != nil)
-	return sched.Shield(fn)
+	return core.Shield(fn)
 }
 
 // ShieldFor is [Shield] with a [Timeout] of its own, so that clean-up ends.
 func ShieldFor(d time.Duration, fn func() error) error {
 	checkFunc("ShieldFor", fn != nil)
-	_, err := sched.Timeout(d, true, fn)
+	_, err := core.Timeout(d, true, fn)
 	return err
 }
 
@@ -55,7 +56,7 @@ func WithContext(ctx context.Context, fn func() error) error {
 		panic("greenlet: WithContext needs a context, not nil; use context.Background")
 	}
 	checkFunc("WithContext", fn != nil)
-	return sched.WithContext(ctx, fn)
+	return core.WithContext(ctx, fn)
 }
 
 // Context returns a context for code that takes one. It is done when the caller
@@ -63,8 +64,8 @@ func WithContext(ctx context.Context, fn func() error) error {
 // [Timeout], [Shield] or [WithContext], or else the greenlet, ends. Its
 // [context.Cause] is the cancellation, and its values are the nearest
 // WithContext's. On a virtual clock it reports no deadline.
-func Context() context.Context { return sched.Current().Context() }
+func Context() context.Context { return core.Current().Context() }
 
 // Cancelled returns why the caller should stop, or nil. It reads the clock and
 // never switches, so a long computation can poll it.
-func Cancelled() error { return sched.Current().Cancelled() }
+func Cancelled() error { return core.Current().Cancelled() }

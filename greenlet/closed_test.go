@@ -7,13 +7,13 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 // A deferred Kill and Close both land before the victim runs, and a socket
 // reports the close first.
 func TestClosedSocketCountsAsKillOnlyAfterAKill(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		accept := func() error {
 			_ = greenlet.Yield()
 			return fmt.Errorf("accept: %w", net.ErrClosed)

@@ -10,7 +10,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -42,7 +42,7 @@ func TestWithContextCancelsBlockingCalls(t *testing.T) {
 }
 
 func TestWithContextOnVirtualTime(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		ctx, cancel := context.WithCancel(t.Context())
 		timeshim.AfterFunc(time.Second, cancel)
 		wantErr(t, greenlet.WithContext(ctx, sleeper(time.Hour)), context.Canceled)
@@ -67,7 +67,7 @@ func TestContextEndsOnAStalledHub(t *testing.T) {
 		defer cancel()
 		wantErr(t, greenlet.WithContext(ctx, stallUntilDone), context.DeadlineExceeded)
 	})
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		g := greenlet.Spawn(func() error {
 			time.AfterFunc(time.Millisecond, greenlet.Current().Kill)
 			return stallUntilDone()
@@ -77,7 +77,7 @@ func TestContextEndsOnAStalledHub(t *testing.T) {
 }
 
 func TestContextTellsErrAndCause(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		root := greenlet.Context()
 		_ = greenlet.Timeout(time.Hour, func() error {
 			child, cancel := context.WithCancel(greenlet.Context())
@@ -111,7 +111,7 @@ func TestContextEndsWithItsScope(t *testing.T) {
 		wantErr(t, greenlet.Timeout(time.Hour, keep), nil)
 		wantErr(t, ctx.Err(), context.Canceled)
 	})
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		wantErr(t, greenlet.Spawn(keep).Join(), nil)
 		wantErr(t, ctx.Err(), context.Canceled)
 	})
@@ -142,7 +142,7 @@ func TestContextCarriesValuesAndTheEarliestDeadline(t *testing.T) {
 			})
 		})
 	})
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		wantErr(t, hub.Current().DoContext(ctx, func() error { inherits(t); return nil }), nil)
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -29,7 +29,7 @@ func TestPanicAndGoexitEndOneGreenlet(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+			testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 				var tr trace
 				reports := reported(t, opts, func() {
 					bystander := greenlet.Spawn(sleeper(time.Hour))
@@ -88,7 +88,7 @@ func TestWhatReachesTheErrorHandler(t *testing.T) {
 		"Canceled and failure": {afterKill(func(error) error { return errors.Join(context.Canceled, errBoom) }), 1},
 		"panic with a kill":    {afterKill(func(kill error) error { panic(kill) }), 1},
 	}
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		for name, c := range cases {
 			reports := reported(t, opts, func() { c.start(); wantErr(t, timeshim.Sleep(time.Hour), nil) })
 			want(t, name+": reports", len(reports), c.reports)
@@ -97,7 +97,7 @@ func TestWhatReachesTheErrorHandler(t *testing.T) {
 }
 
 func TestReportNamesTheGreenlet(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		reports := reported(t, opts, func() {
 			greenlet.Spawn(func() error { return errBoom }).SetName("worker")
 			wantErr(t, greenlet.Yield(), nil)

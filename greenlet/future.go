@@ -1,5 +1,7 @@
 package greenlet
 
+import "github.com/greenhub/greenhub/internal/wait"
+
 // Future is a greenlet that computes a value.
 type Future[T any] struct {
 	*Greenlet
@@ -18,7 +20,7 @@ func Async[T any](fn func() (T, error)) *Future[T] {
 		return err
 	})
 	f.Greenlet = (*Greenlet)(t)
-	t.Keep()
+	t.Record().Keep()
 	t.Start()
 	return f
 }
@@ -26,7 +28,7 @@ func Async[T any](fn func() (T, error)) *Future[T] {
 // Get parks until the greenlet ends, and returns its value and outcome. If the
 // caller is killed or timed out first, Get returns that and leaves it running.
 func (f *Future[T]) Get() (T, error) {
-	if err := f.task().Join("Future.Get"); err != nil {
+	if err := wait.Join(f.task(), "Future.Get"); err != nil {
 		var zero T
 		return zero, err
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // The errors of a cancelled call, the same values as package hub's.
@@ -26,10 +26,12 @@ var (
 )
 
 // Greenlet is a task of a hub. Any goroutine may call its methods.
-type Greenlet sched.Task
+type Greenlet opaque
 
-func (g *Greenlet) task() *sched.Task {
-	t := (*sched.Task)(g)
+type opaque = core.Task
+
+func (g *Greenlet) task() *core.Task {
+	t := (*core.Task)(g)
 	if t.Hub() == nil {
 		panic("greenlet: a nil or zero Greenlet cannot be used; get one from Spawn, or from Current inside a greenlet")
 	}
@@ -56,8 +58,8 @@ func SpawnLater(d time.Duration, fn func() error) *Greenlet {
 	return (*Greenlet)(t)
 }
 
-func newTask(caller string, fn func() error) *sched.Task {
-	h := sched.CurrentHub()
+func newTask(caller string, fn func() error) *core.Task {
+	h := core.CurrentHub()
 	if h == nil {
 		panic("greenlet: " + caller + " called outside a hub; wrap the caller in hub.Run, or use Hub.Do")
 	}
@@ -73,7 +75,7 @@ func checkFunc(caller string, given bool) {
 
 // Current returns the calling greenlet; nil in a callback or outside a hub.
 func Current() *Greenlet {
-	if t := sched.Current(); t.IsGreenlet() {
+	if t := core.Current(); t.IsGreenlet() {
 		return (*Greenlet)(t)
 	}
 	return nil
@@ -82,7 +84,7 @@ func Current() *Greenlet {
 // Yield lets every ready greenlet run before it returns. It fails if the caller
 // is already killed or timed out; what comes meanwhile fails the next call. The
 // 100th Yield or Sleep in a row to fail panics, since a loop is ignoring the error.
-func Yield() error { return sched.Current().Yield() }
+func Yield() error { return core.Current().Yield() }
 
 // Kill makes g's blocking calls fail with [ErrKilled] from now on. It never
 // switches: follow it with [Greenlet.Wait] to see g end. A greenlet killed before

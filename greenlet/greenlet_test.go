@@ -8,12 +8,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestSpawnQueuesInOrderWithoutSwitching(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		var tr trace
 		twice := func(name string) *greenlet.Greenlet {
 			return greenlet.Spawn(func() error {
@@ -31,7 +31,7 @@ func TestSpawnQueuesInOrderWithoutSwitching(t *testing.T) {
 }
 
 func TestSpawnLaterStartsByDeadlineThenByCreation(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		var tr trace
 		wantErr(t, greenlet.JoinAll(
 			greenlet.SpawnLater(time.Hour, tr.step("late1")),
@@ -47,7 +47,7 @@ func TestSpawnLaterStartsByDeadlineThenByCreation(t *testing.T) {
 
 func TestIdentity(t *testing.T) {
 	want(t, "Current outside a hub", greenlet.Current(), nil)
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		var inGreenlet *greenlet.Greenlet
 		inCallback := greenlet.Current()
 		hub.Microtask(func() { inCallback = greenlet.Current() })
@@ -69,7 +69,7 @@ func TestMisuseNamesItsCure(t *testing.T) {
 	wantPanic(t, "SpawnLater called outside a hub", func() { greenlet.SpawnLater(0, nothing) })
 	wantPanic(t, "Async called outside a hub", func() { greenlet.Async(func() (int, error) { return 0, nil }) })
 	wantPanic(t, "needs a context", func() { _ = greenlet.WithContext(nil, nothing) }) //nolint:staticcheck // the misuse under test
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		wantPanic(t, "Spawn needs a function", func() { greenlet.Spawn(nil) })
 		wantPanic(t, "Async needs a function", func() { greenlet.Async[int](nil) })
 		wantPanic(t, "Link needs a function", func() { greenlet.Current().Link(nil) })
@@ -79,7 +79,7 @@ func TestMisuseNamesItsCure(t *testing.T) {
 }
 
 func TestFuture(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		f := greenlet.Async(func() (int, error) { return 7, errors.Join(timeshim.Sleep(time.Hour), errBoom) })
 		wantErr(t, greenlet.Timeout(time.Second, func() error {
 			value, err := f.Get()
@@ -96,7 +96,7 @@ func TestFuture(t *testing.T) {
 }
 
 func TestCallbacksCannotBlock(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		g := parked(t)
 		var errs []error
 		hub.Microtask(func() {
@@ -112,7 +112,7 @@ func TestCallbacksCannotBlock(t *testing.T) {
 }
 
 func TestSwitchingDoesNotAllocate(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		greenlet.Spawn(func() error {
 			for {
 				if err := timeshim.Sleep(time.Second); err != nil {

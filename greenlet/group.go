@@ -3,15 +3,22 @@ package greenlet
 import (
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/shrink"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
-// mostFailures bounds the memory of a group that nobody joins.
-const mostFailures = 64
+const (
+	// mostFailures bounds the memory of a group that nobody joins.
+	mostFailures = 64
+	// joinPatience is how long a failure waits for a Join to return it.
+	joinPatience = 250 * time.Millisecond
+)
 
 // Group is a set of greenlets, which drop out as they end. One member's failure
 // leaves the others alone; for all or nothing, use [Scope].
@@ -20,26 +27,26 @@ const mostFailures = 64
 // goroutine may call its methods, and its members may belong to several hubs.
 type Group struct {
 	// Fixed before the group is shared.
-	vacated func()      // a pool's: called under mu when a place comes free
-	failed  func(error) // a scope's: called outside mu for each failure
+	pool   *Pool       // whose group this is, if any
+	failed func(error) // a scope's: called outside mu for each failure
 
 	mu       native.Mutex
 	members  list.List[*member] // in the order they came
 	index    shrink.Map[*Greenlet, *member]
-	hubs     map[*sched.Hub]int // how many members and reservations each has
-	reserved int                // places that a pool has promised; they keep it from being empty
-	joiners  waitQueue
-	failures []*sched.Task // members that have failed since the last Join
-	unkept   int           // failures beyond mostFailures
-	kill     error         // what newcomers are killed with, until the group is empty
-	over     bool          // its Scope has returned
-	sealed   bool          // kill stays for good
+	hubs     map[*core.Hub]int // how many members and reservations each has
+	reserved int               // places that a pool has promised; they keep it from being empty
+	joiners  wait.Queue[error] // each is given the failures
+	failures []*core.Task      // members that have failed since the last Join
+	unkept   int               // failures beyond mostFailures
+	kill     error             // what newcomers are killed with, until the group is empty
+	over     bool              // its Scope has returned
+	sealed   bool              // kill stays for good
 }
 
 type member struct {
 	greenlet *Greenlet
 	node     list.Node[*member]
-	watch    *sched.Watch
+	watch    *core.Watch
 	private  bool // its outcome is someone else's to deliver
 }
 
@@ -70,7 +77,7 @@ func (gr *Group) admit(m *member, reserved bool) {
 		m.node.Value = m
 		gr.members.PushBack(&m.node)
 		gr.countHub(g.task().Hub(), 1)
-		m.watch = g.task().OnEnd(func(*sched.Task) { gr.bury(m) })
+		m.watch = g.task().OnEnd(func(*core.Task) { gr.noteEnd(m) })
 	}
 	if reserved {
 		gr.unreserve()
@@ -78,14 +85,14 @@ func (gr *Group) admit(m *member, reserved bool) {
 	gr.mu.Unlock()
 
 	if fresh && m.watch == nil {
-		gr.bury(m)
+		gr.noteEnd(m)
 	} else if kill != nil {
 		g.KillCause(kill)
 	}
 }
 
-// bury takes note of m's outcome and drops it.
-func (gr *Group) bury(m *member) {
+// noteEnd takes note of m's outcome and drops it.
+func (gr *Group) noteEnd(m *member) {
 	t := m.greenlet.task()
 	err := t.Failure()
 	failed := err != nil && !m.private
@@ -101,10 +108,10 @@ func (gr *Group) bury(m *member) {
 		gr.unkept++
 	case gr.failed != nil && !gr.over:
 		gr.failures = append(gr.failures, t)
-		t.Claim()
+		t.Record().Claim()
 	default:
 		gr.failures = append(gr.failures, t)
-		t.HoldBriefly(gr.joined)
+		gr.hold(t)
 	}
 	gr.drop(m)
 	gr.mu.Unlock()
@@ -114,10 +121,23 @@ func (gr *Group) bury(m *member) {
 	}
 }
 
+// hold keeps t's failure from the error handler for joinPatience. The hub of a test,
+// where a report is fatal, waits for a Join that is under way by then.
+func (gr *Group) hold(t *core.Task) {
+	h, release := t.Hub(), t.Record().Hold()
+	timer := h.NewTimer(nil, func() {
+		if !h.Config().PatientJoins || !gr.joined() {
+			release()
+		}
+	})
+	timer.Reset(joinPatience)
+	t.Record().OnSettle(func() { timer.Stop() })
+}
+
 func (gr *Group) joined() bool {
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
-	return !gr.joiners.empty()
+	return gr.joiners.Len() > 0
 }
 
 // Remove takes g out of the group and leaves it running. It reports whether g
@@ -158,7 +178,7 @@ func (gr *Group) Members() []*Greenlet {
 func (gr *Group) Join() error { return gr.join("Group.Join") }
 
 func (gr *Group) join(reason string) error {
-	caller := sched.Current()
+	caller := core.Current()
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
 	if gr.member((*Greenlet)(caller)) != nil {
@@ -167,7 +187,7 @@ func (gr *Group) join(reason string) error {
 	if gr.occupied() == 0 {
 		return joinErrors(gr.takeFailures())
 	}
-	failures, cancellation := gr.wait(&gr.joiners, reason)
+	failures, cancellation := gr.joiners.Wait(&gr.mu, reason, gr.waitKind(), nil)
 	if cancellation != nil {
 		return joinErrors(append(gr.takeFailures(), cancellation))
 	}
@@ -184,13 +204,16 @@ func (gr *Group) join(reason string) error {
 func (gr *Group) Kill() { gr.KillCause(nil) }
 
 // KillCause is Kill with an error that matches cause as well as [ErrKilled].
-func (gr *Group) KillCause(cause error) { gr.condemn(cause, false) }
+func (gr *Group) KillCause(cause error) { gr.killAll(cause, false) }
 
-func (gr *Group) condemn(cause error, forGood bool) {
-	kill := sched.KillError(cause)
+func (gr *Group) killAll(cause error, forGood bool) {
+	kill := fault.KillError(cause)
 	gr.mu.Lock()
 	gr.sealed = gr.sealed || forGood
 	victims := gr.markKilled(kill)
+	if gr.pool != nil {
+		victims = append(gr.pool.noteKill(kill), victims...)
+	}
 	gr.mu.Unlock()
 	for _, g := range victims {
 		g.KillCause(kill)
@@ -200,7 +223,7 @@ func (gr *Group) condemn(cause error, forGood bool) {
 // The methods below need mu held.
 
 // markKilled returns the members, for the caller to kill once it has let go of
-// mu: one that has not started is buried inside the kill.
+// mu: one that has not started ends inside the kill.
 func (gr *Group) markKilled(kill error) []*Greenlet {
 	if gr.kill != nil {
 		return nil // each was killed then, or as it came
@@ -226,9 +249,9 @@ func (gr *Group) member(g *Greenlet) *member {
 
 func (gr *Group) occupied() int { return gr.index.Len() + gr.reserved }
 
-func (gr *Group) countHub(h *sched.Hub, n int) {
+func (gr *Group) countHub(h *core.Hub, n int) {
 	if gr.hubs == nil {
-		gr.hubs = make(map[*sched.Hub]int)
+		gr.hubs = make(map[*core.Hub]int)
 	}
 	if gr.hubs[h] += n; gr.hubs[h] == 0 {
 		delete(gr.hubs, h)
@@ -236,14 +259,14 @@ func (gr *Group) countHub(h *sched.Hub, n int) {
 }
 
 // reserve holds a place for a caller in h, who must admit or unreserve.
-func (gr *Group) reserve(h *sched.Hub) {
+func (gr *Group) reserve(h *core.Hub) {
 	gr.reserved++
 	gr.countHub(h, 1)
 }
 
 func (gr *Group) unreserve() {
 	gr.reserved--
-	gr.countHub(sched.CurrentHub(), -1)
+	gr.countHub(core.CurrentHub(), -1)
 	gr.settle()
 }
 
@@ -259,13 +282,13 @@ func (gr *Group) settle() {
 	if gr.occupied() == 0 && !gr.sealed {
 		gr.kill = nil
 	}
-	if gr.vacated != nil {
-		gr.vacated()
+	if gr.pool != nil {
+		gr.pool.handOver()
 	}
-	if gr.occupied() > 0 || gr.joiners.empty() {
+	if gr.occupied() > 0 || gr.joiners.Len() == 0 {
 		return
 	}
-	if gr.joiners.wakeAll(joinErrors(gr.listFailures())) && gr.failed == nil {
+	if gr.joiners.ServeAll(joinErrors(gr.listFailures())) && gr.failed == nil {
 		gr.forgetFailures() // or else they were all cancelled, and will take them
 	}
 }
@@ -295,13 +318,10 @@ func (gr *Group) takeFailures() []error {
 	return gr.listFailures()
 }
 
-// wait parks the caller in q, letting go of mu meanwhile.
-func (gr *Group) wait(q *waitQueue, reason string) (verdict, cancellation error) {
-	return q.wait(&gr.mu, reason, gr.spansHubs(), false)
+// waitKind is Outside if a hub other than the caller's has a member.
+func (gr *Group) waitKind() core.WaitKind {
+	return waitKind(gr.hubs[core.CurrentHub()] < gr.occupied())
 }
-
-// spansHubs reports whether a hub other than the caller's has a member.
-func (gr *Group) spansHubs() bool { return gr.hubs[sched.CurrentHub()] < gr.occupied() }
 
 // joinErrors is [errors.Join], except that it leaves a single error as it is.
 func joinErrors(errs []error) error {

@@ -11,7 +11,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -154,7 +154,7 @@ func TestKillBeforeStartInGroupsAndPools(t *testing.T) {
 func TestGroupFromOutside(t *testing.T) {
 	for name, outside := range outsiders {
 		t.Run(name, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				var group greenlet.Group
 				group.Spawn(sleeper(2 * time.Millisecond))
 				wantErr(t, outside(group.Join), nil)

@@ -11,12 +11,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestWaitAvailableWakesNoCrowd(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		const n = 200
 		pool := greenlet.NewPool(1)
 		var all greenlet.Group
@@ -47,7 +47,7 @@ type countingError struct {
 func (e countingError) Unwrap() error { *e.walks++; return e.error }
 
 func TestChainOfWrappedErrorsIsWalkedLinearly(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		const depth = 200
 		walks := 0
 		var descend func(n int) error
@@ -75,7 +75,7 @@ type countingContext struct {
 func (c countingContext) Err() error { c.asked.Add(1); return c.Context.Err() }
 
 func TestContextsOnAVirtualClockEndOnTimeWithoutAScanEachTurn(t *testing.T) {
-	if !matrix.InChild(t) { // other tests' goroutines would call for scans
+	if !testkit.InChild(t) { // other tests' goroutines would call for scans
 		return
 	}
 	runtime.GOMAXPROCS(1) // so that giving way is sure to run the goroutine with the news

@@ -5,17 +5,19 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Wait parks until g ends. It fails only if the caller is killed or timed out
 // first, which leaves g running. A failure of g's that [Greenlet.Err] has not taken
 // by the caller's end goes to the hub's error handler.
-func (g *Greenlet) Wait() error { return g.task().Wait("Greenlet.Wait") }
+func (g *Greenlet) Wait() error { return wait.For(g.task(), "Greenlet.Wait") }
 
 // Join is [Greenlet.Wait], then [Greenlet.Err].
 func (g *Greenlet) Join() error {
-	if err := g.task().Join("Greenlet.Join"); err != nil {
+	if err := wait.Join(g.task(), "Greenlet.Join"); err != nil {
 		return err
 	}
 	return g.Err()
@@ -27,16 +29,31 @@ func (g *Greenlet) Join() error {
 // else on a plain goroutine.
 func (g *Greenlet) Link(fn func(*Greenlet)) {
 	checkFunc("Link", fn != nil)
-	g.task().Link(func() { fn(g) })
+	g.link(fn)
 }
 
 // AfterEnd is [Greenlet.Link] with a way to unlink. stop reports whether it
 // kept fn from running, which it can until g ends.
 func (g *Greenlet) AfterEnd(fn func(*Greenlet)) (stop func() bool) {
 	checkFunc("AfterEnd", fn != nil)
-	watch := g.task().Link(func() { fn(g) })
+	watch := g.link(fn)
 	var stopped atomic.Bool
 	return func() bool { return !stopped.Swap(true) && watch.Stop() }
+}
+
+// link returns nil if g has ended. If its hub has too, fn runs where the caller does.
+func (g *Greenlet) link(fn func(*Greenlet)) *core.Watch {
+	h, body := g.task().Hub(), func() error { fn(g); return nil }
+	link := h.NewTask(body)
+	watch := g.task().OnEnd(func(*core.Task) { link.StartAnyway(true) })
+	switch here := core.CurrentHub(); {
+	case watch != nil || link.StartAnyway(h == here):
+	case here != nil:
+		here.NewTask(body).StartAnyway(true)
+	default:
+		native.Go(func() { fn(g) })
+	}
+	return watch
 }
 
 // OnReady makes g a [Waitable] that is ready once it has ended. notify is a
@@ -44,11 +61,11 @@ func (g *Greenlet) AfterEnd(fn func(*Greenlet)) (stop func() bool) {
 // to the hub's error handler.
 func (g *Greenlet) OnReady(notify func()) (stop func()) {
 	checkFunc("OnReady", notify != nil)
-	return g.onEnd(func() { sched.Notify(g.task().Hub(), notify) })
+	return g.onEnd(func() { core.Notify(g.task().Hub(), notify) })
 }
 
 func (g *Greenlet) onEnd(notify func()) (stop func()) {
-	watch := g.task().OnEnd(func(*sched.Task) { notify() })
+	watch := g.task().OnEnd(func(*core.Task) { notify() })
 	if watch == nil {
 		notify()
 	}
@@ -64,8 +81,8 @@ func KillAll(gs ...*Greenlet) error {
 	caller := Current()
 	gs = slices.DeleteFunc(slices.Clone(gs), func(g *Greenlet) bool { return g == caller })
 	for _, g := range gs {
-		g.task().Claim() // one of another hub may end before JoinAll begins
-		defer g.task().Unclaim()
+		g.task().Record().Claim() // one of another hub may end before JoinAll begins
+		defer g.task().Record().Unclaim()
 		g.Kill()
 	}
 	return JoinAll(gs...)
@@ -79,11 +96,11 @@ func JoinAll(gs ...*Greenlet) error {
 		panic("greenlet: JoinAll needs greenlets, not nil")
 	}
 	for _, g := range gs {
-		g.task().Claim()
+		g.task().Record().Claim()
 	}
 	var cancellation error
 	for _, g := range gs {
-		if cancellation = g.task().Wait("JoinAll"); cancellation != nil {
+		if cancellation = wait.For(g.task(), "JoinAll"); cancellation != nil {
 			break
 		}
 	}
@@ -92,7 +109,7 @@ func JoinAll(gs ...*Greenlet) error {
 		if g.task().Failure() != nil {
 			failures = append(failures, g.Err())
 		}
-		g.task().Unclaim()
+		g.task().Record().Unclaim()
 	}
 	if len(failures) == 0 {
 		return cancellation

@@ -9,12 +9,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestWaitErrAndJoin(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		g := greenlet.SpawnLater(time.Hour, func() error { return errBoom })
 		wantErr(t, greenlet.Timeout(time.Second, g.Wait), greenlet.ErrTimeout)
 		want(t, "Dead after its waiter gave up", g.Dead(), false)
@@ -30,7 +30,7 @@ func TestWaitErrAndJoin(t *testing.T) {
 }
 
 func TestJoinAllWaitsForAllAndLeavesKillsOut(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		wantErr(t, greenlet.JoinAll(), nil)
 		killed := parked(t)
 		killed.Kill()
@@ -48,7 +48,7 @@ func TestJoinAllWaitsForAllAndLeavesKillsOut(t *testing.T) {
 }
 
 func TestCancelledJoinAllLosesNoFailure(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		late := errors.New("late")
 		reports := reported(t, opts, func() {
 			early := greenlet.Spawn(func() error { return errBoom })
@@ -64,7 +64,7 @@ func TestCancelledJoinAllLosesNoFailure(t *testing.T) {
 }
 
 func TestLinksAndJoinersAreServedInOrder(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		var tr trace
 		g := parked(t)
 		link := func(name string) {
@@ -89,7 +89,7 @@ func TestLinksAndJoinersAreServedInOrder(t *testing.T) {
 }
 
 func TestLinksRunDuringShutdown(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var tr trace
 		link := func(name string) func(*greenlet.Greenlet) {
 			return func(*greenlet.Greenlet) {
@@ -110,7 +110,7 @@ func TestLinksRunDuringShutdown(t *testing.T) {
 }
 
 func TestLinkFromOutsideDuringShutdownRunsInTheHub(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var home *hub.Hub
 		ranIn := make(chan *hub.Hub, 1)
 		reported(t, opts, func() {
@@ -132,7 +132,7 @@ func TestLinkFromOutsideDuringShutdownRunsInTheHub(t *testing.T) {
 }
 
 func TestGreenletOutlivesItsHub(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var g *greenlet.Greenlet
 		reported(t, opts, func() { g = parked(t) })
 		g.KillCause(errBoom)

@@ -8,12 +8,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestKillSticksAndNeverSwitches(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		var tr trace
 		other := parked(t)
 		g := greenlet.Spawn(func() error {
@@ -36,7 +36,7 @@ func TestKillSticksAndNeverSwitches(t *testing.T) {
 }
 
 func TestKillDuringYieldFailsTheNextCall(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		g := greenlet.Spawn(func() error {
 			wantErr(t, greenlet.Yield(), nil)
 			return greenlet.Yield()
@@ -48,7 +48,7 @@ func TestKillDuringYieldFailsTheNextCall(t *testing.T) {
 }
 
 func TestKillBeforeStart(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		var tr trace
 		for _, g := range []*greenlet.Greenlet{
 			greenlet.Spawn(tr.step("body")),
@@ -68,7 +68,7 @@ func TestKillBeforeStart(t *testing.T) {
 }
 
 func TestKillAfterTheDelayButBeforeTheStart(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		var tr trace
 		var victim *greenlet.Greenlet
 		greenlet.SpawnLater(time.Second, func() error { victim.Kill(); return nil })
@@ -81,7 +81,7 @@ func TestKillAfterTheDelayButBeforeTheStart(t *testing.T) {
 func TestKillJoinAndLinkFromOutside(t *testing.T) {
 	for name, outside := range outsiders {
 		t.Run(name, func(t *testing.T) {
-			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+			testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 				hubtest.Run(t, func() {
 					links := 0 // unguarded, so the race detector checks where links run
 					for _, g := range []*greenlet.Greenlet{parked(t), greenlet.SpawnLater(time.Hour, nothing)} {
@@ -101,7 +101,7 @@ func TestKillJoinAndLinkFromOutside(t *testing.T) {
 }
 
 func TestHoldLetsAnOutsiderKillAnIdleHub(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		g, release := parked(t), hub.Current().Hold()
 		time.AfterFunc(5*time.Millisecond, func() { defer release(); g.Kill() })
 		wantErr(t, g.Join(), greenlet.ErrKilled)
@@ -109,7 +109,7 @@ func TestHoldLetsAnOutsiderKillAnIdleHub(t *testing.T) {
 }
 
 func TestSpawnDuringShutdownIsAsAfterAnyKill(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var tr trace
 		reports := reported(t, opts, func() {
 			greenlet.Spawn(func() error {
@@ -131,7 +131,7 @@ func TestSpawnDuringShutdownIsAsAfterAnyKill(t *testing.T) {
 func TestCarelessRetryLoopLetsOthersRun(t *testing.T) {
 	done, cancel := context.WithCancel(t.Context())
 	cancel()
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		other := parked(t)
 		retryUntilTimer := func(call func() error) {
 			stop := false

@@ -3,7 +3,7 @@ package greenlet
 import (
 	"maps"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // Local is a variable of which each greenlet has its own. A greenlet starts
@@ -27,7 +27,7 @@ func (l *Local[T]) Get() T {
 // callback or outside a hub.
 func (l *Local[T]) Lookup() (value T, ok bool) {
 	if g := Current(); g != nil {
-		return lookup[T](g.task().Locals, l)
+		return lookup[T](g.task().Values().Local, l)
 	}
 	return value, false
 }
@@ -35,16 +35,16 @@ func (l *Local[T]) Lookup() (value T, ok bool) {
 // Set sets the calling greenlet's value. It panics if the caller is no greenlet.
 func (l *Local[T]) Set(value T) {
 	t := holder("Local.Set")
-	if t.Locals == nil {
-		t.Locals = make(map[any]any)
+	if t.Values().Local == nil {
+		t.Values().Local = make(map[any]any)
 	}
-	t.Locals[l] = value
+	t.Values().Local[l] = value
 }
 
 // Delete drops the calling greenlet's value, if it has one.
 func (l *Local[T]) Delete() {
 	if g := Current(); g != nil {
-		delete(g.task().Locals, l)
+		delete(g.task().Values().Local, l)
 	}
 }
 
@@ -64,7 +64,7 @@ func (v *Inherited[T]) Get() T {
 // callback or outside a hub.
 func (v *Inherited[T]) Lookup() (value T, ok bool) {
 	if g := Current(); g != nil {
-		return lookup[T](g.task().Inherited, v)
+		return lookup[T](g.task().Values().Inherited, v)
 	}
 	return value, false
 }
@@ -73,18 +73,18 @@ func (v *Inherited[T]) Lookup() (value T, ok bool) {
 // It panics if the caller is no greenlet.
 func (v *Inherited[T]) Set(value T) {
 	t := holder("Inherited.Set")
-	values := make(map[any]any, len(t.Inherited)+1)
-	maps.Copy(values, t.Inherited)
+	values := make(map[any]any, len(t.Values().Inherited)+1)
+	maps.Copy(values, t.Values().Inherited)
 	values[v] = value
-	t.Inherited = values
+	t.Values().Inherited = values
 }
 
 // Delete drops the value for the calling greenlet and those it spawns from now on.
 func (v *Inherited[T]) Delete() {
 	if _, ok := v.Lookup(); ok {
-		t := sched.Current()
-		t.Inherited = maps.Clone(t.Inherited)
-		delete(t.Inherited, v)
+		t := core.Current()
+		t.Values().Inherited = maps.Clone(t.Values().Inherited)
+		delete(t.Values().Inherited, v)
 	}
 }
 
@@ -94,7 +94,7 @@ func lookup[T any](values map[any]any, key any) (T, bool) {
 	return value, ok
 }
 
-func holder(caller string) *sched.Task {
+func holder(caller string) *core.Task {
 	g := Current()
 	if g == nil {
 		panic("greenlet: " + caller + " called outside a greenlet; wrap the caller in hub.Run, Hub.Do or Spawn")

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/list"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // Map calls fn on each item, each call a member of p, and returns the results in
@@ -26,7 +28,7 @@ func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 		results[i], err = fn(items[i])
 		return struct{}{}, err
 	}
-	s := &stream[int, struct{}]{name: "Map", pool: p, fn: store, ahead: p.size}
+	s := &stream[int, struct{}]{name: "Map", pool: p, fn: store}
 	defer s.unclaimUnread()
 	var failure error
 	cutShort := s.run(indexes, func(_ struct{}, err error) bool { failure = err; return err == nil })
@@ -79,14 +81,14 @@ type stream[T, R any] struct {
 	name    string
 	pool    *Pool
 	fn      func(T) (R, error)
-	ahead   int
+	ahead   int // zero for the pool's size
 	ordered bool
 
 	ended   mailbox[*call[R]] // and a nil when the feeder ends
 	running Group
 	unread  list.List[*call[R]] // begun and not yet yielded, oldest first
 	backlog int                 // the length of unread
-	room    sched.Waiter        // the feeder's, while backlog is ahead
+	room    core.Waiter         // the feeder's, while backlog is ahead
 }
 
 type call[R any] struct {
@@ -97,9 +99,6 @@ type call[R any] struct {
 }
 
 func newStream[T, R any](name string, p *Pool, items iter.Seq[T], ahead int, fn func(T) (R, error), ordered bool) iter.Seq2[R, error] {
-	if ahead == 0 {
-		ahead = p.size
-	}
 	return func(yield func(R, error) bool) {
 		s := &stream[T, R]{name: name, pool: p, fn: fn, ahead: ahead, ordered: ordered}
 		defer s.unclaimUnread()
@@ -114,22 +113,22 @@ func newStream[T, R any](name string, p *Pool, items iter.Seq[T], ahead int, fn 
 func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
 	var refusal error // why the pool took no more, which is no failure of the feeder's
 	t := newTask(s.name, func() error { refusal = s.feed(items); return nil })
-	if inCallback() {
-		return sched.ErrCannotBlock
+	if core.Current().InCallback() {
+		return fault.ErrCannotBlock
 	}
 	feeder := (*Greenlet)(t)
 	t.SetName(s.name + " feeder")
-	t.Claim()
+	t.Record().Claim()
 	t.Start()
-	defer t.Unclaim() // once it has ended
+	defer t.Record().Unclaim() // once it has ended
 	feeder.onEnd(func() { s.ended.put(nil) })
 	s.running.admit(&member{greenlet: feeder, private: true}, false)
-	defer s.running.dissolve(nil)
+	defer s.running.killAndWait(nil)
 	defer s.pool.addFeeder(feeder)()
 
 	for feeding := true; feeding || s.backlog > 0; {
 		// A feeder that keeps up would otherwise hide the cancellation for ever.
-		if err := sched.Checkpoint(); err != nil {
+		if err := core.Current().Checkpoint(); err != nil {
 			return err
 		}
 		c, err := s.ended.take(s.name, false)
@@ -158,7 +157,7 @@ func (s *stream[T, R]) withUnread(err error) error {
 
 func (s *stream[T, R]) unclaimUnread() {
 	for c := range s.unread.All() {
-		c.greenlet.task().Unclaim()
+		c.greenlet.task().Record().Unclaim()
 	}
 }
 
@@ -188,9 +187,9 @@ func (s *stream[T, R]) feed(items iter.Seq[T]) error {
 		if err := s.begin(item); err != nil {
 			return err
 		}
-		for s.backlog == s.ahead {
-			s.room = sched.Current().NewWaiter()
-			if err := s.room.Park(s.name+" look-ahead", nil); err != nil {
+		for s.backlog >= cmp.Or(s.ahead, s.pool.Size()) {
+			s.room = core.Current().NewWaiter()
+			if err := s.room.Park(s.name+" look-ahead", core.Inside, time.Time{}); err != nil {
 				return err
 			}
 		}
@@ -210,7 +209,7 @@ func (s *stream[T, R]) begin(item T) error {
 		c.value, err = s.fn(item)
 		return err
 	})
-	t.Claim()
+	t.Record().Claim()
 	g, err := s.pool.spawn(t, true)
 	if err != nil {
 		return err

@@ -4,14 +4,15 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // ErrPoolClosed is the error of a call that needs a slot of a closed [Pool].
 var ErrPoolClosed = errors.New("greenlet: the pool is closed")
 
-// Pool is a [Group] with a fixed number of slots. A member holds one until it
+// Pool is a [Group] with a number of slots. A member holds one until it
 // ends, however it ends, and the slot then goes straight to the caller that has
 // waited longest. Any goroutine may call its methods, but only those in a hub
 // can spawn.
@@ -19,28 +20,40 @@ var ErrPoolClosed = errors.New("greenlet: the pool is closed")
 // A member that waits for a slot of its own pool keeps its slot meanwhile, so
 // members that all do so are deadlocked: give nested work a pool of its own.
 type Pool struct {
-	size  int
 	group Group
 
 	// Guarded by group.mu. Spawners wait only while every slot is taken.
-	spawners waitQueue
-	watchers waitQueue            // in WaitAvailable
+	size     int
+	spawners wait.Queue[spawner]
+	watchers wait.Queue[struct{}] // in WaitAvailable
 	feeders  list.List[*Greenlet] // of the maps under way, which a kill must stop
+	kills    int                  // so far
+	lastKill error
 	closed   bool
+}
+
+// spawner is a caller that waits for a slot.
+type spawner struct {
+	hub     *core.Hub
+	refusal error // why it gets none
 }
 
 // NewPool returns a pool with size slots. It panics unless size is positive.
 func NewPool(size int) *Pool {
-	if size <= 0 {
-		panic(fmt.Sprintf("greenlet: NewPool needs a positive size, not %d; for no limit use a Group", size))
-	}
+	checkSize(size)
 	p := &Pool{size: size}
-	p.group.vacated = p.handOver
+	p.group.pool = p
 	return p
 }
 
+func checkSize(size int) {
+	if size <= 0 {
+		panic(fmt.Sprintf("greenlet: a pool needs a positive size, not %d; for no limit use a Group", size))
+	}
+}
+
 func (p *Pool) checkMade() {
-	if p == nil || p.size == 0 {
+	if p == nil || p.group.pool == nil {
 		panic("greenlet: a nil or zero Pool has no slots; make one with NewPool")
 	}
 }
@@ -52,7 +65,7 @@ func (p *Pool) Spawn(fn func() error) (*Greenlet, error) {
 	return p.spawn(newTask("Pool.Spawn", fn), false)
 }
 
-func (p *Pool) spawn(t *sched.Task, private bool) (*Greenlet, error) {
+func (p *Pool) spawn(t *core.Task, private bool) (*Greenlet, error) {
 	if err := p.acquire("Pool.Spawn"); err != nil {
 		return nil, err
 	}
@@ -60,7 +73,7 @@ func (p *Pool) spawn(t *sched.Task, private bool) (*Greenlet, error) {
 }
 
 // start runs t in the slot that the caller has reserved.
-func (p *Pool) start(t *sched.Task, private bool) *Greenlet {
+func (p *Pool) start(t *core.Task, private bool) *Greenlet {
 	t.Start()
 	p.group.admit(&member{greenlet: (*Greenlet)(t), private: private}, true)
 	return (*Greenlet)(t)
@@ -116,17 +129,16 @@ func (p *Pool) acquire(reason string) error {
 // next switches. It fails as [Pool.Spawn] does.
 func (p *Pool) WaitAvailable() error {
 	p.checkMade()
-	var cancellation error
 	p.group.mu.Lock()
-	refusal := p.refusal()
-	for again := false; refusal == nil && cancellation == nil && p.available() == 0; again = true {
-		if refusal, cancellation = p.watchers.wait(&p.group.mu, "Pool.WaitAvailable", p.group.spansHubs(), again); refusal == nil {
-			refusal = p.refusal()
+	var refusal error
+	kills := p.kills
+	cancellation := p.watchers.Until(&p.group.mu, "Pool.WaitAvailable", p.group.waitKind(), func() bool {
+		if refusal = p.refusal(); refusal == nil && p.kills != kills {
+			refusal = p.lastKill // which is over already
 		}
-	}
-	if p.available() > 0 {
-		p.watchers.wakeFirst(nil) // in case the caller leaves the slot free
-	}
+		return refusal != nil || p.available() > 0
+	})
+	p.handOver() // in case the caller leaves the slot free
 	p.group.mu.Unlock()
 	return refuse(refusal, cancellation)
 }
@@ -138,7 +150,7 @@ func refuse(refusal, cancellation error) error {
 		return cancellation
 	}
 	if refusal != nil {
-		sched.Current().Pace()
+		core.Current().GiveWay()
 	}
 	return refusal
 }
@@ -148,7 +160,23 @@ func refuse(refusal, cancellation error) error {
 func (p *Pool) Remove(g *Greenlet) bool { return p.group.Remove(g) }
 
 // Size returns the number of slots.
-func (p *Pool) Size() int { return p.size }
+func (p *Pool) Size() int {
+	p.group.mu.Lock()
+	defer p.group.mu.Unlock()
+	return p.size
+}
+
+// Resize changes the number of slots. New ones go to the callers that wait. With
+// fewer, the members run on, and nothing starts until they fit. Resize never
+// switches, and panics unless size is positive.
+func (p *Pool) Resize(size int) {
+	p.checkMade()
+	checkSize(size)
+	p.group.mu.Lock()
+	defer p.group.mu.Unlock()
+	p.size = size
+	p.handOver()
+}
 
 // Len returns the number of members.
 func (p *Pool) Len() int { return p.group.Len() }
@@ -174,21 +202,7 @@ func (p *Pool) Join() error { return p.group.join("Pool.Join") }
 func (p *Pool) Kill() { p.KillCause(nil) }
 
 // KillCause is Kill with an error that matches cause as well as [ErrKilled].
-func (p *Pool) KillCause(cause error) {
-	kill := sched.KillError(cause)
-	p.group.mu.Lock()
-	var victims []*Greenlet
-	for feeder := p.feeders.Front(); feeder != nil; feeder = p.feeders.Front() {
-		p.feeders.Remove(feeder)
-		victims = append(victims, feeder.Value)
-	}
-	victims = append(victims, p.group.markKilled(kill)...)
-	p.turnAway(kill)
-	p.group.mu.Unlock()
-	for _, g := range victims {
-		g.KillCause(kill)
-	}
-}
+func (p *Pool) KillCause(cause error) { p.group.KillCause(cause) }
 
 // Close makes the calls that wait for a slot, and all later ones, fail with
 // [ErrPoolClosed]. The members run on. It never switches, and may be repeated.
@@ -196,7 +210,7 @@ func (p *Pool) Close() {
 	p.group.mu.Lock()
 	defer p.group.mu.Unlock()
 	p.closed = true
-	p.turnAway(ErrPoolClosed)
+	p.refuseWaiters(ErrPoolClosed)
 }
 
 // The methods below need group.mu held.
@@ -212,7 +226,7 @@ func (p *Pool) available() int {
 	if p.refusal() != nil {
 		return 0
 	}
-	return p.size - p.group.occupied()
+	return max(0, p.size-p.group.occupied())
 }
 
 func (p *Pool) awaitSlot(reason string) (refusal, cancellation error) {
@@ -220,11 +234,12 @@ func (p *Pool) awaitSlot(reason string) (refusal, cancellation error) {
 		return refusal, nil
 	}
 	if p.available() > 0 {
-		p.group.reserve(sched.CurrentHub())
+		p.group.reserve(core.CurrentHub())
 		return nil, nil
 	}
-	if refusal, cancellation = p.group.wait(&p.spawners, reason); refusal != nil || cancellation != nil {
-		return refusal, cancellation
+	answer, cancellation := p.spawners.Wait(&p.group.mu, reason, p.group.waitKind(), spawner{hub: core.CurrentHub()})
+	if answer.refusal != nil || cancellation != nil {
+		return answer.refusal, cancellation
 	}
 	// The reservation has kept in force any kill that came since the hand-over.
 	if refusal = p.refusal(); refusal != nil {
@@ -233,18 +248,30 @@ func (p *Pool) awaitSlot(reason string) (refusal, cancellation error) {
 	return refusal, nil
 }
 
+// handOver gives the free slots to spawners, and tells one watcher of any that is left.
 func (p *Pool) handOver() {
-	if p.available() == 0 {
-		return
-	}
-	if next := p.spawners.wakeFirst(nil); next != nil {
-		p.group.reserve(next.hub)
-	} else {
-		p.watchers.wakeFirst(nil)
+	for p.available() > 0 {
+		next := p.spawners.ServeNext()
+		if next == nil {
+			p.watchers.WakeFirst()
+			return
+		}
+		p.group.reserve(next.Value.hub)
 	}
 }
 
-func (p *Pool) turnAway(refusal error) {
-	p.spawners.wakeAll(refusal)
-	p.watchers.wakeAll(refusal)
+// noteKill fails the waiting callers, and returns the feeders, which are to be killed.
+func (p *Pool) noteKill(kill error) (feeders []*Greenlet) {
+	p.kills, p.lastKill = p.kills+1, kill
+	p.refuseWaiters(kill)
+	for feeder := p.feeders.Front(); feeder != nil; feeder = p.feeders.Front() {
+		p.feeders.Remove(feeder)
+		feeders = append(feeders, feeder.Value)
+	}
+	return feeders
+}
+
+func (p *Pool) refuseWaiters(refusal error) {
+	p.spawners.ServeAll(spawner{refusal: refusal})
+	p.watchers.ServeAll(struct{}{})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -133,7 +133,7 @@ func TestMisuseOfPoolsAndWaits(t *testing.T) {
 }
 
 func TestPoolSharedByHubsAndKilledFromOutside(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		const size = 2
 		pool := greenlet.NewPool(size)
 		var running, ran atomic.Int32

@@ -12,7 +12,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -183,7 +183,7 @@ func (p *program) step(depth int) error {
 }
 
 func TestRandomProgramsSeeEachFailureOnceAndFinishShieldedWork(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		failures, cleanUps := 0, 0
 		for seed := range uint64(300) {
 			p := &program{t: t, rng: rand.New(rand.NewPCG(seed, 1))}

@@ -11,7 +11,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -24,7 +24,7 @@ func sleepAnHour() error  { return timeshim.Sleep(time.Hour) }
 // withReports runs main on a fake clock, and gives it the errors reported so far.
 func withReports(t *testing.T, main func(t *testing.T, reported *[]error), atEnd func(t *testing.T, reported []error)) {
 	t.Helper()
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var reported []error
 		hubtest.Run(t, func() { main(t, &reported) }, append(opts, hub.WithClock(hubtest.NewClock()),
 			hub.WithErrorHandler(func(err error) { reported = append(reported, err) }))...)
@@ -61,7 +61,7 @@ func TestUntakenFailureIsReportedWhenItsWaiterEnds(t *testing.T) {
 
 func TestForgottenFutureIsReportedWhileTheHubRuns(t *testing.T) {
 	var reported syncshim.Result[error]
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		reported = syncshim.Result[error]{}
 		greenlet.Async(func() (int, error) { return 0, errDiskFull })
 		for range 1000 {
@@ -119,7 +119,6 @@ func TestOwnContextIsAFailureOnlyWithACause(t *testing.T) {
 		}
 	}, reportsOf(errDiskFull, 1))
 }
-
 
 func TestOnReadyIsACallback(t *testing.T) {
 	withReports(t, func(t *testing.T, _ *[]error) {

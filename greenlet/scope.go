@@ -4,7 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 )
 
 // Scope calls fn with a new group, and returns once fn has returned and every
@@ -19,22 +20,35 @@ import (
 // go to the hub's error handler.
 func Scope(fn func(*Group) error) error {
 	checkFunc("Scope", fn != nil)
-	if inCallback() {
-		return sched.ErrCannotBlock
-	}
 	gr := new(Group)
+	return gr.scope(func() error { return fn(gr) })
+}
+
+// LimitedScope is [Scope] with at most limit members at a time: its group is a
+// [Pool], whose Spawn parks while all slots are taken. After a failure, or once
+// LimitedScope has returned, Spawn fails. It panics unless limit is positive.
+func LimitedScope(limit int, fn func(*Pool) error) error {
+	checkFunc("LimitedScope", fn != nil)
+	p := NewPool(limit)
+	return p.group.scope(func() error { return fn(p) })
+}
+
+func (gr *Group) scope(fn func() error) error {
+	if core.Current().InCallback() {
+		return fault.ErrCannotBlock
+	}
 	defer gr.unclaimFailures() // for the error handler, if fn panics
 	var earlier int            // how many members had failed when fn returned
-	own := sched.WithCancel(func(cancel func(error)) (err error) {
+	own := core.WithCancel(func(cancel func(error)) (err error) {
 		var failing atomic.Bool
 		gr.failed = func(failure error) {
 			if !failing.Swap(true) {
-				gr.condemn(failure, true)
-				cancel(sched.KillError(failure))
+				gr.killAll(failure, true)
+				cancel(fault.KillError(failure))
 			}
 		}
-		defer func() { gr.dissolve(err) }()
-		if err = fn(gr); err == nil {
+		defer func() { gr.killAndWait(err) }()
+		if err = fn(); err == nil {
 			err = gr.waitEmpty("Scope")
 		}
 		earlier = len(gr.failuresSoFar())
@@ -44,19 +58,19 @@ func Scope(fn func(*Group) error) error {
 	gr.mu.Lock()
 	failures := gr.takeFailures()
 	gr.mu.Unlock()
-	if own == nil || earlier > 0 && sched.FollowsKill(own) {
+	if own == nil || earlier > 0 && fault.FollowsKill(own) {
 		return joinErrors(failures)
 	}
 	// fn may be passing on a failure that it had from Join.
-	passedOn := func(failure error) bool { return sched.Carries(own, failure) }
+	passedOn := func(failure error) bool { return fault.Carries(own, failure) }
 	before := slices.DeleteFunc(slices.Clone(failures[:earlier]), passedOn)
 	return joinErrors(slices.Concat(before, []error{own}, failures[earlier:]))
 }
 
-// dissolve kills the members and any that come later, and waits for their end.
-func (gr *Group) dissolve(cause error) {
+// killAndWait kills the members and any that come later, and waits for their end.
+func (gr *Group) killAndWait(cause error) {
 	gr.Remove(Current()) // which would otherwise wait for itself
-	gr.condemn(cause, true)
+	gr.killAll(cause, true)
 	_ = Shield(func() error { return gr.waitEmpty("Scope") }) // cannot fail behind a shield
 }
 
@@ -69,7 +83,7 @@ func (gr *Group) waitEmpty(reason string) (cancellation error) {
 		panic("greenlet: a Scope's caller is in its group, and would wait for its own end; add only other greenlets")
 	}
 	for cancellation == nil && gr.occupied() > 0 {
-		_, cancellation = gr.wait(&gr.joiners, reason)
+		_, cancellation = gr.joiners.Wait(&gr.mu, reason, gr.waitKind(), nil)
 	}
 	return cancellation
 }
@@ -85,7 +99,7 @@ func (gr *Group) unclaimFailures() {
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
 	for _, t := range gr.failures {
-		t.Unclaim()
+		t.Record().Unclaim()
 	}
 	gr.over = true
 }

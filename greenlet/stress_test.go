@@ -11,7 +11,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 // contest is one wait that two wakers, two killers and a timeout race to end.
@@ -96,7 +96,7 @@ func (c *contest) verdict() string {
 
 func TestWakeKillAndTimeoutHaveExactlyOneOutcome(t *testing.T) {
 	const rounds, contestsPerRound = 150, 4
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		verdicts := map[string]int{}
 		for seed := range uint64(rounds) {
 			rng := rand.New(rand.NewPCG(seed, 0))

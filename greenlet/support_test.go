@@ -11,7 +11,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -86,7 +86,7 @@ func reported(t *testing.T, opts []hub.Option, main func()) (reports []error) {
 // everywhere runs body on the real clock: as a greenlet, and on a plain goroutine.
 func everywhere(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
-	matrix.Run(t, body)
+	testkit.Run(t, body)
 	t.Run("plain", body)
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -83,7 +83,7 @@ func TestOuterScopeOwnsItsExpiry(t *testing.T) {
 }
 
 func TestOutermostCancellationWins(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		expired, err := greenlet.MoveOnAfter(time.Second, func() error {
 			expired, err := greenlet.MoveOnAfter(time.Second, parkForever)
 			want(t, "inner expired in a tie", expired, false)
@@ -103,7 +103,7 @@ func TestOutermostCancellationWins(t *testing.T) {
 }
 
 func TestNothingFiresAfterAScopeIsLeft(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		wantErr(t, greenlet.Timeout(time.Minute, sleeper(time.Second)), nil)
 		wantPanic(t, "boom", func() { _ = greenlet.Timeout(time.Minute, explode) })
 		wantErr(t, greenlet.Timeout(time.Second, sleeper(time.Minute)), greenlet.ErrTimeout)
@@ -113,7 +113,7 @@ func TestNothingFiresAfterAScopeIsLeft(t *testing.T) {
 }
 
 func TestTimeoutReadsTheClockAfresh(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		time.Sleep(40 * time.Millisecond) // keeps the baton, as computing does
 		start := time.Now()
 		wantErr(t, greenlet.Timeout(20*time.Millisecond, parkForever), greenlet.ErrTimeout)
@@ -151,7 +151,7 @@ func TestShieldHidesOnlyOuterCancellation(t *testing.T) {
 }
 
 func TestShieldForBoundsCleanUpAfterAKill(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		g := greenlet.Spawn(func() error {
 			wantErr(t, greenlet.ShieldFor(time.Minute, parkForever), greenlet.ErrTimeout)
 			return parkForever()
@@ -163,7 +163,7 @@ func TestShieldForBoundsCleanUpAfterAKill(t *testing.T) {
 }
 
 func TestChildrenDoNotInheritATimeout(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		var child *greenlet.Greenlet
 		wantErr(t, greenlet.Timeout(time.Second, func() error {
 			child = greenlet.Spawn(sleeper(time.Hour))

@@ -6,10 +6,12 @@ import (
 	"reflect"
 	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/ring"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Waitable is something that becomes ready: a [Greenlet], a [Future], or an
@@ -23,8 +25,8 @@ type Waitable interface {
 }
 
 // taskOf returns the greenlet behind w, or nil if it is something else.
-func taskOf(w Waitable) *sched.Task {
-	if g, ok := w.(interface{ task() *sched.Task }); ok {
+func taskOf(w Waitable) *core.Task {
+	if g, ok := w.(interface{ task() *core.Task }); ok {
 		return g.task()
 	}
 	return nil
@@ -33,7 +35,15 @@ func taskOf(w Waitable) *sched.Task {
 // isForeign reports whether w is a greenlet of a hub that is not the caller's.
 func isForeign(w Waitable) bool {
 	t := taskOf(w)
-	return t != nil && t.Hub() != sched.CurrentHub()
+	return t != nil && t.Hub() != core.CurrentHub()
+}
+
+// waitKind returns that of a wait that another hub may end, or may not.
+func waitKind(foreign bool) core.WaitKind {
+	if foreign {
+		return core.Outside
+	}
+	return core.Inside
 }
 
 func checkWaitable(caller string, w Waitable) {
@@ -44,12 +54,12 @@ func checkWaitable(caller string, w Waitable) {
 
 // watch is OnReady for a caller who waits for w, and may then take its error.
 func watch(w Waitable, notify func()) (stop func()) {
-	t, caller := taskOf(w), (*sched.Task)(Current())
+	t, caller := taskOf(w), (*core.Task)(Current())
 	if t == nil {
 		return w.OnReady(notify)
 	}
 	return (*Greenlet)(t).onEnd(func() {
-		t.HoldFor(caller)
+		wait.HoldFailure(t, caller)
 		notify()
 	})
 }
@@ -65,7 +75,7 @@ func WaitAny(ws ...Waitable) (int, error) {
 	for _, w := range ws {
 		checkWaitable("WaitAny", w)
 	}
-	waiter := sched.Current().NewWaiter()
+	waiter := core.Current().NewWaiter()
 	var winner atomic.Int64
 	winner.Store(-1)
 	for i, w := range ws {
@@ -79,7 +89,7 @@ func WaitAny(ws ...Waitable) (int, error) {
 			break
 		}
 	}
-	if err := park(waiter, "WaitAny", slices.ContainsFunc(ws, isForeign)); err != nil {
+	if err := waiter.Park("WaitAny", waitKind(slices.ContainsFunc(ws, isForeign)), time.Time{}); err != nil {
 		return -1, err
 	}
 	return int(winner.Load()), nil
@@ -127,27 +137,27 @@ func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
 // callback is ready, and no timer or I/O is due. Timers that are yet to come do
 // not count. It fails if the caller is killed or timed out first. Outside a hub
 // it is [Yield].
-func WaitIdle() error { return sched.Current().WaitIdle() }
+func WaitIdle() error { return core.Current().WaitIdle() }
 
 // mailbox is an unbounded queue that any goroutine can put to without blocking.
 type mailbox[T any] struct {
 	mu     native.Mutex
 	items  ring.Queue[T]
-	takers waitQueue
+	takers wait.Queue[struct{}]
 }
 
 func (m *mailbox[T]) put(item T) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.items.Push(item)
-	m.takers.wakeFirst(nil)
+	m.takers.ServeNext()
 }
 
 func (m *mailbox[T]) take(reason string, foreign bool) (item T, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for m.items.Len() == 0 {
-		if _, err := m.takers.wait(&m.mu, reason, foreign, false); err != nil {
+		if _, err := m.takers.Wait(&m.mu, reason, waitKind(foreign), struct{}{}); err != nil {
 			return item, err
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestOrder(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		var order string
 		note := func(s string) func() { return func() { order += s } }
 		timeshim.AfterFunc(0, note("7"))
@@ -33,7 +33,7 @@ func TestOrder(t *testing.T) {
 
 func TestMicrotaskBudget(t *testing.T) {
 	for budget, want := range map[int]string{0: "mmmmmg", 2: "mm3gmm1m", 5: "mmmmmg"} {
-		matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+		testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 			var order string
 			hook := func(pending int) { order += fmt.Sprint(pending) }
 			hubtest.Run(t, func() {
@@ -49,7 +49,7 @@ func TestMicrotaskBudget(t *testing.T) {
 }
 
 func TestCallbacksCannotBlock(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		aborted := false
 		hub.Microtask(func() {
 			_, offload := hub.Offload(func(context.Context) (int, error) { return 0, nil })
@@ -69,7 +69,7 @@ func TestCallbacksCannotBlock(t *testing.T) {
 }
 
 func TestErrorHandlerGetsWhatNobodyElseSees(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var reports []error
 		hubtest.Run(t, func() {
 			greenlet.Spawn(func() error { return errBoom }).SetName("orphan")
@@ -89,7 +89,7 @@ func TestErrorHandlerGetsWhatNobodyElseSees(t *testing.T) {
 
 func TestFailingErrorHandlerIsLoggedOnce(t *testing.T) {
 	defer log.SetOutput(log.Writer())
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		for _, fail := range []func(){runtime.Goexit, func() { panic("again") }} {
 			var logged strings.Builder
 			log.SetOutput(&logged)

@@ -9,12 +9,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestVirtualTimersFireByDeadlineThenCreation(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		var order string
 		for i, hours := range []time.Duration{3, 1, 2, 1} {
 			timeshim.AfterFunc(hours*time.Hour, func() { order += fmt.Sprintf("%d@%v ", i, clock.Elapsed().Hours()) })
@@ -26,7 +26,7 @@ func TestVirtualTimersFireByDeadlineThenCreation(t *testing.T) {
 }
 
 func TestVirtualTimeWaitsForOffload(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		timeshim.AfterFunc(time.Hour, func() {})
 		_, err := hub.Offload(func(context.Context) (int, error) { time.Sleep(time.Millisecond); return 0, nil })
 		wantErr(t, err, nil)
@@ -54,7 +54,7 @@ func sleepAtLeast(t *testing.T, d time.Duration) {
 }
 
 func TestSleepNeverEndsEarly(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for range 50 {
 			sleepAtLeast(t, 200*time.Microsecond)
 		}

@@ -7,17 +7,17 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func warnAfter(d time.Duration) hub.Option {
-	return func(c *sched.Config) { c.DeadlockWarning = d }
+	return engine.Option[hub.Option](func(c *engine.Config) { c.Core.DeadlockWarning = d })
 }
 
 func TestStrictDeadlockListsWaitsAndUnwinds(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var g *greenlet.Greenlet
 		err := hub.Run(func() error {
 			timeshim.AfterFunc(time.Hour, func() {}).Stop()
@@ -31,7 +31,7 @@ func TestStrictDeadlockListsWaitsAndUnwinds(t *testing.T) {
 }
 
 func TestHoldPutsOffDeadlockUntilReleased(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var released atomic.Bool
 		wantErr(t, hub.Run(func() error {
 			first, second := hub.Current().Hold(), hub.Current().Hold()
@@ -45,7 +45,7 @@ func TestHoldPutsOffDeadlockUntilReleased(t *testing.T) {
 }
 
 func TestWakeThenReleaseIsNoDeadlock(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for range 2000 {
 			w, release := hub.NewWaiter(), hub.Current().Hold()
 			go func() { w.Wake(); release() }()
@@ -57,7 +57,7 @@ func TestWakeThenReleaseIsNoDeadlock(t *testing.T) {
 }
 
 func TestDeadlockWarnsOnceAndWaitsOn(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var w hub.Waiter
 		warnings := 0
 		warn := func(err error) {

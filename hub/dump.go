@@ -3,13 +3,14 @@ package hub
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/inspect"
 )
 
 // All returns the hubs that are running in this process, oldest first.
 func All() []*Hub {
 	var hubs []*Hub
-	for _, h := range sched.All() {
+	for _, h := range core.All() {
 		hubs = append(hubs, (*Hub)(h))
 	}
 	return hubs
@@ -40,7 +41,7 @@ type Stats struct {
 // Stats returns h's counters, and never switches. Inside h it returns at once and
 // Switches is exact. From outside it waits up to 5 ms for a busy hub's next
 // switch, and failing that gives an earlier count.
-func (h *Hub) Stats() Stats { return Stats(h.engine().Stats()) }
+func (h *Hub) Stats() Stats { return Stats(inspect.Of(h.core()).Stats()) }
 
 // Dump is a hub at one moment.
 type Dump struct {
@@ -70,7 +71,7 @@ type GreenletInfo struct {
 // stops the whole process for a time that grows with the number of goroutines.
 func (h *Hub) Dump() Dump {
 	dump := Dump{Stats: h.Stats()}
-	for _, info := range h.engine().Greenlets() {
+	for _, info := range inspect.Of(h.core()).Greenlets() {
 		dump.Greenlets = append(dump.Greenlets, GreenletInfo(info))
 	}
 	return dump

@@ -1,40 +1,59 @@
 package hub
 
-import "github.com/greenhub/greenhub/internal/sched"
+import (
+	"fmt"
+
+	"github.com/greenhub/greenhub/internal/fault"
+)
 
 // Test for these with [errors.Is]: most arrive wrapped.
 var (
 	// ErrKilled fails the blocking calls of a greenlet that has been killed.
-	ErrKilled = sched.ErrKilled
+	// It also matches [context.Canceled].
+	ErrKilled = fault.ErrKilled
 
 	// ErrTimeout fails the blocking calls inside a timeout that has expired.
 	// It is a [net.Error], and also matches [context.DeadlineExceeded].
-	ErrTimeout = sched.ErrTimeout
+	ErrTimeout = fault.ErrTimeout
 
 	// ErrDeadlock reports a hub that nothing inside can wake and nobody holds.
 	// Its text lists what each greenlet waits for. See [WithStrictDeadlock].
-	ErrDeadlock = sched.ErrDeadlock
+	ErrDeadlock = fault.ErrDeadlock
 
 	// ErrNested is returned by [Run] inside a hub.
-	ErrNested = sched.ErrNested
+	ErrNested = fault.ErrNested
 
 	// ErrClosed is returned by [Hub.Post] and [Hub.Do] once main and the greenlets
 	// that it left have ended.
-	ErrClosed = sched.ErrClosed
+	ErrClosed = fault.ErrClosed
 
 	// ErrCannotBlock fails a call that would park a callback, microtask or hook.
-	ErrCannotBlock = sched.ErrCannotBlock
+	ErrCannotBlock = fault.ErrCannotBlock
 
 	// ErrShutdownTimeout is returned by [Run] when greenlets outlive the grace
 	// period. Its text names them. They are never resumed, and it is the error
 	// that Join and [Hub.Do] give for them.
-	ErrShutdownTimeout = sched.ErrShutdownTimeout
+	ErrShutdownTimeout = fault.ErrShutdownTimeout
 
 	// ErrGoexit is the value of a [PanicError] made by [runtime.Goexit].
-	ErrGoexit = sched.ErrGoexit
+	ErrGoexit = fault.ErrGoexit
 )
 
-// PanicError is the error of a greenlet or callback that panicked or called
-// [runtime.Goexit]. Its field Value holds what was passed to panic, and Stack
-// the stack trace as a []byte. It wraps Value if that is an error.
-type PanicError = sched.PanicError
+// PanicError is the error of a greenlet or callback that panicked or called [runtime.Goexit].
+type PanicError struct {
+	Value any    // what was passed to panic, or [ErrGoexit]
+	Stack []byte // the goroutine's stack at that moment
+}
+
+func init() {
+	fault.RegisterPanic(func(value any, stack []byte) *PanicError { return &PanicError{value, stack} })
+}
+
+// Error returns the value and the stack.
+func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }
+
+// Unwrap returns Value if it is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}

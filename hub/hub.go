@@ -17,13 +17,14 @@
 package hub
 
 import (
-	"context"
-
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/engine"
 )
 
 // Hub is a running event loop. Any goroutine may call its methods.
-type Hub sched.Hub
+type Hub opaque
+
+type opaque = core.Hub
 
 // Run starts a hub with main as its first greenlet, and returns main's error,
 // or a [*PanicError] if it panicked.
@@ -33,26 +34,16 @@ type Hub sched.Hub
 // no goroutine or descriptor of its own, or else its error matches
 // [ErrShutdownTimeout]. Inside a hub, Run returns [ErrNested]; hubs started on
 // different plain goroutines are independent.
-func Run(main func() error, opts ...Option) error {
-	config := sched.DefaultConfig()
-	for _, apply := range opts {
-		if apply == nil {
-			config.Reject("hub: Run was given a nil Option; leave it out")
-			continue
-		}
-		apply(&config)
-	}
-	return sched.Run(main, config)
-}
+func Run(main func() error, opts ...Option) error { return engine.Run(main, engine.Configure(opts)) }
 
 // Current returns the hub of the calling greenlet or callback, or nil.
-func Current() *Hub { return (*Hub)(sched.CurrentHub()) }
+func Current() *Hub { return (*Hub)(core.CurrentHub()) }
 
-func (h *Hub) engine() *sched.Hub {
-	if h == nil {
-		panic("hub: method called on a nil Hub; call hub.Current inside hub.Run, and pass the result out")
+func (h *Hub) core() *core.Hub {
+	if h == nil || (*core.Hub)(h).World() == nil {
+		panic("hub: method called on a nil Hub, or a zero one; call hub.Current inside hub.Run, and pass the result out")
 	}
-	return (*sched.Hub)(h)
+	return (*core.Hub)(h)
 }
 
 // Post adds a callback to the back of the ready queue. It never blocks or
@@ -62,37 +53,19 @@ func (h *Hub) Post(fn func()) error {
 	if fn == nil {
 		panic("hub: Post needs a function, not nil")
 	}
-	return h.engine().Post(fn)
-}
-
-// Do runs fn as a greenlet of h, waits for it to end and returns its error. If
-// the caller is killed or timed out, so is fn, and Do still waits for it. Once
-// main and the greenlets that it left have ended, Do returns [ErrClosed].
-func (h *Hub) Do(fn func() error) error { return h.DoContext(context.Background(), fn) }
-
-// DoContext is [Hub.Do], with fn also cancelled by ctx, whose values it finds
-// in greenlet.Context. If ctx ends before fn has started, fn never runs and
-// DoContext returns at once, even if the hub is stalled.
-func (h *Hub) DoContext(ctx context.Context, fn func() error) error {
-	if fn == nil {
-		panic("hub: Do needs a function, not nil")
-	}
-	if ctx == nil {
-		panic("hub: DoContext needs a context, not nil; use Do")
-	}
-	return h.engine().Do(ctx, fn)
+	return h.core().Post(fn)
 }
 
 // Hold declares that something outside the hub, such as a plain goroutine, may
 // still wake a greenlet. Until release is called, a hub with nothing to do is
 // not deadlocked. A hold does not delay shutdown, and releasing twice is harmless.
-func (h *Hub) Hold() (release func()) { return h.engine().Hold() }
+func (h *Hub) Hold() (release func()) { return h.core().Hold() }
 
 // Microtask queues a callback that runs ahead of everything else, as soon as
 // the caller parks or ends. Microtasks run in order, nested ones included, up
 // to the budget of [WithMicrotaskBudget]. It panics outside a hub.
 func Microtask(fn func()) {
-	h := sched.CurrentHub()
+	h := core.CurrentHub()
 	if h == nil {
 		panic("hub: Microtask called outside a hub; wrap the caller in hub.Run, or use Hub.Post")
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestRunReturnsTheOutcomeOfMain(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		opts = with(opts, hub.WithErrorHandler(func(err error) { t.Errorf("also reported: %v", err) }))
 		wantErr(t, hub.Run(func() error { return errBoom }, opts...), errBoom)
 		wantErr(t, hub.Run(func() error { panic(errBoom) }, opts...), errBoom, "panic", "hub_test.go")
@@ -53,7 +53,7 @@ func TestMisuseNamesTheCure(t *testing.T) {
 }
 
 func TestNesting(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		nest := func() error { return hub.Run(func() error { return errBoom }) }
 		wantErr(t, nest(), hub.ErrNested)
 		var inCallback error
@@ -65,7 +65,7 @@ func TestNesting(t *testing.T) {
 }
 
 func TestHubsCallEachOther(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		hubs := []*hub.Hub{serve(t, opts...), serve(t, opts...), serve(t, opts...)}
 		counts := make([]int, len(hubs)) // each belongs to one hub
 		var callers sync.WaitGroup
@@ -102,12 +102,12 @@ func TestPostAlwaysWakesTheHub(t *testing.T) {
 			}
 		}
 	}
-	matrix.Each(t, pingPong)
+	testkit.Each(t, pingPong)
 	t.Run("no poller", func(t *testing.T) { pingPong(t, hub.WithClock(hubtest.NewClock())) })
 }
 
 func TestAcceptedPostsRunInOrderDespiteShutdown(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		for range 20 {
 			ran, accepted := 0, make(chan int)
 			wantErr(t, hub.Run(func() error {
@@ -131,7 +131,7 @@ func TestAcceptedPostsRunInOrderDespiteShutdown(t *testing.T) {
 }
 
 func TestDoContextCancelsAndWaits(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		type key struct{}
 		ctx, cancel := context.WithCancel(context.WithValue(t.Context(), key{}, "value"))
 		defer cancel()
@@ -151,7 +151,7 @@ func TestDoContextCancelsAndWaits(t *testing.T) {
 }
 
 func TestDoContextGivesUpOnStalledHub(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		h, stall := serve(t, opts...), make(chan struct{})
 		wantErr(t, h.Post(func() { <-stall }), nil)
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
@@ -163,7 +163,7 @@ func TestDoContextGivesUpOnStalledHub(t *testing.T) {
 }
 
 func TestGoexitEndsOnlyItsCaller(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		reports := 0
 		wantErr(t, hub.Run(func() error {
 			bystander := greenlet.Spawn(func() error { return timeshim.Sleep(time.Millisecond) })
@@ -180,7 +180,7 @@ func TestGoexitEndsOnlyItsCaller(t *testing.T) {
 }
 
 func TestLockOSThread(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	run := func(baton hub.Baton, whileLocked func() error) error {

@@ -3,7 +3,8 @@ package hub
 import (
 	"context"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // Offload runs fn on a plain goroutine and parks only the caller, for code that
@@ -19,7 +20,7 @@ func Offload[T any](fn func(context.Context) (T, error)) (T, error) {
 	if fn == nil {
 		panic("hub: Offload needs a function, not nil")
 	}
-	return sched.Offload("Offload", fn)
+	return world.Offload("Offload", fn)
 }
 
 // Recv receives from a Go channel, parking only the caller. ok is false if the
@@ -36,7 +37,7 @@ func Recv[T any](ch <-chan T) (value T, ok bool, err error) {
 
 // awaitRecv is apart from Recv so that a ready channel costs no allocation.
 func awaitRecv[T any](ch <-chan T) (value T, ok bool, err error) {
-	ok, err = sched.Detach("Recv", func(ctx context.Context) (bool, error) {
+	ok, err = wait.Detach("Recv", func(ctx context.Context) (bool, error) {
 		select {
 		case value, ok = <-ch:
 			return ok, nil
@@ -60,7 +61,7 @@ func Send[T any](ch chan<- T, value T) error {
 }
 
 func awaitSend[T any](ch chan<- T, value T) error {
-	_, err := sched.Detach("Send", func(ctx context.Context) (struct{}, error) {
+	_, err := wait.Detach("Send", func(ctx context.Context) (struct{}, error) {
 		select {
 		case ch <- value:
 			return struct{}{}, nil

@@ -9,7 +9,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func awaitCancel(ctx context.Context) (int, error) {
@@ -18,7 +18,7 @@ func awaitCancel(ctx context.Context) (int, error) {
 }
 
 func TestOffloadLimitIsFirstComeFirstServed(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		var order string // the limit of one is its only guard
 		gate := make(chan struct{})
 		var callers []*greenlet.Greenlet
@@ -39,7 +39,7 @@ func TestOffloadLimitIsFirstComeFirstServed(t *testing.T) {
 }
 
 func TestOffloadPanicContinuesInCallerAndFreesTheSlot(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for range 2 {
 			err, _ := panicOf(func() {
 				_, _ = hub.Offload(func(context.Context) (int, error) { panic(errBoom) })
@@ -50,7 +50,7 @@ func TestOffloadPanicContinuesInCallerAndFreesTheSlot(t *testing.T) {
 }
 
 func TestOffloadCancellation(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		g := greenlet.Spawn(func() error {
 			n, err := hub.Offload(awaitCancel)
 			wantErr(t, err, hub.ErrKilled)
@@ -71,7 +71,7 @@ func TestOffloadCancellation(t *testing.T) {
 
 // Timeouts race with every transfer, and must neither lose nor repeat a value.
 func TestSendAndRecvUnderTimeouts(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		const count = 60
 		ch := make(chan int)
 		retry := func(try func() error) {
@@ -101,7 +101,7 @@ func TestSendAndRecvUnderTimeouts(t *testing.T) {
 }
 
 func TestKilledGreenletUsesOnlyReadyChannels(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		greenlet.Current().Kill()
 		ch := make(chan int, 1)
 		wantErr(t, hub.Send(ch, 1), nil)
@@ -124,7 +124,7 @@ func TestOffloadAndChannelsOutsideHub(t *testing.T) {
 
 // A function this short sometimes returns before its caller has parked.
 func TestOffloadAlwaysSwitches(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for range 1000 {
 			hubtest.AssertSwitches(t, func() {
 				_, err := hub.Offload(func(context.Context) (int, error) { return 0, nil })

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/engine"
 	"github.com/greenhub/greenhub/poller"
 )
 
 // Option configures [Run], which returns an error for an invalid one.
-type Option func(*sched.Config)
+type Option func(*settings)
+
+type settings struct{ engine.Config }
 
 // Baton is the mechanism that passes control from one greenlet to the next.
 // Programs behave the same on both.
@@ -39,7 +41,7 @@ func (b Baton) String() string {
 
 // WithBaton chooses the baton.
 func WithBaton(b Baton) Option {
-	return func(c *sched.Config) {
+	return func(c *settings) {
 		if b > CoroutineBaton {
 			c.Reject("hub: WithBaton(%v): use ChannelBaton or CoroutineBaton", b)
 		}
@@ -51,17 +53,17 @@ func WithBaton(b Baton) Option {
 // [poller.None], the only choice on Windows, package net does the waiting for the
 // sockets that the hub's greenlets make; see package netshim.
 func WithPoller(b poller.Backend) Option {
-	return func(c *sched.Config) { c.Backend = b }
+	return func(c *settings) { c.World.Backend = b }
 }
 
 // WithGrace sets how long, in real time, shutdown waits for killed greenlets to
 // end. The default is 5 seconds.
 func WithGrace(d time.Duration) Option {
-	return func(c *sched.Config) {
+	return func(c *settings) {
 		if d <= 0 {
 			c.Reject("hub: WithGrace(%v): killed greenlets need time to unwind; give a positive duration", d)
 		}
-		c.Grace = d
+		c.Core.Grace = d
 	}
 }
 
@@ -69,18 +71,18 @@ func WithGrace(d time.Duration) Option {
 // nothing inside the hub can wake a greenlet and there is no [Hub.Hold]. Without
 // it, the hub tells the error handler once, after 3 seconds, and goes on waiting.
 func WithStrictDeadlock() Option {
-	return func(c *sched.Config) { c.StrictDeadlock = true }
+	return func(c *settings) { c.Core.StrictDeadlock = true }
 }
 
 // WithErrorHandler sets the callback that receives, once each, the panics and
 // errors that no call has returned, and the deadlock warning. A greenlet's own kill
 // is not reported. The default logs through [log/slog].
 func WithErrorHandler(handle func(error)) Option {
-	return func(c *sched.Config) {
+	return func(c *settings) {
 		if handle == nil {
 			c.Reject("hub: WithErrorHandler(nil): to drop errors, pass func(error) {}")
 		}
-		c.ErrorHandler, c.PatientJoins = handle, false
+		c.Core.ErrorHandler, c.Core.PatientJoins = handle, false
 	}
 }
 
@@ -88,28 +90,28 @@ func WithErrorHandler(handle func(error)) Option {
 // and the ready queue get one turn. The default is 1,024. Zero means no limit,
 // which is JavaScript's order and lets an endless chain freeze the hub.
 func WithMicrotaskBudget(n int) Option {
-	return func(c *sched.Config) {
+	return func(c *settings) {
 		if n < 0 {
 			c.Reject("hub: WithMicrotaskBudget(%d): give a positive count, or 0 for no limit", n)
 		}
-		c.MicrotaskBudget = n
+		c.Core.MicrotaskBudget = n
 	}
 }
 
 // WithMicrotaskHook sets a callback for each time the microtask budget runs
 // out. It is given the number of microtasks still queued.
 func WithMicrotaskHook(hook func(pending int)) Option {
-	return func(c *sched.Config) { c.MicrotaskHook = hook }
+	return func(c *settings) { c.Core.MicrotaskHook = hook }
 }
 
 // WithOffloadLimit sets how many [Offload] calls run at once; further callers
 // park, in order. The default is 128. Name lookups, [Recv] and [Send] do not count.
 func WithOffloadLimit(n int) Option {
-	return func(c *sched.Config) {
+	return func(c *settings) {
 		if n < 1 {
 			c.Reject("hub: WithOffloadLimit(%d): give a count of 1 or more", n)
 		}
-		c.OffloadLimit = n
+		c.World.OffloadLimit = n
 	}
 }
 
@@ -127,5 +129,5 @@ type Clock interface {
 // still while a greenlet runs or yields, and for up to a real second while an
 // [Offload], [Recv] or [Send] is under way, or a socket call with no poller.
 func WithClock(clock Clock) Option {
-	return func(c *sched.Config) { c.Clock = clock }
+	return func(c *settings) { c.Clock = clock }
 }

@@ -11,15 +11,15 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestShutdownUnwindsTenThousandGreenlets(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		const count = 10_000
-		descriptors, goroutines := matrix.OpenDescriptors(t), goleak.IgnoreCurrent()
+		descriptors, goroutines := testkit.OpenDescriptors(t), goleak.IgnoreCurrent()
 		unwound := 0
 		wantErr(t, hub.Run(func() error {
 			hub.Current().Hold()
@@ -40,13 +40,13 @@ func TestShutdownUnwindsTenThousandGreenlets(t *testing.T) {
 			return greenlet.Yield()
 		}, with(opts, hub.WithGrace(patience))...), nil)
 		wantEqual(t, "greenlets unwound", unwound, count)
-		wantEqual(t, "descriptors", matrix.OpenDescriptors(t), descriptors)
+		wantEqual(t, "descriptors", testkit.OpenDescriptors(t), descriptors)
 		goleak.VerifyNone(t, goroutines)
 	})
 }
 
 func TestCleanUpFindsItsHelpersAndItsHubAlive(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var leftBehind *greenlet.Greenlet
 		hubtest.Run(t, func() {
 			greenlet.Spawn(func() error {
@@ -70,7 +70,7 @@ func TestCleanUpFindsItsHelpersAndItsHubAlive(t *testing.T) {
 }
 
 func TestStragglersAreNamedAndTheirJoinersFreed(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		// A strict hub knows that waiting is hopeless, and skips the grace period.
 		for _, limit := range [][]hub.Option{{hub.WithGrace(10 * time.Millisecond)}, {hub.WithGrace(time.Hour), hub.WithStrictDeadlock()}} {
 			outside := make(chan error)
@@ -94,8 +94,8 @@ func TestStragglersAreNamedAndTheirJoinersFreed(t *testing.T) {
 }
 
 func TestShutdownOfStalledHubIsBounded(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
-		descriptors, goroutines := matrix.OpenDescriptors(t), goleak.IgnoreCurrent()
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
+		descriptors, goroutines := testkit.OpenDescriptors(t), goleak.IgnoreCurrent()
 		stall := make(chan struct{})
 		err := hub.Run(func() error {
 			return hub.Current().Post(func() { <-stall })
@@ -103,12 +103,12 @@ func TestShutdownOfStalledHubIsBounded(t *testing.T) {
 		wantErr(t, err, hub.ErrShutdownTimeout, "callbacks")
 		close(stall)
 		goleak.VerifyNone(t, goroutines)
-		wantEqual(t, "descriptors once the stall ends", matrix.OpenDescriptors(t), descriptors)
+		wantEqual(t, "descriptors once the stall ends", testkit.OpenDescriptors(t), descriptors)
 	})
 }
 
 func TestDroppedCallbacksAreReported(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		opts = with(opts, hub.WithGrace(10*time.Millisecond))
 		var endless func()
 		endless = func() { hub.Microtask(endless) }
@@ -128,7 +128,7 @@ func TestShutdownKillsAChildThatItsParentOnlyWaitsFor(t *testing.T) {
 		"for its end":  func(child *greenlet.Greenlet, _ *syncshim.Mutex) { _ = greenlet.Shield(child.Wait) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				var held syncshim.Mutex
 				greenlet.Spawn(func() error {
 					child := greenlet.Spawn(func() error { held.Lock(); defer held.Unlock(); return parkUntilCancelled() })
@@ -142,7 +142,7 @@ func TestShutdownKillsAChildThatItsParentOnlyWaitsFor(t *testing.T) {
 }
 
 func TestSparedGreenletsUnwindWhenTheGraceEnds(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		unwound := make(chan struct{})
 		err := hub.Run(func() error {
 			greenlet.Spawn(func() error {
@@ -157,7 +157,7 @@ func TestSparedGreenletsUnwindWhenTheGraceEnds(t *testing.T) {
 }
 
 func TestAbandonedGreenletIsHandedNothing(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var mu syncshim.Mutex
 		var items syncshim.Queue[int]
 		mu.Lock()
@@ -174,7 +174,7 @@ func TestAbandonedGreenletIsHandedNothing(t *testing.T) {
 }
 
 func TestRunReturnsTheFailuresOfAnAbandonedHub(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		err := hub.Run(func() error {
 			greenlet.Async(func() (int, error) { return 0, errBoom })
 			greenlet.Spawn(straggle)

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func TestSignalsDoNotDisturbSleep(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	var stop atomic.Bool
@@ -31,5 +31,5 @@ func TestSignalsDoNotDisturbSleep(t *testing.T) {
 			}
 		}
 	})
-	matrix.Run(t, func(t *testing.T) { sleepAtLeast(t, 100*time.Millisecond) })
+	testkit.Run(t, func(t *testing.T) { sleepAtLeast(t, 100*time.Millisecond) })
 }

@@ -3,7 +3,7 @@ package hub
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/inspect"
 )
 
 // Stall reports a greenlet, a callback or a chain of microtasks that has kept
@@ -26,7 +26,7 @@ type Stall struct {
 }
 
 // String says who is doing what, and where.
-func (s Stall) String() string { return sched.Stall(s).String() }
+func (s Stall) String() string { return inspect.Stall(s).String() }
 
 // WithStallThreshold sets how long a greenlet, a callback or a chain of
 // microtasks may keep the hub, in real time, before a warning goes to
@@ -48,11 +48,11 @@ func (s Stall) String() string { return sched.Stall(s).String() }
 // descriptor. Elsewhere, and on virtual time, it uses a Go timer, which slows a
 // bare switch on the [ChannelBaton] by about a tenth when GOMAXPROCS is 1.
 func WithStallThreshold(d time.Duration) Option {
-	return func(c *sched.Config) {
+	return func(c *settings) {
 		if d != 0 && d < time.Millisecond {
 			c.Reject("hub: WithStallThreshold(%v): give a millisecond or more, or 0 to turn the monitor off", d)
 		}
-		c.StallThreshold = d
+		c.Inspect.StallThreshold = d
 	}
 }
 
@@ -61,10 +61,10 @@ func WithStallThreshold(d time.Duration) Option {
 // state. It misses the reports that come while it is still running, and [Run]
 // waits for it no more than 100 ms.
 func WithStallHook(hook func(Stall)) Option {
-	return func(c *sched.Config) {
-		c.StallHook = nil
+	return func(c *settings) {
+		c.Inspect.StallHook = nil
 		if hook != nil {
-			c.StallHook = func(s sched.Stall) { hook(Stall(s)) }
+			c.Inspect.StallHook = func(s inspect.Stall) { hook(Stall(s)) }
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/pollfd"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/transport/pollfd"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -54,7 +54,7 @@ func repeat(busy func() bool, queue func(func())) {
 func TestBusyHubStillServesTimersIOAndPosts(t *testing.T) {
 	for name, hog := range hogs {
 		t.Run(name, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 				if err != nil {
 					t.Fatal(err)

@@ -6,11 +6,11 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func TestEarlyWakeIsKept(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		switched := false
 		hub.Microtask(func() { switched = true })
 		w := hub.NewWaiter()
@@ -24,7 +24,7 @@ func TestEarlyWakeIsKept(t *testing.T) {
 }
 
 func TestOnlyTheMakerParks(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		w := hub.NewWaiter()
 		wantErr(t, greenlet.Spawn(func() error {
 			wantText(t, panicOf(func() { _ = w.Park("", nil) }), "maker")
@@ -34,7 +34,7 @@ func TestOnlyTheMakerParks(t *testing.T) {
 }
 
 func TestWakeAndKillFromOutsideHaveOneOutcome(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		h, other := serve(t, opts...), serve(t, opts...)
 		for range 300 {
 			waiters, aborted := make(chan hub.Waiter, 1), false

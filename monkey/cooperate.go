@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // cooperate makes a call that blocks in Go's own ways, parking only the caller.
@@ -23,17 +25,17 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 		return value, err
 	}
 	if !Patched() {
-		return sched.Detach(reason, watched)
+		return wait.Detach(reason, watched)
 	}
 	var zero T
 	if inCallback() {
-		return zero, sched.ErrCannotBlock
+		return zero, fault.ErrCannotBlock
 	}
-	if err := sched.Checkpoint(); err != nil {
+	if err := core.Current().Checkpoint(); err != nil {
 		return zero, err
 	}
-	value, err := watched(sched.Current().Context())
-	if t := sched.Current(); err == nil && t.Cancelled() != nil {
+	value, err := watched(core.Current().Context())
+	if t := core.Current(); err == nil && t.Cancelled() != nil {
 		t.Retract() // call may have got over a wait that a cancellation failed
 	}
 	return value, err
@@ -46,13 +48,13 @@ func regardless(reason string, call func() error) error {
 		native.Go(func() { _ = call() })
 		return nil
 	}
-	if !sched.Current().IsGreenlet() {
+	if !core.Current().IsGreenlet() {
 		return call()
 	}
-	return sched.Shield(func() error {
+	return core.Shield(func() error {
 		_, err := cooperate(reason, func(error) {}, func() (struct{}, error) { return struct{}{}, call() })
 		return err
 	})
 }
 
-func inCallback() bool { return sched.CurrentHub() != nil && !sched.Current().IsGreenlet() }
+func inCallback() bool { return core.CurrentHub() != nil && !core.Current().IsGreenlet() }

@@ -11,14 +11,15 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/fault"
 )
 
 // bindBody makes request's body safe for a transport's goroutines to read, and
 // returns how to interrupt the request. Cancelling its context is not enough,
 // because a transport waits for a read of the body that is under way.
 func bindBody(request *http.Request, abandon context.CancelCauseFunc) (interrupt func(cause error)) {
-	body, h, ctx := request.Body, sched.CurrentHub(), request.Context()
+	body, h, ctx := request.Body, hub.Current(), request.Context()
 	if body == nil || body == http.NoBody || h == nil {
 		return abandon
 	}
@@ -31,7 +32,7 @@ func bindBody(request *http.Request, abandon context.CancelCauseFunc) (interrupt
 	request.Body = &requestBody{body, h, ctx}
 	if rewind := request.GetBody; rewind != nil {
 		request.GetBody = func() (again io.ReadCloser, err error) {
-			if failure := h.Do(ctx, func() error { again, err = rewind(); return nil }); failure != nil {
+			if failure := h.DoContext(ctx, func() error { again, err = rewind(); return nil }); failure != nil {
 				return nil, failure
 			}
 			if err != nil || again == nil {
@@ -67,12 +68,12 @@ func selfContained(body io.Reader) bool {
 // requestBody brings a transport's reads back onto the hub that sent the request.
 type requestBody struct {
 	source io.ReadCloser
-	hub    *sched.Hub
+	hub    *hub.Hub
 	ctx    context.Context
 }
 
 func (b *requestBody) Read(p []byte) (n int, err error) {
-	if failure := b.hub.Do(b.ctx, func() error { n, err = b.source.Read(p); return nil }); failure != nil {
+	if failure := b.hub.DoContext(b.ctx, func() error { n, err = b.source.Read(p); return nil }); failure != nil {
 		return 0, failure
 	}
 	return n, err
@@ -80,8 +81,8 @@ func (b *requestBody) Read(p []byte) (n int, err error) {
 
 func (b *requestBody) Close() error {
 	closed := false
-	err := b.hub.Do(context.Background(), func() error { closed = true; return b.source.Close() })
-	if !closed && (errors.Is(err, sched.ErrClosed) || sched.IsKill(err)) {
+	err := b.hub.DoContext(context.Background(), func() error { closed = true; return b.source.Close() })
+	if !closed && (errors.Is(err, fault.ErrClosed) || fault.IsKill(err)) {
 		return b.source.Close() // the hub is shutting down, and nobody else will
 	}
 	return err

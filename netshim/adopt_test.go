@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -37,10 +37,10 @@ func parksAndReceives(t *testing.T, c, peer net.Conn) {
 }
 
 func TestSocketPair(t *testing.T) {
-	matrix.NotOnWine(t, "duplicating a socket")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.NotOnWine(t, "duplicating a socket")
+	testkit.Run(t, func(t *testing.T) {
 		for _, network := range []string{"unix", "unixgram", "unixpacket"} {
-			if network == "unixpacket" && runtime.GOOS == "darwin" || network != "unix" && !matrix.HasPoller() {
+			if network == "unixpacket" && runtime.GOOS == "darwin" || network != "unix" && !testkit.HasPoller() {
 				continue
 			}
 			a, b := socketPair(t, network)
@@ -48,7 +48,7 @@ func TestSocketPair(t *testing.T) {
 			twin := opened(netshim.FileConn(opened(b.File())(t)))(t)
 			noError(t, b.Close())
 			parksAndReceives(t, twin, a)
-			if got := twin.LocalAddr().Network(); got != network && matrix.HasPoller() || a.RemoteAddr().Network() != network {
+			if got := twin.LocalAddr().Network(); got != network && testkit.HasPoller() || a.RemoteAddr().Network() != network {
 				t.Errorf("a %s pair says %s and %s", network, got, a.RemoteAddr().Network())
 			}
 		}
@@ -59,7 +59,7 @@ func TestSocketPair(t *testing.T) {
 }
 
 func TestAdoptKeepsWaitingClientsAndUnreadData(t *testing.T) {
-	matrix.NotOnWine(t, "duplicating a socket")
+	testkit.NotOnWine(t, "duplicating a socket")
 	onKernelStreams(t, func(t *testing.T, network string) {
 		standard := opened(net.Listen(network, freeAddress(t, network)))(t)
 		original := opened(net.Dial(network, standard.Addr().String()))(t)
@@ -84,8 +84,8 @@ func TestAdoptKeepsWaitingClientsAndUnreadData(t *testing.T) {
 }
 
 func TestAdoptDatagramSocket(t *testing.T) {
-	matrix.NotOnWine(t, "duplicating a socket")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.NotOnWine(t, "duplicating a socket")
+	testkit.Run(t, func(t *testing.T) {
 		standard := opened(net.ListenPacket("udp", "127.0.0.1:0"))(t).(*net.UDPConn)
 		c := opened(netshim.FilePacketConn(opened(standard.File())(t)))(t).(*netshim.UDPConn)
 		parksAndReceives(t, c, opened(netshim.Dial("udp", c.LocalAddr().String()))(t))
@@ -96,7 +96,7 @@ func TestAdoptDatagramSocket(t *testing.T) {
 }
 
 func TestAdoptRefusesWhatItCannotServe(t *testing.T) {
-	matrix.NotOnWine(t, "duplicating a socket")
+	testkit.NotOnWine(t, "duplicating a socket")
 	tcp, _ := loopbackTCPConns(t)
 	listening := opened(listenOn(t, "tcp").(*netshim.TCPListener).File())(t)
 	for name, err := range map[string]error{

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/nettest"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 // The suites mostly sleep, so those of one test run side by side.
@@ -19,7 +19,7 @@ import (
 // Greenlets meet each network on each baton and each back end, but only CI pays for every triple.
 func TestConformance(t *testing.T) {
 	round := 0
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		callers := callersIn(t, opts)
 		if strings.Contains(t.Name(), hub.CoroutineBaton.String()) {
 			delete(callers, "goroutines") // they never touch a baton
@@ -39,7 +39,7 @@ func TestConformance(t *testing.T) {
 }
 
 func conform(t *testing.T, network string, wrap func(net.Conn) net.Conn) {
-	matrix.NeedNetwork(t, network)
+	testkit.NeedNetwork(t, network)
 	nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
 		a, b := connPair(t, network)
 		return wrap(a), wrap(b), func() { _, _ = a.Close(), b.Close() }, nil

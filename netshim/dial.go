@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -93,7 +93,7 @@ func (d *Dialer) deadline() time.Time {
 	if d.Timeout == 0 {
 		return d.Deadline
 	}
-	return earlier(d.Deadline, sched.Now().Add(d.Timeout))
+	return earlier(d.Deadline, core.CurrentHub().Now().Add(d.Timeout))
 }
 
 // earlier returns the nearer of two deadlines, either of which may be zero for none.
@@ -160,7 +160,7 @@ func (c *dialCall) inTurn(ctx context.Context, remotes []transport.Addr) (transp
 		if err := ctx.Err(); err != nil {
 			return nil, c.failure(remote, err)
 		}
-		if !c.deadline.IsZero() && !sched.Now().Before(c.deadline) {
+		if !c.deadline.IsZero() && !core.CurrentHub().Now().Before(c.deadline) {
 			return nil, c.failure(remote, context.DeadlineExceeded)
 		}
 		stream, err := c.network.Dial(ctx, c.endpoint(ctx, remote), c.share(ctx, len(remotes)-i))
@@ -182,7 +182,7 @@ func (c *dialCall) inTurn(ctx context.Context, remotes []transport.Addr) (transp
 
 // interruption returns why the dial should stop altogether, or nil.
 func interruption(ctx context.Context) error {
-	if err := sched.Checkpoint(); err != nil {
+	if err := core.Current().Checkpoint(); err != nil {
 		return err
 	}
 	return ctx.Err()
@@ -196,7 +196,7 @@ func (c *dialCall) share(ctx context.Context, remaining int) time.Time {
 	if remaining == 1 {
 		return c.deadline
 	}
-	now, end := sched.Now(), c.deadline
+	now, end := core.CurrentHub().Now(), c.deadline
 	if wall, ok := ctx.Deadline(); ok {
 		end = earlier(end, now.Add(time.Until(wall))) // the hub's clock may be virtual
 	}

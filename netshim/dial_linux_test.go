@@ -16,7 +16,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -206,7 +206,7 @@ func TestDialTimesOut(t *testing.T) {
 }
 
 func TestDialNeverConnectsToItself(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		// The hook forces on the first attempt what the kernel otherwise does by rare chance. The
 		// port stays ours throughout: a bound socket that is not listening holds it.
 		share := func(fd int) error { return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) }

@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
@@ -67,7 +68,7 @@ func TestDialSchedule(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			network := &deadNetwork{hosts: test.hosts, refusing: test.refusing}
-			matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+			testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 				// The empty resolver stops the dial should the hub's network be passed over.
 				d := netshim.Dialer{Timeout: test.timeout, Resolver: resolverAnswering()}
 				_, err := d.Dial("tcp", "service.test.:1")
@@ -79,7 +80,7 @@ func TestDialSchedule(t *testing.T) {
 				if !slices.Equal(network.attempts, test.want) || clock.Elapsed() != test.timeout {
 					t.Errorf("tried %q in %v, want %q in %v", network.attempts, clock.Elapsed(), test.want, test.timeout)
 				}
-			}, func(c *sched.Config) { c.Network = network })
+			}, engine.Option[hub.Option](func(c *engine.Config) { c.World.Network = network }))
 		})
 	}
 }
@@ -106,9 +107,9 @@ func onSlowNetwork(t *testing.T, refuseAfter time.Duration, body func(t *testing
 	t.Helper()
 	network := &slowNetwork{deadNetwork{hosts: []string{"::1", "127.0.0.1"}}, refuseAfter}
 	d := netshim.Dialer{Resolver: resolverAnswering()}
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		body(t, func() error { return errOf(d.Dial("tcp", "service.test.:1")) })
-	}, func(c *sched.Config) { c.Network = network })
+	}, engine.Option[hub.Option](func(c *engine.Config) { c.World.Network = network }))
 }
 
 func TestDialThatTheFallbackWinsIsNotCutShort(t *testing.T) {

@@ -13,15 +13,15 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
 // inHubAndOut runs body as a greenlet and on a plain goroutine, in every configuration.
 func inHubAndOut(t *testing.T, body func(t *testing.T)) {
-	t.Run("greenlet", func(t *testing.T) { matrix.Run(t, body) })
+	t.Run("greenlet", func(t *testing.T) { testkit.Run(t, body) })
 	t.Run("goroutine", func(t *testing.T) {
-		matrix.Each(t, func(t *testing.T, _ ...hub.Option) { body(t) })
+		testkit.Each(t, func(t *testing.T, _ ...hub.Option) { body(t) })
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -41,7 +41,7 @@ func TestDialAgreesWithListenerOnAddresses(t *testing.T) {
 }
 
 func TestDialRejectsBadInputAsNetDoes(t *testing.T) {
-	matrix.NotOnWine(t, "removing a folder")
+	testkit.NotOnWine(t, "removing a folder")
 	for _, c := range []struct {
 		network, address string
 		local            net.Addr
@@ -100,7 +100,7 @@ func TestDialByName(t *testing.T) {
 }
 
 func TestDialEndsDuringLookup(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
 		d := netshim.Dialer{Resolver: &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
@@ -143,7 +143,7 @@ func TestDialLimitsDoNotOutliveIt(t *testing.T) {
 func TestDialControlSeesTheSocketAndCanRefuse(t *testing.T) {
 	l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t)
 	refusal := errors.New("refused by the hook")
-	before := matrix.OpenDescriptors(t)
+	before := testkit.OpenDescriptors(t)
 	d := netshim.Dialer{ControlContext: func(_ context.Context, network, address string, _ syscall.RawConn) error {
 		if network != "tcp4" || address != l.Addr().String() {
 			t.Errorf("the hook got %s %s", network, address)
@@ -152,13 +152,13 @@ func TestDialControlSeesTheSocketAndCanRefuse(t *testing.T) {
 	}}
 	_, err := d.Dial("tcp", l.Addr().String())
 	failsWith(t, err, refusal)
-	if after := matrix.OpenDescriptors(t); after > before {
+	if after := testkit.OpenDescriptors(t); after > before {
 		t.Errorf("%d descriptors became %d", before, after)
 	}
 }
 
 func TestDialledConnCopiesBothWays(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		client, server := loopbackTCPConns(t)
 		sent := bytes.Repeat([]byte("0123456789"), 50_000)
 		sender := greenlet.Spawn(func() error {
@@ -204,8 +204,8 @@ func TestDialledConnIsWaitedOnThroughWrappers(t *testing.T) {
 }
 
 func TestDialledConnEchoesWithoutAllocating(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "promise of zero allocations")
+	testkit.Run(t, func(t *testing.T) {
+		testkit.NeedPoller(t, "promise of zero allocations")
 		client, server := loopbackTCPConns(t)
 		echo := greenlet.Spawn(func() error {
 			_, err := server.WriteTo(struct{ io.Writer }{server})

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -176,7 +176,7 @@ func TestErrorsHaveTheShapeOfPackageNets(t *testing.T) {
 				}
 			}
 			t.Run("plain", compare)
-			matrix.Run(t, compare)
+			testkit.Run(t, compare)
 		})
 	}
 }

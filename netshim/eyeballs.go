@@ -5,9 +5,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 const defaultFallbackDelay = 300 * time.Millisecond
@@ -50,7 +51,7 @@ func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr)
 	stream, err := c.inTurn(racing, preferred)
 	stopTimer()
 	if err != nil && interrupted(err) {
-		sched.Current().Retract() // the rival may have won; if not, we fail below
+		core.Current().Retract() // the rival may have won; if not, we fail below
 	}
 
 	if started := !rival.claim(); started {
@@ -77,11 +78,11 @@ func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr)
 // startFallback runs dial after delay. Only the race ends it, not a shutdown, which a shielded
 // caller outlives.
 func startFallback(delay time.Duration, dial func()) (stop func() bool) {
-	h := sched.CurrentHub()
+	h := core.CurrentHub()
 	if h == nil {
 		return native.AfterFunc(delay, dial).Stop
 	}
-	timer := h.NewTimer(func() { h.Finish("fallback dial", func() error { dial(); return nil }) })
+	timer := h.NewTimer(core.Current().Site(), func() { wait.Finish(h, "fallback dial", func() error { dial(); return nil }) })
 	timer.Reset(delay)
 	return timer.Stop
 }
@@ -93,7 +94,7 @@ type fallback struct {
 	mu      native.Mutex
 	claimed bool
 	ended   bool
-	waiter  *sched.Waiter
+	waiter  *core.Waiter
 }
 
 // claim reports whether the caller is the first to take the fallback on.
@@ -118,24 +119,24 @@ func (f *fallback) end() {
 // already decided, or when the caller is cancelled.
 func (f *fallback) wait(stop func(), decided bool) {
 	if !decided {
-		if w, running := f.enlist(); !running || w.ParkIO("Dial", time.Time{}) == nil {
+		if w, running := f.enlist(); !running || w.Park("Dial", core.Outside, time.Time{}) == nil {
 			return
 		}
-		sched.Current().Retract() // the fallback may still succeed
+		core.Current().Retract() // the fallback may still succeed
 	}
 	stop()
 	if w, running := f.enlist(); running {
-		w.ParkShielded("Dial")
+		_ = w.Park("Dial", core.Shielded, time.Time{}) // cannot fail
 	}
 }
 
-func (f *fallback) enlist() (w sched.Waiter, running bool) {
+func (f *fallback) enlist() (w core.Waiter, running bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.ended {
 		return w, false
 	}
-	w = sched.Current().NewWaiter()
+	w = core.Current().NewWaiter()
 	f.waiter = &w
 	return w, true
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -19,7 +19,7 @@ func TestSteadyReadAndWriteAllocateNothing(t *testing.T) {
 	for name, beforeRequest := range prepare {
 		t.Run(name, func(t *testing.T) {
 			onKernelStreams(t, func(t *testing.T, network string) {
-				matrix.NeedPoller(t, "promise of zero allocations")
+				testkit.NeedPoller(t, "promise of zero allocations")
 				client, server := connPair(t, network)
 				parkCall(t, func() error { return echoBack(server) })
 				buf := make([]byte, 128)

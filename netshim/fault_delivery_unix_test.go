@@ -17,7 +17,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/timeshim"
@@ -97,7 +97,7 @@ func TestCloseWriteFollowsACallbacksMessage(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("not every system has unixpacket")
 	}
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "unixpacket")
 		inCallback(t, func() error { return errors.Join(errOf(c.Write([]byte("last"))), shutWrite(c)) })
 		expectText(t, peer, "last")
@@ -127,7 +127,7 @@ func TestRunWaitsForACallbacksLingeringClose(t *testing.T) {
 }
 
 func TestTLSCloseInACallbackDeliversWhatWasCounted(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		client, server := tlsPair(t)
 		defer server.Close()
 		sent := clog(t, client)
@@ -140,7 +140,7 @@ func TestReadAfterCloseReadGetsWhatHadArrived(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("other systems discard it")
 	}
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "unix")
 		sendText(t, peer, "early")
 		noError(t, c.(*netshim.UnixConn).CloseRead())
@@ -149,7 +149,7 @@ func TestReadAfterCloseReadGetsWhatHadArrived(t *testing.T) {
 }
 
 func TestWaitReadableCutsNoUnixDatagram(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, want := unixgramSocket(t), flood[:300<<10]
 		noError(t, c.(*netshim.UnixConn).SetWriteBuffer(1<<20))
 		if _, err := c.WriteTo(want, c.LocalAddr()); errors.Is(err, unix.EMSGSIZE) {
@@ -166,7 +166,7 @@ func TestWaitReadableCutsNoUnixDatagram(t *testing.T) {
 }
 
 func TestWriteThatSucceedsIsNotCutShort(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, _ := connPair(t, "unix")
 		for range 10 {
 			var failure error

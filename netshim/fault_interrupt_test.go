@@ -12,7 +12,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -74,7 +74,7 @@ func TestDeadlineMovesUnderParkedCalls(t *testing.T) {
 }
 
 func TestPostponedDeadlineFiresAtItsNewTime(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		c, _ := socketPair(t, "unix")
 		noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Minute)))
 		timeshim.AfterFunc(time.Second, func() { noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Hour))) })

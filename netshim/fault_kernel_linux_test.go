@@ -17,7 +17,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -40,11 +40,11 @@ func stallingAddress(t *testing.T) string {
 }
 
 func TestConnectInProgressCanBeInterrupted(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		address := stallingAddress(t)
 		dial := func() error { return errOf(netshim.Dial("tcp", address)) }
 		errorIs(t, "Dial under Timeout", greenlet.Timeout(moment, dial), hub.ErrTimeout)
-		before := matrix.OpenDescriptors(t)
+		before := testkit.OpenDescriptors(t)
 
 		killed := parkCall(t, dial)
 		killed.Kill()
@@ -64,7 +64,7 @@ func TestConnectInProgressCanBeInterrupted(t *testing.T) {
 			t.Errorf("Dial past Dialer.Timeout: %v, want a timeout", err)
 		}
 		noError(t, greenlet.Yield()) // none of them cancelled the caller
-		if after := matrix.OpenDescriptors(t); after > before {
+		if after := testkit.OpenDescriptors(t); after > before {
 			t.Errorf("%d descriptors, up from %d", after, before)
 		}
 	})
@@ -73,8 +73,8 @@ func TestConnectInProgressCanBeInterrupted(t *testing.T) {
 // Shutting down a connecting socket makes it writable without connecting it.
 // Taking the pending error first leaves only the missing peer to tell by.
 func TestWritableIsNotProofOfConnection(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "connect of ours")
+	testkit.Run(t, func(t *testing.T) {
+		testkit.NeedPoller(t, "connect of ours")
 		address := stallingAddress(t)
 		var socket int
 		dialer := netshim.Dialer{Control: func(_, _ string, raw syscall.RawConn) error {
@@ -92,7 +92,7 @@ func TestWritableIsNotProofOfConnection(t *testing.T) {
 }
 
 func TestAcceptSurvivesAConnectionResetInTheBacklog(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp")
 		resetConn(t, dialTo(t, l))
 		sendText(t, dialTo(t, l), "next")
@@ -102,7 +102,7 @@ func TestAcceptSurvivesAConnectionResetInTheBacklog(t *testing.T) {
 }
 
 func TestRefusedDatagramWakesAReader(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		// A connected socket keeps its port but refuses everyone except its peer.
 		other, err := netshim.ListenPacket("udp", "127.0.0.1:0")
 		noError(t, err)
@@ -118,7 +118,7 @@ func TestRefusedDatagramWakesAReader(t *testing.T) {
 }
 
 func TestAcceptDrainsTheBacklogAfterRunningOutOfDescriptors(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	const clients = 100
@@ -161,10 +161,10 @@ func TestAcceptDrainsTheBacklogAfterRunningOutOfDescriptors(t *testing.T) {
 // A server that starts under a rush can use up its descriptors before it has
 // had to wait for anything.
 func TestFirstWaitInAHubNeedsNoDescriptor(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, _ := connPair(t, "unix") // connects without waiting
 		limitDescriptors(t, 3)
 		noError(t, c.SetReadDeadline(timeshim.Now().Add(moment)))
@@ -174,7 +174,7 @@ func TestFirstWaitInAHubNeedsNoDescriptor(t *testing.T) {
 
 // Plain goroutines open their poller on the first wait, which can fail.
 func TestFirstWaitOutsideAHubRecoversFromAShortage(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	c, _ := connPair(t, "unix")
@@ -201,15 +201,15 @@ func limitDescriptors(t *testing.T, count uint64) {
 }
 
 func TestWritingToAResetPeerDoesNotEndTheProcess(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	writeTwice := func(t *testing.T, c net.Conn) (errs [2]error) {
 		noError(t, netshim.WaitHangup(c))
 		return [2]error{errOf(c.Write([]byte{1})), errOf(c.Write([]byte{2}))}
 	}
-	matrix.Run(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "say in which call hears of a reset")
+	testkit.Run(t, func(t *testing.T) {
+		testkit.NeedPoller(t, "say in which call hears of a reset")
 		l := listenOn(t, "tcp")
 		peers := []net.Conn{dialTo(t, l), dialTo(t, l)}
 		ordinary := acceptFrom(t, l)
@@ -241,7 +241,7 @@ func withoutStdout(t *testing.T, fn func()) {
 }
 
 func TestSignalsNeitherSurfaceNorShortenADeadline(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	stop := make(chan struct{})
@@ -279,7 +279,7 @@ func TestSignalsNeitherSurfaceNorShortenADeadline(t *testing.T) {
 }
 
 func TestChildrenInheritNoDescriptor(t *testing.T) {
-	ls := matrix.NeedProgram(t, "ls")
+	ls := testkit.NeedProgram(t, "ls")
 	inherited := func() (int, error) {
 		listing, err := exec.CommandContext(t.Context(), ls, "-l", "/proc/self/fd").Output()
 		return strings.Count(string(listing), "socket:") + strings.Count(string(listing), "anon_inode:") +

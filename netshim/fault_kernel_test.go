@@ -17,7 +17,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -65,11 +65,11 @@ func expectIdle(t *testing.T) {
 }
 
 func TestReusedDescriptorGetsNothingMeantForItsFormerOwner(t *testing.T) {
-	if !matrix.InChild(t) { // where no earlier test's descriptor is still to be freed
+	if !testkit.InChild(t) { // where no earlier test's descriptor is still to be freed
 		return
 	}
 	onKernelStreams(t, func(t *testing.T, network string) {
-		matrix.NeedPoller(t, "descriptor table of ours")
+		testkit.NeedPoller(t, "descriptor table of ours")
 		l := listenOn(t, network)
 		old, oldPeer := connPair(t, network)
 		freshPeer := dialTo(t, l)
@@ -139,7 +139,7 @@ func TestUnreadDataAndHangupsDoNotSpin(t *testing.T) {
 }
 
 func TestDataAndResetInOneEvent(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "tcp")
 		reader := parkCall(t, func() error { return errOf(io.ReadAll(c)) })
 		sendText(t, peer, "0123456789")
@@ -149,7 +149,7 @@ func TestDataAndResetInOneEvent(t *testing.T) {
 }
 
 func TestReadGoesOnPastTheUrgentMark(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "tcp")
 		reader := parkCall(t, func() error { expectText(t, c, "beforeafter"); return nil })
 		sendText(t, peer, "before")
@@ -160,7 +160,7 @@ func TestReadGoesOnPastTheUrgentMark(t *testing.T) {
 }
 
 func TestReadGoesOnPastPassedDescriptors(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "unix")
 		file, err := os.Open(os.DevNull)
 		noError(t, err)
@@ -177,8 +177,8 @@ func TestReadGoesOnPastPassedDescriptors(t *testing.T) {
 // After a short read the next one may park without looking. Here its time runs
 // out before the hub has polled, with data that was waiting all along.
 func TestReadThatSkippedItsSystemCallDoesNotTimeOutOnWaitingData(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "read that does not park")
+	testkit.Run(t, func(t *testing.T) {
+		testkit.NeedPoller(t, "read that does not park")
 		c, peer := connPair(t, "tcp")
 		reader := parkCall(t, func() error { expectText(t, c, "short"); return nil })
 		sendText(t, peer, "short")
@@ -195,7 +195,7 @@ func TestReadThatSkippedItsSystemCallDoesNotTimeOutOnWaitingData(t *testing.T) {
 }
 
 func TestPollerErrorFailsTheWaiterAndNotTheHub(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "unix")
 		broken, _ := connPair(t, "unix")
 		null, err := os.Open(os.DevNull) // which epoll refuses, and poll calls always ready
@@ -214,9 +214,9 @@ func TestPollerErrorFailsTheWaiterAndNotTheHub(t *testing.T) {
 }
 
 func TestCancelledDialsNeverSucceedOrLeak(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		address := refusingAddress(t)
-		before := matrix.OpenDescriptors(t)
+		before := testkit.OpenDescriptors(t)
 		hubtest.Run(t, func() {
 			for i := range 100 {
 				dial := startCall(func() error { return errOf(netshim.Dial("tcp", address)) })
@@ -231,7 +231,7 @@ func TestCancelledDialsNeverSucceedOrLeak(t *testing.T) {
 				}
 			}
 		}, opts...)
-		if after := matrix.OpenDescriptors(t); after > before {
+		if after := testkit.OpenDescriptors(t); after > before {
 			t.Errorf("%d descriptors, up from %d", after, before)
 		}
 	})
@@ -239,7 +239,7 @@ func TestCancelledDialsNeverSucceedOrLeak(t *testing.T) {
 
 func TestDescriptorIsGoneWhenCloseReturns(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
-		matrix.NeedPoller(t, "way to drop a write that is under way")
+		testkit.NeedPoller(t, "way to drop a write that is under way")
 		c, _ := connPair(t, network)
 		number := descriptorOf(t, c)
 		parkCall(t, func() error { return readByte(c) })
@@ -253,7 +253,7 @@ func TestDescriptorIsGoneWhenCloseReturns(t *testing.T) {
 
 func TestRawCallbackRunsFirstAndHoldsTheDescriptor(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
-		matrix.NeedPoller(t, "raw calls that wait")
+		testkit.NeedPoller(t, "raw calls that wait")
 		c, peer := connPair(t, network)
 		calls := 0
 		reader := parkCall(t, func() error {
@@ -301,9 +301,9 @@ func TestForgottenConnIsClosedByTheCollector(t *testing.T) {
 
 func TestIdleConnsReleaseEverything(t *testing.T) {
 	const pairs = 150
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		l := listenOn(t, "tcp")
-		before := matrix.OpenDescriptors(t)
+		before := testkit.OpenDescriptors(t)
 		closed := 0
 		hubtest.Run(t, func() {
 			for range pairs {
@@ -316,7 +316,7 @@ func TestIdleConnsReleaseEverything(t *testing.T) {
 			}
 			noError(t, greenlet.Yield())
 		}, opts...)
-		if after := matrix.OpenDescriptors(t); closed != 2*pairs || after > before {
+		if after := testkit.OpenDescriptors(t); closed != 2*pairs || after > before {
 			t.Errorf("%d of %d closed; %d descriptors, %d before", closed, 2*pairs, after, before)
 		}
 	})

@@ -11,14 +11,14 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestStalledLookupsHoldUpNothingElse(t *testing.T) {
 	const lookups = 100
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		// The stub ignores cancellation, as the C library's resolver does.
 		var queries atomic.Int32
 		release := make(chan struct{})

@@ -8,7 +8,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -68,7 +68,7 @@ func TestPollingWithAZeroTimeoutGetsItsData(t *testing.T) {
 }
 
 func TestReadWorksLongAfterAnAbandonedOne(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "tcp")
 		errorIs(t, "Read", greenlet.Timeout(moment, func() error { return readByte(c) }), hub.ErrTimeout)
 		noError(t, timeshim.Sleep(10*moment)) // the goroutine gives up
@@ -88,8 +88,8 @@ func TestCloseReadEndsAParkedRead(t *testing.T) {
 }
 
 func TestWhatNeedsAPollerSaysSo(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		if matrix.HasPoller() {
+	testkit.Run(t, func(t *testing.T) {
+		if testkit.HasPoller() {
 			t.Skip("it has one")
 		}
 		c, _ := connPair(t, "tcp")
@@ -100,8 +100,8 @@ func TestWhatNeedsAPollerSaysSo(t *testing.T) {
 }
 
 func TestFailedDatagramIsNotBlamedOnTheNext(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.NeedNetwork(t, "udp")
+	testkit.Run(t, func(t *testing.T) {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
 		tooLong := func() error { return errOf(c.WriteTo(flood[:1<<16], c.LocalAddr())) }
 		hub.Microtask(func() { _ = tooLong() }) // without a poller it cannot wait to hear

@@ -16,7 +16,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -53,8 +53,8 @@ func TestSmallWriteThatIsStuckDoesNotSucceed(t *testing.T) {
 		"CloseWrite": {func(c net.Conn, _ pendingCall) error { return shutWrite(c) }, syscall.EPIPE},
 	} {
 		t.Run(name, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
-				if name == "CloseWrite" && matrix.HasPoller() {
+			testkit.Run(t, func(t *testing.T) {
+				if name == "CloseWrite" && testkit.HasPoller() {
 					t.Skip("Linux does not report a full Unix socket writable when it is shut down")
 				}
 				c, peer := connPair(t, "unix")
@@ -74,7 +74,7 @@ func TestSmallWriteThatIsStuckDoesNotSucceed(t *testing.T) {
 }
 
 func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "unix")
 		sent := fill(t, c)
 		arrived := 0
@@ -98,7 +98,7 @@ func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
 }
 
 func TestResetReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for _, readerWaits := range []bool{false, true, true, true} {
 			c, peer := connPair(t, "tcp")
 			fill(t, c)
@@ -127,7 +127,7 @@ func TestCloseInsideControlClosesAfterIt(t *testing.T) {
 }
 
 func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp")
 		errorIs(t, "Accept", greenlet.Timeout(moment, func() error { return errOf(l.Accept()) }), hub.ErrTimeout)
 		c := dialTo(t, l)
@@ -140,7 +140,7 @@ func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
 // Package exec calls Fd on what it gives a child. A socket left blocking could never be closed
 // under a Read.
 func TestFdOfAFileLeavesTheSocketNonBlocking(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp").(*netshim.TCPListener)
 		flags, err := unix.FcntlInt(opened(l.File())(t).Fd(), unix.F_GETFL, 0)
 		if err != nil || flags&unix.O_NONBLOCK == 0 {
@@ -150,7 +150,7 @@ func TestFdOfAFileLeavesTheSocketNonBlocking(t *testing.T) {
 }
 
 func TestKeepAlivePeriodLeavesProbesOn(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		original, _ := connPair(t, "tcp")
 		c := opened(netshim.FileConn(opened(original.(*netshim.TCPConn).File())(t)))(t).(*netshim.TCPConn)
 		noError(t, c.SetKeepAlivePeriod(patience))
@@ -191,7 +191,7 @@ func jam(t *testing.T, sender, deaf net.PacketConn) (pendingCall, *int) {
 }
 
 func TestCloseUnderADatagramFreesTheSocketAtOnce(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		sender := unixgramSocket(t)
 		number := descriptorOf(t, sender)
 		writer, _ := jam(t, sender, unixgramSocket(t))
@@ -204,7 +204,7 @@ func TestCloseUnderADatagramFreesTheSocketAtOnce(t *testing.T) {
 }
 
 func TestInterruptedDatagramIsNotSent(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		sender, deaf := unixgramSocket(t), unixgramSocket(t)
 		writer, sent := jam(t, sender, deaf)
 		writer.Kill()
@@ -218,7 +218,7 @@ func TestInterruptedDatagramIsNotSent(t *testing.T) {
 }
 
 func TestLargeUnixDatagramArrivesWhole(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, want := unixgramSocket(t), flood[:150<<10]
 		noError(t, errOf(c.WriteTo(want, c.LocalAddr())))
 		noError(t, netshim.WaitReadable(c.(net.Conn)))

@@ -15,9 +15,9 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/sched"
-	"github.com/greenhub/greenhub/internal/transport/memory"
+	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -41,8 +41,10 @@ func onStreams(t *testing.T, body func(t *testing.T, network string), opts ...hu
 	onKernelStreams(t, body, opts...)
 	t.Run("simulated", func(t *testing.T) {
 		// A network for each hub, in the hub's ordinary order, which these tests check too.
-		inMemory := func(c *sched.Config) { c.Network = memory.NewWorld(rand.New(rand.NewPCG(1, 2)), func(string) {}) }
-		matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, append(opts, inMemory)...)
+		inMemory := engine.Option[hub.Option](func(c *engine.Config) {
+			c.World.Network = simworld.NewWorld(rand.New(rand.NewPCG(1, 2)), func(string) {})
+		})
+		testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, append(opts, inMemory)...)
 	})
 }
 
@@ -51,8 +53,8 @@ func onKernelStreams(t *testing.T, body func(t *testing.T, network string), opts
 	t.Helper()
 	for _, network := range streamNetworks {
 		t.Run(network, func(t *testing.T) {
-			matrix.NeedNetwork(t, network)
-			matrix.Run(t, func(t *testing.T) { body(t, network) }, opts...)
+			testkit.NeedNetwork(t, network)
+			testkit.Run(t, func(t *testing.T) { body(t, network) }, opts...)
 		})
 	}
 }
@@ -61,7 +63,7 @@ func onKernelStreams(t *testing.T, body func(t *testing.T, network string), opts
 // poller reports. Any other report still fails it.
 func losingWrites(t *testing.T) hub.Option {
 	return hub.WithErrorHandler(func(err error) {
-		if matrix.HasPoller() || !strings.Contains(err.Error(), "counted were not sent") {
+		if testkit.HasPoller() || !strings.Contains(err.Error(), "counted were not sent") {
 			t.Errorf("unhandled: %v", err)
 		}
 	})
@@ -72,8 +74,8 @@ func acrossHubs(t *testing.T, body func(t *testing.T, network string, opts []hub
 	t.Helper()
 	for _, network := range streamNetworks {
 		t.Run(network, func(t *testing.T) {
-			matrix.NeedNetwork(t, network)
-			matrix.Each(t, func(t *testing.T, opts ...hub.Option) { body(t, network, opts) })
+			testkit.NeedNetwork(t, network)
+			testkit.Each(t, func(t *testing.T, opts ...hub.Option) { body(t, network, opts) })
 		})
 	}
 }

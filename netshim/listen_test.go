@@ -13,7 +13,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -30,7 +30,7 @@ func TestListenOnWildcardServesBothIPVersions(t *testing.T) {
 }
 
 func TestListenRejectsBadInputAsNetDoes(t *testing.T) {
-	matrix.NotOnWine(t, "removing a folder")
+	testkit.NotOnWine(t, "removing a folder")
 	taken := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).Addr().String()
 	path := t.TempDir() + "/missing/s"
 	for _, c := range [][2]string{
@@ -51,7 +51,7 @@ func TestListenRejectsBadInputAsNetDoes(t *testing.T) {
 }
 
 func TestListenWithReusePort(t *testing.T) {
-	matrix.NeedPoller(t, "ReusePort")
+	testkit.NeedPoller(t, "ReusePort")
 	lc := netshim.ListenConfig{ReusePort: true}
 	stream := opened(lc.Listen(t.Context(), "tcp", "127.0.0.1:0"))(t).Addr().String()
 	opened(lc.Listen(t.Context(), "tcp", stream))(t)
@@ -65,7 +65,7 @@ func TestListenWithReusePort(t *testing.T) {
 }
 
 func TestListenerCallsOnlyItsDeadlineTemporary(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).(*netshim.TCPListener)
 		expect := func(want error, temporary bool) error {
 			conn, err := l.Accept()
@@ -85,7 +85,7 @@ func TestListenerCallsOnlyItsDeadlineTemporary(t *testing.T) {
 }
 
 func TestListenerFromFile(t *testing.T) {
-	matrix.NotOnWine(t, "duplicating a socket")
+	testkit.NotOnWine(t, "duplicating a socket")
 	inHubAndOut(t, func(t *testing.T) {
 		original := opened(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))(t)
 		file := opened(original.File())(t)
@@ -105,7 +105,7 @@ func TestListenerFromFile(t *testing.T) {
 }
 
 func TestListenerFromUnsuitableFile(t *testing.T) {
-	matrix.NotOnWine(t, "duplicating a socket")
+	testkit.NotOnWine(t, "duplicating a socket")
 	client, _ := loopbackTCPConns(t)
 	packet := opened(netshim.ListenPacket("udp", "127.0.0.1:0"))(t).(*netshim.UDPConn)
 	closed := opened(client.File())(t)
@@ -125,7 +125,7 @@ func TestListenerFromUnsuitableFile(t *testing.T) {
 }
 
 func TestListenerSeesForgottenPeerClosed(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t)
 		func() {
 			forgotten, err := netshim.Dial("tcp", l.Addr().String())

@@ -11,7 +11,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -19,7 +19,7 @@ import (
 // Lookups read net.DefaultResolver from other goroutines, so these tests swap it in a child.
 
 func TestLookupsAnswer(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	net.DefaultResolver = resolverAnswering("127.0.0.9")
@@ -52,7 +52,7 @@ func TestLookupsAnswer(t *testing.T) {
 }
 
 func TestStalledQueriesTakeNoSlotAndEndAtOnce(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	var queries atomic.Int32

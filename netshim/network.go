@@ -1,14 +1,14 @@
 package netshim
 
 import (
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
 // currentNetwork returns the network on which the caller's new sockets live: its hub's own, if it
 // has one, and otherwise the machine's.
 func currentNetwork() transport.Network {
-	if network, ok := sched.Current().Network().(transport.Network); ok {
+	if network, ok := core.Current().Network().(transport.Network); ok {
 		return network
 	}
 	return machine()

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -127,7 +127,7 @@ func TestOptionsLingerZeroResets(t *testing.T) {
 func TestOptionsLingeringCloseParksOnlyItsCaller(t *testing.T) {
 	for _, how := range []string{"SetLinger", "descriptor", "inherited"} {
 		t.Run(how, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				// Any signal, such as Go's own for preemption, can end the kernel's wait early.
 				for range 3 {
 					if hubRunsDuringLingeringClose(t, how) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -28,8 +28,8 @@ func floodFile(t *testing.T) *os.File {
 }
 
 func TestSendfileResumesAfterEveryInterruption(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "sendfile")
+	testkit.Run(t, func(t *testing.T) {
+		testkit.NeedPoller(t, "sendfile")
 		c, peer := connPair(t, "tcp")
 		f := floodFile(t)
 		noError(t, errOf(f.Seek(8, io.SeekStart)))
@@ -59,7 +59,7 @@ func TestSendfileResumesAfterEveryInterruption(t *testing.T) {
 }
 
 func TestParkedSendfileHoldsNoSlotAndEndsAtClose(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		stuck, _ := connPair(t, "tcp")
 		sender := parkCall(t, func() error { return errOf(io.Copy(stuck, floodFile(t))) })
 		c, peer := connPair(t, "tcp")

@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // How long Close waits for a peer that is not reading, and how long in a cancelled caller.
@@ -101,7 +103,7 @@ func (c *TLSConn) decrypt(p []byte) (int, error) {
 	}
 	if n > 0 {
 		if err != nil && interrupted(err) {
-			sched.Current().Retract()
+			core.Current().Retract()
 		}
 		return n, nil // an error from looking past the data will come again
 	}
@@ -202,10 +204,10 @@ func (c *TLSConn) takeLeave() error {
 // wait, so there a greenlet finishes the job, and the error handler hears of a failure.
 func (c *TLSConn) Close() error {
 	limit, goodbye := tlsCloseLimit, c.takeLeave
-	if sched.Current().Cancelled() != nil {
-		limit, goodbye = tlsCancelledCloseLimit, func() error { return sched.Shield(c.takeLeave) }
+	if core.Current().Cancelled() != nil {
+		limit, goodbye = tlsCancelledCloseLimit, func() error { return core.Shield(c.takeLeave) }
 	}
-	idle, err := c.turns.close(sched.Now().Add(limit))
+	idle, err := c.turns.close(core.CurrentHub().Now().Add(limit))
 	if err != nil {
 		return c.opError("close", err)
 	}
@@ -215,8 +217,8 @@ func (c *TLSConn) Close() error {
 			err = goodbye()
 		}
 	}
-	if errors.Is(err, sched.ErrCannotBlock) {
-		sched.CurrentHub().Finish("TLS close", func() error { return c.closeWire(c.takeLeave()) })
+	if errors.Is(err, fault.ErrCannotBlock) {
+		wait.Finish(core.CurrentHub(), "TLS close", func() error { return c.closeWire(c.takeLeave()) })
 		return nil
 	}
 	return c.closeWire(err)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -32,7 +32,7 @@ func (c *TLSConn) HandshakeContext(ctx context.Context) error {
 	if c.established() {
 		return nil
 	}
-	return sched.WithContext(ctx, c.Handshake)
+	return core.WithContext(ctx, c.Handshake)
 }
 
 // ConnectionState describes the session. It never waits: until the handshake has ended, it returns
@@ -80,7 +80,7 @@ func (c *TLSConn) negotiate() error {
 	raw := c.NetConn()
 	// Given a context that can end, crypto/tls would close the connection from another goroutine,
 	// racing the cancellation that already ends our waits.
-	err := c.engine.HandshakeContext(context.WithoutCancel(sched.Current().Context()))
+	err := c.engine.HandshakeContext(context.WithoutCancel(core.Current().Context()))
 	if header, ok := err.(tls.RecordHeaderError); ok && header.Conn != nil { //nolint:errorlint // it comes bare, and must stay so
 		header.Conn = raw // servers answer plain HTTP on it, and nobody would flush the wire
 		return header

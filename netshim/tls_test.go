@@ -15,8 +15,8 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -118,7 +118,7 @@ func TestTLSTalksToTheStandardLibrary(t *testing.T) {
 
 func TestTLSSilentPeerStallsNobodyElse(t *testing.T) {
 	serverConfig, clientConfig := tlsConfigs(t)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp")
 		dialTo(t, l)
 		silent := netshim.TLSServer(acceptFrom(t, l), serverConfig)
@@ -143,7 +143,7 @@ func TestTLSSilentPeerStallsNobodyElse(t *testing.T) {
 }
 
 func TestTLSBadRecordWhileWriteIsParked(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		writer := parkCall(t, func() error { return errOf(c.Write(flood)) })
 		reader := parkCall(t, func() error { return readByte(c) })
@@ -152,7 +152,7 @@ func TestTLSBadRecordWhileWriteIsParked(t *testing.T) {
 		if err := reader.outcome(t); !errors.As(err, &failure) || failure.Op != "local error" {
 			t.Fatalf("Read: %v, want a bad record", err)
 		}
-		if matrix.HasPoller() { // without one the pair is TCP, whose buffers go on growing for a while
+		if testkit.HasPoller() { // without one the pair is TCP, whose buffers go on growing for a while
 			writer.stillParked(t)
 		}
 		if _, err := io.Copy(io.Discard, peer); !errors.As(err, &failure) || failure.Op != "remote error" {
@@ -165,7 +165,7 @@ func TestTLSBadRecordWhileWriteIsParked(t *testing.T) {
 }
 
 func TestTLSCallbacksMayParkWhileOthersQueue(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		serverConfig, clientConfig := tlsConfigs(t)
 		certificate := &serverConfig.Certificates[0]
 		client, server := freshTLS(t, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -210,7 +210,7 @@ func TestTLSAbandonedHandshakeBlamesNobodyElse(t *testing.T) {
 	}
 	for name, abandon := range ways {
 		t.Run(name, func(t *testing.T) {
-			matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+			testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 				_, c := freshTLS(t, serverConfig, clientConfig)
 				abandon(t, c)
 				err := readByte(c)
@@ -249,7 +249,7 @@ func TestTLSHandshakeFailures(t *testing.T) {
 }
 
 func TestTLSSurvivesInterruptions(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		reader := parkCall(t, func() error { return readByte(peer) })
 		errorIs(t, "queued Read", greenlet.Timeout(moment, func() error { return readByte(peer) }), hub.ErrTimeout)
@@ -265,7 +265,7 @@ func TestTLSSurvivesInterruptions(t *testing.T) {
 }
 
 func TestTLSStaysExactUnderRandomInterruptions(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		c, peer := tlsPair(t)
 		streamUnderHarassment(t, c, peer, opts)
 	})
@@ -273,8 +273,8 @@ func TestTLSStaysExactUnderRandomInterruptions(t *testing.T) {
 
 func TestTLSCloseCannotHang(t *testing.T) {
 	serverConfig, clientConfig := tlsConfigs(t)
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
-		matrix.NeedPoller(t, "exact virtual time")
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
+		testkit.NeedPoller(t, "exact virtual time")
 		closeClogged := func(limit time.Duration, prepare func(c *netshim.TLSConn)) {
 			c, peer := freshTLS(t, serverConfig, clientConfig)
 			shakeHands(t, c, peer)
@@ -298,7 +298,7 @@ func TestTLSCloseCannotHang(t *testing.T) {
 }
 
 func TestTLSCloseWakesReadersAndDeliversWhatWasCounted(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		reader := parkCall(t, func() error { return readByte(c) })
 		sent := clog(t, c)
@@ -312,7 +312,7 @@ func TestTLSCloseWakesReadersAndDeliversWhatWasCounted(t *testing.T) {
 }
 
 func TestTLSWaitReadableSeesDecryptedData(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		waiter := parkCall(t, func() error { return netshim.WaitReadable(c) })
 		sendText(t, peer, "ab")
@@ -343,7 +343,7 @@ func (w *withholder) Write(p []byte) (int, error) {
 
 // Under TLS 1.2, crypto/tls reads on when it sees the start of an alert behind the data.
 func TestTLSReadThatGetsDataIsNotCutShort(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		serverConfig, clientConfig := tlsConfigs(t)
 		clientConfig.MaxVersion = tls.VersionTLS12
 		a, b := socketPair(t, "unix")

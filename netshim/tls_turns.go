@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -35,13 +35,13 @@ type turns struct {
 
 // A claim keeps its place in the queue when it is woken only to look again.
 type claim struct {
-	waiter  sched.Waiter
+	waiter  core.Waiter
 	granted bool
 }
 
 // take waits for the turn at a, under dir's deadline.
 func (s *turns) take(a activity, dir transport.Direction) error {
-	t := sched.Current()
+	t := core.Current()
 	cancelled := t.BeginIO()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -64,12 +64,12 @@ func (s *turns) take(a activity, dir transport.Direction) error {
 }
 
 // sleep releases mu while it parks, and returns the caller's cancellation.
-func (s *turns) sleep(t *sched.Task, c *claim, a activity, dir transport.Direction) error {
+func (s *turns) sleep(t *core.Task, c *claim, a activity, dir transport.Direction) error {
 	waiter, deadline := t.NewWaiter(), s.deadlines[dir]
 	c.waiter = waiter
 	s.mu.Unlock()
 	defer s.mu.Lock()
-	err := waiter.ParkIO(turnReasons[a], deadline)
+	err := waiter.Park(turnReasons[a], core.Outside, deadline)
 	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap the same error
 		return nil // the deadline may have moved since
 	}
@@ -102,7 +102,7 @@ func (s *turns) pass(a activity) {
 }
 
 // check returns why t's call must fail, in the package's order of precedence, or nil.
-func (s *turns) check(t *sched.Task, dir transport.Direction, cancelled error) error {
+func (s *turns) check(t *core.Task, dir transport.Direction, cancelled error) error {
 	switch deadline := s.deadlines[dir]; {
 	case s.closed:
 		return net.ErrClosed

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 const (
@@ -66,10 +67,10 @@ func (w *wire) Read(p []byte) (int, error) {
 
 // interrupted reports whether err is about the caller rather than the connection.
 func interrupted(err error) bool {
-	if errors.Is(err, sched.ErrCannotBlock) {
+	if errors.Is(err, fault.ErrCannotBlock) {
 		return true
 	}
-	cause := sched.Current().Cancelled()
+	cause := core.Current().Cancelled()
 	return cause != nil && errors.Is(err, cause)
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 )
 
 // crypto/tls cannot be made to request key updates, so plain records stand in for the replies that

@@ -12,7 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -23,7 +23,7 @@ func udpSocketAt(t *testing.T, address string) (*netshim.UDPConn, netip.AddrPort
 }
 
 func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
+	testkit.NeedNetwork(t, "udp")
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		t.Run(address, func(t *testing.T) {
 			if address[0] == '[' {
@@ -56,7 +56,7 @@ func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
 }
 
 func TestUDPDualStackSocketAnswersIPv4(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
+	testkit.NeedNetwork(t, "udp")
 	needIPv6Loopback(t)
 	server, at := udpSocketAt(t, ":0")
 	client, clientAt := udpSocketAt(t, "127.0.0.1:0")
@@ -77,7 +77,7 @@ func TestUDPDualStackSocketAnswersIPv4(t *testing.T) {
 }
 
 func TestUDPRejectsBadDestinations(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
+	testkit.NeedNetwork(t, "udp")
 	free, at := udpSocketAt(t, "127.0.0.1:0")
 	connected := opened(netshim.Dial("udp", at.String()))(t).(*netshim.UDPConn)
 	_, err := connected.WriteTo(nil, free.LocalAddr())
@@ -109,8 +109,8 @@ func TestUDPRejectsBadDestinations(t *testing.T) {
 }
 
 func TestUDPReadFromEndsEarly(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.NeedNetwork(t, "udp")
+	testkit.Run(t, func(t *testing.T) {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
 		read := func() error {
 			n, from, err := c.ReadFrom(make([]byte, 1))
@@ -130,12 +130,12 @@ func TestUDPReadFromEndsEarly(t *testing.T) {
 }
 
 func TestUDPAddrPortCallsDoNotAllocate(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
+	testkit.NeedNetwork(t, "udp")
 	if runtime.GOOS != "linux" {
 		t.Skip("promised only on Linux")
 	}
-	matrix.Run(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "promise of zero allocations")
+	testkit.Run(t, func(t *testing.T) {
+		testkit.NeedPoller(t, "promise of zero allocations")
 		c, at := udpSocketAt(t, "127.0.0.1:0")
 		p := make([]byte, 64)
 		allocations := testing.AllocsPerRun(200, func() {

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -139,7 +139,7 @@ func TestUnixDatagrams(t *testing.T) {
 
 func TestUnixPassesDescriptors(t *testing.T) {
 	inHubAndOut(t, func(t *testing.T) {
-		matrix.NeedPoller(t, "control data on Unix sockets")
+		testkit.NeedPoller(t, "control data on Unix sockets")
 		client, server := connectTo(t, opened(netshim.Listen("unix", freshSocketPath(t)))(t))
 		r, w, err := os.Pipe()
 		succeeds(t, err)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -142,7 +142,7 @@ func (c *Cmd) launch() (*exec.Cmd, error) {
 	if inCallback() || !lockedToThread() {
 		return offload(start)
 	}
-	if err := sched.Checkpoint(); err != nil {
+	if err := core.Current().Checkpoint(); err != nil {
 		return nil, err
 	}
 	return shielded(start)
@@ -195,7 +195,7 @@ func (c *Cmd) Wait() error {
 		return errors.Join(cancelled, err, c.plumbing.finish())
 	}
 	if cancelled != nil && !wasKilled(c.state) {
-		if _, err := sched.Timeout(outputLinger, true, c.plumbing.awaitOutput); err == nil {
+		if _, err := core.Timeout(outputLinger, true, c.plumbing.awaitOutput); err == nil {
 			cancelled = nil
 		}
 	}

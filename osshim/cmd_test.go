@@ -15,7 +15,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 	"github.com/greenhub/greenhub/syncshim"
 )
@@ -24,7 +24,7 @@ func shell(script string) *osshim.Cmd { return osshim.Command("sh", "-c", script
 
 // inAndOutOfHubs runs body in every kind of hub, then on a plain goroutine.
 func inAndOutOfHubs(t *testing.T, body func(t *testing.T)) {
-	matrix.Run(t, body)
+	testkit.Run(t, body)
 	t.Run("plain", body)
 }
 
@@ -192,7 +192,7 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestInputCutShortFailsWait(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		cmd := osshim.Command("cat")
 		cmd.Stdin = readerFunc(func(p []byte) (int, error) {
 			greenlet.Current().Kill()
@@ -203,7 +203,7 @@ func TestInputCutShortFailsWait(t *testing.T) {
 }
 
 func TestExitedChildKeepsItsResult(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		var got bytes.Buffer
 		var waiting syncshim.Event
 		cmd := shell("echo out; exit 3")
@@ -222,4 +222,21 @@ func TestExitedChildKeepsItsResult(t *testing.T) {
 			t.Errorf("Wait = %v with output %q", err, &got)
 		}
 	})
+}
+
+func TestShieldedWaitOutlivesTheGreenletThatStartedTheCommand(t *testing.T) {
+	testkit.NeedProgram(t, "sh")
+	var output strings.Builder
+	hubtest.Run(t, func() {
+		cmd := osshim.Command("sh", "-c", "sleep 0.1; printf done")
+		cmd.Stdout = &output
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		greenlet.Spawn(func() error { return greenlet.Shield(cmd.Wait) })
+		_ = greenlet.Yield()
+	})
+	if output.String() != "done" {
+		t.Errorf("the output is %q", &output)
+	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 )
 
@@ -24,7 +24,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestOutput(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		if got := must(osshim.Command("cmd", "/c", "echo", "hello").Output()); strings.TrimSpace(string(got)) != "hello" {
 			t.Errorf("Output = %q, want hello", got)
 		}
@@ -41,7 +41,7 @@ func TestEchoLine(t *testing.T) {
 
 func TestPipesParkAndATimeoutEndsTheChild(t *testing.T) {
 	t.Setenv("OSSHIM_ECHO", "1")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		cmd := osshim.Command(os.Args[0], "-test.run=^TestEchoLine$")
 		in, out := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
 		must(0, cmd.Start())
@@ -60,7 +60,7 @@ func TestPipesParkAndATimeoutEndsTheChild(t *testing.T) {
 func TestFileRoundTrip(t *testing.T) {
 	path := filepath.Join(os.TempDir(), "osshim-"+time.Now().Format("150405.000000"))
 	defer os.Remove(path)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		must(0, osshim.WriteFile(path, []byte("kept"), 0o600))
 		if got := must(osshim.ReadFile(path)); string(got) != "kept" {
 			t.Errorf("read %q, want kept", got)

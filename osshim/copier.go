@@ -6,8 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -26,10 +27,11 @@ type copier struct {
 }
 
 func (c *copier) start() {
-	if h := sched.CurrentHub(); h != nil {
+	if h := core.CurrentHub(); h != nil {
 		t := h.NewChild(c.run)
 		t.SetName("subprocess copier")
-		t.Claim() // Cmd.Wait reports its failure
+		t.MakeHelper()
+		t.Record().Claim() // Cmd.Wait reports its failure
 		t.Start()
 		g := (*greenlet.Greenlet)(t)
 		c.wait, c.kill, c.outcome = g.Wait, g.Kill, g.Err
@@ -60,7 +62,7 @@ func (c *copier) stop() error {
 	c.kill()
 	_ = greenlet.Shield(c.wait) // cannot fail behind a shield
 	switch err := c.outcome(); {
-	case c.dir == fromChild || !sched.IsKill(err):
+	case c.dir == fromChild || !fault.IsKill(err):
 		return err
 	case ended:
 		return fmt.Errorf("osshim: the command got only part of its Stdin: %w", err)

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -146,11 +147,11 @@ func (d *disk) Close() error { return d.closeOffHub(d.file.Close) }
 // slot, or clean-up would queue behind the work that it is cleaning up after.
 func (d *disk) closeOffHub(closeFile func() error) error {
 	if inCallback() {
-		sched.CurrentHub().Finish("closing "+d.file.Name(), func() error { return d.closeOffHub(closeFile) })
+		wait.Finish(core.CurrentHub(), "closing "+d.file.Name(), func() error { return d.closeOffHub(closeFile) })
 		return nil
 	}
-	return sched.Shield(func() error {
-		_, err := sched.Detach("File.Close", func(context.Context) (struct{}, error) {
+	return core.Shield(func() error {
+		_, err := wait.Detach("File.Close", func(context.Context) (struct{}, error) {
 			return struct{}{}, closeFile()
 		})
 		return err

@@ -20,7 +20,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 )
 
@@ -33,7 +33,7 @@ func noise(size int) []byte {
 // Timeouts land at every stage of the reads and writes.
 func TestCancelledCallsLoseNoData(t *testing.T) {
 	sent := noise(256 << 10)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		eachPipe(t, func(r, w *osshim.File) {
 			wantError(t, greenlet.Timeout(brief, readByte(r)), greenlet.ErrTimeout)
 			random := rand.New(rand.NewPCG(1, 2))
@@ -72,7 +72,7 @@ func TestCancelledCallsLoseNoData(t *testing.T) {
 }
 
 func TestCloseAndKillEndWaits(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		eachPipe(t, func(r, _ *osshim.File) {
 			killed, first, second := parked(t, readByte(r)), parked(t, readByte(r)), parked(t, readByte(r))
 			killed.Kill()
@@ -108,7 +108,7 @@ func TestInheritedDescriptorIsLeftAlone(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("a cancelled read stays under way on macOS")
 	}
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		r, w := blockingPipe(t)
 		wantError(t, greenlet.Timeout(brief, readByte(osshim.NewFile(r))), greenlet.ErrTimeout)
 		flags, err := unix.FcntlInt(r.Fd(), unix.F_GETFL, 0)
@@ -121,7 +121,7 @@ func TestInheritedDescriptorIsLeftAlone(t *testing.T) {
 }
 
 func TestStdinParksOnlyItsReader(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	r, w := blockingPipe(t)

@@ -16,7 +16,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
@@ -52,7 +52,7 @@ func TestCleanUpSavesItsData(t *testing.T) {
 		check(t, errors.Join(err, f.Sync(), f.Close()))
 		wantFile(t, name, "One two three")
 	}
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		inCallback(t, func() { save(t) })
 		greenlet.Current().Kill()
 		save(t)
@@ -88,7 +88,7 @@ func wantLogWithoutSwitch(t *testing.T, r io.Reader, w io.Writer) {
 }
 
 func TestLoggingNeverSwitchesWhileThereIsRoom(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		f, err := osshim.Create(filepath.Join(t.TempDir(), "log"))
 		check(t, err)
 		defer f.Close()
@@ -103,7 +103,7 @@ func TestLoggingNeverSwitchesWhileThereIsRoom(t *testing.T) {
 }
 
 func TestStderrFinishesOnAFullPipe(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	r, w := blockingPipe(t)

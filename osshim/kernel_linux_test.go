@@ -16,7 +16,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/osshim"
 )
@@ -41,7 +41,7 @@ func openPty(t *testing.T) (master, terminal *osshim.File) {
 
 // A terminal gives a line a read, so a short read does not mean that it is empty.
 func TestPtyShortReadsAndHangup(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		master, terminal := openPty(t)
 		defer master.Close()
 		wantError(t, greenlet.Timeout(brief, readByte(terminal)), greenlet.ErrTimeout)
@@ -65,7 +65,7 @@ func TestChildrenInheritNoDescriptors(t *testing.T) {
 	// Whatever started the test may have left it descriptors to pass on.
 	want, err := exec.CommandContext(t.Context(), "ls", "/proc/self/fd").Output()
 	check(t, err)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
 		defer listener.Close()
@@ -97,11 +97,11 @@ func TestChildrenInheritNoDescriptors(t *testing.T) {
 }
 
 func TestFailedStartsAndWaitsLeakNoDescriptors(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	idle, _ := blockingPipe(t)
-	before := matrix.OpenDescriptors(t)
+	before := testkit.OpenDescriptors(t)
 	hubtest.Run(t, func() {
 		missing := osshim.Command("greenhub-no-such-program")
 		_, err := missing.StdinPipe()
@@ -113,10 +113,10 @@ func TestFailedStartsAndWaitsLeakNoDescriptors(t *testing.T) {
 		check(t, err)
 	})
 	// The poller that watched the child closes on a goroutine of its own.
-	for end := time.Now().Add(10 * time.Second); matrix.OpenDescriptors(t) != before && time.Now().Before(end); {
+	for end := time.Now().Add(10 * time.Second); testkit.OpenDescriptors(t) != before && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
 	}
-	if after := matrix.OpenDescriptors(t); after != before {
+	if after := testkit.OpenDescriptors(t); after != before {
 		t.Errorf("%d descriptors are open, want %d", after, before)
 	}
 }

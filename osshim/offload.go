@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 func offload[T any](call func() (T, error)) (T, error) {
@@ -25,7 +25,7 @@ func complete[T any](call func() (T, error)) (T, error) {
 // completeUnlessPipe is complete for a call that opens name. A caller that may
 // not wait is refused a named pipe, whose other end might never come.
 func completeUnlessPipe[T any](name string, call func() (T, error)) (T, error) {
-	refusal := sched.Current().Cancelled()
+	refusal := core.Current().Cancelled()
 	if inCallback() {
 		refusal = hub.ErrCannotBlock
 	}
@@ -40,7 +40,7 @@ func completeUnlessPipe[T any](name string, call func() (T, error)) (T, error) {
 }
 
 func shielded[T any](call func() (T, error)) (value T, err error) {
-	err = sched.Shield(func() error {
+	err = core.Shield(func() error {
 		value, err = call()
 		return err
 	})

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/pollfd"
+	"github.com/greenhub/greenhub/internal/transport/pollfd"
 	"github.com/greenhub/greenhub/syncshim"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"reflect"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 type direction bool
@@ -134,7 +134,7 @@ func inheritable(stream any) *os.File {
 
 // feed copies source to a child, which need not read all of it.
 func feed(child *File, source io.Reader) error {
-	t, buf := sched.Current(), make([]byte, bulkWrite)
+	t, buf := core.Current(), make([]byte, bulkWrite)
 	for {
 		if err := t.BeginIO(); err != nil { // neither side may ever have to wait
 			return err

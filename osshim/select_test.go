@@ -12,12 +12,12 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 )
 
 func TestSelectReportsWhatIsReady(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		quiet, quietW := blockingPipe(t)
 		busy, busyW := blockingPipe(t)
 		watches := []osshim.Watch{{FD: quiet.Fd(), Read: true}, {FD: busy.Fd(), Read: true}}
@@ -43,7 +43,7 @@ func TestSelectReportsWhatIsReady(t *testing.T) {
 }
 
 func TestWaitWritable(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		r, w := blockingPipe(t)
 		fd := w.Fd()
 		check(t, syscall.SetNonblock(int(fd), true))
@@ -73,7 +73,7 @@ func TestSelectRefusesBadInput(t *testing.T) {
 }
 
 func TestManyWaitersOnOneDescriptor(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		r, w := blockingPipe(t)
 		fd := r.Fd()
 		waiters := make([]*greenlet.Greenlet, 300)
@@ -105,7 +105,7 @@ func TestManyWaitersOnOneDescriptor(t *testing.T) {
 }
 
 func TestWaitOnAReusedNumber(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		old, _ := blockingPipe(t)
 		r, w := blockingPipe(t)
 		fd := old.Fd()

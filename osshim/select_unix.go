@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 func awaitReady(watches []Watch) ([]Watch, error) {
-	t := sched.Current()
+	t := core.Current()
 	if err := t.BeginIO(); err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func awaitReady(watches []Watch) ([]Watch, error) {
 		if ready, err := probe(watches); len(ready) > 0 || err != nil {
 			return ready, err
 		}
-		if err := waiter.ParkIO("Select", time.Time{}); err != nil {
+		if err := waiter.Park("Select", core.Outside, time.Time{}); err != nil {
 			return nil, err
 		}
 	}

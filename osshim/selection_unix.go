@@ -5,10 +5,10 @@ package osshim
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/reactor"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/transport/reactor"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -84,7 +84,7 @@ func (in *interest) wakeFirst() {
 // selection is one Select.
 type selection struct {
 	members []*member
-	waiter  sched.Waiter
+	waiter  core.Waiter
 }
 
 // member is a selection's place in an interest.
@@ -93,7 +93,7 @@ type member struct {
 	node list.Node[*selection]
 }
 
-func (s *selection) add(t *sched.Task, w Watch) error {
+func (s *selection) add(t *core.Task, w Watch) error {
 	own, err := t.Reactor()
 	if err == nil && w.Read {
 		err = s.join(interestKey{own, w.FD, poller.Readable})
@@ -124,7 +124,7 @@ func (s *selection) join(key interestKey) error {
 	return in.registration.Arm(in.want) // for those who are parked already
 }
 
-func (s *selection) arm(t *sched.Task) (sched.Waiter, error) {
+func (s *selection) arm(t *core.Task) (core.Waiter, error) {
 	interests.Lock()
 	defer interests.Unlock()
 	s.waiter = t.NewWaiter()

@@ -11,8 +11,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -120,7 +120,7 @@ func HandleSignal(handler func(os.Signal) error, sigs ...os.Signal) (stop func()
 		panic("osshim: HandleSignal needs a function, not nil")
 	}
 	signals := Notify(sigs...)
-	dispatcher := sched.CurrentHub().NewTask(func() error {
+	dispatcher := core.CurrentHub().NewTask(func() error {
 		for {
 			sig, err := signals.Wait()
 			if err = cmp.Or(greenlet.Cancelled(), err); err != nil {
@@ -130,7 +130,8 @@ func HandleSignal(handler func(os.Signal) error, sigs ...os.Signal) (stop func()
 		}
 	})
 	dispatcher.SetName("signal dispatcher")
-	dispatcher.OnEnd(func(*sched.Task) { signals.Stop() }) // a defer would miss a kill before the start
+	dispatcher.MakeHelper()
+	dispatcher.OnEnd(func(*core.Task) { signals.Stop() }) // a defer would miss a kill before the start
 	dispatcher.Start()
 	return func() {
 		dispatcher.Kill(nil)

@@ -12,7 +12,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 	"github.com/greenhub/greenhub/syncshim"
 )
@@ -20,10 +20,10 @@ import (
 func raise(t *testing.T, sig syscall.Signal) { check(t, syscall.Kill(os.Getpid(), sig)) }
 
 func TestSignalHandlersAreGreenlets(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		failure := errors.New("handler failed")
 		reported := syncshim.NewQueue[error](0)
 		hubtest.Run(t, func() {
@@ -60,7 +60,7 @@ func TestSignalHandlersAreGreenlets(t *testing.T) {
 }
 
 func TestNotifyKeepsSignalsBetweenWaits(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	hubtest.Run(t, func() {
@@ -76,7 +76,7 @@ func TestNotifyKeepsSignalsBetweenWaits(t *testing.T) {
 }
 
 func TestFloodOfOneSignalHidesNoOther(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	unread, witness := osshim.Notify(syscall.SIGUSR1, syscall.SIGUSR2), osshim.Notify(syscall.SIGUSR1, syscall.SIGUSR2)

@@ -9,8 +9,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -61,7 +63,7 @@ func (l *lane) use(fn func() error) error {
 		return err
 	}
 	defer l.turn.Unlock()
-	return sched.WithCancel(func(cancel func(error)) error {
+	return core.WithCancel(func(cancel func(error)) error {
 		if !l.admit(cancel) {
 			return os.ErrClosed
 		}
@@ -102,16 +104,16 @@ func (l *lane) start(call func() ([]byte, error)) {
 // on cancellation: what cannot be polled is simply tried.
 func (s *stream) await(ready func(fd uintptr) error) error {
 	if inCallback() {
-		return sched.ErrCannotBlock
+		return fault.ErrCannotBlock
 	}
 	if streamsPoll {
 		_ = s.control(func(fd uintptr) { _ = ready(fd) })
 	}
-	return sched.Current().Cancelled()
+	return core.Current().Cancelled()
 }
 
 func (s *stream) Read(p []byte) (n int, err error) {
-	if err := sched.Current().BeginIO(); err != nil {
+	if err := core.Current().BeginIO(); err != nil {
 		return 0, err
 	}
 	l, size := &s.reading, min(len(p), maxStreamRead)
@@ -209,11 +211,11 @@ func (s *stream) waitWhileRoom(t *transfer) {
 // flushLater keeps the caller's hub running until what a Write counted is written,
 // and reports its failure unless a later Write or Close does.
 func (s *stream) flushLater() {
-	h := sched.CurrentHub()
+	h := core.CurrentHub()
 	if h == nil {
 		return
 	}
-	h.Finish("writing "+s.file.Name(), func() error {
+	wait.Finish(h, "writing "+s.file.Name(), func() error {
 		if err := s.writing.use(s.flush); err != os.ErrClosed { //nolint:errorlint // only the lane returns it bare
 			return err
 		}
@@ -256,14 +258,14 @@ func (s *stream) Close() error {
 	s.reading.close()
 	s.writing.close()
 	return s.closeOffHub(func() error {
-		_, err := sched.Timeout(closeLinger, true, func() error {
+		_, err := core.Timeout(closeLinger, true, func() error {
 			if err := s.writing.turn.Acquire(); err != nil {
 				return err
 			}
 			defer s.writing.turn.Unlock()
 			return s.flush()
 		})
-		if sched.IsTimeout(err) {
+		if fault.IsTimeout(err) {
 			err = errUnwritten
 		}
 		return cmp.Or(s.file.Close(), err)

@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/poller"
 )
 
 func TestSignalsAtOneKilohertz(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	eachBackend(t, func(t *testing.T, p *poller.Poller) {
@@ -55,7 +55,7 @@ func TestSignalsAtOneKilohertz(t *testing.T) {
 }
 
 func TestNewOutOfDescriptorsLeaksNone(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	eachBackend(t, func(t *testing.T, first *poller.Poller) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/sched"
-	"github.com/greenhub/greenhub/internal/transport/memory"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/simworld"
 )
 
 // Host is a simulated machine. Main runs on one called "main". Whatever a
@@ -18,13 +18,13 @@ import (
 // A Host serves one run, and only that run's greenlets may use it. None of its
 // methods switches.
 type Host struct {
-	machine *memory.Host
+	machine *simworld.Host
 	boot    func() error
-	dying   []*sched.Task // what its last crash left to unwind
+	dying   []*core.Task // what its last crash left to unwind
 }
 
 // on returns h's machine, having checked that it is the caller's to use.
-func (h *Host) on(caller string) *memory.Host {
+func (h *Host) on(caller string) *simworld.Host {
 	if world := currentWorld(caller); h == nil || h.machine == nil || !h.machine.In(world) {
 		panic("sim: " + caller + " was given a Host that is not of this run; call NewHost in main, for each run")
 	}
@@ -53,7 +53,7 @@ func NewHost(name string, boot func() error) *Host {
 // CurrentHost returns the host that the caller runs on.
 func CurrentHost() *Host { return hostOf(currentWorld("CurrentHost").CurrentHost()) }
 
-func hostOf(machine *memory.Host) *Host {
+func hostOf(machine *simworld.Host) *Host {
 	if machine.Owner == nil {
 		machine.Owner = &Host{machine: machine}
 	}
@@ -73,12 +73,12 @@ func (h *Host) Up() bool { return h.machine.Up() }
 // If h is down, the greenlet is born killed.
 func (h *Host) Spawn(fn func() error) *greenlet.Greenlet {
 	site := h.on("Host.Spawn").Site()
-	h.dying = slices.DeleteFunc(h.dying, (*sched.Task).Dead)
+	h.dying = slices.DeleteFunc(h.dying, (*core.Task).Dead)
 	if len(h.dying) > 0 && fn != nil {
 		fn = afterUnwinding(fn)
 	}
 	g := greenlet.Spawn(fn)
-	(*sched.Task)(g).Place(site)
+	(*core.Task)(g).Place(site)
 	if !h.Up() {
 		g.Kill()
 	}
@@ -88,7 +88,7 @@ func (h *Host) Spawn(fn func() error) *greenlet.Greenlet {
 // afterUnwinding keeps the defers of a host's last life from undoing what its next has done.
 func afterUnwinding(fn func() error) func() error {
 	return func() error {
-		if err := sched.Current().WaitIdle(); err != nil {
+		if err := core.Current().WaitIdle(); err != nil {
 			return err
 		}
 		return fn()

@@ -23,8 +23,11 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/sched"
-	"github.com/greenhub/greenhub/internal/transport/memory"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/inspect"
+	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // ErrStepLimit ends a run that seems never to finish. See [WithStepLimit].
@@ -51,7 +54,7 @@ func Run(seed uint64, main func() error, opts ...Option) error {
 type simulation struct {
 	clock       *hubtest.Clock
 	order, user *rand.Rand
-	world       *memory.World
+	world       *simworld.World
 	trace       *trace
 
 	steps, stepLimit int
@@ -82,14 +85,19 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 		stepLimit:  c.stepLimit,
 		testFailed: testFailed,
 	}
-	s.world = memory.NewWorld(stream(seed, networkStream), s.note)
+	s.world = simworld.NewWorld(stream(seed, networkStream), s.note)
 
-	opts := []hub.Option{hub.WithErrorHandler(func(err error) { sched.CurrentHub().Stop(err) }), func(hc *sched.Config) { hc.PatientJoins = true }}
-	opts = append(append(opts, c.hubOptions...), func(hc *sched.Config) {
-		hc.Clock, hc.Director, hc.Network = s.clock, s, s.world
-		hc.StrictDeadlock, hc.StopOnGoexit = true, true
-		hc.StallHook = namingSeed(seed, hc.StallHook)
-	})
+	opts := []hub.Option{
+		hub.WithErrorHandler(func(err error) { core.CurrentHub().Stop(err) }),
+		engine.Option[hub.Option](func(hc *engine.Config) { hc.Core.PatientJoins = true }),
+	}
+	opts = append(append(opts, c.hubOptions...), engine.Option[hub.Option](func(hc *engine.Config) {
+		hc.Clock, hc.World.Network = s.clock, s.world
+		hc.Simulate = func(h *core.Hub, base *world.Virtual) core.World { return simworld.NewSchedule(h, base, s) }
+		hc.Core.StrictDeadlock, hc.Core.StopOnGoexit = true, true
+		hc.Core.MicrotaskHook = countingSteps(hc.Core.MicrotaskHook)
+		hc.Inspect.StallHook = namingSeed(seed, hc.Inspect.StallHook)
+	}))
 	err := hub.Run(main, opts...)
 	fatal := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout)
 	if (err == nil || fatal) && testFailed() {
@@ -98,9 +106,18 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	return s.trace, err
 }
 
+// countingSteps adds to a microtask hook, or an endless chain would escape the step limit.
+func countingSteps(hook func(pending int)) func(int) {
+	return func(pending int) {
+		if simworld.ScheduleOf(core.Current()).Step(nil); hook != nil {
+			hook(pending)
+		}
+	}
+}
+
 // namingSeed adds to a stall hook, since a run that stalls for good returns no seed.
-func namingSeed(seed uint64, hook func(sched.Stall)) func(sched.Stall) {
-	return func(stall sched.Stall) {
+func namingSeed(seed uint64, hook func(inspect.Stall)) func(inspect.Stall) {
+	return func(stall inspect.Stall) {
 		if hook != nil {
 			defer hook(stall)
 		}
@@ -110,16 +127,16 @@ func namingSeed(seed uint64, hook func(sched.Stall)) func(sched.Stall) {
 
 func (s *simulation) Pick(n int) int { return s.order.IntN(n) }
 
-func (s *simulation) Step(t *sched.Task, reason string, failed bool) error {
+func (s *simulation) Step(t *core.Task, failed bool) error {
 	if failed || s.testFailed() {
 		s.trace.markFailure()
 	}
 	s.steps++
-	e := event{step: s.steps, at: s.clock.Elapsed(), text: reason, resumes: true}
+	e := event{step: s.steps, at: s.clock.Elapsed(), resumes: true}
 	if t != nil {
-		e.greenlet, e.name = t.ID(), t.Name()
+		e.greenlet, e.name, e.text = t.ID(), t.Name(), t.State().Reason
 		if site := t.Site(); site != nil {
-			e.host = site.Value.(*memory.Host).Name
+			e.host = site.Value.(*simworld.Host).Name
 		}
 	}
 	s.trace.add(e)
@@ -136,14 +153,14 @@ func (s *simulation) note(text string) {
 }
 
 func current(caller string) *simulation {
-	s, ok := sched.Current().Director().(*simulation)
-	if !ok {
+	schedule := simworld.ScheduleOf(core.Current())
+	if schedule == nil {
 		panic("sim: " + caller + " called outside a simulation; call it from a greenlet under sim.Run or sim.Explore")
 	}
-	return s
+	return schedule.Director.(*simulation)
 }
 
-func currentWorld(caller string) *memory.World { return current(caller).world }
+func currentWorld(caller string) *simworld.World { return current(caller).world }
 
 // Rand returns the run's source of randomness, which follows from the seed. It
 // panics outside a simulation.

@@ -2,8 +2,8 @@ package syncshim
 
 import (
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // latch is a value that may be waited for: the core of Event and Result.
@@ -73,8 +73,8 @@ func (l *latch[T]) onReady(notify func()) (stop func()) {
 	if notify == nil {
 		panic("syncshim: OnReady needs a function to call, not nil")
 	}
-	home := sched.CurrentHub()
-	guarded := func() { sched.Notify(home, notify) }
+	home := core.CurrentHub()
+	guarded := func() { core.Notify(home, notify) }
 	l.mu.Lock()
 	if l.isSet {
 		l.mu.Unlock()

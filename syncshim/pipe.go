@@ -4,8 +4,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // pipe passes items from putters to getters: the core of Queue and Channel.
@@ -114,7 +114,7 @@ func (p *pipe[T]) close() {
 // retries it would freeze the hub. No lock may be held.
 func paceIfClosed(err error) {
 	if errors.Is(err, ErrClosed) {
-		sched.Current().Pace()
+		core.Current().GiveWay()
 	}
 }
 

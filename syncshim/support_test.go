@@ -14,7 +14,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -28,7 +28,7 @@ var batons = []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton}
 // inHub runs body as the main greenlet, on a fake clock.
 func inHub(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t) })
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t) })
 }
 
 // limitTime ends the process, showing every stack, if t hangs.

@@ -5,9 +5,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // ErrStopped is returned by a Wait on a timer or ticker with nothing more to
@@ -17,12 +17,12 @@ var ErrStopped = errors.New("timeshim: the timer is stopped or has already deliv
 // schedule is the times that a Timer or Ticker will deliver. Nothing runs in
 // the background: the first waiter in line parks until the next time.
 type schedule struct {
-	clock *sched.Hub // where it was made; nil for the real clock
+	clock *core.Hub // where it was made; nil for the real clock
 
 	mu      native.Mutex
 	next    time.Time     // zero if stopped
 	period  time.Duration // zero for a Timer
-	waiters list.List[sched.Waiter]
+	waiters list.List[core.Waiter]
 }
 
 // set schedules the next delivery, and reports whether one was pending.
@@ -42,7 +42,7 @@ func (s *schedule) set(next time.Time, period time.Duration) bool {
 // wait parks until a time is due, and the caller is first in line for it. A
 // ticker gives none to a cancelled caller.
 func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
-	t := sched.Current()
+	t := core.Current()
 	place := s.join()
 	defer s.leave(place)
 	for switched := false; ; switched = true {
@@ -58,7 +58,7 @@ func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 			// A loop that is never early must not freeze the hub. Yielding before
 			// the delivery lets a Stop or Reset meanwhile count.
 			s.mu.Unlock()
-			t.Pace()
+			t.GiveWay()
 			continue
 		case due.IsZero():
 			s.mu.Unlock()
@@ -75,11 +75,11 @@ func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 		var err error
 		switch {
 		case !first:
-			err = w.ParkIO(reason, time.Time{}) // no deadlock: the one ahead may be outside this hub
+			err = w.Park(reason, core.Outside, time.Time{}) // no deadlock: the one ahead may be outside this hub
 		case t.Hub() == s.clock:
-			err = w.ParkUntil(reason, due)
+			err = w.Park(reason, core.Inside, due)
 		default:
-			err = w.ParkUntil(reason, t.Now().Add(due.Sub(now)))
+			err = w.Park(reason, core.Inside, t.Now().Add(due.Sub(now)))
 		}
 		if err != nil && err != os.ErrDeadlineExceeded { //nolint:errorlint // a kill's cause may wrap it
 			return time.Time{}, err
@@ -87,8 +87,8 @@ func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 	}
 }
 
-func (s *schedule) join() *list.Node[sched.Waiter] {
-	place := new(list.Node[sched.Waiter])
+func (s *schedule) join() *list.Node[core.Waiter] {
+	place := new(list.Node[core.Waiter])
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.waiters.PushBack(place)
@@ -96,7 +96,7 @@ func (s *schedule) join() *list.Node[sched.Waiter] {
 }
 
 // leave gives up a place in line, and has the next waiter watch the clock.
-func (s *schedule) leave(place *list.Node[sched.Waiter]) {
+func (s *schedule) leave(place *list.Node[core.Waiter]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	first := s.waiters.Front() == place

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -43,7 +43,7 @@ func wantDue(t *testing.T, w waitable, start time.Time, offset time.Duration) {
 // everywhere runs body on the real clock: as a greenlet, and on a plain goroutine.
 func everywhere(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
-	matrix.Run(t, body)
+	testkit.Run(t, body)
 	t.Run("plain", body)
 }
 

@@ -3,7 +3,7 @@ package timeshim
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // Ticker delivers a tick every period, without drift: ticks fall on whole
@@ -14,7 +14,7 @@ type Ticker struct{ schedule schedule }
 // NewTicker returns a ticker whose first tick is one period away. It panics if
 // period is not positive.
 func NewTicker(period time.Duration) *Ticker {
-	t := &Ticker{schedule{clock: sched.CurrentHub()}}
+	t := &Ticker{schedule{clock: core.CurrentHub()}}
 	t.Reset(period)
 	return t
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestTickerDoesNotDriftAndSkipsToTheLatest(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		start, ticker := timeshim.Now(), timeshim.NewTicker(time.Second)
 		for tick := time.Second; tick <= 100*time.Second; tick += time.Second {
 			wantDue(t, ticker, start, tick)
@@ -49,7 +49,7 @@ func TestTickerStaysOnItsGridInRealTime(t *testing.T) {
 }
 
 func TestWaitersTakeTicksInTurn(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		ticker := timeshim.NewTicker(time.Second)
 		var order strings.Builder
 		worker := func(name string) *greenlet.Greenlet {
@@ -69,7 +69,7 @@ func TestWaitersTakeTicksInTurn(t *testing.T) {
 }
 
 func TestCancelledCallerGetsNoTick(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		start, ticker := timeshim.Now(), timeshim.NewTicker(time.Second)
 		clock.Advance(time.Second)
 		greenlet.Current().Kill()
@@ -79,7 +79,7 @@ func TestCancelledCallerGetsNoTick(t *testing.T) {
 }
 
 func TestStopBeatsAnOverdueTick(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		ticker := timeshim.NewTicker(time.Second)
 		clock.Advance(time.Second)
 		greenlet.Spawn(func() error { ticker.Stop(); return nil })
@@ -88,7 +88,7 @@ func TestStopBeatsAnOverdueTick(t *testing.T) {
 }
 
 func TestKilledWaiterPassesItsPlaceOn(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		ticker := timeshim.NewTicker(time.Minute)
 		first, second := greenlet.Spawn(waitOn(ticker)), greenlet.Spawn(waitOn(ticker))
 		timeshim.AfterFunc(time.Second, first.Kill)
@@ -99,7 +99,7 @@ func TestKilledWaiterPassesItsPlaceOn(t *testing.T) {
 }
 
 func TestTickerSharedAcrossHubsDeliversEachTickOnce(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		ticker := timeshim.NewTicker(200 * time.Microsecond)
 		var seen sync.Map
 		receive := func() error {

@@ -3,8 +3,8 @@ package timeshim
 import (
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // Timer is a single event, made by [NewTimer] or [AfterFunc]. Any goroutine may
@@ -19,7 +19,7 @@ type Timer struct {
 
 // NewTimer returns a timer that delivers to one [Timer.Wait] after d.
 func NewTimer(d time.Duration) *Timer {
-	t := &Timer{schedule: schedule{clock: sched.CurrentHub()}}
+	t := &Timer{schedule: schedule{clock: core.CurrentHub()}}
 	t.Reset(d)
 	return t
 }
@@ -30,12 +30,12 @@ func AfterFunc(d time.Duration, fn func()) *Timer {
 	if fn == nil {
 		panic("timeshim: AfterFunc needs a function, not nil")
 	}
-	h := sched.CurrentHub()
+	h := core.CurrentHub()
 	if h == nil {
 		return &Timer{caller: native.AfterFunc(d, fn)}
 	}
 	body := func() error { fn(); return nil }
-	t := &Timer{caller: h.NewTimer(func() { h.NewTask(body).Start() })}
+	t := &Timer{caller: h.NewTimer(core.Current().Site(), func() { h.NewTask(body).Start() })}
 	t.Reset(d)
 	return t
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestTimerDeliversOnce(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		start, timer := timeshim.Now(), timeshim.NewTimer(time.Minute)
 		wantErr(t, greenlet.Timeout(time.Second, waitOn(timer)), greenlet.ErrTimeout)
 		second := greenlet.Spawn(waitOn(timer))
@@ -34,7 +34,7 @@ func TestTimerDeliversOnce(t *testing.T) {
 }
 
 func TestStopAndResetLeaveNoStaleTime(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		start, timer := timeshim.Now(), timeshim.NewTimer(time.Second)
 		clock.Advance(time.Minute)
 		want(t, "Reset of an overdue timer", timer.Reset(time.Minute), true)
@@ -65,7 +65,7 @@ func TestWaitFollowsStopAndResetFromOutside(t *testing.T) {
 }
 
 func TestAfterFuncRunsAsAGreenlet(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		var runs []time.Duration
 		timer := timeshim.AfterFunc(time.Second, func() {
 			runs = append(runs, clock.Elapsed())
@@ -99,7 +99,7 @@ func TestAfterFuncStopAndResetFromOutside(t *testing.T) {
 }
 
 func TestAfterFuncRunsOnceForEachArmingNotTakenBack(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		var owed atomic.Int64
 		timer := timeshim.AfterFunc(time.Hour, func() { owed.Add(-1) })
 		timer.Stop()
@@ -128,7 +128,7 @@ func TestAfterFuncRunsOnceForEachArmingNotTakenBack(t *testing.T) {
 }
 
 func TestAfterFuncEndsWithItsHub(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		var timer *timeshim.Timer
 		hubtest.Run(t, func() {
 			timer = timeshim.AfterFunc(2*time.Hour, func() { t.Error("fired after the shutdown") })

@@ -15,16 +15,16 @@ package timeshim
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // Sleep parks the caller for at least d, or yields if d is not positive. A kill
 // or timeout ends it early with an error. The 100th Sleep or Yield in a row to
 // fail panics, since a loop is ignoring the error.
-func Sleep(d time.Duration) error { return sched.Current().Sleep(d) }
+func Sleep(d time.Duration) error { return core.Current().Sleep(d) }
 
 // Now returns the time on the hub's clock.
-func Now() time.Time { return sched.Now() }
+func Now() time.Time { return core.CurrentHub().Now() }
 
 // Since returns the time that has passed since t, on the hub's clock.
 func Since(t time.Time) time.Duration { return Now().Sub(t) }

@@ -13,12 +13,12 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestSleepersWakeByDeadlineThenInOrder(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		start := timeshim.Now()
 		var order []int
 		var sleepers []*greenlet.Greenlet
@@ -51,7 +51,7 @@ func TestSleepIsNeverShort(t *testing.T) {
 }
 
 func TestTimersAreArmedFromAFreshClock(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		for name, waitASecond := range map[string]func(){
 			"Sleep":  func() { wantErr(t, timeshim.Sleep(time.Second), nil) },
 			"Timer":  func() { wantErr(t, waitOn(timeshim.NewTimer(time.Second))(), nil) },
@@ -84,7 +84,7 @@ func TestLongestWaitsDoNotOverflow(t *testing.T) {
 }
 
 func TestLoopsThatNeverWaitLetOthersRun(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		stopped := timeshim.NewTicker(time.Hour)
 		stopped.Stop()
 		for _, call := range []func() error{
@@ -124,7 +124,7 @@ func TestMisuseNamesItsCure(t *testing.T) {
 // poller, and that thread dozes off whenever the whole process is idle.
 func TestSleepEndsBesideBusyGoroutinesAfterAnIdleSpell(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		wantErr(t, timeshim.Sleep(50*time.Millisecond), nil)
 		var woke atomic.Bool
 		var busy sync.WaitGroup

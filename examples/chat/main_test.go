@@ -16,7 +16,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/timeshim"
@@ -39,7 +39,7 @@ func call(lobby *room, method, target, body string) *httptest.ResponseRecorder {
 
 func TestPollsGetAPostAsTextOverHTTP(t *testing.T) {
 	const text = "<b>1 & 2</b>"
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
 		srv := &server.HTTP{Handler: routes(new(room))}

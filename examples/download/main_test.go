@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -42,14 +42,14 @@ func wantOutput(t *testing.T, d downloader, handler http.HandlerFunc, pages stri
 }
 
 func TestAFailureDoesNotStopTheRest(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		wantOutput(t, downloader{parallel: 1, timeout: time.Minute}, serveSlowly, "missing 0s", 1,
 			"/missing: status 404", "/0s: 100000 bytes")
 	})
 }
 
 func TestSlowDownloadTimesOut(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		wantOutput(t, downloader{parallel: 1, timeout: 20 * time.Millisecond}, serveSlowly, "1h", 1,
 			"/1h: timed out after 20ms")
 	})
@@ -57,7 +57,7 @@ func TestSlowDownloadTimesOut(t *testing.T) {
 
 func TestPoolIsFilledAndNeverExceeded(t *testing.T) {
 	const parallel = 3
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		var active, peak int
 		var full syncshim.Event
 		wantOutput(t, downloader{parallel: parallel, timeout: 30 * time.Second}, func(http.ResponseWriter, *http.Request) {

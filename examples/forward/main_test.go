@@ -14,7 +14,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
@@ -50,7 +50,7 @@ func exchange(t *testing.T, address, request string) string {
 }
 
 func TestReplyFollowsAHalfClose(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		target := serve(t, &server.Stream{Handler: func(c net.Conn) error {
 			request, err := io.ReadAll(c)
 			check(t, err)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func TestBLPOPServesInOrderOfArrival(t *testing.T) {
@@ -92,7 +92,7 @@ func TestVanishedClientTakesNoItem(t *testing.T) {
 }
 
 func TestPushSkipsAClientCancelledInTheSameTurn(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		db := newStore()
 		blocked := greenlet.Spawn(func() error {
 			_, _, err := db.awaitPush([][]byte{[]byte("q")})

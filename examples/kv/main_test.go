@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 // With this variable set, the test binary is the kv program.
@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestRealRedisClients(t *testing.T) {
-	benchmark, cli := matrix.NeedProgram(t, "redis-benchmark"), matrix.NeedProgram(t, "redis-cli")
+	benchmark, cli := testkit.NeedProgram(t, "redis-benchmark"), testkit.NeedProgram(t, "redis-cli")
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 

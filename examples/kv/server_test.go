@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -23,7 +23,7 @@ type fixture struct {
 }
 
 func withServer(t *testing.T, body func(t *testing.T, f fixture)) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			t.Fatal(err)

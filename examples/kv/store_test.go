@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -27,7 +27,7 @@ func sleep(t *testing.T, d time.Duration) {
 }
 
 func TestKeysExpireOnTime(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		db := newStore()
 		expectReply(t, db, "SET n 1 EX 60", "+OK\r\n")
 		expectReply(t, db, "SET unread v px 60001", "+OK\r\n")
@@ -46,7 +46,7 @@ func TestKeysExpireOnTime(t *testing.T) {
 }
 
 func TestOldExpiryDoesNotTouchANewValue(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		db := newStore()
 		for _, key := range []string{"kept", "extended", "deleted"} {
 			expectReply(t, db, "SET "+key+" old EX 1", "+OK\r\n")
@@ -63,7 +63,7 @@ func TestOldExpiryDoesNotTouchANewValue(t *testing.T) {
 }
 
 func TestExpiryThatHasFiredButNotRun(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		db := newStore()
 		// Due at the same instant as the expiries, and ahead of them.
 		timeshim.AfterFunc(time.Second, func() {

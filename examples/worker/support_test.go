@@ -21,7 +21,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 // patience bounds every wait. It is no speed target.
@@ -200,7 +200,7 @@ func (r *rig) url() string { return "redis://:" + r.password + "@127.0.0.1:" + r
 
 func (r *rig) startRedis() (ready bool) {
 	r.t.Helper()
-	r.server = start(r.t, matrix.NeedProgram(r.t, "redis-server"), "--bind", "127.0.0.1", "--port", r.port,
+	r.server = start(r.t, testkit.NeedProgram(r.t, "redis-server"), "--bind", "127.0.0.1", "--port", r.port,
 		"--requirepass", r.password, "--dir", r.dir, "--save", "", "--appendonly", "yes", "--appendfsync", "no")
 	return r.server.prints("Ready to accept connections")
 }

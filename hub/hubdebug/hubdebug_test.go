@@ -14,7 +14,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubdebug"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -33,7 +33,7 @@ func request(method, target string, hubs ...*hub.Hub) *httptest.ResponseRecorder
 
 func TestAStalledHubIsShown(t *testing.T) {
 	const name = `<script>alert("hi")</script>`
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for range 25 {
 			greenlet.Spawn(func() error { return timeshim.Sleep(time.Hour) }).SetName(name)
 		}

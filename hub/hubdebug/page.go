@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // mostListed bounds the greenlets shown for each state and wait, so that the page
@@ -41,7 +41,7 @@ type row struct {
 func (hubs handler) views() (views []hubView) {
 	for i, h := range hubs.resolve() {
 		dump := h.Dump()
-		views = append(views, hubView{i + 1, dump.Stats, groupByWait(dump.Greenlets, (*sched.Hub)(h).Now())})
+		views = append(views, hubView{i + 1, dump.Stats, groupByWait(dump.Greenlets, (*core.Hub)(h).Now())})
 	}
 	return views
 }

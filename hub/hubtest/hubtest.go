@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/engine"
 )
 
 // Run runs fn as the main greenlet of a new hub.
@@ -28,7 +28,7 @@ func Run(t testing.TB, fn func(), opts ...hub.Option) {
 	defaults := []hub.Option{
 		hub.WithStrictDeadlock(),
 		hub.WithErrorHandler(func(err error) { t.Errorf("hubtest: unhandled: %v", err) }),
-		func(c *sched.Config) { c.StopOnGoexit, c.PatientJoins = true, true },
+		engine.Option[hub.Option](func(c *engine.Config) { c.Core.StopOnGoexit, c.Core.PatientJoins = true, true }),
 	}
 	err := hub.Run(func() error { fn(); return nil }, append(defaults, opts...)...)
 	switch exited := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout); {

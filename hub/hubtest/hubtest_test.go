@@ -16,7 +16,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -76,7 +76,7 @@ func TestVerdicts(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+			testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 				tb, wentOn := new(fakeTB), false
 				var test sync.WaitGroup
 				test.Go(func() {

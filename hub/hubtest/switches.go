@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // AssertSwitches calls fn, and fails the test unless fn gave up the baton at
@@ -27,7 +27,7 @@ func AssertNoSwitch(t testing.TB, fn func()) {
 
 func switches(t testing.TB, fn func()) uint64 {
 	t.Helper()
-	if !sched.Current().IsGreenlet() {
+	if !core.Current().IsGreenlet() {
 		t.Fatal("hubtest: only a greenlet can switch; call this inside hubtest.Run")
 	}
 	h := hub.Current()

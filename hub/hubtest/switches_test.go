@@ -6,7 +6,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -19,7 +19,7 @@ func (v *verdict) Error(...any)          { v.failed = true }
 func (v *verdict) Errorf(string, ...any) { v.failed = true }
 
 func TestSwitchAssertions(t *testing.T) {
-	matrix.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		for name, c := range map[string]struct {
 			block    func()
 			switches bool

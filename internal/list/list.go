@@ -29,12 +29,6 @@ func (l *List[T]) PushBack(n *Node[T]) {
 	n.prev.next, n.next.prev = n, n
 }
 
-// PushFront puts n, which must be in no list, ahead of the others.
-func (l *List[T]) PushFront(n *Node[T]) {
-	l.PushBack(n)
-	l.front = n
-}
-
 // Remove takes n out of l. It does nothing if n is in no list.
 func (l *List[T]) Remove(n *Node[T]) {
 	switch {

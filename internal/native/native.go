@@ -3,6 +3,7 @@
 package native
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -63,4 +64,12 @@ func AfterFunc(d time.Duration, fn func()) *time.Timer {
 	Hide()
 	defer Reveal()
 	return time.AfterFunc(d, fn)
+}
+
+// AfterContext runs fn on a plain goroutine once ctx has ended.
+func AfterContext(ctx context.Context, fn func()) (stop func()) {
+	Hide()
+	defer Reveal()
+	cancel := context.AfterFunc(ctx, fn)
+	return func() { cancel() }
 }

@@ -12,7 +12,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/engine"
 	"github.com/greenhub/greenhub/monkey"
 )
 
@@ -24,7 +24,7 @@ func init() {
 	if !monkey.Patched() {
 		stop(unpatched)
 	}
-	if err := sched.Adopt(sched.DefaultConfig()); err != nil {
+	if err := engine.Adopt(engine.DefaultConfig()); err != nil {
 		stop(err.Error())
 	}
 	monkey.PatchAll()

@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 const (
@@ -40,19 +40,19 @@ func (s *service) drain(sh *shift, in intake, limit int, grace time.Duration, he
 	}
 
 	socket, exact := in.socket.(pender)
-	patience, lastCall := quietTime, sched.Now().Add(min(settleTime, grace/2))
+	patience, lastCall := quietTime, core.CurrentHub().Now().Add(min(settleTime, grace/2))
 	if !exact {
 		patience = min(quietTime, grace/4)
 	}
 	var retry backoff
 	failing := false
 	for count, bytes := 0, 0; err == nil && count < maxQueued && bytes < maxQueuedBytes; {
-		if exact && !socket.Pending() || !exact && !failing && !sched.Now().Before(lastCall) {
+		if exact && !socket.Pending() || !exact && !failing && !core.CurrentHub().Now().Before(lastCall) {
 			break
 		}
 		var w *worker
 		var expired bool
-		expired, err = sched.Timeout(patience, false, func() (err error) {
+		expired, err = core.Timeout(patience, false, func() (err error) {
 			w, err = in.next()
 			return err
 		})
@@ -92,14 +92,14 @@ type drainingListener struct {
 }
 
 func (l *drainingListener) Accept() (conn net.Conn, err error) {
-	t := sched.Current()
+	t := core.Current()
 	if t.Cancelled() == nil {
 		if conn, err = l.Listener.Accept(); err == nil || t.Cancelled() == nil {
 			return conn, err
 		}
 	}
 	for l.taken < maxQueued && l.backlog.Pending() {
-		expired, err := sched.Timeout(quietTime, true, func() (err error) {
+		expired, err := core.Timeout(quietTime, true, func() (err error) {
 			conn, err = l.Listener.Accept()
 			return err
 		})

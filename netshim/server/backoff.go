@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 const (
@@ -31,14 +31,14 @@ func (b *backoff) after(err error) error {
 	}
 	b.reports.report(fmt.Errorf("server: will retry: %w", err))
 	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
-	return sched.Current().Sleep(b.delay)
+	return core.Current().Sleep(b.delay)
 }
 
 func (b *backoff) reset() { b.delay = 0 }
 
 // mayPass reports whether a socket that failed with err could work again.
 func mayPass(err error) bool {
-	if sched.Current().Cancelled() != nil || errors.Is(err, os.ErrDeadlineExceeded) {
+	if core.Current().Cancelled() != nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		return false
 	}
 	if code, ok := errors.AsType[syscall.Errno](err); ok {
@@ -57,7 +57,7 @@ type throttle struct {
 }
 
 func (t *throttle) report(err error) {
-	now := sched.Now()
+	now := core.CurrentHub().Now()
 	if now.Before(t.quietUntil) {
 		t.skipped++
 		return
@@ -66,5 +66,5 @@ func (t *throttle) report(err error) {
 		err = fmt.Errorf("%w (and %d more since the last report)", err, t.skipped)
 	}
 	t.quietUntil, t.skipped = now.Add(reportInterval), 0
-	sched.CurrentHub().Report(err)
+	core.CurrentHub().Report(err)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -27,7 +27,7 @@ func (l scriptedListener) Accept() (net.Conn, error) { return l.accept() }
 
 func TestBackoffSchedule(t *testing.T) {
 	var got reports
-	matrix.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		got = nil
 		var times []int64
 		l := scriptedListener{listen(), func() (net.Conn, error) {
@@ -45,11 +45,11 @@ func TestBackoffSchedule(t *testing.T) {
 }
 
 func TestBacklogDrainsAfterDescriptorsRunOut(t *testing.T) {
-	if !matrix.InChild(t) {
+	if !testkit.InChild(t) {
 		return
 	}
 	var got reports
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		got = nil
 		l := listen()
 		var clients []net.Conn

@@ -6,8 +6,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/list"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // cleanupTime is how long a killed handler keeps its connection, for a shielded goodbye.
@@ -26,7 +27,7 @@ type crew struct {
 
 // A worker is one handler.
 type worker struct {
-	task  *sched.Task
+	task  *core.Task
 	conn  io.Closer // closed when task ends, even if it never ran; may be nil
 	shift *shift    // the Serve call that started it; nil for HTTP
 	bytes int       // the size of its datagram
@@ -43,7 +44,7 @@ func (c *crew) start(w *worker, limit int) error {
 	if err := c.enlist(w, limit); err != nil {
 		return err
 	}
-	if w.task.OnEnd(func(*sched.Task) { c.retire(w) }) == nil {
+	if w.task.OnEnd(func(*core.Task) { c.retire(w) }) == nil {
 		c.retire(w)
 	}
 	return nil
@@ -117,5 +118,5 @@ func (c *crew) evict(chosen func(*worker) bool, gone func() bool) int {
 
 // graceError reports that a shutdown had to use force.
 func graceError(grace time.Duration, what string) error {
-	return fmt.Errorf("server: cut off %s after the grace period of %v: %w", what, grace, sched.ErrTimeout)
+	return fmt.Errorf("server: cut off %s after the grace period of %v: %w", what, grace, fault.ErrTimeout)
 }

@@ -6,7 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 )
 
 // maxDatagram holds any UDP payload.
@@ -45,7 +45,7 @@ func (d *Datagram) Serve(c net.PacketConn) error {
 				return nil, err
 			}
 			data := bytes.Clone(buf[:n])
-			task := sched.CurrentHub().NewTask(func() error { return handlerError(from, d.Handler(c, data, from)) })
+			task := core.CurrentHub().NewTask(func() error { return handlerError(from, d.Handler(c, data, from)) })
 			return &worker{task: task, bytes: n}, nil
 		},
 		stopped:  func() {},

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 var (
@@ -95,7 +95,7 @@ func (x *exchange) launch(e *errand, call func() error) {
 // hold mu.
 func pace(err error) error {
 	if err != nil {
-		sched.Current().Pace()
+		core.Current().GiveWay()
 	}
 	return err
 }

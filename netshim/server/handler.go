@@ -7,7 +7,10 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Handler returns a handler that runs each request through h as a greenlet of the caller's hub, and
@@ -36,7 +39,7 @@ import (
 //
 // Hijack yields a connection whose calls park only their caller, and which h must close.
 func Handler(h http.Handler) http.Handler {
-	hub := sched.CurrentHub()
+	hub := core.CurrentHub()
 	if hub == nil {
 		panic("server: Handler called outside a hub; call it inside hub.Run, and pass the result out")
 	}
@@ -45,7 +48,7 @@ func Handler(h http.Handler) http.Handler {
 
 // A bridge carries requests from net/http's goroutines into a hub.
 type bridge struct {
-	hub      *sched.Hub
+	hub      *core.Hub
 	handler  http.Handler
 	crew     crew
 	draining atomic.Bool // responses ask the client not to use the connection again
@@ -54,7 +57,7 @@ type bridge struct {
 	closed chan struct{} // closed to turn away the requests that wait for a slot
 }
 
-func newBridge(hub *sched.Hub, h http.Handler) *bridge {
+func newBridge(hub *core.Hub, h http.Handler) *bridge {
 	if h == nil {
 		h = http.DefaultServeMux
 	}
@@ -62,7 +65,7 @@ func newBridge(hub *sched.Hub, h http.Handler) *bridge {
 }
 
 func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if t := sched.Current(); t.IsGreenlet() && t.Hub() == b.hub {
+	if t := core.Current(); t.IsGreenlet() && t.Hub() == b.hub {
 		b.handler.ServeHTTP(w, r) // an outer bridge has done the work
 		return
 	}
@@ -79,7 +82,7 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	task.Dismiss() // net/http hears of it
 	err := b.crew.start(&worker{task: task}, 0)
 	if err == nil {
-		_ = sched.Shield(func() error { return task.Wait("server.Handler") }) // cannot fail behind a shield
+		_ = core.Shield(func() error { return wait.For(task, "server.Handler") }) // cannot fail behind a shield
 		err = task.Err()
 	}
 	if b.slots != nil {
@@ -88,7 +91,7 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err == nil:
 		x.finish(end)
-	case sched.IsKill(err), errors.Is(err, errStopped): // it never ran
+	case fault.IsKill(err), errors.Is(err, errStopped): // it never ran
 		x.finish(ending{cancelled: true})
 	default: // it called runtime.Goexit, or outlived its hub
 		x.finish(ending{panicked: http.ErrAbortHandler})
@@ -117,8 +120,8 @@ type ending struct {
 
 // run is the request's greenlet.
 func (b *bridge) run(x *exchange, outer *http.Request) (end ending) {
-	t := sched.Current()
-	_ = sched.WithContext(context.WithoutCancel(outer.Context()), func() error { // for its values
+	t := core.Current()
+	_ = core.WithContext(context.WithoutCancel(outer.Context()), func() error { // for its values
 		ctx, release := newRequestContext(outer.Context(), t.Context())
 		defer release()
 		r := outer.WithContext(ctx)
@@ -147,5 +150,5 @@ func panicValue(recovered any) error {
 	if err, ok := recovered.(error); ok && errors.Is(err, http.ErrAbortHandler) {
 		return http.ErrAbortHandler
 	}
-	return &sched.PanicError{Value: recovered, Stack: debug.Stack()}
+	return &hub.PanicError{Value: recovered, Stack: debug.Stack()}
 }

@@ -17,8 +17,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/syncshim"
@@ -269,7 +269,7 @@ func TestHijackYieldsACooperativeConnection(t *testing.T) {
 	serverTLS, clientTLS := testcert.New(t)
 	for _, kind := range []string{"netshim", "net", "tls"} {
 		t.Run(kind, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				handler := func(w http.ResponseWriter, _ *http.Request) {
 					c, buffers, err := http.NewResponseController(w).Hijack()
 					must(0, err)
@@ -308,7 +308,7 @@ func TestHijackYieldsACooperativeConnection(t *testing.T) {
 
 func TestSmallResponseNeverParks(t *testing.T) {
 	var h http.Handler
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		h = server.Handler(server.Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			switched := false
 			greenlet.Spawn(func() error { switched = true; return nil })
@@ -327,8 +327,8 @@ func TestSmallResponseNeverParks(t *testing.T) {
 }
 
 func TestHTTPCutsOffAfterGrace(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		before := matrix.OpenDescriptors(t)
+	testkit.Run(t, func(t *testing.T) {
+		before := testkit.OpenDescriptors(t)
 		running := 0
 		srv := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/hijack" {
@@ -349,14 +349,14 @@ func TestHTTPCutsOffAfterGrace(t *testing.T) {
 		wantError(t, "Shutdown", srv.Shutdown(5*time.Millisecond), hub.ErrTimeout)
 		wantError(t, "Serve", serving.Join(), nil)
 		wantEqual(t, "handlers left", running, 0)
-		until(t, "only the clients' descriptors", func() bool { return matrix.OpenDescriptors(t) <= before+2 })
+		until(t, "only the clients' descriptors", func() bool { return testkit.OpenDescriptors(t) <= before+2 })
 	})
 }
 
 // Interrupting a body read spoils an HTTP/1 connection: the rest of the body must not be taken for
 // the next request.
 func TestConnectionWithAnAbandonedReadIsNotReused(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		requests := 0
 		s := startSite(listen(), nil, nil, func(w http.ResponseWriter, r *http.Request) {
 			requests++
@@ -380,11 +380,11 @@ func TestConnectionWithAnAbandonedReadIsNotReused(t *testing.T) {
 }
 
 func TestUploadedFilesAreRemoved(t *testing.T) {
-	matrix.NotOnWine(t, "removing a folder")
+	testkit.NotOnWine(t, "removing a folder")
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	t.Setenv("TMP", dir) // Windows
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := startSite(listen(), nil, nil, func(w http.ResponseWriter, r *http.Request) {
 			must(0, r.ParseMultipartForm(0))
 			fmt.Fprint(w, len(must(os.ReadDir(dir))))

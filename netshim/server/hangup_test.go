@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/timeshim"
@@ -24,7 +24,7 @@ func awaitHangUp(r *http.Request) {
 func TestUploadsOfClientsThatLeaveAreStored(t *testing.T) {
 	const clients = 50
 	upload := strings.Repeat("x", 10_000)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for _, limit := range []int{0, 2} {
 			stored := 0
 			s := &server.HTTP{Limit: limit, Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -47,7 +47,7 @@ func TestUploadsOfClientsThatLeaveAreStored(t *testing.T) {
 }
 
 func TestHalfClosedClientsGetTheirAnswers(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := &server.HTTP{Limit: 1, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			awaitHangUp(r)
 			wantError(t, "Sleep", timeshim.Sleep(time.Millisecond), nil)

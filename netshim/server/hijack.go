@@ -9,8 +9,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -68,12 +69,12 @@ func (c *detachedConn) CloseWrite() error {
 // closeOffHub runs a close that may wait, as to send a TLS alert. It works in a cancelled greenlet,
 // and in a callback, which does not learn the outcome.
 func closeOffHub(closeFn func() error) error {
-	if sched.InHub() && !sched.Current().IsGreenlet() {
+	if core.Current().InCallback() {
 		native.Go(func() { _ = closeFn() })
 		return nil
 	}
-	return sched.Shield(func() error {
-		_, err := sched.Detach("Close", func(context.Context) (struct{}, error) { return struct{}{}, closeFn() })
+	return core.Shield(func() error {
+		_, err := wait.Detach("Close", func(context.Context) (struct{}, error) { return struct{}{}, closeFn() })
 		return err
 	})
 }
@@ -90,7 +91,7 @@ type lane struct {
 }
 
 func (l *lane) do(reason string, call func([]byte) (int, error), p []byte) (int, error) {
-	return sched.Detach(reason, func(ctx context.Context) (int, error) {
+	return wait.Detach(reason, func(ctx context.Context) (int, error) {
 		select {
 		case l.turn <- struct{}{}:
 			defer func() { <-l.turn }()

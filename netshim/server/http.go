@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 )
 
 // HTTP serves each request in a greenlet of its own, as [Handler] describes. Set its fields before
@@ -117,9 +118,9 @@ func (h *HTTP) enlist(s *httpService) bool {
 // returns the error for what was cut off. An HTTP that was shut down stays so: later Serve calls
 // return nil at once.
 func (h *HTTP) Shutdown(grace time.Duration) error {
-	caller := sched.Current()
-	if sched.InHub() && !caller.IsGreenlet() {
-		return sched.ErrCannotBlock
+	caller := core.Current()
+	if caller.InCallback() {
+		return fault.ErrCannotBlock
 	}
 	var services []*httpService
 	h.state.update(func() { h.stopping, h.waiting, services = true, h.waiting+1, slices.Clone(h.services) })
@@ -133,7 +134,7 @@ func (h *HTTP) Shutdown(grace time.Duration) error {
 
 	// Each service times the first grace that it is given. This one may be shorter.
 	wait := func() error { return h.state.wait("Shutdown", func() bool { return len(h.services) == 0 }) }
-	expired, err := sched.Timeout(grace, false, wait)
+	expired, err := core.Timeout(grace, false, wait)
 	if err != nil {
 		for _, s := range services {
 			s.expire()

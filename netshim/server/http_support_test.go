@@ -13,9 +13,9 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/sched"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
@@ -71,7 +71,7 @@ func (s *site) stop(t *testing.T) {
 
 // offHub runs a client's code, whatever the Offload limit.
 func offHub(fn func()) {
-	must(sched.Detach("test client", func(context.Context) (int, error) { fn(); return 0, nil }))
+	must(wait.Detach("test client", func(context.Context) (int, error) { fn(); return 0, nil }))
 }
 
 // A reply is a response that has been read to its end, or to an error.
@@ -107,7 +107,7 @@ func (s *site) get(path string) reply { return s.fetch(s.request(path, nil)) }
 func eachProtocol(t *testing.T, body func(t *testing.T, start func(http.HandlerFunc) *site), opts ...hub.Option) {
 	run := func(name string, serverTLS, clientTLS *tls.Config) {
 		t.Run(name, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				body(t, func(h http.HandlerFunc) *site {
 					return startSite(listen(), serverTLS, clientTLS, func(w http.ResponseWriter, r *http.Request) {
 						wantEqual(t, "HTTP/2", r.ProtoMajor == 2, serverTLS != nil)

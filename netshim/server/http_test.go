@@ -12,8 +12,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -26,7 +26,7 @@ func serveHTTP(s *server.HTTP) (addr string, serving *greenlet.Greenlet) {
 }
 
 func TestShutdownLetsRequestsFinish(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for _, fromHandler := range []bool{false, true} {
 			s, began := new(server.HTTP), false
 			s.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
@@ -50,7 +50,7 @@ func TestShutdownLetsRequestsFinish(t *testing.T) {
 }
 
 func TestLimitHoldsRequestsBack(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		began, released, active := 0, 0, make(chan struct{}, 16)
 		s := &server.HTTP{Limit: 1, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 			began++
@@ -81,7 +81,7 @@ func TestLimitHoldsRequestsBack(t *testing.T) {
 
 func TestSilentPeerDoesNotUseUpTheGrace(t *testing.T) {
 	serverTLS, _ := testcert.New(t)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		var made *http.Server
 		states := make(chan http.ConnState, 4)
 		s := &server.HTTP{Handler: http.NotFoundHandler(), TLSConfig: serverTLS, Configure: func(srv *http.Server) {
@@ -98,7 +98,7 @@ func TestSilentPeerDoesNotUseUpTheGrace(t *testing.T) {
 }
 
 func TestAnswerToAStalledUploadCanBeFlushed(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := startSite(listen(), nil, nil, func(w http.ResponseWriter, r *http.Request) {
 			_ = greenlet.Timeout(time.Millisecond, func() error { _, err := io.ReadAll(r.Body); return err })
 			w.WriteHeader(http.StatusRequestTimeout)
@@ -118,7 +118,7 @@ type brokenWriter struct{ http.ResponseWriter }
 func (brokenWriter) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
 func TestFailingCallsLetOthersRun(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		h := server.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			control := http.NewResponseController(w)
 			send(w, "x")
@@ -142,7 +142,7 @@ func TestFailingCallsLetOthersRun(t *testing.T) {
 }
 
 func TestResponseCutByAKillIsAborted(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		for path, want := range map[string]any{"/midway": http.ErrAbortHandler, "/early": http.ErrAbortHandler, "/whole": nil} {
 			h := server.Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				switch path {

@@ -10,8 +10,8 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // settleTime is how long a quiet connection may still bring a request once a shutdown has begun.
@@ -39,7 +39,7 @@ type httpService struct {
 
 func newHTTPService(srv *http.Server) *httpService {
 	s := &httpService{
-		bridge:    newBridge(sched.CurrentHub(), srv.Handler),
+		bridge:    newBridge(core.CurrentHub(), srv.Handler),
 		server:    srv,
 		connState: srv.ConnState,
 		silent:    map[net.Conn]struct{}{},
@@ -61,7 +61,7 @@ func (s *httpService) run(l net.Listener, settle time.Duration) (overrun, cause 
 		}
 	})
 	s.draining.Store(true)
-	deadline, backlogLost := sched.Now().Add(grace), false
+	deadline, backlogLost := core.CurrentHub().Now().Add(grace), false
 	if cause == nil {
 		backlogLost, cause = s.acceptBacklog(l, grace)
 	}
@@ -115,7 +115,7 @@ func (s *httpService) stop(grace time.Duration) {
 func (s *httpService) expire() { s.crew.update(func() { s.expired = true }) }
 
 // runs reports whether t is one of the handlers.
-func (s *httpService) runs(t *sched.Task) bool {
+func (s *httpService) runs(t *core.Task) bool {
 	return len(s.crew.pick(func(w *worker) bool { return w.task == t })) > 0
 }
 
@@ -124,7 +124,7 @@ func (s *httpService) accept(l net.Listener) {
 	if backlog, ok := l.(pender); ok {
 		l = &drainingListener{Listener: l, backlog: backlog}
 	}
-	err := sched.WithCancel(func(cancel func(error)) error {
+	err := core.WithCancel(func(cancel func(error)) error {
 		s.crew.update(func() { s.interrupt = cancel })
 		if s.server.TLSConfig != nil {
 			return s.server.ServeTLS(l, "", "")
@@ -173,18 +173,18 @@ func (s *httpService) closeSilent() {
 
 // drain waits for the requests to end, until deadline. It fails only if the caller is cancelled.
 func (s *httpService) drain(settle time.Duration, deadline time.Time) error {
-	if err := s.awaitOrExpiry(min(settle, deadline.Sub(sched.Now())), s.idle); err != nil {
+	if err := s.awaitOrExpiry(min(settle, deadline.Sub(core.CurrentHub().Now())), s.idle); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s.startCloser(func() error { return s.server.Shutdown(ctx) })
-	return s.awaitOrExpiry(deadline.Sub(sched.Now()), s.idle)
+	return s.awaitOrExpiry(deadline.Sub(core.CurrentHub().Now()), s.idle)
 }
 
 // awaitOrExpiry waits until done holds, d has passed or the grace is ended from outside.
 func (s *httpService) awaitOrExpiry(d time.Duration, done func() bool) error {
-	expired, err := sched.Timeout(d, false, func() error {
+	expired, err := core.Timeout(d, false, func() error {
 		return s.crew.wait("Serve, for requests to end", func() bool { return done() || s.expired })
 	})
 	if expired {

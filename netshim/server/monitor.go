@@ -4,28 +4,28 @@ import (
 	"slices"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 )
 
 // A monitor guards state that greenlets and plain goroutines share, and lets either wait for it to
 // change. It suits state with few waiters, since every change wakes them all.
 type monitor struct {
 	mu      native.Mutex
-	waiters []sched.Waiter
+	waiters []core.Waiter
 }
 
 // await parks until ready holds, or the caller is cancelled. The caller holds mu, which is let go
 // while it is parked. Anyone may end the wait, so it never counts as a deadlock.
 func (m *monitor) await(reason string, ready func() bool) error {
 	for !ready() {
-		w := sched.Current().NewWaiter()
+		w := core.Current().NewWaiter()
 		m.waiters = append(m.waiters, w)
 		m.mu.Unlock()
-		err := w.ParkIO(reason, time.Time{})
+		err := w.Park(reason, core.Outside, time.Time{})
 		m.mu.Lock()
 		if err != nil {
-			m.waiters = slices.DeleteFunc(m.waiters, func(other sched.Waiter) bool { return other == w })
+			m.waiters = slices.DeleteFunc(m.waiters, func(other core.Waiter) bool { return other == w })
 			return err
 		}
 	}
@@ -58,11 +58,11 @@ func (m *monitor) wait(reason string, ready func() bool) error {
 
 // waitShielded parks until ready holds, whatever cancellation comes.
 func (m *monitor) waitShielded(reason string, ready func() bool) {
-	_ = sched.Shield(func() error { return m.wait(reason, ready) }) // cannot fail behind a shield
+	_ = core.Shield(func() error { return m.wait(reason, ready) }) // cannot fail behind a shield
 }
 
 // waitShieldedFor is waitShielded for at most d, and reports whether ready came to hold.
 func (m *monitor) waitShieldedFor(d time.Duration, reason string, ready func() bool) bool {
-	_, err := sched.Timeout(d, true, func() error { return m.wait(reason, ready) })
+	_, err := core.Timeout(d, true, func() error { return m.wait(reason, ready) })
 	return err == nil
 }

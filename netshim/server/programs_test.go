@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
@@ -42,11 +42,11 @@ func certificateFile(t *testing.T, der []byte) string {
 }
 
 func TestCurl(t *testing.T) {
-	curl := matrix.NeedProgram(t, "curl")
+	curl := testkit.NeedProgram(t, "curl")
 	serverTLS, clientTLS := testcert.New(t)
 	trusted := certificateFile(t, serverTLS.Certificates[0].Certificate[0])
 	upload := strings.Repeat("0123456789", 10_000)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := startSite(listen(), serverTLS, clientTLS, func(w http.ResponseWriter, r *http.Request) {
 			body := must(io.ReadAll(r.Body))
 			send(w, r.Proto+" ")
@@ -65,10 +65,10 @@ func TestCurl(t *testing.T) {
 }
 
 func TestOpenSSL(t *testing.T) {
-	openssl := matrix.NeedProgram(t, "openssl")
+	openssl := testkit.NeedProgram(t, "openssl")
 	serverTLS, _ := testcert.New(t)
 	trusted := certificateFile(t, serverTLS.Certificates[0].Certificate[0])
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		addr, _ := serve(&server.Stream{TLSConfig: serverTLS, Handler: func(c net.Conn) error {
 			_, err := fmt.Fprint(c, "got ", must(bufio.NewReader(c).ReadString('\n')))
 			return err

@@ -10,7 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 )
 
 // bufferSize is the most body that one errand carries, either way.
@@ -30,7 +31,7 @@ func (w *response) WriteHeader(status int) {
 		w.inform(status)
 		return
 	}
-	cancelled := sched.Current().Cancelled() != nil
+	cancelled := core.Current().Cancelled() != nil
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
@@ -171,8 +172,8 @@ func (w *response) control(reason string, call func(*http.ResponseController) er
 	if w.finished {
 		return errFinished
 	}
-	if sched.InHub() && !sched.Current().IsGreenlet() {
-		return sched.ErrCannotBlock
+	if core.Current().InCallback() {
+		return fault.ErrCannotBlock
 	}
 	var e errand
 	(*exchange)(w).launch(&e, func() error { return call(http.NewResponseController(w.outer)) })
@@ -187,7 +188,7 @@ func (w *response) control(reason string, call func(*http.ResponseController) er
 func (w *response) inTurn(fn func(cancelled bool) error) error { return pace(w.takeTurn(fn)) }
 
 func (w *response) takeTurn(fn func(cancelled bool) error) error {
-	cancelled := sched.Current().Cancelled() != nil
+	cancelled := core.Current().Cancelled() != nil
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.await("ResponseWriter, for another write", func() bool { return !w.writing || w.finished }); err != nil {

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 )
 
 // A service is the life cycle that Stream and Datagram share. The crew's lock guards it.
@@ -49,7 +50,7 @@ func checkServe(hasHandler bool, limit int, socket io.Closer) error {
 		return fmt.Errorf("server: a %T would stall the hub; make the socket with package netshim", socket)
 	}
 	switch {
-	case !sched.Current().IsGreenlet():
+	case !core.Current().IsGreenlet():
 		return errors.New("server: Serve called outside a greenlet; wrap the caller in hub.Run, or use Hub.Do")
 	case !hasHandler:
 		return errors.New("server: Handler is nil; set it before calling Serve")
@@ -68,12 +69,12 @@ func (s *service) serve(in intake, limit int) error {
 		in.finished()
 		s.update(func() { s.shifts = slices.DeleteFunc(s.shifts, func(other *shift) bool { return other == sh }) })
 	}()
-	err := sched.WithCancel(func(cut func(error)) error {
+	err := core.WithCancel(func(cut func(error)) error {
 		defer s.update(func() { s.taking-- })
 		defer in.stopped()
 		var held []*worker
 		late := false
-		err := sched.WithCancel(func(stop func(error)) (err error) {
+		err := core.WithCancel(func(stop func(error)) (err error) {
 			sh.stop, sh.cut = stop, cut
 			s.update(func() { s.shifts, s.taking, late = append(s.shifts, sh), s.taking+1, s.stopping })
 			if !late {
@@ -88,7 +89,7 @@ func (s *service) serve(in intake, limit int) error {
 			return err
 		}
 		// The grace is fixed by now. Shutdown reports what a cancellation cuts off.
-		if err = s.drain(sh, in, limit, s.grace, held); sched.Current().Cancelled() != nil || errors.Is(err, errStopped) {
+		if err = s.drain(sh, in, limit, s.grace, held); core.Current().Cancelled() != nil || errors.Is(err, errStopped) {
 			return nil
 		}
 		return err
@@ -131,9 +132,9 @@ func (s *service) isStopping() bool {
 }
 
 func (s *service) shutdown(grace time.Duration) error {
-	caller := sched.Current()
-	if sched.InHub() && !caller.IsGreenlet() {
-		return sched.ErrCannotBlock
+	caller := core.Current()
+	if caller.InCallback() {
+		return fault.ErrCannotBlock
 	}
 	var shifts []*shift
 	s.update(func() {
@@ -143,7 +144,7 @@ func (s *service) shutdown(grace time.Duration) error {
 		shifts = slices.Clone(s.shifts)
 	})
 	for _, sh := range shifts {
-		sh.stop(sched.KillError(errStopped))
+		sh.stop(fault.KillError(errStopped))
 	}
 
 	// A handler that shuts its server down can wait neither for itself nor for its Serve.
@@ -156,12 +157,12 @@ func (s *service) shutdown(grace time.Duration) error {
 		}
 		return len(s.shifts) == 0
 	}
-	expired, err := sched.Timeout(grace, false, func() error { return s.wait("Shutdown", drained) })
+	expired, err := core.Timeout(grace, false, func() error { return s.wait("Shutdown", drained) })
 	killed := 0
 	if err != nil {
 		s.update(func() { s.disbanded = true })
 		for _, sh := range shifts {
-			sh.cut(sched.KillError(errStopped))
+			sh.cut(fault.KillError(errStopped))
 		}
 		killed = s.evict(func(w *worker) bool { return w.task != caller }, drained)
 	}

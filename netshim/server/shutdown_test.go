@@ -12,7 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/sim"
@@ -42,7 +42,7 @@ const answer = "HTTP/1.1 200"
 func eachServer(t *testing.T, work func() error, body func(*testing.T, streamServer, net.Listener)) {
 	for _, kind := range []string{"stream", "stream-wrapped", "http", "http-wrapped"} {
 		t.Run(kind, func(t *testing.T) {
-			matrix.Run(t, func(t *testing.T) {
+			testkit.Run(t, func(t *testing.T) {
 				var s streamServer = &server.Stream{Limit: 1, Handler: func(c net.Conn) error {
 					_, _ = io.ReadFull(c, make([]byte, len(getRoot))) // a client may leave
 					err := work()
@@ -164,12 +164,12 @@ func TestShutdownServesQueuedDatagrams(t *testing.T) {
 		return nil
 	}
 	sim.Explore(t, scenario, sim.WithSeeds(20))
-	matrix.NeedNetwork(t, "udp")
-	matrix.Run(t, func(t *testing.T) { wantError(t, "scenario", scenario(), nil) })
+	testkit.NeedNetwork(t, "udp")
+	testkit.Run(t, func(t *testing.T) { wantError(t, "scenario", scenario(), nil) })
 }
 
 func TestServeReportsWhatAHandlersShutdownCutOff(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := new(server.HTTP)
 		s.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 			wantError(t, "Shutdown", s.Shutdown(time.Millisecond), nil)

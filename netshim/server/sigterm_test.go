@@ -19,7 +19,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/matrix"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/osshim"
 	"github.com/greenhub/greenhub/syncshim"
@@ -34,7 +34,7 @@ const (
 // Keep-alive clients send request after request, with no retry, until the server tells them to
 // close. One more request is certain to be in flight: its handler waits for the signal.
 func TestSIGTERMUnderLoadLosesNoRequest(t *testing.T) {
-	matrix.Each(t, func(t *testing.T, opts ...hub.Option) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		if name := os.Getenv(serverVariable); name != "" {
 			if name == t.Name() {
 				wantError(t, "Run", hub.Run(serveUntilSIGTERM, opts...), nil)

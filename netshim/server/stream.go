@@ -9,7 +9,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -66,7 +66,7 @@ func (s *Stream) Serve(l net.Listener) error {
 			if err := checkAccepted(conn); err != nil {
 				return nil, err
 			}
-			task := sched.CurrentHub().NewTask(func() error { return s.handle(conn, &failedHandshakes) })
+			task := core.CurrentHub().NewTask(func() error { return s.handle(conn, &failedHandshakes) })
 			return &worker{task: task, conn: conn}, nil
 		},
 		stopped: func() {
@@ -129,10 +129,10 @@ func (s *Stream) handle(conn net.Conn, failedHandshakes *throttle) error {
 	defer func() { _ = conn.Close() }()
 	if s.TLSConfig != nil {
 		secure := netshim.TLSServer(conn, s.TLSConfig)
-		_, err := sched.Timeout(cmp.Or(s.HandshakeTimeout, defaultHandshakeTimeout), false, secure.Handshake)
+		_, err := core.Timeout(cmp.Or(s.HandshakeTimeout, defaultHandshakeTimeout), false, secure.Handshake)
 		if err != nil {
 			// A peer that leaves without a word is commonly a health check.
-			if sched.Current().Cancelled() == nil && !errors.Is(err, io.EOF) {
+			if core.Current().Cancelled() == nil && !errors.Is(err, io.EOF) {
 				failedHandshakes.report(fmt.Errorf("server: TLS handshake with %v: %w", conn.RemoteAddr(), err))
 			}
 			return nil

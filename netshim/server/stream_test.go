@@ -13,8 +13,8 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/errno"
-	"github.com/greenhub/greenhub/internal/matrix"
-	"github.com/greenhub/greenhub/internal/testcert"
+	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/syncshim"
@@ -36,7 +36,7 @@ func (l watchedListener) Accept() (net.Conn, error) {
 }
 
 func TestLimitPausesAccepting(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		accepted := 0
 		l := watchedListener{listen(), func() { accepted++ }}
 		s := &server.Stream{Handler: echo, Limit: 2}
@@ -52,7 +52,7 @@ func TestLimitPausesAccepting(t *testing.T) {
 }
 
 func TestLimitSpansListeners(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		running, most := 0, 0
 		s := &server.Stream{Limit: 1, Handler: func(net.Conn) error {
 			running++
@@ -72,7 +72,7 @@ func TestLimitSpansListeners(t *testing.T) {
 func TestServerClosesHoweverTheHandlerEnds(t *testing.T) {
 	var got reports
 	failure := errors.New("failure")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		got = nil
 		endings := []func() error{
 			func() error { return nil },
@@ -94,8 +94,8 @@ func TestServerClosesHoweverTheHandlerEnds(t *testing.T) {
 }
 
 func TestKilledServeLeavesNothing(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
-		before := matrix.OpenDescriptors(t)
+	testkit.Run(t, func(t *testing.T) {
+		before := testkit.OpenDescriptors(t)
 		var serving *greenlet.Greenlet
 		accepted, ended := 0, 0
 		l := watchedListener{listen(), func() {
@@ -115,7 +115,7 @@ func TestKilledServeLeavesNothing(t *testing.T) {
 
 		wantError(t, "Serve", serving.Join(), hub.ErrKilled)
 		wantEqual(t, "handlers that ran and ended", ended, 1)
-		wantEqual(t, "descriptors, of which two are the clients'", matrix.OpenDescriptors(t), before+2)
+		wantEqual(t, "descriptors, of which two are the clients'", testkit.OpenDescriptors(t), before+2)
 		expect(t, started, "bye")
 		expectEOF(t, started)
 		expectEOF(t, unstarted)
@@ -123,7 +123,7 @@ func TestKilledServeLeavesNothing(t *testing.T) {
 }
 
 func TestClosedListenerEndsServe(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		l := listen()
 		serving := greenlet.Spawn(func() error { return (&server.Stream{Handler: echo}).Serve(l) })
 		c := dial(t, l.Addr().String())
@@ -135,7 +135,7 @@ func TestClosedListenerEndsServe(t *testing.T) {
 }
 
 func TestShutdownFromAPlainGoroutineWaitsForHandlers(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := &server.Stream{Handler: echo, Limit: 1}
 		addr, serving := serve(s)
 		c := dial(t, addr)
@@ -165,7 +165,7 @@ func TestShutdownFromAPlainGoroutineWaitsForHandlers(t *testing.T) {
 }
 
 func TestShutdownKillsAfterGrace(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := &server.Stream{Handler: echo}
 		addr, serving := serve(s)
 		c := dial(t, addr)
@@ -181,7 +181,7 @@ func TestShutdownKillsAfterGrace(t *testing.T) {
 }
 
 func TestHandlerMayShutItsServerDown(t *testing.T) {
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := new(server.Stream)
 		s.Handler = func(c net.Conn) error {
 			defer send(c, "done")
@@ -195,7 +195,7 @@ func TestHandlerMayShutItsServerDown(t *testing.T) {
 
 func TestSilentTLSClientStallsNobody(t *testing.T) {
 	serverTLS, clientTLS := testcert.New(t)
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		s := &server.Stream{TLSConfig: serverTLS, HandshakeTimeout: time.Hour, Handler: func(c net.Conn) error {
 			wantEqual(t, "handshake done", c.(*netshim.TLSConn).ConnectionState().HandshakeComplete, true)
 			return echo(c)
@@ -211,7 +211,7 @@ func TestSilentTLSClientStallsNobody(t *testing.T) {
 func TestHandshakesTimeOutWithOneReport(t *testing.T) {
 	serverTLS, _ := testcert.New(t)
 	var got reports
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		got = nil
 		addr, _ := serve(&server.Stream{TLSConfig: serverTLS, HandshakeTimeout: time.Millisecond, Limit: 1, Handler: func(net.Conn) error {
 			return errors.New("ran without a handshake")
@@ -226,8 +226,8 @@ func TestHandshakesTimeOutWithOneReport(t *testing.T) {
 }
 
 func TestDatagramRepliesDuringShutdown(t *testing.T) {
-	matrix.NeedNetwork(t, "udp")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.NeedNetwork(t, "udp")
+	testkit.Run(t, func(t *testing.T) {
 		var release syncshim.Event
 		started := 0
 		d := &server.Datagram{Limit: 2, Handler: func(c net.PacketConn, data []byte, from net.Addr) error {
@@ -263,7 +263,7 @@ func TestMisuseNamesTheCure(t *testing.T) {
 		}
 	}
 	check(t, (&server.Stream{Handler: echo}).Serve(listen()), "hub.Run")
-	matrix.Run(t, func(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
 		check(t, new(server.Stream).Serve(listen()), "Handler is nil")
 		check(t, new(server.Datagram).Serve(nil), "ListenPacket")
 		check(t, (&server.Stream{Handler: echo, Limit: -1}).Serve(listen()), "0 for no limit")

@@ -5,7 +5,7 @@ package kernel
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/pollfd"
+	"github.com/greenhub/greenhub/internal/transport/pollfd"
 )
 
 // Close never blocks the hub. Under SO_LINGER close(2) sleeps until the peer has the data, even on

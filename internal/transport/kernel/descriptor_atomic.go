@@ -5,7 +5,7 @@ package kernel
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/pollfd"
+	"github.com/greenhub/greenhub/internal/transport/pollfd"
 )
 
 // These systems set a descriptor's flags as they make it, so no child can inherit one.

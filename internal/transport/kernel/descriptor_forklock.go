@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/pollfd"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/pollfd"
 )
 
 // Here a descriptor is made first and marked close-on-exec afterwards, so forks are held off in

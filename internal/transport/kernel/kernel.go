@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package kernel is the transport made of the operating system's own sockets, on internal/pollfd.
+// Package kernel is the transport made of the operating system's own sockets, on internal/transport/pollfd.
 package kernel
 
 import (

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // sendfileStep bounds one system call, which nothing can interrupt.
@@ -30,7 +30,7 @@ func (s *socket) SendFile(f transport.File, limit int64) (sent int64, err error)
 func (s *socket) sendStep(f transport.File, size int, first bool) (n int, err error) {
 	// Unlike Do's call, a raw callback may park, and Close does not wait for it.
 	ended := s.fd.RawWrite(func(sysfd uintptr) bool {
-		n, err = sched.Offload("sendfile", func(context.Context) (int, error) {
+		n, err = world.Offload("sendfile", func(context.Context) (int, error) {
 			return sendfile(int(sysfd), f, size, first)
 		})
 		return err != unix.EAGAIN //nolint:errorlint // a wrapped errno is someone's kill cause

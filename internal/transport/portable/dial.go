@@ -6,15 +6,15 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
 // Dial implements transport.Network.
 func (Network) Dial(ctx context.Context, e transport.Endpoint, deadline time.Time) (transport.Stream, error) {
 	var conn net.Conn
-	err := sched.WithContext(ctx, func() (err error) {
+	err := core.WithContext(ctx, func() (err error) {
 		a := new(attempt)
 		a.deadlines[transport.Write] = deadline
 		conn, err = a.run(e)
@@ -23,7 +23,7 @@ func (Network) Dial(ctx context.Context, e transport.Endpoint, deadline time.Tim
 	switch {
 	case err == nil:
 		return wrap(conn, e.Protocol, e.Control != nil), nil
-	case ctx.Err() != nil && sched.Current().Cancelled() == nil:
+	case ctx.Err() != nil && core.Current().Cancelled() == nil:
 		return nil, ctx.Err()
 	default:
 		return nil, err
@@ -112,7 +112,7 @@ func (a *attempt) finish(conn net.Conn, err error) {
 func (a *attempt) leave(cancel func()) {
 	_ = a.SetDeadline(transport.Write, time.Time{})
 	_ = a.ifOpen(func() error { cancel(); return nil })
-	_ = sched.Shield(func() error { return a.inTurn(transport.Write, "Dial", func() bool { return a.finished }) })
+	_ = core.Shield(func() error { return a.inTurn(transport.Write, "Dial", func() bool { return a.finished }) })
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closed = true

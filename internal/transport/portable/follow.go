@@ -6,7 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 var errClosedFirst = errors.New("the socket was closed, and the peer was not reading")
@@ -15,20 +16,20 @@ var errClosedFirst = errors.New("the socket was closed, and the peer was not rea
 // waits for it, and a failure that no call has taken goes to the error handler. The caller holds
 // the lock.
 func (s *sender) follow(p *piece) {
-	h := sched.CurrentHub()
+	h := core.CurrentHub()
 	if h == nil || p.followed {
 		return
 	}
 	p.followed = true
-	h.Finish(fmt.Sprint("write from ", s.local), func() error {
+	wait.Finish(h, fmt.Sprint("write from ", s.local), func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if !p.done {
-			waiter := sched.Current().NewWaiter()
+			waiter := core.Current().NewWaiter()
 			p.author = waiter
 			s.mu.Unlock()
 			// Not ParkForWork: the peer may be waiting for a virtual clock.
-			_ = waiter.ParkIO("the peer to take bytes that Write counted", time.Time{}) // shielded
+			_ = waiter.Park("the peer to take bytes that Write counted", core.Outside, time.Time{}) // shielded
 			s.mu.Lock()
 		}
 		if p.err == nil || !p.orphan || s.abortive {

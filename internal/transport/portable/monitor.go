@@ -5,9 +5,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -21,7 +21,7 @@ type monitor struct {
 	onlookers line    // wait for a hang-up, beside the readers
 }
 
-type line struct{ list.List[sched.Waiter] }
+type line struct{ list.List[core.Waiter] }
 
 func (l *line) wakeFirst() {
 	if first := l.Front(); first != nil {
@@ -38,11 +38,11 @@ func (l *line) wakeAll() {
 // await joins l, and calls step under the lock after each wake-up until that reports that it is
 // done. It is told whether the caller is first in l.
 func (m *monitor) await(l *line, dir transport.Direction, reason string, step func(first bool) (done bool)) error {
-	t := sched.Current()
+	t := core.Current()
 	cancelled := t.BeginIO()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	place := new(list.Node[sched.Waiter])
+	place := new(list.Node[core.Waiter])
 	l.PushBack(place)
 	defer func() {
 		l.Remove(place)
@@ -66,7 +66,7 @@ func (m *monitor) await(l *line, dir transport.Direction, reason string, step fu
 		waiter := t.NewWaiter()
 		place.Value = waiter
 		m.mu.Unlock()
-		cancelled = waiter.ParkForWork(reason, deadline)
+		cancelled = waiter.Park(reason, core.Work, deadline)
 		m.mu.Lock()
 		if cancelled == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
 			cancelled = nil // the deadline may have moved

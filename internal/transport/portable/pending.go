@@ -3,7 +3,7 @@ package portable
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/sched"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -26,6 +26,6 @@ func (s *socket) pending(fetched func() bool) (found bool) {
 		return s.setFetchLimit(time.Unix(1, 0)) != nil
 	}
 	// If the wait fails, the last look stands.
-	_ = sched.Shield(func() error { return s.await(&s.onlookers, transport.Read, "Pending", look) })
+	_ = core.Shield(func() error { return s.await(&s.onlookers, transport.Read, "Pending", look) })
 	return found
 }

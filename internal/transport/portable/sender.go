@@ -7,8 +7,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -33,11 +34,11 @@ type sender struct {
 // A piece is what one goroutine writes.
 type piece struct {
 	done     bool
-	unsent   int          // how much it left
-	err      error        // and why
-	author   sched.Waiter // waits for it after an interruption: its call, and then its follower
-	orphan   bool         // its call has returned, and no other has been told of err
-	followed bool         // a greenlet waits for it, to report err
+	unsent   int         // how much it left
+	err      error       // and why
+	author   core.Waiter // waits for it after an interruption: its call, and then its follower
+	orphan   bool        // its call has returned, and no other has been told of err
+	followed bool        // a greenlet waits for it, to report err
 }
 
 func (s *sender) init(conn net.Conn) {
@@ -110,7 +111,7 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 // conclude returns the outcome of a call that handed over n bytes, ending with last, and was
 // stopped by cause, if any. whole says that it had no more to hand over.
 func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, error) {
-	inCallback := cause == sched.ErrCannotBlock //nolint:errorlint // a cancellation's cause may wrap it
+	inCallback := cause == fault.ErrCannotBlock //nolint:errorlint // a cancellation's cause may wrap it
 	if cause != nil && whole && !inCallback {
 		s.seeOff(last)
 	}
@@ -125,7 +126,7 @@ func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, err
 	case last.err != nil: // we ended it
 		return n - last.unsent, cause
 	case whole && (last.done || inCallback): // a callback could otherwise never write
-		if t := sched.Current(); cause != nil && errors.Is(cause, t.Cancelled()) {
+		if t := core.Current(); cause != nil && errors.Is(cause, t.Cancelled()) {
 			t.Retract()
 		}
 		return n, nil
@@ -137,13 +138,13 @@ func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, err
 // seeOff gives last sendPatience to finish, whatever cancels the caller, and then calls it back if
 // that can be done.
 func (s *sender) seeOff(last *piece) {
-	_ = sched.Shield(func() error {
+	_ = core.Shield(func() error {
 		s.mu.Lock()
 		if last.done {
 			s.mu.Unlock()
 			return nil
 		}
-		waiter := sched.Current().NewWaiter()
+		waiter := core.Current().NewWaiter()
 		if last.author = waiter; s.atomic {
 			_ = s.conn.SetWriteDeadline(time.Now().Add(sendPatience))
 			s.after = append(s.after, func() { _ = s.conn.SetWriteDeadline(time.Time{}) })
@@ -151,7 +152,7 @@ func (s *sender) seeOff(last *piece) {
 			defer native.AfterFunc(sendPatience, func() { waiter.Wake() }).Stop()
 		}
 		s.mu.Unlock()
-		return waiter.ParkForWork("write", time.Time{})
+		return waiter.Park("write", core.Work, time.Time{})
 	})
 }
 

@@ -10,9 +10,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // fetchPatience is how long a fetch outlives its last caller. Ending it at once would starve a loop
@@ -98,7 +99,7 @@ func (s *socket) relax(err error) error {
 
 // readNothing is a Read into an empty buffer, which ignores the deadline.
 func (s *socket) readNothing() error {
-	cancelled := sched.Current().BeginIO()
+	cancelled := core.Current().BeginIO()
 	if err := s.ifOpen(func() error { return nil }); err != nil {
 		return err
 	}
@@ -135,16 +136,16 @@ func (s *socket) offHub(closeSlowly func() error) error {
 	held := s.callbacks > 0
 	s.mu.Unlock()
 	await := func() error {
-		_, err := sched.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
+		_, err := wait.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
 		return err
 	}
-	switch h := sched.CurrentHub(); {
-	case h != nil && (held || !sched.Current().IsGreenlet()):
-		h.Finish(fmt.Sprint("close of ", s.local), await)
+	switch h := core.CurrentHub(); {
+	case h != nil && (held || !core.Current().IsGreenlet()):
+		wait.Finish(h, fmt.Sprint("close of ", s.local), await)
 	case held:
 		native.Go(func() { _ = closeSlowly() }) // nobody is left to tell
 	default:
-		return bare(sched.Shield(await))
+		return bare(core.Shield(await))
 	}
 	return nil
 }

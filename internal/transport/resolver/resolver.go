@@ -8,9 +8,12 @@ import (
 	"net/netip"
 	"runtime/debug"
 
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/sched"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // System is the half of a transport.Network that resolves names.
@@ -39,16 +42,16 @@ func Lookup[T any](ask func(context.Context) (T, error)) (T, error) {
 		answer T
 		err    error
 	}
-	return lookup(context.WithoutCancel(sched.Current().Context()), transport.Query{}, func(ctx context.Context) (T, error) {
+	return lookup(context.WithoutCancel(core.Current().Context()), transport.Query{}, func(ctx context.Context) (T, error) {
 		done := make(chan outcome, 1)
 		native.Go(func() {
 			var o outcome
 			returned := false
 			defer func() {
 				if !returned {
-					crash := &sched.PanicError{Value: recover(), Stack: debug.Stack()}
+					crash := &hub.PanicError{Value: recover(), Stack: debug.Stack()}
 					if o.err = crash; crash.Value == nil {
-						crash.Value = sched.ErrGoexit
+						crash.Value = fault.ErrGoexit
 					}
 				}
 				done <- o
@@ -71,10 +74,10 @@ func lookup[T any](ctx context.Context, q transport.Query, ask func(context.Cont
 	if !q.Deadline.IsZero() {
 		// The resolver lives in real time, and the deadline may not.
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, q.Deadline.Sub(sched.Now()))
+		ctx, cancel = context.WithTimeout(ctx, q.Deadline.Sub(core.CurrentHub().Now()))
 		defer cancel()
 	}
-	answer, err := sched.Detach("name lookup", func(caller context.Context) (T, error) {
+	answer, err := wait.Detach("name lookup", func(caller context.Context) (T, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(caller, cancel)()
@@ -82,7 +85,7 @@ func lookup[T any](ctx context.Context, q transport.Query, ask func(context.Cont
 	})
 	if err != nil {
 		// The resolver knows only that it was interrupted, not by what.
-		if cancelled := sched.Checkpoint(); cancelled != nil {
+		if cancelled := core.Current().Checkpoint(); cancelled != nil {
 			return answer, cancelled
 		}
 	}

@@ -1,0 +1,155 @@
+package cancel
+
+import (
+	"context"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// settleContexts settles the contexts that a cancellation of s reaches, and
+// returns them. The caller holds k.mu.
+func (k *Stack) settleContexts(s *Scope, cause error) (reached []*source) {
+	for inner := k.top; inner != nil; inner = inner.parent {
+		if inner.Shield && inner != s {
+			reached = reached[:0]
+			continue
+		}
+		if inner.context != nil {
+			reached = append(reached, inner.context)
+		}
+		if inner == s {
+			for _, ctx := range reached {
+				ctx.settle(cause)
+			}
+			return reached
+		}
+	}
+	return nil // s has been left
+}
+
+// finishContext ends the context of s, a scope that the task is done with.
+func (k *Stack) finishContext(s *Scope) {
+	if s.context == nil { // only the task writes it
+		return
+	}
+	k.mu.Lock()
+	s.context.settle(context.Canceled)
+	k.mu.Unlock()
+	s.context.announce()
+}
+
+// Context returns a context that is done once the innermost scope is cancelled or
+// left. A virtual deadline would mislead whoever compares it with the real time, so
+// the context then has none.
+func (k *Stack) Context(virtual bool) context.Context {
+	s := k.top
+	if s.context == nil { // only the task writes it
+		c := k.newContext(virtual)
+		k.mu.Lock()
+		s.context = c
+		if cancelled := k.cancelledScope(); cancelled != nil {
+			c.settle(cancelled.cause)
+		}
+		k.mu.Unlock()
+	}
+	if k.CheckDeadlines(); k.Check() {
+		_ = k.Cause(false) // brings the context up to date
+	}
+	return s.context.child
+}
+
+// newContext has the values of the innermost context given to a scope, and the
+// earliest deadline that applies.
+func (k *Stack) newContext(virtual bool) *source {
+	values := context.Background()
+	for s := k.top; s != nil; s = s.parent {
+		if s.values != nil {
+			values = context.WithoutCancel(s.values)
+			break
+		}
+	}
+	if virtual {
+		return newSource(values, time.Time{})
+	}
+	var earliest time.Time
+	var first *Limit
+	for s := k.top; s != nil; s = s.outer() {
+		var deadline time.Time
+		if s.limit != nil {
+			if deadline = s.limit.Deadline; first == nil || deadline.Before(first.Deadline) {
+				first = s.limit
+			}
+		} else if s.values != nil {
+			deadline, _ = s.values.Deadline()
+		}
+		if !deadline.IsZero() && (earliest.IsZero() || deadline.Before(earliest)) {
+			earliest = deadline
+		}
+	}
+	c := newSource(values, earliest)
+	if first != nil { // the hub's own timer cannot ring while the hub is stalled
+		c.timer = native.AfterFunc(time.Until(first.Deadline), first.Ring)
+	}
+	return c
+}
+
+// SetContext gives a task that has not started the values and deadline of a context that never ends.
+func (k *Stack) SetContext(ctx context.Context) { k.root.values = ctx }
+
+// Watched is a scope that a context cancels.
+type Watched struct {
+	Scope
+	stack *Stack
+}
+
+// Watch returns a scope for ctx. The task must call Done before it leaves that.
+func (k *Stack) Watch(ctx context.Context) *Watched {
+	k.contexts++
+	return &Watched{Scope{values: ctx}, k}
+}
+
+// Done lets the task return, without failing, what s brought if its context ended
+// with no other cause. err is what came out of s.
+func (s *Watched) Done(err error) {
+	k := s.stack
+	k.contexts--
+	if cause := context.Cause(s.values); cause != context.Canceled && !fault.IsKill(cause) { //nolint:errorlint // one that wraps it is another cause
+		return
+	}
+	if k.contextEnd = err; !fault.FollowsKill(err) {
+		k.mu.Lock()
+		k.contextEnd = s.cause
+		k.mu.Unlock()
+	}
+}
+
+// Context returns the context that cancels s. Any goroutine may call it, and the two below.
+func (s *Watched) Context() context.Context { return s.values }
+
+// Check cancels s if its context has ended.
+func (s *Watched) Check() { s.stack.checkContext(&s.Scope) }
+
+// EndContexts is the part of Check that wakes no greenlet, for a context that has ended.
+func (s *Watched) EndContexts() {
+	cause := fault.OfContext(s.values)
+	s.stack.mu.Lock()
+	reached := s.stack.settleContexts(&s.Scope, cause)
+	s.stack.mu.Unlock()
+	for _, ctx := range reached {
+		ctx.announce()
+	}
+}
+
+func (k *Stack) checkContexts() {
+	for s := k.top; s != nil; s = s.outer() {
+		k.checkContext(s)
+	}
+}
+
+func (k *Stack) checkContext(s *Scope) {
+	if s.values != nil && s.values.Err() != nil {
+		_ = k.Cancel(s, fault.OfContext(s.values))
+	}
+}

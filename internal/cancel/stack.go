@@ -1,0 +1,176 @@
+// Package cancel says whether a task is cancelled, and why: its stack of scopes, which
+// kills, timeouts and contexts cancel and shields interrupt.
+package cancel
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// Owner is the task of a Stack.
+type Owner interface {
+	Now() time.Time
+	// SetCancelled is called under the stack's lock, from any goroutine, whenever the
+	// task is cancelled or ceases to be.
+	SetCancelled(cancelled bool)
+}
+
+// Scope is a stretch of a task's call stack that can be cancelled. A task is
+// cancelled while any scope from its innermost out to the nearest shield is.
+type Scope struct {
+	// Fixed before the scope is entered.
+	parent *Scope
+	limit  *Limit          // if it has a deadline
+	values context.Context // for Context's values; watched too if it can be done
+	Shield bool
+
+	delivered int32 // how many calls have failed with cause; owned by the task
+
+	// Guarded by Stack.mu.
+	cause   error
+	context *source // made on demand
+}
+
+// outer returns the next scope whose cancellation reaches s, or nil.
+func (s *Scope) outer() *Scope {
+	if s.Shield {
+		return nil
+	}
+	return s.parent
+}
+
+// Stack is the scopes of one task. Unless they say otherwise, its methods are for that task.
+type Stack struct {
+	cancelled atomic.Bool // cancelledScope() != nil; changes under mu
+	contexts  int32       // the Watched scopes that it is in
+	owner     Owner
+
+	lastFailed *Scope // whose cause a call last failed with
+	contextEnd error  // what its last context to end with no other cause brought
+
+	mu   native.Mutex
+	top  *Scope // written only by the task
+	root Scope  // cancelled by Kill
+}
+
+// Init makes k the stack of owner.
+func (k *Stack) Init(owner Owner) { k.owner, k.top = owner, &k.root }
+
+// Cancelled reports, to any goroutine, whether a cancellation has arrived.
+func (k *Stack) Cancelled() bool { return k.cancelled.Load() }
+
+// Check is Cancelled, except that a context counts as soon as it has ended.
+func (k *Stack) Check() bool {
+	if k.contexts > 0 {
+		k.checkContexts()
+	}
+	return k.cancelled.Load()
+}
+
+// Empty reports whether no scope has been entered.
+func (k *Stack) Empty() bool { return k.top == &k.root }
+
+// cancelledScope returns the scope whose cause applies, or nil. The outermost wins,
+// since it has the most to unwind.
+func (k *Stack) cancelledScope() (found *Scope) {
+	for s := k.top; s != nil; s = s.outer() {
+		if s.cause != nil {
+			found = s
+		}
+	}
+	return found
+}
+
+// Kill is Cancel for the whole stack.
+func (k *Stack) Kill(cause error) (first error) { return k.Cancel(&k.root, cause) }
+
+// Killed reports, to any goroutine, whether Kill has been called.
+func (k *Stack) Killed() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.root.cause != nil
+}
+
+// Cancel cancels s, from any goroutine. The first cause sticks, and is returned.
+func (k *Stack) Cancel(s *Scope, cause error) (first error) {
+	k.mu.Lock()
+	if first = s.cause; first != nil {
+		k.mu.Unlock()
+		return first
+	}
+	s.cause = cause
+	reached := k.settleContexts(s, cause)
+	k.refresh() // under the lock, the task cannot move behind a shield meanwhile
+	k.mu.Unlock()
+	for _, ctx := range reached {
+		ctx.announce()
+	}
+	return cause
+}
+
+func (k *Stack) refresh() {
+	if now := k.cancelledScope() != nil; now != k.cancelled.Load() {
+		k.cancelled.Swap(now) // a park sets its status and then reads this; under QEMU that could overtake a Store
+		k.owner.SetCancelled(now)
+	}
+}
+
+// Cause returns why the task is cancelled, which it must be. By then its contexts
+// are done, however slow a canceller on another goroutine is.
+func (k *Stack) Cause(failsCall bool) error {
+	k.mu.Lock()
+	cancelled := k.cancelledScope()
+	cause := cancelled.cause
+	k.mu.Unlock()
+	if failsCall {
+		cancelled.delivered++
+		k.lastFailed = cancelled
+	}
+	for s := k.top; s != nil; s = s.outer() {
+		s.context.announce()
+	}
+	return cause
+}
+
+// Retract takes back the last Cause that failed a call.
+func (k *Stack) Retract() {
+	if k.lastFailed != nil {
+		k.lastFailed.delivered--
+		k.lastFailed = nil
+	}
+}
+
+// Enter makes s the innermost scope, until Leave.
+func (k *Stack) Enter(s *Scope) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	s.parent, k.top, k.lastFailed = k.top, s, nil
+	k.refresh()
+}
+
+// Leave ends s and its context, and reports whether that ended the task's cancellation.
+func (k *Stack) Leave(s *Scope) (relieved bool) {
+	k.mu.Lock()
+	k.top = s.parent
+	k.refresh()
+	relieved = s.cause != nil && !k.cancelled.Load()
+	k.mu.Unlock()
+	k.finishContext(s)
+	return relieved
+}
+
+// End ends the context of a task that has ended.
+func (k *Stack) End() { k.finishContext(&k.root) }
+
+// Classify reports whether err, the task's result, is no failure: its own kill, which
+// it is then made to match, or the plain end of a context of its own.
+func (k *Stack) Classify(err error) (excused bool, outcome error) {
+	if k.cancelled.Load() && fault.FollowsKill(err) {
+		return true, fault.KillError(err)
+	}
+	return k.contextEnd != nil && fault.OnlyOf(err, k.contextEnd), err
+}

@@ -1,0 +1,40 @@
+package core
+
+// Adopt queues a greenlet that an Adopter has found running, as the goroutine with
+// the given id. A shutdown neither kills it nor waits for it.
+func (h *Hub) Adopt(id int64) *Task {
+	t := h.NewTask(nil)
+	t.adopted, t.member.Value = true, t
+	t.life.Store(started)
+	t.runner.Store(id)
+	h.ready.Push(Job{Task: t})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lastID++
+	h.living++
+	t.id = h.lastID
+	h.adopted.PushBack(&t.member)
+	return t
+}
+
+// EndAdopted records that the goroutine of t has ended, if t was adopted.
+func (t *Task) EndAdopted() {
+	if t.adopted {
+		t.hub.observer.Ended(t)
+		t.end(nil, false)
+	}
+}
+
+// BeginNativeWait records that t has given the baton up to wait in one of Go's own ways.
+func (t *Task) BeginNativeWait() {
+	t.ioStreak, t.parkedAt = 0, t.hub.seenAt
+	t.nativeWait.Store(true)
+	t.hub.idle.expecting++
+}
+
+// EndNativeWait queues t again.
+func (t *Task) EndNativeWait() {
+	t.nativeWait.Store(false)
+	t.hub.idle.expecting--
+	t.hub.ready.Push(Job{Task: t})
+}

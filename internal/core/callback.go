@@ -1,0 +1,121 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/ring"
+)
+
+// microtasks run ahead of everything, up to a budget.
+type microtasks struct {
+	queue     ring.Queue[func()]
+	spent     int  // run since the queue was last empty or throttled
+	throttled bool // the budget ran out, and others are having their turn
+}
+
+func (m *microtasks) due() bool {
+	if m.queue.Len() == 0 {
+		m.spent = 0
+		return false
+	}
+	return !m.throttled
+}
+
+// Microtask queues fn ahead of everything.
+func (h *Hub) Microtask(fn func()) { h.micro.queue.Push(fn) }
+
+func (h *Hub) nextMicrotask() func() {
+	if budget := h.config.MicrotaskBudget; budget > 0 && h.micro.spent >= budget {
+		return h.throttleMicrotasks
+	}
+	h.micro.spent++
+	fn := h.micro.queue.Pop()
+	if h.asked.Load() {
+		h.observer.Microtask(fn)
+	}
+	return fn
+}
+
+func (h *Hub) throttleMicrotasks() {
+	h.micro.spent, h.micro.throttled = 0, true
+	h.world.PollDue()
+	h.Poll(0)
+	h.pass = h.world.Choose(&h.ready)
+	if hook := h.config.MicrotaskHook; hook != nil {
+		hook(h.micro.queue.Len())
+	}
+}
+
+// invoke calls a callback, and survives its panic.
+func (h *Hub) invoke(fn func()) {
+	h.handling = false
+	h.guard("callback", fn, func(err error) {
+		if !h.handling { // or else the handler has called runtime.Goexit, which is logged
+			h.Report(err)
+		}
+	})
+}
+
+// guard calls fn, and then failed if fn does not return.
+func (h *Hub) guard(who string, fn func(), failed func(error)) {
+	returned := false
+	defer func() {
+		if !returned {
+			if err := fmt.Errorf("%s: %w", who, fault.Panic(recover())); !h.stopsFor(err) {
+				failed(err)
+			}
+		}
+	}()
+	fn()
+	returned = true
+}
+
+// stopsFor stops the hub if err is a runtime.Goexit that must, and reports whether it did.
+func (h *Hub) stopsFor(err error) bool {
+	fatal := h.config.StopOnGoexit && errors.Is(err, fault.ErrGoexit)
+	if fatal {
+		h.Stop(err)
+	}
+	return fatal
+}
+
+// Report queues a call of the error handler, from any goroutine.
+func (h *Hub) Report(err error) { h.ledger.Report(err) }
+
+func (h *Hub) queueReport(f *fault.Failure) {
+	handle := func(err error) { // its own failure is logged, not handed back to it for ever
+		h.guard("error handler", func() { h.config.ErrorHandler(err) }, func(own error) {
+			h.config.Log(fmt.Errorf("given %q: %w", err.Error(), own))
+		})
+	}
+	if h.adopter == nil {
+		h.enqueue(Job{Call: func() { h.handling = true; f.Deliver(handle) }})
+		return
+	}
+	// A parked greenlet may hold the logger's lock, so the handler must be able to wait.
+	t := h.NewTask(func() error { f.Deliver(handle); return nil })
+	t.site = nil
+	t.Dismiss()
+	t.StartAnyway(h.Held())
+}
+
+// Notify calls a user's function from the middle of someone else's call. So it is
+// a callback, which cannot park, and its panic goes to the error handler: home's,
+// or else that of the caller's hub. With neither, the panic goes on.
+func Notify(home *Hub, notify func()) {
+	t, leave := enterGuest()
+	defer leave()
+	defer func(was taskKind) { t.kind = was }(t.kind)
+	t.kind = callback
+	if h := cmp.Or(home, t.hub); h != nil {
+		defer func() {
+			if recovered := recover(); recovered != nil {
+				h.Report(fmt.Errorf("OnReady callback: %w", fault.Panic(recovered)))
+			}
+		}()
+	}
+	notify()
+}

@@ -1,0 +1,75 @@
+package core
+
+import "github.com/greenhub/greenhub/internal/fault"
+
+// end records the outcome and tells the watchers, in the order they came.
+func (t *Task) end(err error, excused bool) {
+	t.scopes.End()
+	t.parent.Store(t.ancestor()) // so that no chain of the dead is kept
+	t.mu.Lock()
+	t.err, t.excused, t.fn, t.values = err, excused, nil, Values{}
+	t.endRank = t.hub.ended.Add(1)
+	t.life.Store(dead)
+	t.mu.Unlock()
+	t.tellWatchers()
+}
+
+// tellWatchers needs no lock, since the watchers of a dead task never change.
+func (t *Task) tellWatchers() {
+	told := false
+	defer func() {
+		if !told { // one of them called runtime.Goexit
+			t.tellWatchers()
+		}
+	}()
+	for next := t.watchers.Front(); next != nil; next = t.watchers.Front() {
+		t.watchers.Remove(next)
+		next.Value.Ended(t)
+	}
+	told = true
+	if t.Failure() != nil {
+		t.publishFailure()
+	}
+	t.delist() // last, so that the hub outlives the start of t's links
+}
+
+// Kill cancels t for good. It never switches. Any goroutine may call it, and all below but Halt.
+func (t *Task) Kill(cause error) { t.Abort(fault.KillError(cause)) }
+
+// Abort is Kill with the very error that t's calls are to fail with.
+func (t *Task) Abort(err error) {
+	err = t.scopes.Kill(err)
+	if !t.mustRun && t.life.CompareAndSwap(unstarted, killedUnstarted) {
+		t.hub.timers.Stop(&t.timer)
+		t.end(err, true)
+		t.hub.timersChanged()
+	}
+}
+
+// Halt is Kill for a task whose Site is down: not even a link starts, and what t
+// fails with is nobody's business.
+func (t *Task) Halt() {
+	t.mustRun = false
+	t.Dismiss()
+	t.Kill(nil)
+}
+
+// Dead reports whether t has ended.
+func (t *Task) Dead() bool { return t.life.Load() == dead }
+
+// Err returns t's outcome, or nil while it lives, without taking it.
+func (t *Task) Err() error {
+	if !t.Dead() {
+		return nil
+	}
+	return t.err
+}
+
+// EndRank returns n if t was the nth greenlet of its hub to end, and 0 if t
+// lives or is nil.
+func (t *Task) EndRank() uint64 {
+	if t == nil || !t.Dead() {
+		return 0
+	}
+	return t.endRank
+}

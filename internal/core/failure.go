@@ -1,0 +1,44 @@
+package core
+
+import (
+	"runtime"
+
+	"github.com/greenhub/greenhub/internal/fault"
+)
+
+// Record returns the ledger's record of t's failure, which may be yet to come.
+// Any goroutine may call it, and the methods below.
+func (t *Task) Record() *fault.Failure {
+	if t.record.Load() == nil {
+		t.record.CompareAndSwap(nil, t.hub.ledger.New())
+	}
+	return t.record.Load()
+}
+
+// Failure is Err, unless t only gave in to its own kill.
+func (t *Task) Failure() error {
+	if !t.Dead() || t.excused {
+		return nil
+	}
+	return t.err
+}
+
+// TakeErr is Err for a caller who passes the error on, which the error handler then need not.
+func (t *Task) TakeErr() error {
+	if t.Failure() != nil {
+		t.Dismiss()
+	}
+	return t.Err()
+}
+
+// Dismiss keeps t's failure, if it has one in the end, from the error handler.
+func (t *Task) Dismiss() { t.Record().Settle() }
+
+// publishFailure is the last step of a failed greenlet, once its watchers have
+// had the chance to take or hold the error.
+func (t *Task) publishFailure() {
+	// The collector must not decide the order on virtual time.
+	if f := t.Record(); f.Open(t.String(), t.err) && !t.hub.world.Virtual() {
+		f.OnSettle(runtime.AddCleanup(t, (*fault.Failure).Forget, f).Stop)
+	}
+}

@@ -1,0 +1,69 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/timerheap"
+)
+
+// What a hub shows to its seams. Any goroutine may call all but the first two.
+
+// Switches counts the times that a greenlet has been started or resumed.
+func (h *Hub) Switches() uint64 { return h.switches }
+
+// Ready returns the length of the ready queue.
+func (h *Hub) Ready() int { return h.ready.Len() }
+
+// Asleep reports whether the hub is waiting for something to happen.
+func (h *Hub) Asleep() bool { return h.inbox.asleep.Load() }
+
+// Holder returns the id of the goroutine that has the baton.
+func (h *Hub) Holder() int64 { return h.holder.Load() }
+
+// Timers returns the hub's timers, to be counted.
+func (h *Hub) Timers() *timerheap.Heap { return &h.timers }
+
+// SetAsked says whether Observer.Asked is due, and returns whether it was.
+func (h *Hub) SetAsked(asked bool) bool { return h.asked.Swap(asked) }
+
+// Living counts the greenlets that have not ended.
+func (h *Hub) Living() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.living
+}
+
+// Tasks returns the living greenlets in spawn order, and then the adopted if asked.
+func (h *Hub) Tasks(adopted bool) []*Task {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	tasks := slices.Collect(h.tasks.All())
+	if adopted {
+		return slices.AppendSeq(tasks, h.adopted.All())
+	}
+	return tasks
+}
+
+// State is what a greenlet is doing.
+type State struct {
+	Func             func() error
+	Runner           int64 // what Holder is while it runs; zero before its start
+	Started, Waiting bool
+	Reason           string // what it last parked for; empty in a native wait
+}
+
+// State describes t.
+func (t *Task) State() State {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	status := t.wait.Load() & statusMask
+	s := State{t.fn, t.runner.Load(), t.life.Load() != unstarted, status == parked || status == shielded, t.reason}
+	if t.nativeWait.Load() {
+		s.Waiting, s.Reason = true, ""
+	}
+	return s
+}
+
+// ParkedAt returns roughly when t began to wait, for a caller who knows that t cannot resume.
+func (t *Task) ParkedAt() time.Time { return t.hub.epoch.Add(t.parkedAt) }

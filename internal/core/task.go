@@ -1,0 +1,165 @@
+package core
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/cancel"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/timerheap"
+)
+
+type taskKind uint8
+
+const (
+	greenlet taskKind = iota
+	callback          // a hub's callbacks, which cannot park
+	guest             // a plain goroutine, which parks by blocking
+)
+
+// The stages of a greenlet's life. Whoever moves it out of unstarted, to run it
+// or to kill it, must also end it.
+const (
+	unstarted = iota
+	started
+	killedUnstarted // for the moment that Kill takes to end it
+	dead
+)
+
+// Task is something that can park and be cancelled. Methods that may park accept
+// a nil Task for a plain goroutine.
+type Task struct {
+	// A switch touches only the fields down to the first of scopes, which stay together.
+	hub *Hub // nil for a guest
+
+	// Owned by the task.
+	kind     taskKind
+	failed   bool  // a call failed on cancellation, and none has waited since
+	ignored  uint8 // Sleep and Yield calls that have failed in a row
+	ioStreak uint8 // socket calls since the last switch
+
+	life       atomic.Uint32
+	wait       atomic.Uint64 // the current Waiter's generation and status
+	carrier    any           // the baton's record of it, or a guest's channel
+	reason     string        // what it last parked for; written only by the task, under mu
+	renamed    atomic.Bool   // the observer has yet to hear of name
+	nativeWait atomic.Bool
+	parkedAt   time.Duration
+	scopes     cancel.Stack
+
+	name   atomic.Pointer[string]
+	runner atomic.Int64
+	parent atomic.Pointer[Task] // once dead, the nearest ancestor that lived then
+	record atomic.Pointer[fault.Failure]
+	timer  timerheap.Timer // a delayed start, or the deadline of a park
+	site   *Site           // owned by the baton's holder
+
+	values Values // owned by the task
+
+	mu       native.Mutex
+	fn       func() error
+	watchers list.List[Watcher]
+
+	// Set before life is dead.
+	err     error
+	endRank uint64
+	excused bool // err is no failure
+
+	mustRun bool // runs even if killed before it starts
+	adopted bool
+	helper  bool // a shutdown kills it last
+
+	// Guarded by Hub.mu.
+	doomed bool             // part of the shutdown's present wave
+	member list.Node[*Task] // its Value is nil if the hub refused the task
+	id     uint64           // fixed before the task is shared
+}
+
+// Values is a greenlet's variables. Inherited is shared with relatives, so it is
+// replaced and never changed.
+type Values struct{ Local, Inherited map[any]any }
+
+// Site is where a task runs, for a World that has several machines. Whatever the
+// task starts, links and timers included, runs there too.
+type Site struct {
+	Value any
+	Down  bool // its timers no longer fire
+}
+
+// Hub returns t's hub; nil for a plain goroutine.
+func (t *Task) Hub() *Hub {
+	if t == nil {
+		return nil
+	}
+	return t.hub
+}
+
+// IsGreenlet reports whether t is neither a callback nor a plain goroutine.
+func (t *Task) IsGreenlet() bool { return t != nil && t.kind == greenlet }
+
+// InCallback reports whether t cannot park.
+func (t *Task) InCallback() bool { return t != nil && t.kind == callback }
+
+// Values returns t's variables.
+func (t *Task) Values() *Values { return &t.values }
+
+// Site returns where t runs.
+func (t *Task) Site() *Site { return t.site }
+
+// Place puts t, which has not started, at s, with nothing inherited.
+func (t *Task) Place(s *Site) { t.site, t.values = s, Values{} }
+
+// Carrier returns what SetCarrier was given, or nil.
+func (t *Task) Carrier() any { return t.carrier }
+
+// SetCarrier keeps the baton's record of t.
+func (t *Task) SetCarrier(carrier any) {
+	if t.hub.adopter == nil { // or else cancellers read it
+		t.carrier = carrier
+		return
+	}
+	t.mu.Lock()
+	t.carrier = carrier
+	t.mu.Unlock()
+	t.mirrorCancellation()
+}
+
+// ID returns t's number in its hub. Any goroutine may call it, and the four below.
+func (t *Task) ID() uint64 { return t.id }
+
+// Name returns what SetName was given.
+func (t *Task) Name() string {
+	if name := t.name.Load(); name != nil {
+		return *name
+	}
+	return ""
+}
+
+// SetName names t. Only a goroutine can label itself, so unless t is the caller,
+// the observer hears of it when t next runs.
+func (t *Task) SetName(name string) {
+	t.name.Store(&name)
+	if t.Relabel(); t.hub.Held() && t.hub.running == t {
+		t.noticeName()
+	}
+}
+
+// Relabel has Observer.Running called again when t next runs.
+func (t *Task) Relabel() { t.renamed.Store(true) }
+
+// String names t in reports.
+func (t *Task) String() string {
+	if name := t.Name(); name != "" {
+		return fmt.Sprintf("greenlet %d %q", t.id, name)
+	}
+	return fmt.Sprintf("greenlet %d", t.id)
+}
+
+func (t *Task) noticeName() {
+	if t.renamed.Load() && t.renamed.Swap(false) {
+		t.hub.observer.Running(t)
+	}
+}

@@ -1,0 +1,162 @@
+package inspect
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/inspect/traceback"
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+var modulePath = strings.TrimSuffix(reflect.TypeFor[Inspector]().PkgPath(), "internal/inspect")
+
+// diagnose describes whoever holds the baton. It returns nil if the baton is on
+// its way to a goroutine that has yet to be given a core, which is nobody's fault.
+// idle says that the process was seen with no goroutine running.
+func (in *Inspector) diagnose(idle bool) *Stall {
+	holder := in.hub.Holder()
+	g, found := in.findHolder(holder)
+	switch {
+	case in.hub.Holder() != holder:
+		return nil
+	case !found:
+		if !idle && in.taskOn(holder) == nil && in.probe.microtasks.Load() <= 1 {
+			return nil
+		}
+		return in.diagnoseWithoutStack(idle)
+	case idle && g.Status == "coroutine": // its iter.Pull body could not be told from others
+		g.Status = "an iterator"
+	}
+	return in.blame(holder, g)
+}
+
+// sampleWait describes the holder if it is in a native wait of the user's making.
+func (in *Inspector) sampleWait() (s *Stall, location string) {
+	holder := in.hub.Holder()
+	g, _ := in.findHolder(holder)
+	frames := g.Frames()
+	caller := slices.IndexFunc(frames, func(f traceback.Frame) bool { return !f.Standard() })
+	if caller < 0 || !isUsers(frames[caller]) {
+		return nil, ""
+	}
+	// A goroutine that starts a collection waits in semacquire for the sample itself.
+	if s = in.blame(holder, g); s == nil || !s.Blocked || s.Reason == "semacquire" {
+		return nil, ""
+	}
+	return s, s.Location
+}
+
+func (in *Inspector) findHolder(holder int64) (traceback.Goroutine, bool) {
+	return traceback.Find(traceback.Query{
+		ID: native.Goroutine(holder),
+		Related: func(g traceback.Goroutine) bool {
+			number := g.Label(hubLabel) // pprof.Do may have removed it
+			return number == in.labels.number || number == "" && native.Patch == nil
+		},
+		Match: func(g traceback.Goroutine) bool {
+			frames := g.Frames()
+			if calls(frames, "(*Hub).invoke") {
+				return true
+			}
+			if native.Patch != nil { // where a greenlet that waits has given the baton up
+				return !g.Blocked() && g.Status != "coroutine"
+			}
+			return calls(frames, "(*Task).Run") && !betweenJobs(frames)
+		},
+		Foreign: func(g traceback.Goroutine) bool { return calls(g.Frames(), "(*carrier).serve") },
+	})
+}
+
+// blame describes holder, whose goroutine is g, unless it is between jobs.
+func (in *Inspector) blame(holder int64, g traceback.Goroutine) *Stall {
+	frames := g.Frames()
+	if len(frames) > 0 && frames[0].Function == "time.Sleep" {
+		g.Status = "sleep" // even if just woken: its timer often rings with the monitor's
+	}
+	s := &Stall{Name: callbackName, Blocked: g.Blocked(), Stack: g.Stack}
+	if s.Blocked {
+		s.Reason = g.Status
+	}
+	if i := slices.IndexFunc(frames, isUsers); i >= 0 {
+		s.Location = frames[i].Location
+	}
+	switch t := in.taskOn(holder); {
+	case t == nil && in.probe.microtasks.Load() > 1:
+		in.blameChain(s)
+	case betweenJobs(frames) || t == nil && !calls(frames, "(*Hub).invoke"):
+		return nil
+	case t != nil:
+		s.ID, s.Name = t.ID(), t.Name()
+	}
+	s.Cure = s.cure()
+	return s
+}
+
+// diagnoseWithoutStack is diagnose from the hub's own records.
+func (in *Inspector) diagnoseWithoutStack(idle bool) *Stall {
+	s := &Stall{Name: callbackName, Blocked: idle}
+	switch t := in.taskOn(in.hub.Holder()); {
+	case t != nil:
+		state := t.State()
+		if state.Waiting {
+			return nil
+		}
+		s.ID, s.Name, s.Location = t.ID(), t.Name(), locate(reflect.ValueOf(state.Func).Pointer())
+	case in.probe.microtasks.Load() > 1:
+		in.blameChain(s)
+	}
+	s.Cure = s.cure()
+	return s
+}
+
+func (in *Inspector) blameChain(s *Stall) {
+	if s.Name = chainName; s.Location == "" { // caught between two links
+		s.Location = locate(in.probe.lastMicrotask.Load())
+	}
+}
+
+// taskOn returns the living greenlet that runs as holder, or nil.
+func (in *Inspector) taskOn(holder int64) *core.Task {
+	for _, t := range in.hub.Tasks(true) {
+		if t.State().Runner == holder {
+			return t
+		}
+	}
+	return nil
+}
+
+func betweenJobs(frames []traceback.Frame) bool {
+	return calls(frames, ").Suspend") || calls(frames, "(*Hub).Next")
+}
+
+// calls reports whether a function of ours with the given ending is among frames.
+func calls(frames []traceback.Frame, ending string) bool {
+	return slices.ContainsFunc(frames, func(f traceback.Frame) bool {
+		return strings.HasPrefix(f.Function, modulePath+"internal/") && strings.HasSuffix(f.Function, ending)
+	})
+}
+
+// isUsers reports whether f is outside both Go's library and this one.
+func isUsers(f traceback.Frame) bool {
+	if rest, ours := strings.CutPrefix(f.Function, modulePath); ours {
+		return strings.HasPrefix(rest, "examples/") || strings.Contains(f.Location, "_test.go:")
+	}
+	return !f.Standard()
+}
+
+// locate returns where the function at pc begins, if it is the user's.
+func locate(pc uintptr) string {
+	fn := runtime.FuncForPC(pc)
+	if fn == nil {
+		return ""
+	}
+	file, line := fn.FileLine(pc)
+	if f := (traceback.Frame{Function: fn.Name(), Location: fmt.Sprintf("%s:%d", file, line)}); isUsers(f) {
+		return f.Location
+	}
+	return ""
+}

@@ -1,0 +1,84 @@
+// Package inspect watches a hub from outside its loop: stalls, dumps, counters,
+// profile labels and the log.
+package inspect
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/inspect/errlog"
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// Config is how an Inspector looks for stalls. Package hub documents it.
+type Config struct {
+	StallThreshold time.Duration // zero for no monitor
+	StallHook      func(Stall)
+}
+
+// Inspector is the core.Observer of a hub.
+type Inspector struct {
+	hub     *core.Hub
+	config  Config
+	probe   probe
+	gauges  gauges
+	labels  labels
+	log     errlog.Log
+	monitor *monitor // nil unless it runs
+}
+
+// New returns an Inspector for h.
+func New(h *core.Hub, config Config) *Inspector {
+	return &Inspector{hub: h, config: config, labels: newLabels(), probe: probe{hub: h, stirred: make(chan struct{}, 1)}}
+}
+
+// Of returns h's Inspector.
+func Of(h *core.Hub) *Inspector { return h.Observer().(*Inspector) }
+
+// Start starts the stall monitor, if there is to be one.
+func (in *Inspector) Start() {
+	if in.config.StallThreshold > 0 {
+		in.monitor = newMonitor(in)
+		native.Go(in.monitor.watch)
+	}
+}
+
+// Close ends the monitor, and lets the last reports get out.
+func (in *Inspector) Close() {
+	if in.monitor != nil {
+		in.monitor.close()
+	}
+	in.log.Flush()
+}
+
+func (in *Inspector) Running(t *core.Task)          { in.labels.apply(t) }
+func (in *Inspector) Ended(t *core.Task)            { in.labels.remove(t) }
+func (in *Inspector) Microtask(fn func())           { in.probe.noteMicrotask(fn) }
+func (in *Inspector) Sleeping()                     { in.gauges.switches.Store(in.hub.Switches()) }
+func (in *Inspector) Woke()                         { in.probe.stir() }
+func (in *Inspector) TimersFired(lag time.Duration) { in.gauges.loopLag.record(lag) }
+
+func (in *Inspector) Asked() {
+	in.gauges.switches.Store(in.hub.Switches())
+	in.sampleReadyDelay()
+	in.labels.noticeTracing(in.hub)
+	in.probe.answer()
+}
+
+// LogError is the default error handler. Any goroutine may call it.
+func (in *Inspector) LogError(err error) {
+	level, message := slog.LevelError, "greenhub: unhandled error"
+	if errors.Is(err, fault.ErrDeadlock) {
+		level, message = slog.LevelWarn, "greenhub: possible deadlock"
+	} else if fault.IsPanic(errors.Unwrap(err)) {
+		message = "greenhub: panic"
+	}
+	in.log.Print(level, message, "error", err)
+}
+
+func (in *Inspector) logStall(s Stall) {
+	in.log.Print(slog.LevelWarn, "greenhub: "+s.String(), "cure", s.Cure, "suppressed", s.Suppressed, "stack", s.Stack)
+}

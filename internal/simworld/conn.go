@@ -1,0 +1,160 @@
+package simworld
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/ring"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// conn is one end of a stream.
+type conn struct {
+	socket
+	peer    *conn
+	tracked list.Node[*conn] // in World.conns
+
+	received    bytes.Buffer
+	established bool
+	peerEnded   bool // its end of stream has come
+	readEnded   bool // likewise, or we have stopped listening
+	writeEnded  bool
+	writing     bool  // a Write has the turn
+	crashed     bool  // it went down with its host
+	broken      bool  // it was reset, or timed out
+	unreported  error // why, until a call has said so
+
+	outbound ring.Queue[segment]
+	inFlight int         // bytes in outbound
+	courier  *core.Timer // armed for the front of outbound, unless heldUp
+	heldUp   bool
+
+	keepAlive keepAlive
+}
+
+// connect makes both ends of a stream, and returns the one that is open.
+func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remote transport.Addr) *conn {
+	near, far := new(conn), new(conn)
+	near.init(from, protocol, local)
+	far.host, far.protocol, far.local = to, protocol, remote
+	near.peer, far.peer = far, near
+	for _, c := range [...]*conn{near, far} {
+		c.tracked.Value, c.courier = c, core.CurrentHub().NewTimer(nil, c.deliver)
+		c.keepAlive = defaultKeepAlive
+		w.conns.PushBack(&c.tracked)
+	}
+	return near
+}
+
+func (c *conn) RemoteAddr() net.Addr { return c.peer.LocalAddr() }
+
+func (c *conn) hungUp() bool   { return c.readEnded || c.broken }
+func (c *conn) readable() bool { return c.received.Len() > 0 || c.hungUp() }
+
+func (c *conn) WaitReadable() error {
+	return c.await(transport.Read, "wait until readable", c.readable)
+}
+
+func (c *conn) WaitHangup() error { return c.await(transport.Read, "wait for hang-up", c.hungUp) }
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		if c.closed {
+			return 0, net.ErrClosed
+		}
+		return 0, core.Current().Checkpoint()
+	}
+	if err := c.await(transport.Read, "read", c.readable); err != nil {
+		return 0, err
+	}
+	switch {
+	case c.received.Len() > 0:
+		c.peer.changed() // there is room again
+		return c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+	case c.unreported != nil && !c.readEnded:
+		return 0, c.report("read")
+	}
+	return 0, io.EOF
+}
+
+// report says why c broke, which a kernel does only once.
+func (c *conn) report(call string) error {
+	err := os.NewSyscallError(call, c.unreported)
+	c.unreported = nil
+	return err
+}
+
+func (c *conn) room() int {
+	return c.host.world.link(c.host, c.peer.host).Buffer - c.inFlight - c.peer.received.Len()
+}
+
+func (c *conn) Write(p []byte) (sent int, err error) {
+	if err := c.await(transport.Write, "write", func() bool { return !c.writing }); err != nil {
+		return 0, err
+	}
+	c.writing = true
+	defer func() {
+		c.writing = false
+		c.changed()
+	}()
+	for {
+		switch room := c.room(); {
+		case c.unreported != nil:
+			return sent, c.report("write")
+		case c.broken || c.writeEnded:
+			return sent, os.NewSyscallError("write", syscall.EPIPE)
+		case sent == len(p):
+			return sent, nil
+		case room > 0:
+			n := c.host.world.split(min(room, len(p)-sent))
+			c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
+			sent += n
+			continue
+		}
+		if err := c.await(transport.Write, "write", func() bool { return c.room() > 0 || c.broken || c.writeEnded }); err != nil {
+			return sent, err
+		}
+	}
+}
+
+func (c *conn) Shutdown(dir transport.Direction) error {
+	switch {
+	case c.closed:
+		return net.ErrClosed
+	case dir == transport.Read:
+		c.readEnded = true
+	default:
+		c.finishWriting()
+	}
+	c.changed()
+	return nil
+}
+
+func (c *conn) finishWriting() {
+	if !c.writeEnded && !c.broken {
+		c.send(segment{kind: fin})
+	}
+	c.writeEnded = true
+}
+
+// Close resets the connection if it leaves data unread, as a kernel does. Between
+// two hosts that can cost the last of what it wrote.
+func (c *conn) Close() error {
+	if !c.shut() {
+		return net.ErrClosed
+	}
+	if !c.broken && !c.withdrawDial() && (c.abortive || c.received.Len() > 0 || !c.established) {
+		if c.broken = true; c.host != c.peer.host {
+			c.loseSomeData()
+		}
+		c.send(segment{kind: reset})
+	}
+	c.finishWriting()
+	c.forgetIfDone()
+	return nil
+}

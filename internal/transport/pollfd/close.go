@@ -1,0 +1,125 @@
+//go:build unix
+
+package pollfd
+
+import (
+	"context"
+	"errors"
+	"net"
+	"syscall"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+// Close makes every call, waiting or yet to come, fail with [net.ErrClosed],
+// and closes the descriptor. It works from anywhere, even when cancelled, and
+// never switches unless SetSlowClose is on.
+//
+// The descriptor is gone when Close returns, unless a Raw callback is running:
+// then the last callback to end closes it.
+func (fd *FD) Close() error {
+	fd.mu.Lock()
+	if fd.closed {
+		fd.mu.Unlock()
+		return net.ErrClosed
+	}
+	fd.closed = true
+	fd.holds++
+	fd.wakeAll(Read)
+	fd.wakeAll(Write)
+	registrations := fd.registrations
+	fd.registrations = nil
+	fd.awaitCalls()
+	fd.mu.Unlock()
+
+	// A registration would outlive close(2) while a duplicate is open.
+	for _, g := range registrations {
+		g.Unregister()
+	}
+
+	fd.mu.Lock()
+	defer fd.mu.Unlock()
+	return fd.release()
+}
+
+// SetSlowClose says whether close(2) may block, as it does on a lingering
+// socket. If so it runs off the hub, and the greenlet that closes parks until
+// it is done, whatever cancels it. A hub callback cannot park, so there Close
+// returns first.
+func (fd *FD) SetSlowClose(slow bool) {
+	fd.mu.Lock()
+	fd.slowClose = slow
+	fd.mu.Unlock()
+}
+
+// awaitCalls waits out the system calls in flight. They are running on other
+// threads and cannot block, so the caller keeps its baton.
+func (fd *FD) awaitCalls() {
+	if fd.calls == 0 {
+		return
+	}
+	idle := new(native.Mutex)
+	idle.Lock()
+	fd.idle = idle
+	fd.mu.Unlock()
+	idle.Lock() // endCall unlocks it
+	fd.mu.Lock()
+}
+
+// beginCall releases mu for a system call, and endCall takes it back. The
+// caller has seen closed false since it last took mu.
+func (fd *FD) beginCall() {
+	fd.calls++
+	fd.mu.Unlock()
+}
+
+func (fd *FD) endCall() {
+	fd.mu.Lock()
+	if fd.calls--; fd.calls == 0 && fd.idle != nil {
+		fd.idle.Unlock()
+	}
+}
+
+// beginCallback and endCallback do the same for code that Close cannot wait for.
+func (fd *FD) beginCallback() {
+	fd.shortcut.exposed = true
+	fd.holds++
+	fd.mu.Unlock()
+}
+
+func (fd *FD) endCallback() {
+	fd.mu.Lock()
+	_ = fd.release() // Close has returned, so nobody is left to tell
+}
+
+// release drops a hold. The last one after Close closes the descriptor,
+// releasing mu meanwhile.
+func (fd *FD) release() error {
+	if fd.holds--; fd.holds > 0 || !fd.closed {
+		return nil
+	}
+	slow := fd.slowClose
+	fd.mu.Unlock()
+	defer fd.mu.Lock()
+	if slow {
+		return closeOffHub(fd.sysfd)
+	}
+	return syscall.Close(fd.sysfd)
+}
+
+func closeOffHub(sysfd int) error {
+	err := core.Shield(func() error {
+		_, err := wait.Detach("close", func(context.Context) (struct{}, error) {
+			return struct{}{}, syscall.Close(sysfd)
+		})
+		return err
+	})
+	if errors.Is(err, fault.ErrCannotBlock) {
+		native.Go(func() { _ = syscall.Close(sysfd) })
+		return nil
+	}
+	return err
+}

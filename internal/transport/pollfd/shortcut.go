@@ -1,0 +1,56 @@
+//go:build unix
+
+package pollfd
+
+import (
+	"errors"
+	"os"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/poller"
+)
+
+// shortcut saves the read that would only return EAGAIN. A read that does not
+// fill its buffer has emptied a Linux TCP socket, and later data makes a fresh
+// edge, so the next Read can park at once.
+type shortcut struct {
+	allowed bool // the owner vouches that this is its own TCP socket
+	exposed bool // other code has the descriptor, and may turn on kernel TLS or blocking mode
+	unsafe  bool // a hang-up, error or urgent mark was seen: no edge follows a read that stops at one
+	drained bool // the latest call in the read direction was a short Read
+}
+
+// AllowShortcut lets Read take a short read as proof that nothing more is
+// buffered. That holds only for a TCP socket that the caller made itself. It
+// has no effect after ForbidShortcut, or on any back end but epoll.
+func (fd *FD) AllowShortcut() {
+	fd.mu.Lock()
+	fd.shortcut.allowed = true
+	fd.mu.Unlock()
+}
+
+// ForbidShortcut says, for good, that other code can reach the descriptor.
+// Reads and writes then also tell Go's scheduler that they might block.
+func (fd *FD) ForbidShortcut() {
+	fd.mu.Lock()
+	fd.shortcut.exposed = true
+	fd.mu.Unlock()
+}
+
+// knownEmpty reports whether t may park without trying to read.
+func (fd *FD) knownEmpty(t *core.Task) bool {
+	sc := fd.shortcut
+	if !sc.allowed || !sc.drained || sc.exposed || sc.unsafe || fd.sides[Read].edge || len(fd.registrations) == 0 {
+		return false
+	}
+	own, err := t.Reactor()
+	return err == nil && own != nil && own.Backend() == poller.Epoll && fd.registeredWith(own) >= 0
+}
+
+// deservesLastRead reports whether a Read that parked without trying should
+// try once before it fails with err. Timers run before I/O, so the wait can
+// run out with data that a plain read would have found at the start.
+func deservesLastRead(err error) bool {
+	return errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, fault.ErrTimeout) || errors.Is(err, fault.ErrCannotBlock)
+}

@@ -1,0 +1,66 @@
+//go:build unix
+
+package pollfd
+
+import (
+	"errors"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/poller"
+)
+
+// WaitReady waits until a call in direction dir would not have to, and
+// consumes nothing. It takes dir's turn, and fails as Do does.
+func (fd *FD) WaitReady(dir Direction) error {
+	if dir == Read {
+		return fd.Do(dir, "wait until readable", func(sysfd int) error { return probe(sysfd, unix.POLLIN) })
+	}
+	return fd.Do(dir, "wait until writable", func(sysfd int) error { return probe(sysfd, unix.POLLOUT) })
+}
+
+// WaitHangup waits until the peer has stopped sending or an error is pending,
+// and consumes nothing. It takes no turn, so any number of callers can wait
+// beside a reader. Close, the read deadline and cancellation end the wait.
+//
+// Outside Linux the poll back end sees a full close but not a half close.
+func (fd *FD) WaitHangup() error {
+	t := core.Current()
+	cancelled := t.BeginIO()
+	fd.mu.Lock()
+	defer fd.mu.Unlock()
+	p := fd.hangupWaiters.push()
+	defer fd.hangupWaiters.Remove(&p.node)
+	for {
+		err := fd.check(t, Read, cancelled)
+		if err != nil || fd.hungUp {
+			return err
+		}
+		// mu stays held, so no event can slip in between the probe and the park.
+		if err = probe(fd.sysfd, pollPeerClosed); !errors.Is(err, syscall.EAGAIN) {
+			return err
+		}
+		if p.via, err = fd.watch(t, poller.Hangup); err != nil {
+			return err
+		}
+		cancelled = fd.sleep(t, &p.sleeper, Read, "wait for hang-up")
+	}
+}
+
+// probe returns EAGAIN unless one of events, a hang-up or an error holds now.
+// Edges cannot tell: they say nothing of what an earlier call left behind.
+func probe(sysfd int, events int16) error {
+	set := [1]unix.PollFd{{Fd: int32(sysfd), Events: events}}
+	for {
+		n, err := unix.Poll(set[:], 0)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err == nil && n == 0 {
+			return syscall.EAGAIN
+		}
+		return err
+	}
+}

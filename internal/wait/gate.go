@@ -1,0 +1,165 @@
+package wait
+
+import (
+	"net"
+	"os"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+)
+
+// Gate is one direction of a socket, file or timer. Callers take turns at it, first
+// come first served, and it gives the verdict on a call that must fail: net.ErrClosed,
+// the caller's cancellation or os.ErrDeadlineExceeded, in that order. The zero value is open.
+type Gate struct {
+	deadline      time.Time   // no parked caller's timer is set for later than this
+	holder        core.Waiter // the last wait of the turn's holder
+	others        *others     // nil until there have been any
+	taken, closed bool
+}
+
+type others struct {
+	turns     Queue[bool] // true once given the turn; empty unless it is taken
+	onlookers Queue[struct{}]
+}
+
+// Call is what a Gate needs to know of a caller.
+type Call struct {
+	Task   *core.Task
+	Lock   *native.Mutex // the owner's, which is held
+	Reason string
+	Kind   core.WaitKind
+}
+
+// Check returns why t's call must fail now, or nil. cancelled is what the hub last told t.
+func (g *Gate) Check(t *core.Task, cancelled error) error {
+	switch {
+	case g.closed:
+		return net.ErrClosed
+	case cancelled != nil:
+		return cancelled
+	case !g.deadline.IsZero() && !t.Now().Before(g.deadline):
+		return os.ErrDeadlineExceeded
+	}
+	return nil
+}
+
+// Enter waits for the turn, which Leave gives up. cancelled is what Task.BeginIO returned.
+func (g *Gate) Enter(c *Call, cancelled error) error {
+	if err := g.Check(c.Task, cancelled); err != nil {
+		return err
+	}
+	if g.taken && !g.holder.Abandoned() {
+		return g.awaitTurn(c)
+	}
+	g.taken, g.holder = true, core.Waiter{}
+	return nil
+}
+
+func (g *Gate) awaitTurn(c *Call) (err error) {
+	turns := &g.crowd().turns
+	p := turns.Join(core.Waiter{}, false)
+	for err == nil && !p.Value {
+		err = g.Check(c.Task, park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline))
+	}
+	if given, _ := turns.Leave(p); given && err != nil {
+		g.Leave()
+	}
+	return err
+}
+
+// Leave hands the turn straight to the longest waiter, so that no newcomer can overtake it.
+func (g *Gate) Leave() {
+	g.taken, g.holder = false, core.Waiter{}
+	for g.others != nil && g.others.turns.Len() > 0 && !g.taken {
+		p := g.others.turns.Front()
+		g.others.turns.Serve(p) // one that was cancelled meanwhile passes the turn on
+		g.taken, g.holder, p.Value = !p.Waiter.Abandoned(), p.Waiter, true
+	}
+}
+
+// Park parks the turn's holder until Wake, Close or the deadline, and returns its cancellation.
+func (g *Gate) Park(c *Call) error {
+	return park(c.Task, &g.holder, c.Lock, c.Reason, c.Kind, g.deadline)
+}
+
+// Await takes the turn, and keeps it until done, which is asked after each Wake.
+func (g *Gate) Await(c *Call, cancelled error, done func() bool) error {
+	err := g.Enter(c, cancelled)
+	if err != nil {
+		return err
+	}
+	defer g.Leave()
+	for err == nil && !done() {
+		err = g.Check(c.Task, g.Park(c))
+	}
+	return err
+}
+
+// Watch is Await for an onlooker, who takes no turn and is reached by WakeOnlookers.
+func (g *Gate) Watch(c *Call, cancelled error, done func() bool) error {
+	onlookers := &g.crowd().onlookers
+	p := onlookers.Join(core.Waiter{}, struct{}{})
+	defer onlookers.Leave(p)
+	err := g.Check(c.Task, cancelled)
+	for err == nil && !done() {
+		err = g.Check(c.Task, park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline))
+	}
+	return err
+}
+
+func (g *Gate) crowd() *others {
+	if g.others == nil {
+		g.others = new(others)
+	}
+	return g.others
+}
+
+// Wake has the turn's holder look again.
+func (g *Gate) Wake() { g.holder.Wake() }
+
+// WakeOnlookers has the callers of Watch look again.
+func (g *Gate) WakeOnlookers() {
+	if g.others != nil {
+		g.others.onlookers.WakeAll()
+	}
+}
+
+func (g *Gate) wakeAll() {
+	if g.Wake(); g.others != nil {
+		g.others.turns.WakeAll()
+		g.others.onlookers.WakeAll()
+	}
+}
+
+// Taken reports whether anyone has the turn.
+func (g *Gate) Taken() bool { return g.taken }
+
+// Watched reports whether there is an onlooker.
+func (g *Gate) Watched() bool { return g.others != nil && g.others.onlookers.Len() > 0 }
+
+// Deadline returns what SetDeadline was given.
+func (g *Gate) Deadline() time.Time { return g.deadline }
+
+// SetDeadline sets when calls start to fail, those waiting included; zero means never.
+// A postponement wakes nobody: callers look again when their old timer fires.
+func (g *Gate) SetDeadline(deadline time.Time) error {
+	if g.closed {
+		return net.ErrClosed
+	}
+	sooner := !deadline.IsZero() && (g.deadline.IsZero() || deadline.Before(g.deadline))
+	if g.deadline = deadline; sooner {
+		g.wakeAll()
+	}
+	return nil
+}
+
+// Closed reports whether Close has been called.
+func (g *Gate) Closed() bool { return g.closed }
+
+// Close fails every call, waiting or yet to come.
+func (g *Gate) Close() {
+	g.closed = true
+	g.wakeAll()
+}

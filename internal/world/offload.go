@@ -1,0 +1,54 @@
+package world
+
+import (
+	"context"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+// offloadSlots bounds a hub's Offload calls, first come first served.
+type offloadSlots struct {
+	mu      native.Mutex
+	used    int
+	waiting wait.Queue[struct{}]
+}
+
+// Offload is wait.Detach within the limit of the caller's hub.
+func Offload[T any](reason string, fn func(context.Context) (T, error)) (value T, err error) {
+	if t := core.Current(); t.IsGreenlet() {
+		m := Of(t.Hub())
+		if err := m.offloads.acquire(m.config.OffloadLimit); err != nil {
+			return value, err
+		}
+		defer m.offloads.release()
+	}
+	return wait.Detach(reason, fn)
+}
+
+// Offloads counts, for any goroutine, the calls of Offload that are running.
+func (m *Machine) Offloads() int {
+	m.offloads.mu.Lock()
+	defer m.offloads.mu.Unlock()
+	return m.offloads.used
+}
+
+func (s *offloadSlots) acquire(limit int) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.used < limit {
+		s.used++
+	} else {
+		_, err = s.waiting.Wait(&s.mu, "Offload, for a free slot", core.Inside, struct{}{})
+	}
+	return err
+}
+
+func (s *offloadSlots) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting.ServeNext() == nil {
+		s.used--
+	}
+}
