@@ -212,3 +212,24 @@ func ExampleCancelled() {
 	fmt.Println(err)
 	// Output: greenlet timed out
 }
+
+func ExampleLimitedScope() {
+	running, most := 0, 0
+	err := hub.Run(func() error {
+		return greenlet.LimitedScope(3, func(p *greenlet.Pool) error {
+			for range 10 {
+				if _, err := p.Spawn(func() error {
+					running++
+					defer func() { running-- }()
+					most = max(most, running)
+					return greenlet.Yield()
+				}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+	fmt.Println(most, err)
+	// Output: 3 <nil>
+}

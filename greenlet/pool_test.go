@@ -259,3 +259,39 @@ func TestPoolKeepsItsSlotsUnderKillsAndTimeouts(t *testing.T) {
 		}
 	})
 }
+
+func TestResizeTakesEffectOnALivePool(t *testing.T) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+		pool := greenlet.NewPool(1)
+		var starts trace
+		timeshim.AfterFunc(time.Second, func() { pool.Resize(3) })
+		timeshim.AfterFunc(2*time.Second, func() { pool.Resize(1) })
+		for range 4 {
+			_, err := pool.Spawn(func() error { starts.add(clock.Elapsed().String()); return timeshim.Sleep(10 * time.Second) })
+			wantErr(t, err, nil)
+		}
+		wantErr(t, pool.Join(), nil)
+		want(t, "starts", starts.String(), "0s 1s 1s 11s")
+	})
+}
+
+func TestLimitedScopeBoundsItsMembersAndStopsAtAFailure(t *testing.T) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+		started := 0
+		err := greenlet.LimitedScope(2, func(p *greenlet.Pool) error {
+			for i := range 100 {
+				work := sleeper(time.Minute)
+				if i == 3 {
+					work = failAfter(time.Second, errBoom)
+				}
+				if _, err := p.Spawn(func() error { started++; return work() }); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		want(t, "the error", err, errBoom)
+		want(t, "started", started, 4)
+		want(t, "elapsed", clock.Elapsed(), time.Minute+time.Second)
+	})
+}

@@ -31,6 +31,9 @@ func (c *Channel[T]) All() iter.Seq2[T, error] { return c.pipe.all("Channel.All"
 // it if dst is nil.
 func (c *Channel[T]) Into(dst *T) Case { return &getCase[T]{&c.pipe, dst} }
 
+// From returns a [Case] that puts item to c.
+func (c *Channel[T]) From(item T) Case { return &putCase[T]{&c.pipe, parcel[T]{item: item}, 0} }
+
 // Close makes waiting and later calls fail with [ErrClosed]. It never switches,
 // and may be called again.
 func (c *Channel[T]) Close() { c.pipe.close() }
@@ -40,5 +43,5 @@ func (c *Channel[T]) Close() { c.pipe.close() }
 func (c *Channel[T]) Balance() int {
 	c.pipe.mu.Lock()
 	defer c.pipe.mu.Unlock()
-	return c.pipe.putters.length - c.pipe.getters.length
+	return c.pipe.putters.Len() - c.pipe.getters.Len()
 }

@@ -2,9 +2,11 @@ package syncshim
 
 import (
 	"sync"
+	"time"
 
-	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Cond lets callers wait for a change in some state.
@@ -15,7 +17,7 @@ type Cond struct {
 	L sync.Locker
 
 	mu      native.Mutex
-	waiters line[struct{}]
+	waiters wait.Queue[struct{}]
 }
 
 // NewCond returns a Cond whose L is l.
@@ -33,31 +35,31 @@ func (c *Cond) Wait() error {
 }
 
 func (c *Cond) unlockAndPark() error {
-	w := hub.NewWaiter()
+	w := core.Current().NewWaiter()
 	c.mu.Lock()
-	p := c.waiters.join(w, struct{}{}) // before L is free, or a Signal could be missed
+	p := c.waiters.Join(w, struct{}{}) // before L is free, or a Signal could be missed
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.waiters.leave(p)
+		c.waiters.Leave(p)
 	}()
 	if c.L != nil {
 		c.L.Unlock()
 	}
-	return w.Park("Cond.Wait", nil)
+	return w.Park("Cond.Wait", core.Inside, time.Time{})
 }
 
 // Signal wakes the oldest waiter, if any. It never switches.
 func (c *Cond) Signal() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiters.serveNext()
+	c.waiters.ServeNext()
 }
 
 // Broadcast wakes every waiter, oldest first. It never switches.
 func (c *Cond) Broadcast() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiters.serveAll()
+	c.waiters.ServeAll(struct{}{})
 }

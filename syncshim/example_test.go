@@ -133,3 +133,21 @@ func ExampleSelect() {
 	// size 3
 	// name gopher
 }
+
+func ExampleReady() {
+	err := hub.Run(func() error {
+		var stop syncshim.Event
+		jobs := syncshim.NewQueue[int](2)
+		greenlet.Spawn(func() error { stop.Set(); return nil })
+		for job := 1; ; job++ {
+			if chosen, err := syncshim.Select(syncshim.Ready(&stop), jobs.From(job)); chosen != 1 || err != nil {
+				fmt.Println("stopped with", jobs.Len(), "jobs queued")
+				return err
+			}
+		}
+	})
+	fmt.Println(err)
+	// Output:
+	// stopped with 2 jobs queued
+	// <nil>
+}

@@ -8,17 +8,17 @@ func (c *Channel[T]) Waiting() int { return c.pipe.waiting() }
 func (p *pipe[T]) waiting() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.getters.length + p.putters.length
+	return p.getters.Len() + p.putters.Len()
 }
 
 func (s *Semaphore) Waiting() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.waiters.length
+	return s.waiters.Len()
 }
 
 func (e *Event) Waiting() int {
 	e.latch.mu.Lock()
 	defer e.latch.mu.Unlock()
-	return e.latch.watchers.length
+	return e.latch.watchers.Len()
 }

@@ -1,9 +1,9 @@
 package syncshim
 
 import (
-	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // latch is a value that may be waited for: the core of Event and Result.
@@ -11,7 +11,7 @@ type latch[T any] struct {
 	mu       native.Mutex
 	isSet    bool
 	value    T
-	watchers line[watcher[T]] // empty while isSet
+	watchers wait.Queue[watcher[T]] // empty while isSet
 }
 
 // watcher is a parked caller, given the value, or else a notify function.
@@ -24,17 +24,17 @@ func (l *latch[T]) set(value T) {
 	// Notify functions must run without the lock. Parked callers are woken with
 	// them, so that the two kinds keep one order.
 	type alert struct {
-		waiter hub.Waiter
+		waiter core.Waiter
 		notify func()
 	}
 	alerts := make([]alert, 0, 8)
 
 	l.mu.Lock()
 	l.isSet, l.value = true, value
-	for p := l.watchers.front(); p != nil; p = l.watchers.front() {
-		l.watchers.remove(p)
-		p.value.value = value
-		alerts = append(alerts, alert{p.waiter, p.value.notify})
+	for p := l.watchers.Front(); p != nil; p = l.watchers.Front() {
+		l.watchers.Remove(p)
+		p.Value.value = value
+		alerts = append(alerts, alert{p.Waiter, p.Value.notify})
 	}
 	l.mu.Unlock()
 
@@ -65,7 +65,7 @@ func (l *latch[T]) wait(reason string) (T, error) {
 	if l.isSet {
 		return l.value, nil
 	}
-	given, err := l.watchers.wait(&l.mu, cancellable, reason, watcher[T]{})
+	given, err := l.watchers.Wait(&l.mu, reason, core.Inside, watcher[T]{})
 	return given.value, err
 }
 
@@ -81,13 +81,13 @@ func (l *latch[T]) onReady(notify func()) (stop func()) {
 		guarded()
 		return func() {}
 	}
-	p := l.watchers.join(hub.Waiter{}, watcher[T]{notify: guarded})
+	p := l.watchers.Join(core.Waiter{}, watcher[T]{notify: guarded})
 	l.mu.Unlock()
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if p != nil { // after the first stop, the place may be someone else's
-			l.watchers.leave(p)
+			l.watchers.Leave(p)
 			p = nil
 		}
 	}

@@ -1,28 +1,32 @@
 package syncshim
 
-import "github.com/greenhub/greenhub/internal/native"
+import (
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+)
 
 // Mutex is a lock that may be held across blocking calls. Like [sync.Mutex] it
 // has no owner and is not re-entrant. The zero value is unlocked.
 type Mutex struct {
 	mu      native.Mutex
 	locked  bool
-	waiters line[struct{}] // empty unless locked
+	waiters wait.Queue[struct{}] // empty unless locked
 }
 
 // Lock parks until it has m, whatever kill or timeout comes; prefer
 // [Mutex.Acquire]. In a callback it panics if it would have to wait.
-func (m *Mutex) Lock() { _ = m.acquire(shielded, "Mutex.Lock") }
+func (m *Mutex) Lock() { _ = m.acquire(core.Shielded, "Mutex.Lock") }
 
 // Acquire parks until it has m. If the caller is killed or timed out first, it
 // returns that error without the lock.
-func (m *Mutex) Acquire() error { return m.acquire(cancellable, "Mutex.Acquire") }
+func (m *Mutex) Acquire() error { return m.acquire(core.Inside, "Mutex.Acquire") }
 
-func (m *Mutex) acquire(park parking, reason string) (err error) {
+func (m *Mutex) acquire(kind core.WaitKind, reason string) (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.locked {
-		_, err = m.waiters.wait(&m.mu, park, reason, struct{}{})
+		_, err = m.waiters.Wait(&m.mu, reason, kind, struct{}{})
 		return err
 	}
 	m.locked = true
@@ -46,5 +50,5 @@ func (m *Mutex) Unlock() {
 	if !m.locked {
 		panic("syncshim: Unlock of an unlocked Mutex; unlock once, and only after Lock or a successful Acquire")
 	}
-	m.locked = m.waiters.serveNext() != nil
+	m.locked = m.waiters.ServeNext() != nil
 }

@@ -6,17 +6,18 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // pipe passes items from putters to getters: the core of Queue and Channel.
 // Each put says how many items may be stored, which for a Channel is none.
 type pipe[T any] struct {
 	mu       native.Mutex
-	items    store[T]        // nil stands for an empty fifo
-	getters  line[parcel[T]] // empty unless items is
-	putters  line[parcel[T]] // empty unless items is full
-	closed   bool            // both lines stay empty from then on
-	accepted uint64          // successful puts so far
+	items    store[T]              // nil stands for an empty fifo
+	getters  wait.Queue[parcel[T]] // empty unless items is
+	putters  wait.Queue[parcel[T]] // empty unless items is full
+	closed   bool                  // both queues stay empty from then on
+	accepted uint64                // successful puts so far
 }
 
 // parcel is what a waiting putter offers, or a waiting getter is given.
@@ -28,7 +29,7 @@ type parcel[T any] struct {
 }
 
 func (p *pipe[T]) put(offer parcel[T], room int, reason string) (err error) {
-	defer func() { paceIfClosed(err) }()
+	defer func() { yieldIfClosed(err) }()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -37,7 +38,7 @@ func (p *pipe[T]) put(offer parcel[T], room int, reason string) (err error) {
 	if p.accept(offer, room) {
 		return nil
 	}
-	_, err = unwrap(p.putters.wait(&p.mu, cancellable, reason, offer))
+	_, err = unwrap(p.putters.Wait(&p.mu, reason, core.Inside, offer))
 	return err
 }
 
@@ -54,7 +55,7 @@ func (p *pipe[T]) tryPut(offer parcel[T], room int) error {
 }
 
 func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
-	defer func() { paceIfClosed(err) }()
+	defer func() { yieldIfClosed(err) }()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if item, ok := p.next(peeking); ok {
@@ -64,7 +65,7 @@ func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
 		var zero T
 		return zero, ErrClosed
 	}
-	return unwrap(p.getters.wait(&p.mu, cancellable, reason, parcel[T]{peeking: peeking}))
+	return unwrap(p.getters.Wait(&p.mu, reason, core.Inside, parcel[T]{peeking: peeking}))
 }
 
 func (p *pipe[T]) tryGet(peeking bool) (T, error) {
@@ -103,16 +104,13 @@ func (p *pipe[T]) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true
-	for _, waiters := range [...]*line[parcel[T]]{&p.getters, &p.putters} {
-		for w := waiters.serveNext(); w != nil; w = waiters.serveNext() {
-			w.value.closed = true
-		}
-	}
+	p.getters.ServeAll(parcel[T]{closed: true})
+	p.putters.ServeAll(parcel[T]{closed: true})
 }
 
-// paceIfClosed makes a blocking call yield before it is refused, or a loop that
+// yieldIfClosed makes a blocking call yield before it is refused, or a loop that
 // retries it would freeze the hub. No lock may be held.
-func paceIfClosed(err error) {
+func yieldIfClosed(err error) {
 	if errors.Is(err, ErrClosed) {
 		core.Current().GiveWay()
 	}
@@ -130,9 +128,9 @@ func unwrap[T any](given parcel[T], err error) (T, error) {
 
 // accept gives the item to the oldest getter or else stores it, if it can.
 func (p *pipe[T]) accept(offer parcel[T], room int) bool {
-	for getter := p.getters.serveNext(); getter != nil; getter = p.getters.serveNext() {
-		getter.value.item = offer.item
-		if !getter.value.peeking {
+	for getter := p.getters.ServeNext(); getter != nil; getter = p.getters.ServeNext() {
+		getter.Value.item = offer.item
+		if !getter.Value.peeking {
 			p.accepted++
 			return true
 		}
@@ -152,19 +150,19 @@ func (p *pipe[T]) accept(offer parcel[T], room int) bool {
 // item, and the oldest putter gets the room.
 func (p *pipe[T]) next(peeking bool) (item T, ok bool) {
 	if p.stored() == 0 {
-		putter := p.putters.serveNext() // only a Channel has one now
+		putter := p.putters.ServeNext() // only a Channel has one now
 		if putter == nil {
 			return item, false
 		}
 		p.accepted++
-		return putter.value.item, true
+		return putter.Value.item, true
 	}
 	if peeking {
 		return p.items.Peek(), true
 	}
 	item = p.items.Pop()
-	if putter := p.putters.serveNext(); putter != nil {
-		p.items.Push(putter.value.item, putter.value.priority)
+	if putter := p.putters.ServeNext(); putter != nil {
+		p.items.Push(putter.Value.item, putter.Value.priority)
 		p.accepted++
 	}
 	return item, true

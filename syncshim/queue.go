@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"iter"
 	"math"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Queue passes items from putters to getters through a buffer. The zero value
@@ -13,7 +16,7 @@ type Queue[T any] struct {
 	priority func(T) rank // constant; nil unless a priority queue
 	pipe     pipe[T]      // its lock also guards the fields below
 	done     uint64       // calls of TaskDone; at most pipe.accepted
-	joiners  line[struct{}]
+	joiners  wait.Queue[struct{}]
 }
 
 // NewQueue returns a first in, first out queue with room for capacity items,
@@ -77,6 +80,9 @@ func (q *Queue[T]) All() iter.Seq2[T, error] { return q.pipe.all("Queue.All") }
 // it if dst is nil.
 func (q *Queue[T]) Into(dst *T) Case { return &getCase[T]{&q.pipe, dst} }
 
+// From returns a [Case] that puts item to q.
+func (q *Queue[T]) From(item T) Case { return &putCase[T]{&q.pipe, q.wrap(item), q.room()} }
+
 // Close makes waiting and later puts fail with [ErrClosed]. Gets do so once the
 // stored items are taken. Close never switches, and may be called again.
 func (q *Queue[T]) Close() { q.pipe.close() }
@@ -101,7 +107,7 @@ func (q *Queue[T]) TaskDone() {
 		panic("syncshim: Queue.TaskDone with no unfinished item; call it once for each successful Get")
 	}
 	if q.done++; q.done == q.pipe.accepted {
-		q.joiners.serveAll()
+		q.joiners.ServeAll(struct{}{})
 	}
 }
 
@@ -113,7 +119,7 @@ func (q *Queue[T]) Join() error {
 	if q.done == q.pipe.accepted {
 		return nil
 	}
-	_, err := q.joiners.wait(&q.pipe.mu, cancellable, "Queue.Join", struct{}{})
+	_, err := q.joiners.Wait(&q.pipe.mu, "Queue.Join", core.Inside, struct{}{})
 	return err
 }
 

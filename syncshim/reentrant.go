@@ -4,7 +4,9 @@ import (
 	"github.com/petermattis/goid"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // ReentrantMutex is a lock that its owner, a greenlet or a plain goroutine, may
@@ -14,7 +16,7 @@ type ReentrantMutex struct {
 	mu      native.Mutex
 	owner   identity // meaningful while depth > 0
 	depth   int
-	waiters line[identity] // empty while depth == 0
+	waiters wait.Queue[identity] // empty while depth == 0
 }
 
 // identity is a greenlet or, where there is none, a goroutine.
@@ -32,11 +34,11 @@ func caller() identity {
 
 // Lock parks until the caller owns m, whatever kill or timeout comes; prefer
 // [ReentrantMutex.Acquire]. In a callback it panics if it would have to wait.
-func (m *ReentrantMutex) Lock() { _ = m.acquire(shielded, "ReentrantMutex.Lock") }
+func (m *ReentrantMutex) Lock() { _ = m.acquire(core.Shielded, "ReentrantMutex.Lock") }
 
 // Acquire parks until the caller owns m. If the caller is killed or timed out
 // first, it returns that error without the lock.
-func (m *ReentrantMutex) Acquire() error { return m.acquire(cancellable, "ReentrantMutex.Acquire") }
+func (m *ReentrantMutex) Acquire() error { return m.acquire(core.Inside, "ReentrantMutex.Acquire") }
 
 // TryLock takes m if it is free or the caller's, and reports whether it did.
 func (m *ReentrantMutex) TryLock() bool {
@@ -57,19 +59,19 @@ func (m *ReentrantMutex) Unlock() {
 		return
 	}
 	m.owner = identity{}
-	if p := m.waiters.serveNext(); p != nil {
-		m.owner, m.depth = p.value, 1
+	if p := m.waiters.ServeNext(); p != nil {
+		m.owner, m.depth = p.Value, 1
 	}
 }
 
-func (m *ReentrantMutex) acquire(park parking, reason string) error {
+func (m *ReentrantMutex) acquire(kind core.WaitKind, reason string) error {
 	me := caller()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.tryEnter(me) {
 		return nil
 	}
-	_, err := m.waiters.wait(&m.mu, park, reason, me)
+	_, err := m.waiters.Wait(&m.mu, reason, kind, me)
 	return err
 }
 

@@ -3,7 +3,9 @@ package syncshim
 import (
 	"sync"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // RWMutex is a lock for one writer or many readers. Both wait in one line, so
@@ -13,7 +15,7 @@ type RWMutex struct {
 	mu      native.Mutex
 	writing bool
 	readers int // zero while writing
-	waiters line[access]
+	waiters wait.Queue[access]
 }
 
 type access bool
@@ -25,17 +27,17 @@ const (
 
 // Lock parks until it has m for writing, whatever kill or timeout comes; prefer
 // [RWMutex.Acquire]. In a callback it panics if it would have to wait.
-func (m *RWMutex) Lock() { _ = m.acquire(write, shielded, "RWMutex.Lock") }
+func (m *RWMutex) Lock() { _ = m.acquire(write, core.Shielded, "RWMutex.Lock") }
 
 // RLock is Lock for reading; prefer [RWMutex.RAcquire].
-func (m *RWMutex) RLock() { _ = m.acquire(read, shielded, "RWMutex.RLock") }
+func (m *RWMutex) RLock() { _ = m.acquire(read, core.Shielded, "RWMutex.RLock") }
 
 // Acquire parks until it has m for writing. If the caller is killed or timed
 // out first, it returns that error without the lock.
-func (m *RWMutex) Acquire() error { return m.acquire(write, cancellable, "RWMutex.Acquire") }
+func (m *RWMutex) Acquire() error { return m.acquire(write, core.Inside, "RWMutex.Acquire") }
 
 // RAcquire is Acquire for reading.
-func (m *RWMutex) RAcquire() error { return m.acquire(read, cancellable, "RWMutex.RAcquire") }
+func (m *RWMutex) RAcquire() error { return m.acquire(read, core.Inside, "RWMutex.RAcquire") }
 
 // TryLock takes m for writing if that needs no wait, and reports whether it did.
 func (m *RWMutex) TryLock() bool {
@@ -81,19 +83,19 @@ type readLocker struct{ m *RWMutex }
 func (r readLocker) Lock()   { r.m.RLock() }
 func (r readLocker) Unlock() { r.m.RUnlock() }
 
-func (m *RWMutex) acquire(want access, park parking, reason string) error {
+func (m *RWMutex) acquire(want access, kind core.WaitKind, reason string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.tryEnter(want) {
 		return nil
 	}
 	defer m.admit() // a writer that gives up may have been holding readers back
-	_, err := m.waiters.wait(&m.mu, park, reason, want)
+	_, err := m.waiters.Wait(&m.mu, reason, kind, want)
 	return err
 }
 
 func (m *RWMutex) tryEnter(want access) bool {
-	if m.waiters.length > 0 || !m.allows(want) {
+	if m.waiters.Len() > 0 || !m.allows(want) {
 		return false
 	}
 	m.enter(want)
@@ -102,9 +104,9 @@ func (m *RWMutex) tryEnter(want access) bool {
 
 // admit lets waiters in from the front for as long as they fit.
 func (m *RWMutex) admit() {
-	for p := m.waiters.front(); p != nil && m.allows(p.value); p = m.waiters.front() {
-		if m.waiters.serve(p) {
-			m.enter(p.value)
+	for p := m.waiters.Front(); p != nil && m.allows(p.Value); p = m.waiters.Front() {
+		if m.waiters.Serve(p) {
+			m.enter(p.Value)
 		}
 	}
 }

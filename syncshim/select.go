@@ -3,30 +3,34 @@ package syncshim
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
+	"time"
 
-	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
-// Case is one source for [Select], made by [Queue.Into] or [Channel.Into]. It
-// may be used again. A nil Case is never ready, which is how to leave out a
-// source that has closed.
+// Case is one thing that [Select] can do: a get made by Into, a put made by From,
+// or a wait made by [Ready]. It may be used again. A nil Case is never ready, which
+// is how to leave out a queue that has closed.
 type Case interface {
-	// try takes an item without waiting, or returns ErrEmpty or ErrClosed.
+	// try does it without waiting, or returns ErrEmpty or ErrClosed.
 	try() error
-	// enlist puts w in the source's line, or returns nil if try is worth repeating.
-	enlist(w hub.Waiter) withdrawal
+	// enlist has w woken once it is done, or returns nil if try is worth repeating.
+	enlist(w core.Waiter) withdrawal
 }
 
-// withdrawal leaves a source's line. If that source served the waiter, it
-// delivers the item or returns ErrClosed.
+// withdrawal undoes an enlist. If that case served the waiter, it completes it.
 type withdrawal func() (served bool, err error)
 
-// Select takes one item from exactly one of the cases, parking until there is
-// one, and returns that case's index. If several are ready, the first listed
-// wins, so a busy source can starve those after it. A source that is closed and
-// empty counts as ready, and gives its index with [ErrClosed].
+// Select does exactly one of the cases, parking until one can be done, and returns
+// its index. If several are ready, the first listed wins, so a busy one can starve
+// those after it. A get or put that fails with [ErrClosed] counts as ready, and
+// gives its index with that error.
 //
-// If the caller is killed or timed out while it waits, Select takes nothing and
+// If the caller is killed or timed out while it waits, Select does nothing and
 // returns -1 with that error. It panics if there is no case that is not nil.
 func Select(cases ...Case) (int, error) {
 	if !slices.ContainsFunc(cases, func(c Case) bool { return c != nil }) {
@@ -34,7 +38,7 @@ func Select(cases ...Case) (int, error) {
 	}
 	for {
 		if chosen, err := TrySelect(cases...); chosen >= 0 {
-			paceIfClosed(err)
+			yieldIfClosed(err)
 			return chosen, err
 		}
 		if chosen, err := awaitAny(cases); chosen >= 0 || err != nil {
@@ -56,10 +60,10 @@ func TrySelect(cases ...Case) (int, error) {
 	return -1, ErrEmpty
 }
 
-// awaitAny stands in every line with one Waiter, which only one source can wake.
+// awaitAny joins every queue with one Waiter, which only one of them can wake.
 // It returns -1 and nil if another thread readied a source before we had joined.
 func awaitAny(cases []Case) (chosen int, err error) {
-	w := hub.NewWaiter()
+	w := core.Current().NewWaiter()
 	withdrawals := make([]withdrawal, len(cases))
 	for i, c := range cases {
 		if c == nil {
@@ -70,7 +74,7 @@ func awaitAny(cases []Case) (chosen int, err error) {
 			break
 		}
 	}
-	chosen, err = -1, w.Park("Select", nil)
+	chosen, err = -1, w.Park("Select", core.Inside, time.Time{})
 	for i, withdraw := range withdrawals {
 		if withdraw == nil {
 			continue
@@ -89,23 +93,14 @@ type getCase[T any] struct {
 
 func (c *getCase[T]) try() error { return c.deliver(c.pipe.tryGet(false)) }
 
-func (c *getCase[T]) enlist(w hub.Waiter) withdrawal {
+func (c *getCase[T]) enlist(w core.Waiter) withdrawal {
 	p := c.pipe
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || p.stored() > 0 || p.putters.length > 0 {
+	if p.closed || p.stored() > 0 || othersWait(&p.putters, w) {
 		return nil
 	}
-	place := p.getters.join(w, parcel[T]{})
-	return func() (bool, error) {
-		p.mu.Lock()
-		given, served := p.getters.leave(place)
-		p.mu.Unlock()
-		if !served {
-			return false, nil
-		}
-		return true, c.deliver(unwrap(given, nil))
-	}
+	return p.enlist(&p.getters, w, parcel[T]{}, c.deliver)
 }
 
 func (c *getCase[T]) deliver(item T, err error) error {
@@ -113,4 +108,86 @@ func (c *getCase[T]) deliver(item T, err error) error {
 		*c.dst = item
 	}
 	return err
+}
+
+type putCase[T any] struct {
+	pipe  *pipe[T]
+	offer parcel[T]
+	room  int
+}
+
+func (c *putCase[T]) try() error {
+	if err := c.pipe.tryPut(c.offer, c.room); !errors.Is(err, ErrFull) {
+		return err
+	}
+	return ErrEmpty
+}
+
+func (c *putCase[T]) enlist(w core.Waiter) withdrawal {
+	p := c.pipe
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || p.stored() < c.room || othersWait(&p.getters, w) {
+		return nil
+	}
+	return p.enlist(&p.putters, w, c.offer, func(_ T, err error) error { return err })
+}
+
+// othersWait reports whether q has a waiter besides w, since a Select cannot meet itself.
+func othersWait[T any](q *wait.Queue[T], w core.Waiter) bool {
+	for p := range q.All() {
+		if p.Waiter != w {
+			return true
+		}
+	}
+	return false
+}
+
+// enlist puts w in one of p's queues. The lock is held.
+func (p *pipe[T]) enlist(q *wait.Queue[parcel[T]], w core.Waiter, offer parcel[T], complete func(T, error) error) withdrawal {
+	place := q.Join(w, offer)
+	return func() (bool, error) {
+		p.mu.Lock()
+		given, served := q.Leave(place)
+		p.mu.Unlock()
+		if !served {
+			return false, nil
+		}
+		return true, complete(unwrap(given, nil))
+	}
+}
+
+// Ready returns a [Case] that is done once w is ready: an [Event] or [Result] that
+// is set, or a greenlet that has ended. It consumes nothing.
+func Ready(w greenlet.Waitable) Case {
+	if w == nil {
+		panic("syncshim: Ready needs something to wait for, not nil; to leave a case out, pass a nil Case")
+	}
+	return readyCase{w}
+}
+
+type readyCase struct{ greenlet.Waitable }
+
+func (c readyCase) try() error {
+	var ready atomic.Bool
+	if c.OnReady(func() { ready.Store(true) })(); ready.Load() {
+		return nil
+	}
+	return ErrEmpty
+}
+
+func (c readyCase) enlist(w core.Waiter) withdrawal {
+	var mu native.Mutex // the waiter may resume, on another thread, before Wake has returned
+	served := false
+	stop := c.OnReady(func() {
+		mu.Lock()
+		defer mu.Unlock()
+		served = w.Wake()
+	})
+	return func() (bool, error) {
+		stop()
+		mu.Lock()
+		defer mu.Unlock()
+		return served, nil
+	}
 }

@@ -1,13 +1,19 @@
 package syncshim
 
-import "github.com/greenhub/greenhub/internal/native"
+import (
+	"math"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+)
 
 // Semaphore counts permits, which have no owner. The zero value has none.
 type Semaphore struct {
 	mu      native.Mutex
 	free    int
-	bound   int            // the most that may be free; zero for no bound
-	waiters line[struct{}] // empty unless free == 0
+	bound   int                  // the most that may be free; zero for no bound
+	waiters wait.Queue[struct{}] // empty unless free == 0
 }
 
 // NewSemaphore returns a Semaphore with n permits; Release may add more. It
@@ -37,7 +43,7 @@ func (s *Semaphore) Acquire() error {
 		s.free--
 		return nil
 	}
-	_, err := s.waiters.wait(&s.mu, cancellable, "Semaphore.Acquire", struct{}{})
+	_, err := s.waiters.Wait(&s.mu, "Semaphore.Acquire", core.Inside, struct{}{})
 	return err
 }
 
@@ -53,15 +59,23 @@ func (s *Semaphore) TryAcquire() bool {
 }
 
 // Release hands a permit to the oldest waiter, or frees it. It never switches.
-func (s *Semaphore) Release() {
+func (s *Semaphore) Release() { s.ReleaseN(1) }
+
+// ReleaseN is n calls of Release, with no Acquire in between. It panics, and
+// releases nothing, if n is negative or more than a bounded Semaphore is missing.
+func (s *Semaphore) ReleaseN(n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.bound > 0 && s.free == s.bound {
+	if n < 0 || n > math.MaxInt-s.free {
+		panic("syncshim: ReleaseN needs a count from zero up to what an int can hold; to take permits, use Acquire")
+	}
+	if s.bound > 0 && n > s.bound-s.free {
 		panic("syncshim: Release of a bounded Semaphore with every permit free; release once for each successful Acquire")
 	}
-	if s.waiters.serveNext() == nil {
-		s.free++
+	for n > 0 && s.waiters.ServeNext() != nil {
+		n--
 	}
+	s.free += n
 }
 
 // Available returns the number of free permits.

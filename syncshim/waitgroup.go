@@ -1,6 +1,10 @@
 package syncshim
 
-import "github.com/greenhub/greenhub/internal/native"
+import (
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+)
 
 // WaitGroup waits for a count to reach zero, and may be reused at once. To wait
 // for greenlets prefer greenlet.Group: one that is killed before it starts
@@ -8,7 +12,7 @@ import "github.com/greenhub/greenhub/internal/native"
 type WaitGroup struct {
 	mu      native.Mutex
 	count   int
-	waiters line[struct{}] // empty while count == 0
+	waiters wait.Queue[struct{}] // empty while count == 0
 }
 
 // Add changes the count by delta and, at zero, wakes every waiter. It never
@@ -20,7 +24,7 @@ func (g *WaitGroup) Add(delta int) {
 		panic("syncshim: negative WaitGroup count; call Add before the work starts, and Done once for each")
 	}
 	if g.count += delta; g.count == 0 {
-		g.waiters.serveAll()
+		g.waiters.ServeAll(struct{}{})
 	}
 }
 
@@ -35,6 +39,6 @@ func (g *WaitGroup) Wait() error {
 	if g.count == 0 {
 		return nil
 	}
-	_, err := g.waiters.wait(&g.mu, cancellable, "WaitGroup.Wait", struct{}{})
+	_, err := g.waiters.Wait(&g.mu, "WaitGroup.Wait", core.Inside, struct{}{})
 	return err
 }

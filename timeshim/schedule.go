@@ -2,12 +2,11 @@ package timeshim
 
 import (
 	"errors"
-	"os"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // ErrStopped is returned by a Wait on a timer or ticker with nothing more to
@@ -22,7 +21,7 @@ type schedule struct {
 	mu      native.Mutex
 	next    time.Time     // zero if stopped
 	period  time.Duration // zero for a Timer
-	waiters list.List[core.Waiter]
+	waiters wait.Queue[struct{}]
 }
 
 // set schedules the next delivery, and reports whether one was pending.
@@ -31,11 +30,7 @@ func (s *schedule) set(next time.Time, period time.Duration) bool {
 	defer s.mu.Unlock()
 	pending := !s.next.IsZero()
 	s.next, s.period = next, period
-	for w := range s.waiters.All() {
-		if w.Wake(); !next.IsZero() {
-			break // only the first watches the clock
-		}
-	}
+	s.waiters.WakeFirst() // which, as it leaves, wakes the next
 	return pending
 }
 
@@ -43,66 +38,46 @@ func (s *schedule) set(next time.Time, period time.Duration) bool {
 // ticker gives none to a cancelled caller.
 func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 	t := core.Current()
-	place := s.join()
-	defer s.leave(place)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	place := s.waiters.Join(core.Waiter{}, struct{}{})
+	defer func() {
+		first := s.waiters.Front() == place
+		if s.waiters.Leave(place); first {
+			s.waiters.WakeFirst() // to watch the clock
+		}
+	}()
 	for switched := false; ; switched = true {
 		if ticker {
-			if err := t.Checkpoint(); err != nil {
+			s.mu.Unlock()
+			err := t.Checkpoint()
+			if s.mu.Lock(); err != nil {
 				return time.Time{}, err
 			}
 		}
-		s.mu.Lock()
 		due, now, first := s.next, s.clock.Now(), s.waiters.Front() == place
+		var err error
 		switch over := due.IsZero() || first && !now.Before(due); {
 		case over && !switched:
 			// A loop that is never early must not freeze the hub. Yielding before
 			// the delivery lets a Stop or Reset meanwhile count.
 			s.mu.Unlock()
 			t.GiveWay()
-			continue
+			s.mu.Lock()
 		case due.IsZero():
-			s.mu.Unlock()
 			return due, ErrStopped
 		case over:
-			due = s.deliver(now)
-			s.mu.Unlock()
-			return due, nil
-		}
-		w := t.NewWaiter()
-		place.Value = w
-		s.mu.Unlock()
-
-		var err error
-		switch {
-		case !first:
-			err = w.Park(reason, core.Outside, time.Time{}) // no deadlock: the one ahead may be outside this hub
+			return s.deliver(now), nil
+		case !first: // no deadlock: the one ahead may be outside this hub
+			err = place.Park(&s.mu, reason, core.Outside, time.Time{})
 		case t.Hub() == s.clock:
-			err = w.Park(reason, core.Inside, due)
+			err = place.Park(&s.mu, reason, core.Inside, due)
 		default:
-			err = w.Park(reason, core.Inside, t.Now().Add(due.Sub(now)))
+			err = place.Park(&s.mu, reason, core.Inside, t.Now().Add(due.Sub(now)))
 		}
-		if err != nil && err != os.ErrDeadlineExceeded { //nolint:errorlint // a kill's cause may wrap it
+		if err != nil {
 			return time.Time{}, err
 		}
-	}
-}
-
-func (s *schedule) join() *list.Node[core.Waiter] {
-	place := new(list.Node[core.Waiter])
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.waiters.PushBack(place)
-	return place
-}
-
-// leave gives up a place in line, and has the next waiter watch the clock.
-func (s *schedule) leave(place *list.Node[core.Waiter]) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	first := s.waiters.Front() == place
-	s.waiters.Remove(place)
-	if next := s.waiters.Front(); first && next != nil {
-		next.Value.Wake()
 	}
 }
 

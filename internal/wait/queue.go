@@ -147,13 +147,18 @@ func (q *Queue[T]) Until(mu *native.Mutex, reason string, kind core.WaitKind, re
 	if ready() {
 		return nil
 	}
-	t, nothing := core.Current(), *new(T)
-	p := q.Join(core.Waiter{}, nothing)
+	p := q.Join(core.Waiter{}, *new(T))
 	defer q.Leave(p)
 	for done := false; err == nil && !done; done = ready() {
-		err = park(t, &p.Waiter, mu, reason, kind, time.Time{})
+		err = p.Park(mu, reason, kind, time.Time{})
 	}
 	return err
+}
+
+// Park parks the caller, who keeps its place p, until it is woken or the deadline
+// passes. It fails only on cancellation.
+func (p *Place[T]) Park(mu *native.Mutex, reason string, kind core.WaitKind, deadline time.Time) error {
+	return park(core.Current(), &p.Waiter, mu, reason, kind, deadline)
 }
 
 // park makes *w a new wait of t's, and parks in it with mu let go. A deadline that
