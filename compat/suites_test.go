@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 const nextToolchain = "go1.27.3"
@@ -63,9 +65,7 @@ func TestSuites(t *testing.T) {
 		return
 	}
 	t.Run(next, func(t *testing.T) {
-		if os.Getenv("CI") != "true" {
-			t.Skipf("set CI=true to download %s and compile its standard library", nextToolchain)
-		}
+		testkit.Slow(t, "downloads and compiles "+nextToolchain)
 		runAll(t, next, "GOTOOLCHAIN="+nextToolchain)
 	})
 }

@@ -3,7 +3,7 @@ package greenlet_test
 import (
 	"testing"
 
-	"go.uber.org/goleak"
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testkit.MainWithoutDescriptors(m) }

@@ -2,7 +2,6 @@ package netshim_test
 
 import (
 	"net"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -12,20 +11,21 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/poller"
 )
 
 // The suites mostly sleep, so those of one test run side by side.
 
-// Greenlets meet each network on each baton and each back end, but only CI pays for every triple.
+// Greenlets meet each network, baton and back end, and with the slow tests every triple.
 func TestConformance(t *testing.T) {
 	round := 0
 	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		callers := callersIn(t, opts)
-		if strings.Contains(t.Name(), hub.CoroutineBaton.String()) {
-			delete(callers, "goroutines") // they never touch a baton
+		if strings.Contains(t.Name(), hub.CoroutineBaton.String()) || testkit.On(t, poller.Poll) {
+			delete(callers, "goroutines") // they never touch a baton, or a hub's poller
 		}
 		networks := []string{streamNetworks[(round+round/2)%len(streamNetworks)]}
-		if round++; os.Getenv("CI") == "true" {
+		if round++; testkit.SlowWanted() {
 			networks = streamNetworks
 		}
 		var suites sync.WaitGroup

@@ -19,6 +19,7 @@ import (
 	"github.com/greenhub/greenhub/internal/simworld"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -143,18 +144,27 @@ func closeLater[C io.Closer](t *testing.T, c C) C {
 	return c
 }
 
+// openSocket returns a socket of the subtest's kind, closed when t ends. Where there is a
+// poller, a plain goroutine can get a portable socket only from a hub that has none.
+func openSocket[S io.Closer](t *testing.T, open func() (S, error)) (socket S) {
+	t.Helper()
+	opener := place(plainGoroutine)
+	if hub.Current() == nil && testkit.On(t, poller.None) {
+		opener = freshHub([]hub.Option{hub.WithPoller(poller.None)})
+	}
+	noError(t, opener(func() (err error) { socket, err = open(); return err }))
+	return closeLater(t, socket)
+}
+
 func listenOn(t *testing.T, network string) net.Listener {
 	t.Helper()
-	l, err := netshim.Listen(network, freeAddress(t, network))
-	noError(t, err)
-	return closeLater(t, l)
+	address := freeAddress(t, network)
+	return openSocket(t, func() (net.Listener, error) { return netshim.Listen(network, address) })
 }
 
 func dialTo(t *testing.T, l net.Listener) net.Conn {
 	t.Helper()
-	c, err := netshim.Dial(l.Addr().Network(), l.Addr().String())
-	noError(t, err)
-	return closeLater(t, c)
+	return openSocket(t, func() (net.Conn, error) { return netshim.Dial(l.Addr().Network(), l.Addr().String()) })
 }
 
 func acceptFrom(t *testing.T, l net.Listener) net.Conn {

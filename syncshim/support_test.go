@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
@@ -21,7 +19,7 @@ import (
 // A fixed seed makes runs repeat; -rapid.seed=0 picks a random one.
 func init() { _ = flag.Set("rapid.seed", "1") }
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testkit.MainWithoutDescriptors(m) }
 
 var batons = []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton}
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/greenhub/greenhub/internal/testkit"
 	_ "github.com/greenhub/greenhub/monkey" // so that a change to it voids go test's cached result
 )
 
@@ -43,6 +44,7 @@ func isolatePatchCache(t *testing.T) {
 }
 
 func TestUserModule(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library")
 	enterUserModule(t)
 	const green = "greenlets: 3 of 3"
 	here := must(os.Getwd())
@@ -82,12 +84,14 @@ func TestUserModule(t *testing.T) {
 }
 
 func TestPackageMonkeyPassesPatched(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library")
 	isolatePatchCache(t)
 	must(os.ReadDir("../../monkey")) // so that a change to its tests does too
 	run(t, greenhub, "test", raceFlag(), "-timeout=2m", "../../monkey").want(t, 0, "ok")
 }
 
 func TestBuildNeedsNoHome(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library")
 	for _, name := range []string{"GOMODCACHE", "GOPATH"} {
 		t.Setenv(name, goEnvValue(name))
 	}
@@ -103,6 +107,7 @@ func TestBuildNeedsNoHome(t *testing.T) {
 
 // The code for systems without accept4 is built here in place of Linux's, whose accept it keeps.
 func TestForksDoNotFreezeAPatchedHub(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library")
 	isolatePatchCache(t)
 	kernel := must(filepath.Abs("../../internal/transport/kernel"))
 	source := strings.NewReplacer("//go:build", "//", "func accept(", "func _(").

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 const stallingProgram = `package main
@@ -27,6 +29,7 @@ func main() {
 `
 
 func TestVet(t *testing.T) {
+	testkit.Slow(t, "analyses the standard library")
 	enterUserModule(t)
 	here := must(os.Getwd())
 	write(t, "helper/helper.go", "package helper\n\nfunc Wait() { select {} }\n")
@@ -64,6 +67,7 @@ func TestVet(t *testing.T) {
 }
 
 func TestVetPassesTheExamples(t *testing.T) {
+	testkit.Slow(t, "analyses the standard library")
 	// Looking at each file voids go test's cached result when one changes.
 	err := filepath.WalkDir("../../examples", func(path string, _ fs.DirEntry, _ error) error {
 		_, err := os.Stat(path)
@@ -78,6 +82,7 @@ func TestVetPassesTheExamples(t *testing.T) {
 }
 
 func TestVetFindsAStallPlantedInAnExample(t *testing.T) {
+	testkit.Slow(t, "analyses the standard library")
 	const example = "../../examples/hello/main.go"
 	source := string(must(os.ReadFile(example)))
 	source = strings.Replace(source, "func greet(conn net.Conn) error {", "func greet(conn net.Conn) error {\n\ttime.Sleep(1)", 1)

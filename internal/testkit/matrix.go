@@ -1,39 +1,82 @@
-// Package testkit runs a test once for every baton and poller back end, and
+// Package testkit runs a test on each baton and poller back end, and
 // holds the other support that the tests of several packages share.
 package testkit
 
 import (
 	"fmt"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/engine"
-	"github.com/greenhub/greenhub/internal/transport/reactor"
+	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 
 // hangLimit is how long one subtest may take before it counts as hung.
 const hangLimit = time.Minute
 
-// Each runs body as a subtest named baton-backend for every combination. Body
-// passes opts to the hubs it starts; plain goroutines get the same back end.
-// That choice is process-wide, so body must not call t.Parallel.
+// A combination is the baton and the back end of one subtest's hubs.
+type combination struct {
+	baton   hub.Baton
+	backend poller.Backend
+}
+
+// noDescriptors is set before any test starts.
+var noDescriptors bool
+
+// MainWithoutDescriptors is the TestMain of a package whose tests wait on no socket
+// or pipe, and so can tell only a hub with a poller from one without. It checks
+// for leaked goroutines.
+func MainWithoutDescriptors(m *testing.M) {
+	noDescriptors = true
+	goleak.VerifyTestMain(m)
+}
+
+// combinations has each baton and each back end at least once. The two meet only
+// in the hub's loop, so every pairing is run only if all is set.
+func combinations(backends []poller.Backend, all bool) []combination {
+	batons := []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton}
+	var list []combination
+	if all {
+		for _, baton := range batons {
+			for _, backend := range backends {
+				list = append(list, combination{baton, backend})
+			}
+		}
+		return list
+	}
+	for i := range max(len(batons), len(backends)) {
+		list = append(list, combination{batons[i%len(batons)], backends[i%len(backends)]})
+	}
+	return list
+}
+
+// Each runs body as subtests named baton-backend, which cover each baton and each
+// back end, and with the slow tests every pairing of them. Body passes opts to the
+// hubs it starts; plain goroutines always have the default back end.
 //
-// A subtest that hangs for a minute ends the process with every goroutine's stack.
+// The subtests run in turn, since they share what body captures. The test itself
+// may be parallel. A subtest that hangs for a minute ends the process with every
+// goroutine's stack.
 func Each(t *testing.T, body func(t *testing.T, opts ...hub.Option)) {
 	t.Helper()
-	for _, baton := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
-		for _, backend := range append(poller.Backends(), poller.None) {
-			t.Run(fmt.Sprintf("%v-%v", baton, backend), func(t *testing.T) {
-				watch(t, hangLimit)
-				t.Cleanup(reactor.SetSharedBackend(backend))
-				body(t, hub.WithBaton(baton), hub.WithPoller(backend))
-			})
-		}
+	backends := poller.Backends()
+	if noDescriptors {
+		backends = backends[:min(1, len(backends))]
+	}
+	for _, c := range combinations(append(backends, poller.None), SlowWanted() && !noDescriptors) {
+		t.Run(fmt.Sprintf("%v-%v", c.baton, c.backend), func(t *testing.T) {
+			watch(t, hangLimit)
+			body(t, hub.WithBaton(c.baton), hub.WithPoller(c.backend))
+		})
 	}
 }
 
@@ -42,8 +85,8 @@ func Each(t *testing.T, body func(t *testing.T, opts ...hub.Option)) {
 func Run(t *testing.T, body func(t *testing.T), opts ...hub.Option) {
 	t.Helper()
 	lenient := engine.Option[hub.Option](func(c *engine.Config) { c.Core.StrictDeadlock = false })
-	Each(t, func(t *testing.T, combination ...hub.Option) {
-		hubtest.Run(t, func() { body(t) }, slices.Concat(combination, []hub.Option{lenient}, opts)...)
+	Each(t, func(t *testing.T, chosen ...hub.Option) {
+		hubtest.Run(t, func() { body(t) }, slices.Concat(chosen, []hub.Option{lenient}, opts)...)
 	})
 }
 
@@ -51,21 +94,26 @@ func Run(t *testing.T, body func(t *testing.T), opts ...hub.Option) {
 // clock. A deadlock fails the test at once.
 func RunVirtual(t *testing.T, body func(t *testing.T, clock *hubtest.Clock), opts ...hub.Option) {
 	t.Helper()
-	Each(t, func(t *testing.T, combination ...hub.Option) {
+	Each(t, func(t *testing.T, chosen ...hub.Option) {
 		clock := hubtest.NewClock()
-		hubtest.Run(t, func() { body(t, clock) }, slices.Concat(combination, []hub.Option{hub.WithClock(clock)}, opts)...)
+		hubtest.Run(t, func() { body(t, clock) }, slices.Concat(chosen, []hub.Option{hub.WithClock(clock)}, opts)...)
 	})
 }
 
-// HasPoller reports whether the running subtest's sockets are on one of our pollers.
+// HasPoller reports whether sockets that the caller opens are on one of our pollers.
 func HasPoller() bool {
-	return len(poller.Backends()) > 0 && reactor.SharedBackend() != poller.None
+	return len(poller.Backends()) > 0 && world.Backend(core.Current()) != poller.None
 }
 
-// NeedPoller skips a subtest whose sockets are on package net, which lacks what.
+// On reports whether t is, or is below, a subtest of [Each] for backend.
+func On(t *testing.T, backend poller.Backend) bool {
+	return regexp.MustCompile(fmt.Sprintf(`/(%v|%v)-%v(#\d+)?(/|$)`, hub.ChannelBaton, hub.CoroutineBaton, backend)).MatchString(t.Name())
+}
+
+// NeedPoller skips a subtest whose hubs' sockets are on package net, which lacks what.
 func NeedPoller(t *testing.T, what string) {
 	t.Helper()
-	if !HasPoller() {
+	if !HasPoller() || On(t, poller.None) {
 		t.Skipf("sockets without a poller have no %s", what)
 	}
 }

@@ -10,17 +10,46 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestRunCoversEveryCombinationInAHub(t *testing.T) {
-	hubs := map[*hub.Hub]bool{}
-	Run(t, func(*testing.T) { hubs[hub.Current()] = true })
-	if want := 2 * (len(poller.Backends()) + 1); len(hubs) != want || hubs[nil] {
-		t.Errorf("ran in hubs %v, want %d of them", hubs, want)
+func TestRunCoversEachBatonAndBackEndInAHub(t *testing.T) {
+	t.Setenv("CI", "")
+	backends := append(poller.Backends(), poller.None)
+	for slow, want := range map[string]int{"": max(2, len(backends)), "1": 2 * len(backends)} {
+		t.Setenv(slowVariable, slow)
+		hubs, batons, seen := map[*hub.Hub]bool{}, map[string]bool{}, map[poller.Backend]bool{}
+		Run(t, func(t *testing.T) {
+			backend := world.Backend(core.Current())
+			baton, _, _ := strings.Cut(t.Name(), "-")
+			hubs[hub.Current()], batons[baton], seen[backend] = true, true, true
+			if polls := backend != poller.None; !On(t, backend) || On(t, poller.None) == polls || HasPoller() != polls {
+				t.Errorf("On or HasPoller is wrong about %v", backend)
+			}
+		})
+		if len(hubs) != want || hubs[nil] || len(batons) != 2 || len(seen) != len(backends) {
+			t.Errorf("ran in hubs %v on %v and %v, want %d on both batons and %v", hubs, batons, seen, want, backends)
+		}
+	}
+}
+
+func TestSlowRunsOnlyWhenAsked(t *testing.T) {
+	for _, c := range []struct {
+		ci, slow string
+		want     bool
+	}{{"", "", false}, {"true", "", true}, {"", "1", true}} {
+		t.Setenv("CI", c.ci)
+		t.Setenv(slowVariable, c.slow)
+		ran := false
+		t.Run("", func(t *testing.T) { Slow(t, "takes long"); ran = true })
+		if ran != c.want {
+			t.Errorf("%+v: ran = %v", c, ran)
+		}
 	}
 }
 

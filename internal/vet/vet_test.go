@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/tools/go/analysis/analysistest"
 	"golang.org/x/tools/go/packages"
+
+	"github.com/greenhub/greenhub/internal/testkit"
 )
 
 func must[T any](value T, err error) T {
@@ -56,12 +58,14 @@ func goCommand(t *testing.T, dir string, args ...string) string {
 
 // The packages share one run, since each run reads net/http and all below it.
 func TestReports(t *testing.T) {
+	testkit.Slow(t, "analyses the standard library")
 	t.Parallel()
 	analysistest.Run(t, userModule(t), New(),
 		"./entries", "./handlers", "./waits", "./locks", "./loops", "./store", "./importer", "./clients", "./ported", "./insists")
 }
 
 func TestFixesMatchAndCompile(t *testing.T) {
+	testkit.Slow(t, "analyses the standard library")
 	t.Parallel()
 	dir := userModule(t)
 	analysistest.RunWithSuggestedFixes(t, dir, New(), "./fixes")
@@ -73,6 +77,7 @@ func TestFixesMatchAndCompile(t *testing.T) {
 
 // A misspelt or outdated key would only make the analyser quieter.
 func TestTablesNameRealThings(t *testing.T) {
+	testkit.Slow(t, "compiles every package that the tables name")
 	t.Parallel()
 	keys := slices.Concat(hubTests, slices.Collect(maps.Keys(roles)), slices.Collect(maps.Keys(cures)), slices.Collect(maps.Keys(streamers)))
 	for _, set := range []map[string]bool{callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits} {

@@ -56,12 +56,12 @@ func Of(h *core.Hub) *Machine { return h.World().(interface{ Base() *Machine }).
 // Base is for Of.
 func (m *Machine) Base() *Machine { return m }
 
-// Backend returns the back end that t's hub was given, or that of plain goroutines.
+// Backend returns the back end that t's hub was given. Plain goroutines get the default.
 func Backend(t *core.Task) poller.Backend {
 	if h := t.Hub(); h != nil {
 		return Of(h).config.Backend
 	}
-	return reactor.SharedBackend()
+	return poller.Default
 }
 
 // Descriptors counts, for any goroutine, those registered with the poller.

@@ -13,18 +13,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/monkey"
 )
 
 const headline = "TestHTTP2SharesAMapWithoutALock"
 
-func TestPatched(t *testing.T) { drive(t, nil) }
+func TestPatched(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library")
+	drive(t, nil)
+}
 
 // A downloaded toolchain lies in the module cache, where go refuses overlays.
 func TestPatchedOnNextGo(t *testing.T) {
-	if os.Getenv("CI") != "true" {
-		t.Skip("downloads and compiles another Go; set CI=true")
-	}
+	testkit.Slow(t, "downloads and compiles another Go")
 	const next = "go1.27.3"
 	if output := drive(t, []string{"GOTOOLCHAIN=" + next}, "-run="+headline); !strings.Contains(output, "built by "+next) {
 		t.Errorf("%s was not used:\n%s", next, output)

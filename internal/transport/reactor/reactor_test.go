@@ -102,20 +102,15 @@ func TestClosedReactor(t *testing.T) {
 }
 
 func TestSharedReactorLivesOnlyWhileUsed(t *testing.T) {
-	for _, backend := range poller.Backends() {
-		t.Run(backend.String(), func(t *testing.T) {
-			defer SetSharedBackend(backend)()
-			for range 50 {
-				g, in := watch(t, RegisterShared, readable(t))
-				select {
-				case <-in:
-				case <-time.After(patience):
-					t.Fatal("no event came")
-				}
-				g.Unregister()
-				g.Unregister()
-			}
-			goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.(*T).Run"))
-		})
+	for range 50 {
+		g, in := watch(t, RegisterShared, readable(t))
+		select {
+		case <-in:
+		case <-time.After(patience):
+			t.Fatal("no event came")
+		}
+		g.Unregister()
+		g.Unregister()
 	}
+	goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.(*T).Run"))
 }

@@ -15,9 +15,8 @@ type sharedLoop struct {
 }
 
 var shared struct {
-	mu      native.Mutex
-	backend poller.Backend
-	loop    *sharedLoop
+	mu   native.Mutex
+	loop *sharedLoop
 }
 
 // RegisterShared registers fd with the reactor that serves plain goroutines.
@@ -33,28 +32,11 @@ func RegisterShared(fd int, h Handler) (Registration, error) {
 	return registration, err
 }
 
-// SetSharedBackend chooses the back end of later shared registrations, so that
-// tests can cover each.
-func SetSharedBackend(backend poller.Backend) (restore func()) {
-	shared.mu.Lock()
-	defer shared.mu.Unlock()
-	previous := shared.backend
-	shared.backend, shared.loop = backend, nil
-	return func() { SetSharedBackend(previous) }
-}
-
-// SharedBackend returns what SetSharedBackend chose.
-func SharedBackend() poller.Backend {
-	shared.mu.Lock()
-	defer shared.mu.Unlock()
-	return shared.backend
-}
-
 func acquireShared() (*sharedLoop, error) {
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
 	if shared.loop == nil {
-		r, err := Open(shared.backend)
+		r, err := Open(poller.Default)
 		if err != nil {
 			return nil, err
 		}
@@ -72,9 +54,7 @@ func (l *sharedLoop) release() {
 	if l.users--; l.users > 0 {
 		return
 	}
-	if shared.loop == l {
-		shared.loop = nil
-	}
+	shared.loop = nil
 	l.reactor.Interrupt()
 }
 
