@@ -5,25 +5,26 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // An acceptor accepts on a plain goroutine, so that no busy hub holds up the others. It hands over
 // by rendezvous: no connection can be stranded in the queue of a hub that has stopped accepting.
 type acceptor struct {
-	offers *syncshim.Channel[offer]
 	socket socket
 
-	mu       native.Mutex
-	holding  bool // an offer is waiting for a hub
-	ended    bool
-	question *syncshim.Result[bool] // what callers of pending wait for; nil if none does
+	mu     native.Mutex
+	takers wait.Queue[offer]    // calls of Accept; empty while an offer is held
+	askers wait.Queue[bool]     // calls of Pending
+	held   *offer               // waiting for a hub
+	taken  wait.Queue[struct{}] // the acceptor's goroutine, meanwhile
+	closed bool
 }
 
 // A socket is a listener of package netshim.
@@ -38,67 +39,48 @@ type socket interface {
 type offer struct {
 	conn net.Conn
 	err  error
+	to   *outlet // whose Accept waits for it
 }
 
 func startAcceptor(l net.Listener) *acceptor {
-	a := &acceptor{offers: syncshim.NewChannel[offer](), socket: l.(socket)}
+	a := &acceptor{socket: l.(socket)}
 	native.Go(a.run)
 	return a
 }
 
 func (a *acceptor) run() {
-	for {
-		conn, err := a.socket.Accept()
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			a.answer(func() { _ = a.socket.SetDeadline(time.Time{}) }, a.socket.Pending) // fails only once closed
-			continue
-		}
-		a.answer(func() { a.holding = true }, func() bool { return true })
-		if a.offers.Put(offer{conn, err}) != nil {
-			if err == nil {
-				reset(conn)
-			}
-			a.answer(func() { a.holding, a.ended = false, true }, func() bool { return false })
-			return
-		}
-		a.mu.Lock()
-		a.holding = false
-		a.mu.Unlock()
+	for a.offer(a.socket.Accept()) {
 	}
 }
 
-// answer makes a change under the lock, and gives the verdict to those who asked before it.
-func (a *acceptor) answer(change func(), verdict func() bool) {
+// offer waits until a hub has taken the outcome of an Accept, and reports whether to go on.
+func (a *acceptor) offer(conn net.Conn, err error) bool {
 	a.mu.Lock()
-	change()
-	question := a.question
-	a.question = nil
-	a.mu.Unlock()
-	if question != nil {
-		question.Set(verdict())
+	defer a.mu.Unlock()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = a.socket.SetDeadline(time.Time{}) // fails only once closed
+		a.askers.ServeAll(a.socket.Pending())
+		return true
 	}
+	a.askers.ServeAll(true)
+	if p := a.takers.ServeNext(); p != nil {
+		p.Value = offer{conn: conn, err: err}
+		return true
+	}
+	a.held = &offer{conn: conn, err: err}
+	_ = a.taken.Until(&a.mu, "a hub to accept", core.Outside, func() bool { return a.held == nil || a.closed })
+	if a.held != nil && err == nil {
+		reset(conn)
+	}
+	return !a.closed
 }
 
-// pending reports whether a client waits for a hub. Only the acceptor's goroutine can tell, since
-// its Accept may be about to return one, so a deadline interrupts it.
-func (a *acceptor) pending() (found bool) {
+func (a *acceptor) close() {
 	a.mu.Lock()
-	if a.holding || a.ended {
-		defer a.mu.Unlock()
-		return a.holding
-	}
-	if a.question == nil {
-		a.question = new(syncshim.Result[bool])
-		_ = a.socket.SetDeadline(time.Unix(1, 0)) // fails only once closed, which ends Accept too
-	}
-	question := a.question
-	a.mu.Unlock()
-	defer hold()()
-	_ = core.Shield(func() (err error) { // fails only in a callback, which cannot accept either
-		found, err = question.Get()
-		return err
-	})
-	return found
+	defer a.mu.Unlock()
+	a.closed = true
+	a.askers.ServeAll(false)
+	a.taken.WakeFirst()
 }
 
 // reset turns a client away as closing its listener would have, had it still been in the backlog.
@@ -112,38 +94,58 @@ func reset(conn net.Conn) {
 // An outlet is a listener that is fed by its port's acceptor.
 type outlet struct {
 	port   *Port
-	closed atomic.Bool
-	hangUp syncshim.Queue[struct{}] // never filled; closing it ends the waits
+	closed bool // guarded by the acceptor's lock
 }
 
 func (o *outlet) Accept() (net.Conn, error) {
-	if o.closed.Load() {
-		return nil, o.port.opError("accept", net.ErrClosed)
-	}
-	defer hold()()
+	a, err := o.port.handOut, core.Current().BeginIO()
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	var next offer
-	err := core.Current().BeginIO()
-	if err == nil {
-		_, err = syncshim.Select(o.hangUp.Into(nil), o.port.handOut.offers.Into(&next))
-	}
 	switch {
-	case err == nil:
-		return next.conn, next.err
-	case errors.Is(err, syncshim.ErrClosed):
+	case o.closed || a.closed:
 		return nil, o.port.opError("accept", net.ErrClosed)
+	case err != nil:
+	case a.held != nil:
+		next, a.held = *a.held, nil
+		a.taken.WakeFirst()
 	default:
+		next, err = a.takers.Wait(&a.mu, "Accept", core.Outside, offer{to: o})
+	}
+	if err != nil {
 		// Wrapping hides Temporary. A cancellation sticks, so a server that retried would never end.
 		return nil, o.port.opError("accept", fmt.Errorf("%w", err))
 	}
+	return next.conn, next.err
 }
 
-func (o *outlet) Pending() bool { return !o.closed.Load() && o.port.handOut.pending() }
+// Pending reports whether a client waits for a hub. Only the acceptor's goroutine can tell, since
+// its Accept may be about to return one, so a deadline interrupts it.
+func (o *outlet) Pending() bool {
+	a := o.port.handOut
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if closed := o.closed || a.closed; closed || a.held != nil || core.Current().InCallback() {
+		return !closed && a.held != nil
+	}
+	_ = a.socket.SetDeadline(time.Unix(1, 0)) // fails only once closed, which ends Accept too
+	found, _ := a.askers.Wait(&a.mu, "Pending", core.Outside|core.Shielded, false)
+	return found
+}
 
 func (o *outlet) Close() error {
-	if o.closed.Swap(true) {
+	a := o.port.handOut
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if o.closed {
 		return o.port.opError("close", net.ErrClosed)
 	}
-	o.hangUp.Close()
+	o.closed = true
+	for _, p := range slices.Collect(a.takers.All()) {
+		if p.Value.to == o && a.takers.Serve(p) {
+			p.Value.err = o.port.opError("accept", net.ErrClosed)
+		}
+	}
 	return nil
 }
 

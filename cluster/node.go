@@ -93,7 +93,7 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		interrupted = nil
 	}
 	return greenlet.Shield(func() error {
-		_ = greenlet.Yield() // so that Serve has begun: a later one would not serve the backlog
+		_ = greenlet.Yield() // so that Serve has begun: a server may drop the backlog of a later one
 		overrun := srv.Shutdown(n.cluster.grace)
 		_ = wait.For(serving, "cluster.Serve, for its server to end") // cannot fail behind a shield
 		return errors.Join(interrupted, overrun, serving.TakeErr())

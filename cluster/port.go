@@ -166,7 +166,7 @@ func (p *Port) Close() error {
 	p.closed, p.shares = true, nil
 	p.mu.Unlock()
 	if p.handOut != nil {
-		p.handOut.offers.Close()
+		p.handOut.close()
 	}
 	for _, l := range sockets {
 		_ = l.Close() // it may be closed already

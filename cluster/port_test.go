@@ -94,7 +94,10 @@ func TestConnectionsReachEveryHubAndDrain(t *testing.T) {
 			time.Sleep(time.Duration(len(conns)) * 50 * time.Microsecond) // a hub may be slow to start
 		}
 		c.Stop()
-		for !cluster.PortClosed(port) {
+		for l, err := port.Listener(); !errors.Is(err, net.ErrClosed); l, err = port.Listener() {
+			if err == nil {
+				l.Close()
+			}
 			time.Sleep(time.Millisecond)
 		}
 		for _, conn := range conns {

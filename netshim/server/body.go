@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// firstRead is the least that an errand asks for, so that small reads do not each leave the hub.
+// firstRead is the least that a call asks for, so that small reads do not each leave the hub.
 const firstRead = 4 << 10
 
 // A requestBody is the handler's Request.Body. The exchange's lock guards it.
@@ -13,10 +13,9 @@ type requestBody struct {
 	x            *exchange
 	outer, inner *http.Request
 
-	buf    []byte // the reading errand's, while that is busy
+	buf    []byte // the reading call's, while that is busy
 	unread []byte // the part of buf that Read has yet to return
-	closed bool
-	ended  bool // the trailer has been passed on
+	ended  bool   // the trailer has been passed on
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
@@ -28,14 +27,20 @@ func (b *requestBody) read(p []byte) (int, error) {
 	x := b.x
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	err := x.reading.Enter(x.caller("Request.Body.Read, for another read"), nil)
+	if err == nil {
+		defer x.reading.Leave()
+	}
 	for {
-		if err := x.await("Request.Body.Read", func() bool { return x.reading.done() || b.closed || x.finished }); err != nil {
-			x.stalled.Store(true)
-			return 0, err // the errand goes on, and keeps what it reads for the next call
+		if err == nil {
+			err = x.await(&x.reading, "Request.Body.Read")
 		}
 		switch {
-		case x.finished, b.closed:
+		case x.reading.Closed():
 			return 0, http.ErrBodyReadAfterClose
+		case err != nil:
+			x.stalled.Store(true)
+			return 0, err // the call goes on, and keeps what it reads for the next Read
 		case len(b.unread) > 0 || len(p) == 0:
 			n := copy(p, b.unread)
 			b.unread = b.unread[n:]
@@ -85,6 +90,8 @@ func (b *requestBody) end(err error) error {
 
 // Close fails waiting and later reads. net/http closes the real body, which may mean reading it.
 func (b *requestBody) Close() error {
-	b.x.update(func() { b.closed = true })
+	b.x.mu.Lock()
+	defer b.x.mu.Unlock()
+	b.x.reading.Close()
 	return nil
 }

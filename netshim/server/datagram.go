@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/core"
 )
 
@@ -37,22 +38,26 @@ func (d *Datagram) Serve(c net.PacketConn) error {
 		return err
 	}
 	buf := make([]byte, maxDatagram)
-	return d.service.serve(intake{
+	return d.service.newLoop(d.Limit).serve(source{
 		socket: c,
-		next: func() (*worker, error) {
+		next: func() (*job, error) {
 			n, from, err := c.ReadFrom(buf)
 			if err != nil {
 				return nil, err
 			}
 			data := bytes.Clone(buf[:n])
 			task := core.CurrentHub().NewTask(func() error { return handlerError(from, d.Handler(c, data, from)) })
-			return &worker{task: task, bytes: n}, nil
+			return &job{task: task, release: func() {}, bytes: n}, nil
 		},
 		stopped:  func() {},
 		finished: func() { _ = c.Close() },
-	}, d.Limit)
+	})
 }
 
 // Shutdown is as [Stream.Shutdown]. It serves the datagrams that have arrived and then stops
 // reading, but a socket stays open for replies until its handlers have ended.
 func (d *Datagram) Shutdown(grace time.Duration) error { return d.service.shutdown(grace) }
+
+// WhenStopping returns something that becomes ready once Shutdown has been called, for
+// [greenlet.WaitAny] or a case of [syncshim.Select].
+func (d *Datagram) WhenStopping() greenlet.Waitable { return d.service.whenStopping() }

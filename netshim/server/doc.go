@@ -12,7 +12,8 @@
 //
 // [Stream] serves connections, with or without TLS, and [Datagram] serves packets. [HTTP] serves
 // requests, and [Handler] brings those of any [net/http.Server] into a hub. Handlers are
-// greenlets of one hub, so the state they share needs no lock.
+// greenlets of one hub, so the state they share needs no lock. They are children of the greenlet in
+// Serve, and inherit its values.
 //
 // A serving call owns what it is given: by the time it returns, for whatever reason, its socket is
 // closed and its handlers have ended.

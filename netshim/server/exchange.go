@@ -12,6 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 var (
@@ -21,42 +22,41 @@ var (
 
 // An exchange is one request and its response, seen from both sides of the bridge.
 //
-// net/http's writer and body block natively, so the hub never touches them. It sends errands, which
-// work on buffers of their own. A cancelled caller can therefore just walk away from one; finish
-// calls off those that are left.
+// net/http's writer and body block natively, so the hub never touches them. Plain goroutines call them,
+// with buffers of their own. A cancelled caller can therefore just leave a call behind; finish
+// interrupts those that are left.
 type exchange struct {
 	outer    http.ResponseWriter
 	request  *http.Request // net/http's
-	draining *atomic.Bool
+	stopping func() bool
 	stalled  atomic.Bool // a body read was given up, and the body has not ended since
 	header   http.Header // the handler's; net/http gets copies
 
-	monitor        // guards the rest, and the requestBody
-	errands  int   // under way
-	crash    error // the first panic in an errand
-	finished bool  // the handler has ended, so no errand may start
+	mu       native.Mutex         // guards the rest, and the requestBody
+	calls    int                  // under way
+	finisher wait.Queue[struct{}] // woken when there are none
+	crash    error                // the first panic in one
+	finished bool                 // the handler has ended, so none may start
 
-	reading, sending errand
+	reading, sending direction
 
 	head        head   // status is 0 until the handler chooses one
-	headSent    bool   // an errand has taken head
+	headSent    bool   // a call has taken head
 	superfluous int    // the status of a WriteHeader that came too late
 	explains    bool   // head is a cancelled handler's way to say that it failed
 	room        int64  // how much more body head allows, or -1 for any amount
-	buffered    []byte // body that no errand has taken
-	writing     bool   // a call has the turn to write
+	buffered    []byte // body that no call has taken
 	broken      error  // why nothing more can be written
 	torn        bool   // a cancellation cut a write short
 	hijacked    bool
 }
 
-// An errand is a call into net/http on a goroutine of its own.
-type errand struct {
-	busy bool
-	err  error
+// A direction is the body or the response. Callers take turns, and wait at the gate for its call.
+type direction struct {
+	wait.Gate
+	busy bool  // a call into net/http is under way, on a goroutine of its own
+	err  error // of the last one
 }
-
-func (e *errand) done() bool { return !e.busy }
 
 // A head is a status and the header as it was when the status was chosen.
 type head struct {
@@ -64,30 +64,45 @@ type head struct {
 	header http.Header
 }
 
-func newExchange(w http.ResponseWriter, r *http.Request, draining *atomic.Bool) *exchange {
-	x := &exchange{outer: w, request: r, draining: draining, header: w.Header().Clone()}
+func newExchange(w http.ResponseWriter, r *http.Request, stopping func() bool) *exchange {
+	x := &exchange{outer: w, request: r, stopping: stopping, header: w.Header().Clone()}
 	if x.header == nil {
 		x.header = http.Header{}
 	}
 	return x
 }
 
-// launch starts call as e. The caller holds mu, and has seen that x is not finished.
-func (x *exchange) launch(e *errand, call func() error) {
-	e.busy = true
-	x.errands++
+// launch starts d's call. The caller holds mu, and has seen that x is not finished.
+func (x *exchange) launch(d *direction, call func() error) {
+	d.busy = true
+	x.calls++
 	native.Go(func() {
 		err := http.ErrAbortHandler // stands if call panics
 		defer func() {
 			crash := panicValue(recover())
-			x.update(func() {
-				*e = errand{err: err}
-				x.errands--
-				x.crash = cmp.Or(x.crash, crash)
-			})
+			x.mu.Lock()
+			defer x.mu.Unlock()
+			d.busy, d.err, x.crash = false, err, cmp.Or(x.crash, crash)
+			d.Wake()
+			if x.calls--; x.calls == 0 {
+				x.finisher.WakeFirst()
+			}
 		}()
 		err = call()
 	})
+}
+
+// caller describes the calling task to a gate.
+func (x *exchange) caller(reason string) *wait.Call {
+	return &wait.Call{Task: core.Current(), Lock: &x.mu, Reason: reason, Kind: core.Outside}
+}
+
+// await parks the holder of d's turn until d's call has returned. The caller holds mu.
+func (x *exchange) await(d *direction, reason string) (err error) {
+	for c := x.caller(reason); err == nil && d.busy; {
+		err = d.Check(c.Task, d.Park(c))
+	}
+	return err
 }
 
 // pace lets other greenlets run if err is not nil, and returns it. Most failures here are sticky and
@@ -105,7 +120,7 @@ func (x *exchange) finish(end ending) {
 	if end.form != nil {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
 	}
-	abort := x.recall(end)
+	abort := x.endCalls(end)
 	if crash := cmp.Or(end.panicked, x.crash); crash != nil {
 		panic(crash)
 	}
@@ -114,6 +129,7 @@ func (x *exchange) finish(end ending) {
 	case abort:
 		panic(http.ErrAbortHandler)
 	case x.head.status == 0 && end.cancelled:
+		x.askToClose()
 		http.Error(x.outer, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
 	case x.head.status == 0:
 		x.setHeader(x.header) // the status is left to net/http, or to a middleware on the way there
@@ -132,26 +148,27 @@ func (x *exchange) finish(end ending) {
 	}
 }
 
-// recall ends the errands, after which nobody else changes x. It reports whether the response may be
+// endCalls ends the calls, after which nobody else changes x. It reports whether the response may be
 // incomplete.
-func (x *exchange) recall(end ending) (abort bool) {
+func (x *exchange) endCalls(end ending) (abort bool) {
 	x.mu.Lock()
 	x.finished = true
-	x.changed()
-	reading, sending, pending := x.reading.busy, x.sending.busy, x.errands > 0
-	abort = x.torn || x.writing || end.cancelled && x.head.status != 0 && !x.explains && x.room != 0
+	x.reading.Close()
+	x.sending.Close()
+	reading, sending := x.reading.busy, x.sending.busy
+	abort = x.torn || x.sending.Taken() || end.cancelled && x.head.status != 0 && !x.explains && x.room != 0
 	x.mu.Unlock()
 
-	// Behind a middleware that hides deadlines, the errands end only when the client lets them.
+	// Behind a middleware that hides deadlines, the calls end only when the client lets them.
 	if reading {
 		_ = http.NewResponseController(x.outer).SetReadDeadline(longAgo)
 	}
 	if sending {
 		_ = http.NewResponseController(x.outer).SetWriteDeadline(longAgo)
 	}
-	if pending {
-		x.waitShielded("server.Handler, for net/http", func() bool { return x.errands == 0 })
-	}
+	x.mu.Lock()
+	_ = x.finisher.Until(&x.mu, "server.Handler, for net/http", core.Outside|core.Shielded, func() bool { return x.calls == 0 })
+	x.mu.Unlock()
 	if reading {
 		forbidReuse(x.outer)
 	}
@@ -192,7 +209,7 @@ func (x *exchange) setHeader(header http.Header) {
 // It also gives up on a stalled HTTP/1 upload: to reuse the connection, net/http would wait for the
 // rest of the body before it sent the head.
 func (x *exchange) askToClose() {
-	if x.draining.Load() || x.stalled.Load() && x.request.ProtoMajor == 1 {
+	if x.stopping() || x.stalled.Load() && x.request.ProtoMajor == 1 {
 		x.outer.Header().Set("Connection", "close")
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"runtime/debug"
-	"sync/atomic"
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 // Handler returns a handler that runs each request through h as a greenlet of the caller's hub, and
@@ -50,18 +50,20 @@ func Handler(h http.Handler) http.Handler {
 type bridge struct {
 	hub      *core.Hub
 	handler  http.Handler
-	crew     crew
-	draining atomic.Bool // responses ask the client not to use the connection again
-
-	slots  chan struct{} // a semaphore for the handlers; nil means no limit
-	closed chan struct{} // closed to turn away the requests that wait for a slot
+	start    func(*job) error
+	stopping func() bool         // responses are to ask the client not to use the connection again
+	slots    *syncshim.Semaphore // nil means no limit
 }
 
 func newBridge(hub *core.Hub, h http.Handler) *bridge {
 	if h == nil {
 		h = http.DefaultServeMux
 	}
-	return &bridge{hub: hub, handler: h, closed: make(chan struct{})}
+	start := func(j *job) error {
+		j.task.Start()
+		return nil
+	}
+	return &bridge{hub: hub, handler: h, start: start, stopping: func() bool { return false }}
 }
 
 func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -69,24 +71,23 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		b.handler.ServeHTTP(w, r) // an outer bridge has done the work
 		return
 	}
-	x := newExchange(w, r, &b.draining)
-	if !b.admit() {
-		x.finish(ending{cancelled: true})
-		return
-	}
+	x := newExchange(w, r, b.stopping)
 	var end ending
 	task := b.hub.NewTask(func() error {
+		if b.slots != nil {
+			if err := b.slots.Acquire(); err != nil {
+				return err
+			}
+			defer b.slots.Release()
+		}
 		end = b.run(x, r)
 		return nil
 	})
 	task.Dismiss() // net/http hears of it
-	err := b.crew.start(&worker{task: task}, 0)
+	err := b.start(&job{task: task, release: func() {}})
 	if err == nil {
 		_ = core.Shield(func() error { return wait.For(task, "server.Handler") }) // cannot fail behind a shield
 		err = task.Err()
-	}
-	if b.slots != nil {
-		<-b.slots
 	}
 	switch {
 	case err == nil:
@@ -96,19 +97,6 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default: // it called runtime.Goexit, or outlived its hub
 		x.finish(ending{panicked: http.ErrAbortHandler})
 	}
-}
-
-// admit waits on net/http's goroutine for a slot, and reports whether it got one.
-func (b *bridge) admit() bool {
-	if b.slots == nil {
-		return true
-	}
-	select {
-	case b.slots <- struct{}{}:
-		return true
-	case <-b.closed:
-	}
-	return false
 }
 
 // An ending is how a handler ended.

@@ -88,7 +88,6 @@ func TestSilentPeerDoesNotUseUpTheGrace(t *testing.T) {
 			made, srv.ErrorLog = srv, log.New(io.Discard, "", 0)
 			srv.ConnState = func(_ net.Conn, state http.ConnState) { states <- state }
 		}}
-		s.SetSettleTime(time.Millisecond)
 		addr, _ := serveHTTP(s)
 		dial(t, addr)
 		until(t, "the connection", func() bool { return len(states) > 0 })

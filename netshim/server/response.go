@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -14,7 +15,7 @@ import (
 	"github.com/greenhub/greenhub/internal/fault"
 )
 
-// bufferSize is the most body that one errand carries, either way.
+// bufferSize is the most body that one call carries, either way.
 const bufferSize = 32 << 10
 
 // A response is an exchange as the handler's http.ResponseWriter. It has no Unwrap method, since
@@ -134,8 +135,10 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 				return err
 			}
 			early, _ = buffers.Peek(buffers.Reader.Buffered())
-			conn = cooperative(raw)
-			w.update(func() { w.hijacked, w.broken = true, http.ErrHijacked })
+			conn = cooperative(unwrap(raw))
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.hijacked, w.broken = true, http.ErrHijacked
 			return nil
 		})
 	})
@@ -175,12 +178,11 @@ func (w *response) control(reason string, call func(*http.ResponseController) er
 	if core.Current().InCallback() {
 		return fault.ErrCannotBlock
 	}
-	var e errand
-	(*exchange)(w).launch(&e, func() error { return call(http.NewResponseController(w.outer)) })
-	w.mu.Unlock()
-	w.waitShielded(reason, e.done)
-	w.mu.Lock()
-	return e.err
+	var own direction
+	x := (*exchange)(w)
+	x.launch(&own, func() error { return call(http.NewResponseController(w.outer)) })
+	_ = core.Shield(func() error { return x.await(&own, reason) }) // cannot fail behind a shield
+	return own.err
 }
 
 // inTurn calls fn with mu held and with the turn to write, which unlike mu it keeps while parked.
@@ -191,21 +193,13 @@ func (w *response) takeTurn(fn func(cancelled bool) error) error {
 	cancelled := core.Current().Cancelled() != nil
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.await("ResponseWriter, for another write", func() bool { return !w.writing || w.finished }); err != nil {
-		w.tear(err)
-		return err
+	if err := w.sending.Enter((*exchange)(w).caller("ResponseWriter, for another write"), nil); err != nil {
+		return w.tear(err)
 	}
-	switch {
-	case w.finished:
-		return errFinished
-	case w.broken != nil:
+	defer w.sending.Leave()
+	if w.broken != nil {
 		return w.broken
 	}
-	w.writing = true
-	defer func() {
-		w.writing = false
-		w.changed()
-	}()
 	return fn(cancelled)
 }
 
@@ -238,25 +232,21 @@ func (w *response) drain(flush func() error) error {
 	return flushErr
 }
 
-// send runs call as the sending errand, and waits for it. The caller has the turn.
+// send runs call off the hub, and waits for it. The caller has the turn.
 func (w *response) send(call func() error) error {
 	(*exchange)(w).launch(&w.sending, call)
-	err := w.await("ResponseWriter, for the client", w.sending.done)
-	switch {
-	case err != nil:
-		w.tear(err)
-		return err
-	case w.finished:
-		return errFinished
-	case w.sending.err != nil:
-		w.broken = w.sending.err
+	if err := (*exchange)(w).await(&w.sending, "ResponseWriter, for the client"); err != nil {
+		return w.tear(err)
 	}
+	w.broken = cmp.Or(w.sending.err, w.broken)
 	return w.broken
 }
 
-// tear gives up a response that a cancelled write has left a gap in.
-func (w *response) tear(cause error) {
-	if !w.finished {
-		w.torn, w.broken = true, cause
+// tear gives up a response that a failed wait has left a gap in, and returns the write's error.
+func (w *response) tear(cause error) error {
+	if w.finished {
+		return errFinished
 	}
+	w.torn, w.broken = true, cause
+	return cause
 }

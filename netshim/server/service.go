@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,37 +9,130 @@ import (
 	"strings"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
-// A service is the life cycle that Stream and Datagram share. The crew's lock guards it.
+var errStopped = errors.New("server: shut down")
+
+// A service is the life cycle of a Stream, Datagram or HTTP. Any goroutine may use it.
 type service struct {
-	crew
-	shifts   []*shift
-	taking   int           // shifts that may still start a handler
-	stopping bool          // Shutdown has been called
-	grace    time.Duration // by its first caller
+	stopping syncshim.Event // set once grace is fixed
 
-	// What the shutdown has cut off, apart from handlers.
-	unserved    int  // taken from a socket, and never started
-	backlogLost bool // others were still in a socket
+	mu       native.Mutex // guards the rest, and the loops
+	loops    []*loop
+	running  int                  // jobs that count towards Limit
+	room     wait.Queue[struct{}] // loops that wait for running to fall
+	hasGrace bool                 // Shutdown has been called
+	grace    time.Duration        // by its first caller
 }
 
-// A shift is one call of Serve.
-type shift struct {
-	stop func(error) // makes it drain its intake
-	cut  func(error) // ends that too
-	size int         // its share of the crew
+// whenStopping hides the event's Set and Clear.
+func (s *service) whenStopping() greenlet.Waitable { return struct{ greenlet.Waitable }{&s.stopping} }
+
+// untilStopping runs fn in a scope that Shutdown cancels.
+func (s *service) untilStopping(fn func() error) error {
+	return core.WithCancel(func(cancel func(error)) error {
+		defer s.stopping.OnReady(func() { cancel(fault.KillError(errStopped)) })()
+		return fn()
+	})
 }
 
-// An intake is where a shift's work comes from.
-type intake struct {
-	socket any // may be a pender
-	// next waits for a connection or datagram, and returns a worker for it that has not started.
-	next func() (*worker, error)
-	// stopped is called, perhaps twice, once next no longer will be, and finished once the handlers have ended too.
-	stopped, finished func()
+// stop has the loops serve their backlogs and end, and returns them.
+func (s *service) stop(grace time.Duration) []*loop {
+	core.Current().GiveWay() // so that a Serve that was just spawned is among them
+	defer s.stopping.Set()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.hasGrace {
+		s.hasGrace, s.grace = true, grace
+	}
+	return slices.Clone(s.loops)
+}
+
+// loopOf returns the loop that t is a handler of, or nil.
+func (s *service) loopOf(t *core.Task) *loop {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.loops {
+		for j := range l.jobs.All() {
+			if j.task == t {
+				return l
+			}
+		}
+	}
+	return nil
+}
+
+func (s *service) shutdown(grace time.Duration) error {
+	if core.Current().InCallback() {
+		return fault.ErrCannotBlock
+	}
+	return s.enforce(s.stop(grace), grace)
+}
+
+// enforce gives stopped loops grace to end, kills what is left, and says what that was.
+func (s *service) enforce(loops []*loop, grace time.Duration) error {
+	// A handler that shuts its server down can wait neither for itself nor for its Serve.
+	caller := core.Current()
+	own := s.loopOf(caller)
+	if own != nil {
+		own.excuse(1)
+		defer own.excuse(-1)
+	}
+	awaitEnd := func() error {
+		for _, l := range loops {
+			ended := func() bool { return l.done || own != nil && !l.accepting && l.size == l.excused }
+			if err := l.await("Shutdown", ended); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	expired, err := core.Timeout(grace, false, awaitEnd)
+	handlers, conns := 0, 0
+	if err != nil {
+		for _, l := range loops {
+			l.cut(fault.KillError(errStopped))
+			h, c := l.kill(caller)
+			handlers, conns = handlers+h, conns+c
+		}
+		_ = core.Shield(awaitEnd) // cannot fail behind a shield
+	}
+	switch lost := s.losses(loops, handlers, conns); {
+	case lost == "" && expired:
+		return nil
+	case lost == "":
+		return err
+	case err != nil && !expired:
+		return fmt.Errorf("server: cut off %s: %w", lost, err)
+	default:
+		return fmt.Errorf("server: cut off %s after the grace period of %v: %w", lost, grace, fault.ErrTimeout)
+	}
+}
+
+// losses says what a shutdown has cut off, or nothing.
+func (s *service) losses(loops []*loop, handlers, conns int) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unserved, backlogLost := 0, false
+	for _, l := range loops {
+		unserved, backlogLost = unserved+l.unserved, backlogLost || l.backlogLost
+	}
+	var lost []string
+	for i, n := range []int{conns, handlers, unserved} {
+		if n > 0 {
+			lost = append(lost, fmt.Sprint(n, []string{" connections", " handlers", " waiting clients"}[i]))
+		}
+	}
+	if backlogLost {
+		lost = append(lost, "the clients in the backlog")
+	}
+	return strings.Join(lost, " and ")
 }
 
 // checkServe rejects what no Serve call can work with.
@@ -58,141 +150,6 @@ func checkServe(hasHandler bool, limit int, socket io.Closer) error {
 		return fmt.Errorf("server: Limit is %d; use a positive number, or 0 for no limit", limit)
 	}
 	return nil
-}
-
-// serve runs one shift, and leaves nothing of it behind even if in panics.
-func (s *service) serve(in intake, limit int) error {
-	sh := new(shift)
-	idle := func() bool { return sh.size == 0 }
-	defer func() {
-		s.evict(func(w *worker) bool { return w.shift == sh }, idle)
-		in.finished()
-		s.update(func() { s.shifts = slices.DeleteFunc(s.shifts, func(other *shift) bool { return other == sh }) })
-	}()
-	err := core.WithCancel(func(cut func(error)) error {
-		defer s.update(func() { s.taking-- })
-		defer in.stopped()
-		var held []*worker
-		late := false
-		err := core.WithCancel(func(stop func(error)) (err error) {
-			sh.stop, sh.cut = stop, cut
-			s.update(func() { s.shifts, s.taking, late = append(s.shifts, sh), s.taking+1, s.stopping })
-			if !late {
-				held, err = s.take(sh, in, limit)
-			}
-			return err
-		})
-		if late || !s.isStopping() {
-			for _, w := range held {
-				w.hangUp()
-			}
-			return err
-		}
-		// The grace is fixed by now. Shutdown reports what a cancellation cuts off.
-		if err = s.drain(sh, in, limit, s.grace, held); core.Current().Cancelled() != nil || errors.Is(err, errStopped) {
-			return nil
-		}
-		return err
-	})
-	if !s.isStopping() {
-		return err
-	}
-	return cmp.Or(s.wait("Serve, for Shutdown", idle), err)
-}
-
-// take starts handlers until the intake fails for good. held is a worker that found no room by then.
-func (s *service) take(sh *shift, in intake, limit int) (held []*worker, err error) {
-	var retry backoff
-	for {
-		s.mu.Lock()
-		err := s.awaitRoom(limit)
-		s.mu.Unlock()
-		if err != nil {
-			return nil, err
-		}
-		w, err := in.next()
-		if err != nil {
-			if err = retry.after(err); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		retry.reset()
-		w.shift = sh
-		if err := s.start(w, limit); err != nil { // another shift may have taken the room
-			return []*worker{w}, err
-		}
-	}
-}
-
-func (s *service) isStopping() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stopping
-}
-
-func (s *service) shutdown(grace time.Duration) error {
-	caller := core.Current()
-	if caller.InCallback() {
-		return fault.ErrCannotBlock
-	}
-	var shifts []*shift
-	s.update(func() {
-		if !s.stopping {
-			s.stopping, s.grace = true, grace
-		}
-		shifts = slices.Clone(s.shifts)
-	})
-	for _, sh := range shifts {
-		sh.stop(fault.KillError(errStopped))
-	}
-
-	// A handler that shuts its server down can wait neither for itself nor for its Serve.
-	spared := len(s.pick(func(w *worker) bool { return w.task == caller }))
-	s.update(func() { s.excused += spared })
-	defer s.update(func() { s.excused -= spared })
-	drained := func() bool {
-		if spared > 0 {
-			return s.taking == 0 && s.size == s.excused
-		}
-		return len(s.shifts) == 0
-	}
-	expired, err := core.Timeout(grace, false, func() error { return s.wait("Shutdown", drained) })
-	killed := 0
-	if err != nil {
-		s.update(func() { s.disbanded = true })
-		for _, sh := range shifts {
-			sh.cut(fault.KillError(errStopped))
-		}
-		killed = s.evict(func(w *worker) bool { return w.task != caller }, drained)
-	}
-	switch lost := s.losses(killed); {
-	case lost == "" && expired:
-		return nil
-	case lost == "":
-		return err
-	case err != nil && !expired:
-		return fmt.Errorf("server: cut off %s: %w", lost, err)
-	default:
-		return graceError(grace, lost)
-	}
-}
-
-// losses says what the shutdown has cut off, or nothing.
-func (s *service) losses(killed int) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var lost []string
-	if killed > 0 {
-		lost = append(lost, fmt.Sprintf("%d handlers", killed))
-	}
-	if s.unserved > 0 {
-		lost = append(lost, fmt.Sprintf("%d waiting clients", s.unserved))
-	}
-	if s.backlogLost {
-		lost = append(lost, "the clients in the backlog")
-	}
-	return strings.Join(lost, " and ")
 }
 
 // handlerError says whose handler failed. The end of a stream is no failure.

@@ -125,7 +125,6 @@ func serveUntilSIGTERM() error {
 		send(w, r.URL.Path)
 	})}
 	l := listen()
-	srv.SetSettleTime(ample)
 	serving := greenlet.Spawn(func() error { return srv.Serve(l) })
 	defer osshim.HandleSignal(func(os.Signal) error {
 		terminated.Set()

@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/netshim"
 )
@@ -55,10 +56,9 @@ func (s *Stream) Serve(l net.Listener) error {
 		return err
 	}
 	var failedHandshakes throttle
-	closed := false
-	return s.service.serve(intake{
+	return s.service.newLoop(s.Limit).serve(source{
 		socket: l,
-		next: func() (*worker, error) {
+		next: func() (*job, error) {
 			conn, err := l.Accept()
 			if err != nil {
 				return nil, err
@@ -67,34 +67,33 @@ func (s *Stream) Serve(l net.Listener) error {
 				return nil, err
 			}
 			task := core.CurrentHub().NewTask(func() error { return s.handle(conn, &failedHandshakes) })
-			return &worker{task: task, conn: conn}, nil
+			return &job{task: task, release: func() { _ = conn.Close() }}, nil
 		},
-		stopped: func() {
-			if !closed {
-				closed = true
-				_ = l.Close()
-			}
-		},
+		stopped:  func() { _ = l.Close() },
 		finished: func() {},
-	}, s.Limit)
+	})
 }
 
 // Shutdown accepts the clients that wait in the backlog, closes the listeners, and gives all clients
 // grace to be served, within Limit. Then it kills the handlers that are left and waits for them. It
 // returns nil if nobody was cut off, and otherwise an error that says who was and matches
-// hub.ErrTimeout. A killed handler keeps its connection for one more second at most, for shielded
-// clean-up.
+// hub.ErrTimeout. A killed handler keeps its connection until it ends, so shielded work finishes.
 //
 // A listener's wrapper should pass on its Pending method. Without that, the backlog counts as empty
 // once it has been silent for 50 ms, or after half a second; a short grace shortens both.
 //
 // Any greenlet or plain goroutine may call Shutdown; a handler that does is itself spared, and
 // does not count towards Limit meanwhile. If the caller is killed or timed out, the grace ends there.
-// A Stream that was shut down stays so: later Serve calls return nil at once.
+// A Stream that was shut down stays so: a later Serve serves only its backlog, with the same grace,
+// and returns the error for what it had to cut off.
 func (s *Stream) Shutdown(grace time.Duration) error { return s.service.shutdown(grace) }
 
 // Stopping reports whether Shutdown has been called, so that a handler can end between requests.
-func (s *Stream) Stopping() bool { return s.service.isStopping() }
+func (s *Stream) Stopping() bool { return s.service.stopping.IsSet() }
+
+// WhenStopping returns something that becomes ready once Shutdown has been called, for
+// [greenlet.WaitAny] or a case of [syncshim.Select].
+func (s *Stream) WhenStopping() greenlet.Waitable { return s.service.whenStopping() }
 
 func (s *Stream) checkTLS() error {
 	if s.HandshakeTimeout < 0 {
