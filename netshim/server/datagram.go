@@ -59,5 +59,5 @@ func (d *Datagram) Serve(c net.PacketConn) error {
 func (d *Datagram) Shutdown(grace time.Duration) error { return d.service.shutdown(grace) }
 
 // WhenStopping returns something that becomes ready once Shutdown has been called, for
-// [greenlet.WaitAny] or a case of [syncshim.Select].
+// [greenlet.WaitAny] or, through [syncshim.Ready], a Select.
 func (d *Datagram) WhenStopping() greenlet.Waitable { return d.service.whenStopping() }

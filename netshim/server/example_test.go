@@ -14,6 +14,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 func ExampleStream() {
@@ -108,5 +109,50 @@ func ExampleHTTP() {
 	fmt.Println(err)
 	// Output:
 	// map[home:1]
+	// <nil>
+}
+
+func ExampleStream_WhenStopping() {
+	err := hub.Run(func() error {
+		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		var news syncshim.Queue[string]
+		s := new(server.Stream)
+		s.Handler = func(c net.Conn) error {
+			for {
+				var item string
+				chosen, err := syncshim.Select(news.Into(&item), syncshim.Ready(s.WhenStopping()))
+				if err != nil {
+					return err
+				}
+				if chosen == 1 {
+					_, err := fmt.Fprint(c, "goodbye")
+					return err
+				}
+				if _, err := fmt.Fprintln(c, item); err != nil {
+					return err
+				}
+			}
+		}
+		serving := greenlet.Spawn(func() error { return s.Serve(listener) })
+
+		c, err := netshim.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		if err := errors.Join(news.Put("hello"), s.Shutdown(5*time.Second), serving.Join()); err != nil {
+			return err
+		}
+		heard, err := io.ReadAll(c)
+		fmt.Println(string(heard))
+		return err
+	})
+	fmt.Println(err)
+	// Output:
+	// hello
+	// goodbye
 	// <nil>
 }

@@ -129,5 +129,5 @@ func (h *HTTP) Shutdown(grace time.Duration) error {
 func (h *HTTP) Stopping() bool { return h.service.stopping.IsSet() }
 
 // WhenStopping returns something that becomes ready once Shutdown has been called, for
-// [greenlet.WaitAny] or a case of [syncshim.Select].
+// [greenlet.WaitAny] or, through [syncshim.Ready], a Select.
 func (h *HTTP) WhenStopping() greenlet.Waitable { return h.service.whenStopping() }

@@ -146,3 +146,18 @@ func TestHTTPServesATLSListenerOfPackageNet(t *testing.T) {
 		wantEqual(t, "protocol", s.get("/").text, "HTTP/2.0")
 	})
 }
+
+func TestWhenStoppingEndsAWaitAny(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		for _, s := range []interface {
+			WhenStopping() greenlet.Waitable
+			Shutdown(time.Duration) error
+		}{new(server.Stream), new(server.Datagram), new(server.HTTP)} {
+			waiting := greenlet.Spawn(func() error { _, err := greenlet.WaitAny(s.WhenStopping()); return err })
+			must(0, greenlet.WaitIdle())
+			wantEqual(t, "ready before Shutdown", waiting.Dead(), false)
+			wantError(t, "Shutdown", s.Shutdown(0), nil)
+			wantError(t, "WaitAny", greenlet.Timeout(ample, waiting.Join), nil)
+		}
+	})
+}

@@ -92,7 +92,7 @@ func (s *Stream) Shutdown(grace time.Duration) error { return s.service.shutdown
 func (s *Stream) Stopping() bool { return s.service.stopping.IsSet() }
 
 // WhenStopping returns something that becomes ready once Shutdown has been called, for
-// [greenlet.WaitAny] or a case of [syncshim.Select].
+// [greenlet.WaitAny] or, through [syncshim.Ready], a Select.
 func (s *Stream) WhenStopping() greenlet.Waitable { return s.service.whenStopping() }
 
 func (s *Stream) checkTLS() error {
