@@ -18,6 +18,7 @@ import (
 
 // Greenlets meet each network, baton and back end, and with the slow tests every triple.
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	round := 0
 	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		callers := callersIn(t, opts)
@@ -47,6 +48,7 @@ func conform(t *testing.T, network string, wrap func(net.Conn) net.Conn) {
 }
 
 func TestTLSConformance(t *testing.T) {
+	t.Parallel()
 	var suites sync.WaitGroup
 	for name, wrap := range callersIn(t, nil) {
 		suites.Go(func() {

@@ -51,6 +51,7 @@ func (n *deadNetwork) Dial(_ context.Context, e transport.Endpoint, deadline tim
 }
 
 func TestDialSchedule(t *testing.T) {
+	t.Parallel()
 	const a, b, c, v6 = "127.0.0.1", "127.0.0.2", "127.0.0.3", "::1"
 	for name, test := range map[string]struct {
 		hosts    []string
@@ -113,6 +114,7 @@ func onSlowNetwork(t *testing.T, refuseAfter time.Duration, body func(t *testing
 }
 
 func TestDialThatTheFallbackWinsIsNotCutShort(t *testing.T) {
+	t.Parallel()
 	for _, refuseAfter := range []time.Duration{time.Hour, 400 * time.Millisecond} {
 		onSlowNetwork(t, refuseAfter, func(t *testing.T, dial func() error) {
 			if expired, err := greenlet.MoveOnAfter(time.Second, dial); expired || err != nil {
@@ -123,6 +125,7 @@ func TestDialThatTheFallbackWinsIsNotCutShort(t *testing.T) {
 }
 
 func TestShieldedDialFallsBackDuringAShutdown(t *testing.T) {
+	t.Parallel()
 	onSlowNetwork(t, time.Hour, func(t *testing.T, dial func() error) {
 		greenlet.Spawn(func() error {
 			return greenlet.Shield(func() error { return greenlet.Timeout(time.Minute, dial) })

@@ -12,17 +12,14 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )
 
-// inHubAndOut runs body as a greenlet and on a plain goroutine, in every configuration.
+// inHubAndOut runs body as a greenlet in each configuration, and on a plain goroutine.
 func inHubAndOut(t *testing.T, body func(t *testing.T)) {
 	t.Run("greenlet", func(t *testing.T) { testkit.Run(t, body) })
-	t.Run("goroutine", func(t *testing.T) {
-		testkit.Each(t, func(t *testing.T, _ ...hub.Option) { body(t) })
-	})
+	testkit.Plain(t, body)
 }
 
 // opened takes a constructor's results, and closes the socket when the test ends.

@@ -20,6 +20,7 @@ import (
 )
 
 func TestDialAgreesWithListenerOnAddresses(t *testing.T) {
+	t.Parallel()
 	for network, address := range map[string]string{"tcp4": "127.0.0.1:0", "tcp6": "[::1]:0"} {
 		t.Run(network, func(t *testing.T) {
 			if network == "tcp6" {
@@ -72,6 +73,7 @@ func TestDialRejectsBadInputAsNetDoes(t *testing.T) {
 }
 
 func TestDialTypedFromLocalAddress(t *testing.T) {
+	t.Parallel()
 	l := opened(netshim.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))(t)
 	remote := l.Addr().(*net.TCPAddr)
 	// The listener's own address is the one local address certain to be taken.
@@ -85,6 +87,7 @@ func TestDialTypedFromLocalAddress(t *testing.T) {
 }
 
 func TestDialByName(t *testing.T) {
+	t.Parallel()
 	inHubAndOut(t, func(t *testing.T) {
 		l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t)
 		_, port, _ := net.SplitHostPort(l.Addr().String())
@@ -100,6 +103,7 @@ func TestDialByName(t *testing.T) {
 }
 
 func TestDialEndsDuringLookup(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
@@ -126,6 +130,7 @@ func TestDialEndsDuringLookup(t *testing.T) {
 }
 
 func TestDialLimitsDoNotOutliveIt(t *testing.T) {
+	t.Parallel()
 	inHubAndOut(t, func(t *testing.T) {
 		l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t)
 		ctx, cancel := context.WithCancel(t.Context())
@@ -158,6 +163,7 @@ func TestDialControlSeesTheSocketAndCanRefuse(t *testing.T) {
 }
 
 func TestDialledConnCopiesBothWays(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		client, server := loopbackTCPConns(t)
 		sent := bytes.Repeat([]byte("0123456789"), 50_000)
@@ -179,6 +185,7 @@ type wrapperOfConn struct{ net.Conn }
 func (w *wrapperOfConn) NetConn() net.Conn { return w.Conn }
 
 func TestDialledConnIsWaitedOnThroughWrappers(t *testing.T) {
+	t.Parallel()
 	inHubAndOut(t, func(t *testing.T) {
 		client, server := loopbackTCPConns(t)
 		wrapped := &wrapperOfConn{&wrapperOfConn{server}}

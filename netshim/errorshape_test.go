@@ -159,6 +159,7 @@ var errorScenes = map[string]func(s scene) error{
 }
 
 func TestErrorsHaveTheShapeOfPackageNets(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("the scenes need unixgram, and an empty Read of package net's that does not wait")
 	}

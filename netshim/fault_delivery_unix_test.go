@@ -50,6 +50,7 @@ func inCallback(t *testing.T, fn func() error) {
 }
 
 func TestRunWaitsForWhatWriteCounted(t *testing.T) {
+	t.Parallel()
 	for _, hangUp := range []func(net.Conn) error{shutWrite, net.Conn.Close} {
 		var sent int
 		var got []byte
@@ -72,6 +73,7 @@ func TestRunWaitsForWhatWriteCounted(t *testing.T) {
 }
 
 func TestLateFailureIsReported(t *testing.T) {
+	t.Parallel()
 	for _, then := range []func(net.Conn) error{func(net.Conn) error { return nil }, shutWrite, net.Conn.Close} {
 		reports, err := runPortable(func() error {
 			c, peer := connPair(t, "unix")
@@ -84,6 +86,7 @@ func TestLateFailureIsReported(t *testing.T) {
 }
 
 func TestFailedDatagramFromACallbackIsReported(t *testing.T) {
+	t.Parallel()
 	reports, err := runPortable(func() error {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
 		inCallback(t, func() error { return errOf(c.WriteTo(flood[:1<<16], c.LocalAddr())) })
@@ -94,6 +97,7 @@ func TestFailedDatagramFromACallbackIsReported(t *testing.T) {
 }
 
 func TestCloseWriteFollowsACallbacksMessage(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("not every system has unixpacket")
 	}
@@ -127,6 +131,7 @@ func TestRunWaitsForACallbacksLingeringClose(t *testing.T) {
 }
 
 func TestTLSCloseInACallbackDeliversWhatWasCounted(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		client, server := tlsPair(t)
 		defer server.Close()
@@ -137,6 +142,7 @@ func TestTLSCloseInACallbackDeliversWhatWasCounted(t *testing.T) {
 }
 
 func TestReadAfterCloseReadGetsWhatHadArrived(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("other systems discard it")
 	}
@@ -166,6 +172,7 @@ func TestWaitReadableCutsNoUnixDatagram(t *testing.T) {
 }
 
 func TestWriteThatSucceedsIsNotCutShort(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, _ := connPair(t, "unix")
 		for range 10 {

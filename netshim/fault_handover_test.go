@@ -43,6 +43,7 @@ func roundTrip(c net.Conn, b byte) error {
 }
 
 func TestSocketsMoveBetweenHubsAndGoroutines(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		l := listenOn(t, network)
 		c, peer := connPair(t, network)
@@ -69,6 +70,7 @@ func TestSocketsMoveBetweenHubsAndGoroutines(t *testing.T) {
 // Hubs that share a connection come and go, and each leaves the others'
 // wake-ups intact.
 func TestOneConnSharedByHubsAndGoroutinesAtOnce(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		c, peer := connPair(t, network)
 		echo := place(backgroundHub(t, opts).Do).start(func() error { return echoBack(peer) })
@@ -99,6 +101,7 @@ func TestOneConnSharedByHubsAndGoroutinesAtOnce(t *testing.T) {
 
 // Replies race the short read before them, from another thread.
 func TestPingPongAcrossThreadsLosesNoWakeUp(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		for _, server := range []place{plainGoroutine, freshHub(opts)} {
 			c, peer := connPair(t, network)
@@ -115,6 +118,7 @@ func TestPingPongAcrossThreadsLosesNoWakeUp(t *testing.T) {
 }
 
 func TestInterruptsCrossThreads(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		places := []place{plainGoroutine, backgroundHub(t, opts).Do, backgroundHub(t, opts).Do}
 		for i, name := range []string{"Read", "Write", "Accept", "Read", "WaitHangup", "WaitReadable"} {
@@ -136,6 +140,7 @@ func TestInterruptsCrossThreads(t *testing.T) {
 }
 
 func TestKillFromAPlainGoroutineEndsARead(t *testing.T) {
+	t.Parallel()
 	onKernelStreams(t, func(t *testing.T, network string) {
 		reader := parkCall(t, newBlockingCall(t, network, "Read").run)
 		go reader.Kill()
@@ -144,6 +149,7 @@ func TestKillFromAPlainGoroutineEndsARead(t *testing.T) {
 }
 
 func TestShutdownEndsParkedCallsAndSparesTheSocket(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		c, peer := connPair(t, network)
 		var parked, deferred error
@@ -166,6 +172,7 @@ func TestShutdownEndsParkedCallsAndSparesTheSocket(t *testing.T) {
 }
 
 func TestWaitingForAPeerIsNotADeadlock(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		c, peer := connPair(t, network)
 		wrote := place(plainGoroutine).start(func() error {

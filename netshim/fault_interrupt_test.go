@@ -18,6 +18,7 @@ import (
 )
 
 func TestCloseWakesEveryParkedCall(t *testing.T) {
+	t.Parallel()
 	onBlockingCalls(t, func(t *testing.T, call blockingCall) {
 		first, queued := parkCall(t, call.run), parkCall(t, call.run)
 		noError(t, call.close())
@@ -29,6 +30,7 @@ func TestCloseWakesEveryParkedCall(t *testing.T) {
 }
 
 func TestKillEndsOnlyItsOwnCall(t *testing.T) {
+	t.Parallel()
 	onBlockingCalls(t, func(t *testing.T, call blockingCall) {
 		first, second, third := parkCall(t, call.run), parkCall(t, call.run), parkCall(t, call.run)
 		second.Kill()
@@ -43,6 +45,7 @@ func TestKillEndsOnlyItsOwnCall(t *testing.T) {
 }
 
 func TestTimeoutEndsACallAndSticks(t *testing.T) {
+	t.Parallel()
 	onBlockingCalls(t, func(t *testing.T, call blockingCall) {
 		var again error
 		err := greenlet.Timeout(moment, func() error {
@@ -57,6 +60,7 @@ func TestTimeoutEndsACallAndSticks(t *testing.T) {
 }
 
 func TestDeadlineMovesUnderParkedCalls(t *testing.T) {
+	t.Parallel()
 	onBlockingCalls(t, func(t *testing.T, call blockingCall) {
 		noError(t, call.setDeadline(timeshim.Now().Add(time.Hour)))
 		first, queued := parkCall(t, call.run), parkCall(t, call.run)
@@ -74,6 +78,7 @@ func TestDeadlineMovesUnderParkedCalls(t *testing.T) {
 }
 
 func TestPostponedDeadlineFiresAtItsNewTime(t *testing.T) {
+	t.Parallel()
 	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
 		c, _ := socketPair(t, "unix")
 		noError(t, c.SetReadDeadline(timeshim.Now().Add(time.Minute)))
@@ -88,6 +93,7 @@ func TestPostponedDeadlineFiresAtItsNewTime(t *testing.T) {
 // The steps are data, kill, timeout and yield. In any order a Read has one
 // outcome, and if that is failure it has taken nothing.
 func TestDataKillAndDeadlineInOneTurnLoseNothing(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		for _, order := range []string{"dk", "kd", "dt", "td", "dyk", "dyt", "kyd", "tyd", "dkt", "tkd"} {
@@ -116,6 +122,7 @@ func TestDataKillAndDeadlineInOneTurnLoseNothing(t *testing.T) {
 }
 
 func TestKilledGreenletDoesNoIOButCanClose(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		c, peer := connPair(t, network)
@@ -143,6 +150,7 @@ func TestKilledGreenletDoesNoIOButCanClose(t *testing.T) {
 // crypto/tls gives up for good on a read error that is not Temporary, while
 // accept loops retry for ever on one that is.
 func TestTimeoutIsTemporaryFromReadButNotFromAccept(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		for name, wantTemporary := range map[string]bool{"Read": true, "Accept": false} {
 			var err error
@@ -156,6 +164,7 @@ func TestTimeoutIsTemporaryFromReadButNotFromAccept(t *testing.T) {
 }
 
 func TestHTTPServeEndsWhenCancelled(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		serve := func() error { return (&http.Server{ReadHeaderTimeout: patience}).Serve(listenOn(t, network)) }
 		server := parkCall(t, serve)
@@ -166,6 +175,7 @@ func TestHTTPServeEndsWhenCancelled(t *testing.T) {
 }
 
 func TestCallbackCannotWaitOnASocket(t *testing.T) {
+	t.Parallel()
 	onBlockingCalls(t, func(t *testing.T, call blockingCall) {
 		var err error
 		hub.Microtask(func() { err = call.run() })

@@ -92,6 +92,7 @@ func TestWritableIsNotProofOfConnection(t *testing.T) {
 }
 
 func TestAcceptSurvivesAConnectionResetInTheBacklog(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp")
 		resetConn(t, dialTo(t, l))
@@ -102,6 +103,7 @@ func TestAcceptSurvivesAConnectionResetInTheBacklog(t *testing.T) {
 }
 
 func TestRefusedDatagramWakesAReader(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		// A connected socket keeps its port but refuses everyone except its peer.
 		other, err := netshim.ListenPacket("udp", "127.0.0.1:0")

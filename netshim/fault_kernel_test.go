@@ -139,6 +139,7 @@ func TestUnreadDataAndHangupsDoNotSpin(t *testing.T) {
 }
 
 func TestDataAndResetInOneEvent(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "tcp")
 		reader := parkCall(t, func() error { return errOf(io.ReadAll(c)) })
@@ -177,6 +178,7 @@ func TestReadGoesOnPastPassedDescriptors(t *testing.T) {
 // After a short read the next one may park without looking. Here its time runs
 // out before the hub has polled, with data that was waiting all along.
 func TestReadThatSkippedItsSystemCallDoesNotTimeOutOnWaitingData(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		testkit.NeedPoller(t, "read that does not park")
 		c, peer := connPair(t, "tcp")

@@ -17,6 +17,7 @@ import (
 )
 
 func TestStalledLookupsHoldUpNothingElse(t *testing.T) {
+	t.Parallel()
 	const lookups = 100
 	testkit.Run(t, func(t *testing.T) {
 		// The stub ignores cancellation, as the C library's resolver does.

@@ -32,6 +32,7 @@ func fill(t *testing.T, c net.Conn) (sent int) {
 }
 
 func TestWhatAnInterruptedWriteCountedComesBeforeTheEnd(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		for _, hangUp := range []func(net.Conn) error{shutWrite, net.Conn.Close} {
 			c, peer := connPair(t, network)
@@ -44,6 +45,7 @@ func TestWhatAnInterruptedWriteCountedComesBeforeTheEnd(t *testing.T) {
 
 // TestMain's leak check sees a goroutine that goes on waiting for the other end to read.
 func TestBothEndsCloseWithFullBuffers(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		fill(t, c)
@@ -53,6 +55,7 @@ func TestBothEndsCloseWithFullBuffers(t *testing.T) {
 }
 
 func TestPollingWithAZeroTimeoutGetsItsData(t *testing.T) {
+	t.Parallel()
 	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		sendText(t, peer, "x")
@@ -68,6 +71,7 @@ func TestPollingWithAZeroTimeoutGetsItsData(t *testing.T) {
 }
 
 func TestReadWorksLongAfterAnAbandonedOne(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "tcp")
 		errorIs(t, "Read", greenlet.Timeout(moment, func() error { return readByte(c) }), hub.ErrTimeout)
@@ -79,6 +83,7 @@ func TestReadWorksLongAfterAnAbandonedOne(t *testing.T) {
 }
 
 func TestCloseReadEndsAParkedRead(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, _ := connPair(t, network)
 		reader := parkCall(t, func() error { return readByte(c) })
@@ -88,6 +93,7 @@ func TestCloseReadEndsAParkedRead(t *testing.T) {
 }
 
 func TestWhatNeedsAPollerSaysSo(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		if testkit.HasPoller() {
 			t.Skip("it has one")
@@ -100,6 +106,7 @@ func TestWhatNeedsAPollerSaysSo(t *testing.T) {
 }
 
 func TestFailedDatagramIsNotBlamedOnTheNext(t *testing.T) {
+	t.Parallel()
 	testkit.NeedNetwork(t, "udp")
 	testkit.Run(t, func(t *testing.T) {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
@@ -120,6 +127,7 @@ func TestFailedDatagramIsNotBlamedOnTheNext(t *testing.T) {
 }
 
 func TestHalfCloseReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		sent := fill(t, c)

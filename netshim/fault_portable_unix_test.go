@@ -98,6 +98,7 @@ func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
 }
 
 func TestResetReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		for _, readerWaits := range []bool{false, true, true, true} {
 			c, peer := connPair(t, "tcp")
@@ -127,6 +128,7 @@ func TestCloseInsideControlClosesAfterIt(t *testing.T) {
 }
 
 func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp")
 		errorIs(t, "Accept", greenlet.Timeout(moment, func() error { return errOf(l.Accept()) }), hub.ErrTimeout)
@@ -204,6 +206,7 @@ func TestCloseUnderADatagramFreesTheSocketAtOnce(t *testing.T) {
 }
 
 func TestInterruptedDatagramIsNotSent(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		sender, deaf := unixgramSocket(t), unixgramSocket(t)
 		writer, sent := jam(t, sender, deaf)
@@ -218,6 +221,7 @@ func TestInterruptedDatagramIsNotSent(t *testing.T) {
 }
 
 func TestLargeUnixDatagramArrivesWhole(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, want := unixgramSocket(t), flood[:150<<10]
 		noError(t, errOf(c.WriteTo(want, c.LocalAddr())))

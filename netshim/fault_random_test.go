@@ -19,6 +19,7 @@ import (
 // Each call is made from a random place and cut short at a random time. Some
 // have no limit, so a lost wake-up hangs the test.
 func TestStreamStaysExactUnderRandomInterruptions(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		c, peer := connPair(t, network)
 		streamUnderHarassment(t, c, peer, opts)
@@ -89,6 +90,7 @@ func harass(seed uint64, places []place, setDeadline func(time.Time) error, call
 }
 
 func TestCloseRacingCallsOnOtherThreadsEndsThemAll(t *testing.T) {
+	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		places := []place{plainGoroutine, backgroundHub(t, opts).Do, backgroundHub(t, opts).Do}
 		for round := range 27 {

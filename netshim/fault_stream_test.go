@@ -35,6 +35,7 @@ func expectUntilEOF(t *testing.T, c net.Conn, want []byte) {
 }
 
 func TestReadersAreServedInOrder(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		got := make([]byte, 3)
@@ -54,6 +55,7 @@ func TestReadersAreServedInOrder(t *testing.T) {
 }
 
 func TestOneBurstServesEveryAcceptor(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		var acceptors []pendingCall
@@ -70,6 +72,7 @@ func TestOneBurstServesEveryAcceptor(t *testing.T) {
 }
 
 func TestLargeWritesDoNotInterleave(t *testing.T) {
+	t.Parallel()
 	want := slices.Concat(flood, flood[4:])
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
@@ -84,6 +87,7 @@ func TestLargeWritesDoNotInterleave(t *testing.T) {
 }
 
 func TestHalfCloseDeliversEverythingAndTheReply(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		client, server := connPair(t, network)
 		request := flood
@@ -103,6 +107,7 @@ func TestHalfCloseDeliversEverythingAndTheReply(t *testing.T) {
 }
 
 func TestDataAndEndOfFileInOneEvent(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		for _, hangUp := range []func(net.Conn) error{shutWrite, net.Conn.Close} {
 			c, peer := connPair(t, network)
@@ -118,6 +123,7 @@ func TestDataAndEndOfFileInOneEvent(t *testing.T) {
 }
 
 func TestInterruptedWriteCountsWhatItSent(t *testing.T) {
+	t.Parallel()
 	data := counters(3 << 19)
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
@@ -148,6 +154,7 @@ func TestInterruptedWriteCountsWhatItSent(t *testing.T) {
 }
 
 func TestPeerCloseFailsAParkedWrite(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		writer := parkCall(t, func() error { return errOf(c.Write(flood)) })
@@ -159,6 +166,7 @@ func TestPeerCloseFailsAParkedWrite(t *testing.T) {
 }
 
 func TestPastDeadlineHoldsBackWaitingDataUntilCleared(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		sendText(t, peer, "waiting")
@@ -172,6 +180,7 @@ func TestPastDeadlineHoldsBackWaitingDataUntilCleared(t *testing.T) {
 }
 
 func TestWaitReadableSeesWhatAReadLeftBehind(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		reader := parkCall(t, func() error { return readByte(c) })
@@ -187,6 +196,7 @@ func TestWaitReadableSeesWhatAReadLeftBehind(t *testing.T) {
 }
 
 func TestWaitHangupIgnoresDataAndLeavesIt(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		waiter := parkCall(t, func() error { return netshim.WaitHangup(c) })
@@ -202,6 +212,7 @@ func TestWaitHangupIgnoresDataAndLeavesIt(t *testing.T) {
 }
 
 func TestAddressesOutliveClose(t *testing.T) {
+	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
 		l := listenOn(t, network)
 		want := l.Addr().String()

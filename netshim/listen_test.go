@@ -18,6 +18,7 @@ import (
 )
 
 func TestListenOnWildcardServesBothIPVersions(t *testing.T) {
+	t.Parallel()
 	needIPv6Loopback(t)
 	for _, address := range []string{"", ":0", "0.0.0.0:0", "[::]:0"} {
 		l := opened(netshim.Listen("tcp", address))(t)
@@ -30,6 +31,7 @@ func TestListenOnWildcardServesBothIPVersions(t *testing.T) {
 }
 
 func TestListenRejectsBadInputAsNetDoes(t *testing.T) {
+	t.Parallel()
 	testkit.NotOnWine(t, "removing a folder")
 	taken := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).Addr().String()
 	path := t.TempDir() + "/missing/s"
@@ -65,6 +67,7 @@ func TestListenWithReusePort(t *testing.T) {
 }
 
 func TestListenerCallsOnlyItsDeadlineTemporary(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		l := opened(netshim.Listen("tcp", "127.0.0.1:0"))(t).(*netshim.TCPListener)
 		expect := func(want error, temporary bool) error {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestMisuseIsNamed(t *testing.T) {
+	t.Parallel()
 	c, _ := connPair(t, "tcp")
 	raw, err := c.(*netshim.TCPConn).SyscallConn()
 	noError(t, err)

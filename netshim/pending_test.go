@@ -13,6 +13,7 @@ import (
 )
 
 func TestPendingFollowsTheBacklog(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		plain, err := netshim.Listen("tcp", "127.0.0.1:0")
 		if err != nil {

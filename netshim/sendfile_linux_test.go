@@ -28,6 +28,7 @@ func floodFile(t *testing.T) *os.File {
 }
 
 func TestSendfileResumesAfterEveryInterruption(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		testkit.NeedPoller(t, "sendfile")
 		c, peer := connPair(t, "tcp")
@@ -59,6 +60,7 @@ func TestSendfileResumesAfterEveryInterruption(t *testing.T) {
 }
 
 func TestParkedSendfileHoldsNoSlotAndEndsAtClose(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		stuck, _ := connPair(t, "tcp")
 		sender := parkCall(t, func() error { return errOf(io.Copy(stuck, floodFile(t))) })

@@ -84,6 +84,7 @@ func clog(t *testing.T, c *netshim.TLSConn) int {
 }
 
 func TestTLSTalksToTheStandardLibrary(t *testing.T) {
+	t.Parallel()
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 		serverConfig, clientConfig := testcert.New(t)
 		serverConfig.NextProtos, clientConfig.NextProtos = []string{"echo"}, []string{"echo"}
@@ -117,6 +118,7 @@ func TestTLSTalksToTheStandardLibrary(t *testing.T) {
 }
 
 func TestTLSSilentPeerStallsNobodyElse(t *testing.T) {
+	t.Parallel()
 	serverConfig, clientConfig := tlsConfigs(t)
 	testkit.Run(t, func(t *testing.T) {
 		l := listenOn(t, "tcp")
@@ -143,6 +145,7 @@ func TestTLSSilentPeerStallsNobodyElse(t *testing.T) {
 }
 
 func TestTLSBadRecordWhileWriteIsParked(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		writer := parkCall(t, func() error { return errOf(c.Write(flood)) })
@@ -165,6 +168,7 @@ func TestTLSBadRecordWhileWriteIsParked(t *testing.T) {
 }
 
 func TestTLSCallbacksMayParkWhileOthersQueue(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		serverConfig, clientConfig := tlsConfigs(t)
 		certificate := &serverConfig.Certificates[0]
@@ -185,6 +189,7 @@ func TestTLSCallbacksMayParkWhileOthersQueue(t *testing.T) {
 }
 
 func TestTLSAbandonedHandshakeBlamesNobodyElse(t *testing.T) {
+	t.Parallel()
 	serverConfig, clientConfig := tlsConfigs(t)
 	ways := map[string]func(t *testing.T, c *netshim.TLSConn){
 		"timeout": func(t *testing.T, c *netshim.TLSConn) {
@@ -223,6 +228,7 @@ func TestTLSAbandonedHandshakeBlamesNobodyElse(t *testing.T) {
 }
 
 func TestTLSHandshakeFailures(t *testing.T) {
+	t.Parallel()
 	serverConfig, clientConfig := tlsConfigs(t)
 	hubtest.Run(t, func() {
 		_, stranger := tlsConfigs(t)
@@ -249,6 +255,7 @@ func TestTLSHandshakeFailures(t *testing.T) {
 }
 
 func TestTLSSurvivesInterruptions(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		reader := parkCall(t, func() error { return readByte(peer) })
@@ -265,6 +272,7 @@ func TestTLSSurvivesInterruptions(t *testing.T) {
 }
 
 func TestTLSStaysExactUnderRandomInterruptions(t *testing.T) {
+	t.Parallel()
 	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		c, peer := tlsPair(t)
 		streamUnderHarassment(t, c, peer, opts)
@@ -298,6 +306,7 @@ func TestTLSCloseCannotHang(t *testing.T) {
 }
 
 func TestTLSCloseWakesReadersAndDeliversWhatWasCounted(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		reader := parkCall(t, func() error { return readByte(c) })
@@ -312,6 +321,7 @@ func TestTLSCloseWakesReadersAndDeliversWhatWasCounted(t *testing.T) {
 }
 
 func TestTLSWaitReadableSeesDecryptedData(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := tlsPair(t)
 		waiter := parkCall(t, func() error { return netshim.WaitReadable(c) })
@@ -343,6 +353,7 @@ func (w *withholder) Write(p []byte) (int, error) {
 
 // Under TLS 1.2, crypto/tls reads on when it sees the start of an alert behind the data.
 func TestTLSReadThatGetsDataIsNotCutShort(t *testing.T) {
+	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
 		serverConfig, clientConfig := tlsConfigs(t)
 		clientConfig.MaxVersion = tls.VersionTLS12

@@ -13,6 +13,7 @@ import (
 // crypto/tls cannot be made to request key updates, so plain records stand in for the replies that
 // a flood of them would leave in the outbox.
 func TestTLSReadSendsOutputThatPilesUp(t *testing.T) {
+	t.Parallel()
 	serverConfig, clientConfig := testcert.New(t)
 	hubtest.Run(t, func() {
 		a, b, err := SocketPair("unix")

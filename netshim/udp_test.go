@@ -23,6 +23,7 @@ func udpSocketAt(t *testing.T, address string) (*netshim.UDPConn, netip.AddrPort
 }
 
 func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
+	t.Parallel()
 	testkit.NeedNetwork(t, "udp")
 	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
 		t.Run(address, func(t *testing.T) {
@@ -56,6 +57,7 @@ func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
 }
 
 func TestUDPDualStackSocketAnswersIPv4(t *testing.T) {
+	t.Parallel()
 	testkit.NeedNetwork(t, "udp")
 	needIPv6Loopback(t)
 	server, at := udpSocketAt(t, ":0")
@@ -77,6 +79,7 @@ func TestUDPDualStackSocketAnswersIPv4(t *testing.T) {
 }
 
 func TestUDPRejectsBadDestinations(t *testing.T) {
+	t.Parallel()
 	testkit.NeedNetwork(t, "udp")
 	free, at := udpSocketAt(t, "127.0.0.1:0")
 	connected := opened(netshim.Dial("udp", at.String()))(t).(*netshim.UDPConn)
@@ -109,6 +112,7 @@ func TestUDPRejectsBadDestinations(t *testing.T) {
 }
 
 func TestUDPReadFromEndsEarly(t *testing.T) {
+	t.Parallel()
 	testkit.NeedNetwork(t, "udp")
 	testkit.Run(t, func(t *testing.T) {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")

@@ -85,6 +85,7 @@ func TestUnixFullBacklogFailsAtOnce(t *testing.T) {
 }
 
 func TestUnixPacketKeepsBoundariesAndEnds(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "darwin" {
 		t.Skip("macOS has no unixpacket")
 	}
@@ -106,6 +107,7 @@ func TestUnixPacketKeepsBoundariesAndEnds(t *testing.T) {
 }
 
 func TestUnixDatagrams(t *testing.T) {
+	t.Parallel()
 	inHubAndOut(t, func(t *testing.T) {
 		at := &net.UnixAddr{Net: "unixgram", Name: freshSocketPath(t)}
 		server := opened(netshim.ListenUnixgram("unixgram", at))(t)

@@ -100,6 +100,15 @@ func RunVirtual(t *testing.T, body func(t *testing.T, clock *hubtest.Clock), opt
 	})
 }
 
+// Plain runs body once, on a plain goroutine, under the time limit of [Each].
+func Plain(t *testing.T, body func(t *testing.T)) {
+	t.Helper()
+	t.Run("goroutine", func(t *testing.T) {
+		watch(t, hangLimit)
+		body(t)
+	})
+}
+
 // HasPoller reports whether sockets that the caller opens are on one of our pollers.
 func HasPoller() bool {
 	return len(poller.Backends()) > 0 && world.Backend(core.Current()) != poller.None

@@ -120,7 +120,7 @@ func TestOnlyTheCommandCompilesTheAnalysisTools(t *testing.T) {
 		}
 	}
 	slices.Sort(users)
-	if want := []string{module + "/cmd/greenhub", module + "/internal/vet"}; !slices.Equal(users, want) {
+	if want := []string{module + "/cmd/greenhub", module + "/internal/testkit/crossvet", module + "/internal/vet"}; !slices.Equal(users, want) {
 		t.Errorf("x/tools is needed by %v, want only %v", users, want)
 	}
 }
