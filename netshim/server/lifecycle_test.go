@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -158,6 +159,37 @@ func TestWhenStoppingEndsAWaitAny(t *testing.T) {
 			wantEqual(t, "ready before Shutdown", waiting.Dead(), false)
 			wantError(t, "Shutdown", s.Shutdown(0), nil)
 			wantError(t, "WaitAny", greenlet.Timeout(ample, waiting.Join), nil)
+		}
+	})
+}
+
+func TestRequestsAreAnsweredWhenMainReturns(t *testing.T) {
+	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
+		clients, began := map[string]net.Conn{}, 0
+		wantError(t, "Run", hub.Run(func() error {
+			addr, _ := serveHTTP(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				began++
+				if _ = timeshim.Sleep(ample); r.URL.Path == "/202" {
+					_ = greenlet.Shield(func() error {
+						must(0, timeshim.Sleep(20*time.Millisecond))
+						wantEqual(t, "upload", len(must(io.ReadAll(r.Body))), 20000)
+						w.WriteHeader(http.StatusAccepted)
+						return http.NewResponseController(w).Flush()
+					})
+				}
+			})})
+			for _, status := range []string{"202", "503"} {
+				c := must(net.Dial("tcp", addr))
+				t.Cleanup(func() { c.Close() })
+				must(0, c.SetDeadline(time.Now().Add(ample)))
+				send(c, "POST /"+status+" HTTP/1.1\r\nHost: test\r\nContent-Length: 20000\r\n\r\n"+strings.Repeat("x", 20000))
+				clients[status] = c
+			}
+			until(t, "both handlers", func() bool { return began == 2 })
+			return nil
+		}, opts...), nil)
+		for status, c := range clients {
+			expect(t, c, "HTTP/1.1 "+status)
 		}
 	})
 }
