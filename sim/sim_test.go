@@ -276,6 +276,7 @@ func TestEventsEndAtTheFailureNotAtTheShutdown(t *testing.T) {
 }
 
 func TestADeadlockUnderAContextIsFound(t *testing.T) {
+	t.Parallel() // it mostly waits in real time
 	onBothBatons(t, func(t *testing.T, baton sim.Option) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -287,6 +288,7 @@ func TestADeadlockUnderAContextIsFound(t *testing.T) {
 }
 
 func TestASlowOffloadIsNoDeadlock(t *testing.T) {
+	t.Parallel() // it mostly waits in real time
 	expect(t, sim.Run(1, func() error {
 		_, err := hub.Offload(func(context.Context) (int, error) { time.Sleep(1500 * time.Millisecond); return 0, nil })
 		return err

@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestRealRedisClients(t *testing.T) {
+	testkit.Slow(t, "runs redis-benchmark")
 	benchmark, cli := testkit.NeedProgram(t, "redis-benchmark"), testkit.NeedProgram(t, "redis-cli")
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
