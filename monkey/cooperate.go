@@ -28,7 +28,7 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 		return wait.Detach(reason, watched)
 	}
 	var zero T
-	if inCallback() {
+	if core.Current().InCallback() {
 		return zero, fault.ErrCannotBlock
 	}
 	if err := core.Current().Checkpoint(); err != nil {
@@ -44,7 +44,7 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 // regardless is cooperate for clean-up, which must work in a cancelled greenlet
 // and in a callback.
 func regardless(reason string, call func() error) error {
-	if inCallback() { // call may wait for a greenlet, and a callback keeps the baton
+	if core.Current().InCallback() { // call may wait for a greenlet, and a callback keeps the baton
 		native.Go(func() { _ = call() })
 		return nil
 	}
@@ -56,5 +56,3 @@ func regardless(reason string, call func() error) error {
 		return err
 	})
 }
-
-func inCallback() bool { return core.CurrentHub() != nil && !core.Current().IsGreenlet() }

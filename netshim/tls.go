@@ -1,6 +1,7 @@
 package netshim
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/wait"
 )
@@ -22,7 +24,10 @@ const (
 	tlsCancelledCloseLimit = 100 * time.Millisecond
 )
 
-var errEarlyCloseWrite = errors.New("netshim: CloseWrite needs a finished TLS handshake; call Handshake first")
+var (
+	errWriteUnderWay   = errors.New("another Write was still sending them; let it return before Close")
+	errEarlyCloseWrite = errors.New("netshim: CloseWrite needs a finished TLS handshake; call Handshake first")
+)
 
 // A TLSConn is a [tls.Conn] that greenlets can share. A bare tls.Conn holds native locks while it
 // waits, so a second greenlet that uses it can freeze the hub; here that greenlet parks. Like a
@@ -35,7 +40,12 @@ var errEarlyCloseWrite = errors.New("netshim: CloseWrite needs a finished TLS ha
 type TLSConn struct {
 	engine *tls.Conn
 	wire   wire
-	turns  turns
+
+	// The gates stand in front of crypto/tls's native locks, so that nobody ever waits for one whose
+	// holder is parked.
+	mu          native.Mutex
+	gates       [2]wait.Gate // by transport.Direction
+	handshaking bool
 
 	// outcome is nil until the handshake has ended, and then points to its error.
 	outcome atomic.Pointer[error]
@@ -77,10 +87,10 @@ func newTLSConn(side func(net.Conn, *tls.Config) *tls.Conn, c net.Conn, cfg *tls
 // Replies to the peer's key updates go out with the next Write. Only if 64 KiB of output piles up
 // does Read send it, under the write deadline.
 func (c *TLSConn) Read(p []byte) (int, error) {
-	if err := c.begin(reading, transport.Read); err != nil {
+	if err := c.begin("read", transport.Read); err != nil {
 		return 0, c.failure("read", err)
 	}
-	defer c.turns.release(reading)
+	defer c.leave(transport.Read)
 	if !c.hasPeeked || len(p) == 0 {
 		return c.decrypt(p)
 	}
@@ -110,20 +120,30 @@ func (c *TLSConn) decrypt(p []byte) (int, error) {
 	return 0, c.failure("read", err)
 }
 
+// sendBacklog flushes for a reader, unless a writer does so first.
 func (c *TLSConn) sendBacklog() error {
-	if err := c.turns.take(writing, transport.Read); err != nil {
+	call, writing := c.call("TLS write"), &c.gates[transport.Write]
+	cancelled := call.Task.BeginIO()
+	c.mu.Lock()
+	err := c.gates[transport.Read].Watch(&call, cancelled, func() bool { return !writing.Taken() || c.wire.held() <= tlsBacklog })
+	mustFlush := err == nil && !writing.Taken()
+	if mustFlush {
+		err = writing.Enter(&call, nil)
+	}
+	c.mu.Unlock()
+	if err != nil || !mustFlush {
 		return c.opError("read", err)
 	}
-	defer c.turns.release(writing)
+	defer c.leave(transport.Write)
 	return c.wire.flush()
 }
 
 // waitReadable has to decrypt: what is in the socket may be no data, and data may have left it.
 func (c *TLSConn) waitReadable() error {
-	if err := c.begin(reading, transport.Read); err != nil {
+	if err := c.begin("read", transport.Read); err != nil {
 		return c.failure("read", err)
 	}
-	defer c.turns.release(reading)
+	defer c.leave(transport.Read)
 	if c.hasPeeked {
 		return nil
 	}
@@ -139,10 +159,10 @@ func (c *TLSConn) waitReadable() error {
 // encrypted, and writing may resume from there. Up to 32 KiB of that can still be unsent: it goes
 // out with the next Write, even an empty one, or with CloseWrite or Close.
 func (c *TLSConn) Write(p []byte) (int, error) {
-	if err := c.begin(writing, transport.Write); err != nil {
+	if err := c.begin("write", transport.Write); err != nil {
 		return 0, c.failure("write", err)
 	}
-	defer c.turns.release(writing)
+	defer c.leave(transport.Write)
 	sent, err := 0, c.wire.flush()
 	for err == nil && sent < len(p) {
 		var n int
@@ -151,19 +171,37 @@ func (c *TLSConn) Write(p []byte) (int, error) {
 			err = c.wire.flush()
 		}
 	}
+	if err != nil && sent > 0 {
+		c.wire.markOwed()
+	}
 	return sent, c.failure("write", err)
 }
 
-// begin finishes the handshake and takes the turn at a.
-func (c *TLSConn) begin(a activity, dir transport.Direction) error {
-	op := "read"
-	if a == writing {
-		op = "write"
-	}
+// begin finishes the handshake and takes dir's turn.
+func (c *TLSConn) begin(op string, dir transport.Direction) error {
 	if err := c.handshake(op, dir); err != nil {
 		return err
 	}
-	return c.opError(op, c.turns.take(a, dir))
+	return c.opError(op, c.enter(dir))
+}
+
+func (c *TLSConn) call(reason string) wait.Call {
+	return wait.Call{Task: core.Current(), Lock: &c.mu, Reason: reason, Kind: core.Outside}
+}
+
+func (c *TLSConn) enter(dir transport.Direction) error {
+	call := c.call([...]string{transport.Read: "TLS read", transport.Write: "TLS write"}[dir])
+	cancelled := call.Task.BeginIO()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gates[dir].Enter(&call, cancelled)
+}
+
+func (c *TLSConn) leave(dir transport.Direction) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gates[dir].Leave()
+	c.gates[transport.Read].WakeOnlookers() // sendBacklog waits for writers
 }
 
 // CloseWrite tells the peer that no more data follows, so that it reads [io.EOF]. It needs a
@@ -172,25 +210,25 @@ func (c *TLSConn) CloseWrite() error {
 	if !c.established() {
 		return c.failure("close", errEarlyCloseWrite)
 	}
-	if err := c.turns.take(writing, transport.Write); err != nil {
+	if err := c.enter(transport.Write); err != nil {
 		return c.opError("close", err)
 	}
-	defer c.turns.release(writing)
-	return c.failure("close", c.sayGoodbye())
+	defer c.leave(transport.Write)
+	return c.failure("close", c.sendCloseAlert())
 }
 
-func (c *TLSConn) sayGoodbye() error {
+func (c *TLSConn) sendCloseAlert() error {
 	if err := c.engine.CloseWrite(); err != nil {
 		return err
 	}
 	return c.wire.flush()
 }
 
-// takeLeave is sayGoodbye for Close, to which a peer that has left first is no failure unless it
+// sendLastAlert is sendCloseAlert for Close, to which a peer that has left first is no failure unless it
 // missed data that Write had counted.
-func (c *TLSConn) takeLeave() error {
+func (c *TLSConn) sendLastAlert() error {
 	owed := c.wire.held() > 0
-	err := c.sayGoodbye()
+	err := c.sendCloseAlert()
 	if !owed && (errors.Is(err, errno.BrokenPipe) || errors.Is(err, errno.ConnReset)) {
 		return nil
 	}
@@ -202,31 +240,56 @@ func (c *TLSConn) takeLeave() error {
 // reading, that waits 5 s at most and ends at a kill or timeout; a caller that is cancelled already
 // waits 100 ms at most. The connection is closed whatever Close returns. A hub's callback cannot
 // wait, so there a greenlet finishes the job, and the error handler hears of a failure.
+//
+// If bytes that an earlier Write counted are left unsent, the error says so.
 func (c *TLSConn) Close() error {
-	limit, goodbye := tlsCloseLimit, c.takeLeave
+	limit, sendAlert := tlsCloseLimit, c.sendLastAlert
 	if core.Current().Cancelled() != nil {
-		limit, goodbye = tlsCancelledCloseLimit, func() error { return core.Shield(c.takeLeave) }
+		limit, sendAlert = tlsCancelledCloseLimit, func() error { return core.Shield(c.sendLastAlert) }
 	}
-	idle, err := c.turns.close(core.CurrentHub().Now().Add(limit))
+	idle, err := c.closeGates(core.CurrentHub().Now().Add(limit))
 	if err != nil {
 		return c.opError("close", err)
 	}
 	if idle && c.established() {
 		_ = c.applyDeadline(transport.Read) // readers need not wait for the alert to go
 		if err = c.applyDeadline(transport.Write); err == nil {
-			err = goodbye()
+			err = sendAlert()
 		}
 	}
 	if errors.Is(err, fault.ErrCannotBlock) {
-		wait.Finish(core.CurrentHub(), "TLS close", func() error { return c.closeWire(c.takeLeave()) })
+		wait.Finish(core.CurrentHub(), "TLS close", func() error { return c.closeWire(c.sendLastAlert()) })
 		return nil
 	}
 	return c.closeWire(err)
 }
 
+// closeGates refuses all further turns, and fixes the deadlines for good: reads are overdue, and
+// writes have until lastWrite. If idle, nobody is writing or ever will, so the caller may.
+func (c *TLSConn) closeGates(lastWrite time.Time) (idle bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for dir, deadline := range [...]time.Time{transport.Read: time.Unix(0, 0), transport.Write: lastWrite} {
+		err = c.gates[dir].SetDeadline(deadline) // fails if it is closed already
+		c.gates[dir].Close()
+	}
+	return !c.gates[transport.Write].Taken(), err
+}
+
+func (c *TLSConn) closed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gates[transport.Read].Closed()
+}
+
 // closeWire closes the underlying connection, after a closing alert that fared as err says.
 func (c *TLSConn) closeWire(err error) error {
-	if closeErr := c.NetConn().Close(); closeErr != nil || err == nil {
+	owed := c.wire.owes()
+	switch closeErr := c.NetConn().Close(); {
+	case owed:
+		return fmt.Errorf("netshim: closed without delivering bytes that a TLS Write counted, or the closing alert: %w",
+			cmp.Or(closeErr, err, errWriteUnderWay))
+	case closeErr != nil || err == nil:
 		return closeErr
 	}
 	return fmt.Errorf("netshim: closed without delivering the TLS closing alert: %w", err)
@@ -261,10 +324,19 @@ func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.setDeadline(tran
 func (c *TLSConn) SetWriteDeadline(t time.Time) error { return c.setDeadline(transport.Write, t) }
 
 func (c *TLSConn) setDeadline(dir transport.Direction, t time.Time) error {
-	if err := c.turns.setDeadline(dir, t); err != nil {
+	c.mu.Lock()
+	err := c.gates[dir].SetDeadline(t)
+	c.mu.Unlock()
+	if err != nil {
 		return c.opError("set", err)
 	}
 	return c.applyDeadline(dir)
+}
+
+func (c *TLSConn) deadline(dir transport.Direction) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gates[dir].Deadline()
 }
 
 // applyDeadline copies dir's deadline to the underlying connection. It looks again afterwards, so
@@ -275,8 +347,8 @@ func (c *TLSConn) applyDeadline(dir transport.Direction) error {
 		set = c.NetConn().SetWriteDeadline
 	}
 	for {
-		t := c.turns.deadline(dir)
-		if err := set(t); err != nil || t.Equal(c.turns.deadline(dir)) {
+		t := c.deadline(dir)
+		if err := set(t); err != nil || t.Equal(c.deadline(dir)) {
 			return err
 		}
 	}
@@ -284,7 +356,7 @@ func (c *TLSConn) applyDeadline(dir transport.Direction) error {
 
 // failure blames Close, if it has begun, for whatever went wrong. Like opError, it keeps nil nil.
 func (c *TLSConn) failure(op string, err error) error {
-	if err != nil && c.turns.isClosed() {
+	if err != nil && c.closed() {
 		return c.opError(op, net.ErrClosed)
 	}
 	return err

@@ -55,10 +55,10 @@ func (c *TLSConn) handshake(op string, dir transport.Direction) error {
 	if c.established() {
 		return nil
 	}
-	if err := c.turns.take(handshaking, dir); err != nil {
+	if err := c.beginHandshake(dir); err != nil {
 		return c.opError(op, err)
 	}
-	defer c.turns.release(handshaking)
+	defer c.endHandshake()
 	if outcome := c.outcome.Load(); outcome != nil {
 		return *outcome
 	}
@@ -74,6 +74,25 @@ func (c *TLSConn) handshake(op string, dir transport.Direction) error {
 		outcome = lasting{cause}
 	}
 	return err
+}
+
+// beginHandshake waits, under dir's deadline, until nobody else is handshaking.
+func (c *TLSConn) beginHandshake(dir transport.Direction) error {
+	call := c.call("TLS handshake")
+	cancelled := call.Task.BeginIO()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.gates[dir].Watch(&call, cancelled, func() bool { return !c.handshaking })
+	c.handshaking = c.handshaking || err == nil
+	return err
+}
+
+func (c *TLSConn) endHandshake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.handshaking = false
+	c.gates[transport.Read].WakeOnlookers()
+	c.gates[transport.Write].WakeOnlookers()
 }
 
 func (c *TLSConn) negotiate() error {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -291,8 +292,8 @@ func TestTLSCloseCannotHang(t *testing.T) {
 				noError(t, startCall(func() error {
 					prepare(c)
 					start := timeshim.Now()
-					if err := c.Close(); timeshim.Since(start) != limit || (err == nil) != (limit == 0) {
-						t.Errorf("Close gave %v after %v, want it to take %v", err, timeshim.Since(start), limit)
+					if err := c.Close(); timeshim.Since(start) != limit || err == nil || !strings.Contains(err.Error(), "Write counted") {
+						t.Errorf("Close gave %v after %v, want it to take %v and report the lost bytes", err, timeshim.Since(start), limit)
 					}
 					return nil
 				}).outcome(t))
@@ -302,6 +303,15 @@ func TestTLSCloseCannotHang(t *testing.T) {
 		closeClogged(5*time.Second, func(*netshim.TLSConn) {})
 		closeClogged(100*time.Millisecond, func(*netshim.TLSConn) { greenlet.Current().Kill() })
 		closeClogged(0, func(c *netshim.TLSConn) { parkCall(t, func() error { return errOf(c.Write(flood)) }) })
+	})
+}
+
+func TestTLSCloseLeavesAWriteUnderWayToReportItsOwnBytes(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		c, _ := tlsPair(t)
+		writer := parkCall(t, func() error { return errOf(c.Write(flood)) })
+		noError(t, c.Close())
+		errorIs(t, "Write", writer.outcome(t), net.ErrClosed)
 	})
 }
 

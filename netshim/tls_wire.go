@@ -38,6 +38,7 @@ type wire struct {
 	mu     native.Mutex
 	outbox *[]byte // nil when all is sent; only appended to, so flush can use it unlocked
 	sent   int     // how much of outbox has gone
+	owed   int     // how much of the rest a Write that has returned counted
 }
 
 // A pause carries a read error through crypto/tls, which gives the connection up for good after
@@ -111,6 +112,7 @@ func (w *wire) advance(n int) []byte {
 	if w.outbox == nil {
 		return nil
 	}
+	w.owed = max(w.owed-n, 0)
 	if w.sent += n; w.sent < len(*w.outbox) {
 		return (*w.outbox)[w.sent:]
 	}
@@ -128,4 +130,19 @@ func (w *wire) held() int {
 		return 0
 	}
 	return len(*w.outbox)
+}
+
+// markOwed notes that a Write has counted all that is still unsent.
+func (w *wire) markOwed() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.outbox != nil {
+		w.owed = len(*w.outbox) - w.sent
+	}
+}
+
+func (w *wire) owes() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.owed > 0
 }

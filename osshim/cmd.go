@@ -16,7 +16,6 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // Cmd is [exec.Cmd] for greenlets: its pipes and its Wait park only the caller.
@@ -46,7 +45,7 @@ type Cmd struct {
 	started, waited bool
 	plumbing        plumbing
 
-	exited  syncshim.Event // the child is reaped, and the two below are set
+	exited  event // the child is reaped, and the two below are set
 	state   *os.ProcessState
 	exitErr error
 }
@@ -139,7 +138,7 @@ func (c *Cmd) launch() (*exec.Cmd, error) {
 		child.Stdin, child.Stdout, child.Stderr = in, out, errOut
 		return child, child.Start()
 	}
-	if inCallback() || !lockedToThread() {
+	if core.Current().InCallback() || !lockedToThread() {
 		return offload(start)
 	}
 	if err := core.Current().Checkpoint(); err != nil {
@@ -163,7 +162,7 @@ func (c *Cmd) reap(child *exec.Cmd) {
 	_ = child.Process.WithHandle(func(handle uintptr) { _ = WaitReadable(handle) })
 	c.exitErr = child.Wait()
 	c.state = child.ProcessState
-	c.exited.Set()
+	c.exited.set()
 }
 
 // Wait waits for the child to exit and its output to be copied, then stops
@@ -184,7 +183,7 @@ func (c *Cmd) Wait() error {
 		return errNotStarted
 	case c.waited:
 		return errWaited
-	case inCallback():
+	case core.Current().InCallback():
 		return hub.ErrCannotBlock
 	}
 	c.waited = true
@@ -224,11 +223,11 @@ func (c *Cmd) WaitExit() error {
 	if c.Process == nil {
 		return errNotStarted
 	}
-	return awaitOutside(&c.exited)
+	return c.exited.wait("Cmd.Wait")
 }
 
 func (c *Cmd) kill() error {
-	if err := c.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) && !c.exited.IsSet() {
+	if err := c.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) && !c.exited.isSet() {
 		return fmt.Errorf("osshim: %s is still running: %w", c.Path, err)
 	}
 	return greenlet.Shield(c.WaitExit)

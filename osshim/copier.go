@@ -9,7 +9,6 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // copier moves one of a command's streams: as a greenlet if it is started in a
@@ -37,14 +36,14 @@ func (c *copier) start() {
 		c.wait, c.kill, c.outcome = g.Wait, g.Kill, g.Err
 		return
 	}
-	var done syncshim.Event
+	var done event
 	var err error
 	ctx, cancel := context.WithCancel(context.Background())
 	native.Go(func() {
-		defer done.Set()
+		defer done.set()
 		err = greenlet.WithContext(ctx, c.run)
 	})
-	c.wait = func() error { return awaitOutside(&done) }
+	c.wait = func() error { return done.wait("subprocess copier") }
 	c.kill, c.outcome = cancel, func() error { return err }
 }
 

@@ -1,16 +1,13 @@
 package osshim
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"sync/atomic"
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/wait"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // Open is [os.Open] through [hub.Offload].
@@ -103,20 +100,17 @@ type disk struct {
 	// Reads take turns, since threads would run them in any order, and calls
 	// made meanwhile wait behind them. A caller outside a hub does not: it may be
 	// filling the Offload slot that the turn's holder needs.
-	turn   syncshim.Mutex
-	queued atomic.Int32 // callers that have the turn or wait for it
+	turn gate
 }
 
 func inTurn[T any](d *disk, call func() (T, error)) (value T, err error) {
 	if hub.Current() == nil {
 		return call()
 	}
-	d.queued.Add(1)
-	defer d.queued.Add(-1)
-	if err := acquire(&d.turn); err != nil {
+	if err := d.turn.enter("an earlier call on the File"); err != nil {
 		return value, err
 	}
-	defer d.turn.Unlock()
+	defer d.turn.leave()
 	return call()
 }
 
@@ -135,7 +129,10 @@ func (d *disk) Write(p []byte) (int, error) {
 // afterReads makes call on the caller's goroutine, whatever cancels it. It
 // switches only to let earlier Reads of d end.
 func afterReads[T any](d *disk, call func() (T, error)) (T, error) {
-	if d.queued.Load() == 0 || inCallback() {
+	d.turn.mu.Lock()
+	busy := d.turn.Taken()
+	d.turn.mu.Unlock()
+	if !busy || core.Current().InCallback() {
 		return shielded(call)
 	}
 	return shielded(func() (T, error) { return inTurn(d, call) })
@@ -146,16 +143,7 @@ func (d *disk) Close() error { return d.closeOffHub(d.file.Close) }
 // closeOffHub runs a close, which may flush to a network. It takes no Offload
 // slot, or clean-up would queue behind the work that it is cleaning up after.
 func (d *disk) closeOffHub(closeFile func() error) error {
-	if inCallback() {
-		wait.Finish(core.CurrentHub(), "closing "+d.file.Name(), func() error { return d.closeOffHub(closeFile) })
-		return nil
-	}
-	return core.Shield(func() error {
-		_, err := wait.Detach("File.Close", func(context.Context) (struct{}, error) {
-			return struct{}{}, closeFile()
-		})
-		return err
-	})
+	return wait.Close("closing "+d.file.Name(), closeFile)
 }
 
 func (d *disk) control(call func(fd uintptr)) error {

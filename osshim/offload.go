@@ -16,7 +16,7 @@ func offload[T any](call func() (T, error)) (T, error) {
 // complete is offload for what clean-up needs: it cannot be cancelled, and a
 // callback, which cannot park, makes the call itself.
 func complete[T any](call func() (T, error)) (T, error) {
-	if inCallback() {
+	if core.Current().InCallback() {
 		return call()
 	}
 	return shielded(func() (T, error) { return offload(call) })
@@ -26,7 +26,7 @@ func complete[T any](call func() (T, error)) (T, error) {
 // not wait is refused a named pipe, whose other end might never come.
 func completeUnlessPipe[T any](name string, call func() (T, error)) (T, error) {
 	refusal := core.Current().Cancelled()
-	if inCallback() {
+	if core.Current().InCallback() {
 		refusal = hub.ErrCannotBlock
 	}
 	return complete(func() (value T, err error) {

@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"runtime"
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/transport/pollfd"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // adoptPipe takes over a pipe end that no other process shares, whose mode is
@@ -47,7 +45,7 @@ func pollDuplicate(name string, original uintptr) (*File, error) {
 // polledPipe is a non-blocking pipe end, read and written on the hub.
 type polledPipe struct {
 	fd      *pollfd.FD
-	writing syncshim.Mutex // keeps the two parts of a Write together
+	writing gate // keeps the two parts of a Write together
 }
 
 func (p *polledPipe) Read(b []byte) (int, error) {
@@ -59,10 +57,10 @@ func (p *polledPipe) Read(b []byte) (int, error) {
 }
 
 func (p *polledPipe) Write(b []byte) (n int, err error) {
-	if err := acquire(&p.writing); err != nil {
+	if err := p.writing.enter("File.Write"); err != nil {
 		return 0, err
 	}
-	defer p.writing.Unlock()
+	defer p.writing.leave()
 	if len(b) < bulkWrite {
 		// FD.Write may switch although there is room, which a logger must not.
 		err := p.fd.Inspect(func(sysfd int) (err error) {
@@ -83,10 +81,3 @@ func (p *polledPipe) Write(b []byte) (n int, err error) {
 func (p *polledPipe) Close() error { return fileError(p.fd.Close()) }
 
 func (p *polledPipe) control(call func(fd uintptr)) error { return fileError(p.fd.RawControl(call)) }
-
-func fileError(err error) error {
-	if errors.Is(err, net.ErrClosed) {
-		return os.ErrClosed
-	}
-	return err
-}

@@ -31,7 +31,7 @@ func Select(watches ...Watch) ([]Watch, error) {
 			return nil, fmt.Errorf("osshim: Select has nothing to wait for on descriptor %d; set Read or Write", w.FD)
 		}
 	}
-	return awaitReady(watches)
+	return awaitReady(new(gate), watches)
 }
 
 // WaitReadable is [Select] for reading one descriptor.

@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-func awaitReady([]Watch) ([]Watch, error) {
+func awaitReady(*gate, []Watch) ([]Watch, error) {
 	return nil, fmt.Errorf("osshim: %s cannot watch descriptors; read through NewFile instead: %w", runtime.GOOS, errors.ErrUnsupported)
 }
 

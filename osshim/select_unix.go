@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/core"
 )
 
-func awaitReady(watches []Watch) ([]Watch, error) {
+// awaitReady is Select. It parks at g, so closing g ends it; nobody else may be parked there.
+func awaitReady(g *gate, watches []Watch) ([]Watch, error) {
 	t := core.Current()
 	if err := t.BeginIO(); err != nil {
 		return nil, err
@@ -22,7 +22,7 @@ func awaitReady(watches []Watch) ([]Watch, error) {
 	if ready, err := probe(watches); len(ready) > 0 || err != nil {
 		return ready, err
 	}
-	var s selection
+	s := selection{gate: g}
 	defer s.close()
 	for _, w := range watches {
 		if err := s.add(t, w); err != nil {
@@ -30,15 +30,13 @@ func awaitReady(watches []Watch) ([]Watch, error) {
 		}
 	}
 	for {
-		// The waiter comes before the probe, so an event between them is kept.
-		waiter, err := s.arm(t)
-		if err != nil {
+		if err := s.arm(); err != nil {
 			return nil, err
 		}
 		if ready, err := probe(watches); len(ready) > 0 || err != nil {
 			return ready, err
 		}
-		if err := waiter.Park("Select", core.Outside, time.Time{}); err != nil {
+		if err := g.until("Select", s.takeEvent); err != nil {
 			return nil, err
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/poller"
 )
 
 // interests holds what Selects are waiting for. Its lock also guards every
-// interest and selection.
+// interest, and comes before a gate's.
 var interests struct {
 	native.Mutex
 	byKey map[interestKey]*interest
@@ -30,7 +30,7 @@ type interestKey struct {
 // next on leaving, so data that one consumes does not wake them all.
 type interest struct {
 	interestKey
-	selections list.List[*selection]
+	selections wait.Queue[*selection]
 
 	// A duplicate is registered, because a poller takes each number only once
 	// and the descriptor's owner may be using it.
@@ -77,20 +77,26 @@ func (in *interest) Ready(_ *reactor.Reactor, events poller.Events) {
 
 func (in *interest) wakeFirst() {
 	if first := in.selections.Front(); first != nil {
-		first.Value.waiter.Wake()
+		first.Value.gate.update(func() { first.Value.event = true })
 	}
 }
 
 // selection is one Select.
 type selection struct {
-	members []*member
-	waiter  core.Waiter
+	members []member
+	gate    *gate
+	event   bool // one has come since the last takeEvent; guarded by the gate's lock
+}
+
+func (s *selection) takeEvent() (event bool) {
+	event, s.event = s.event, false
+	return event
 }
 
 // member is a selection's place in an interest.
 type member struct {
 	*interest
-	node list.Node[*selection]
+	place *wait.Place[*selection]
 }
 
 func (s *selection) add(t *core.Task, w Watch) error {
@@ -118,30 +124,27 @@ func (s *selection) join(key interestKey) error {
 		interests.byKey = make(map[interestKey]*interest)
 	}
 	interests.byKey[key] = in
-	m := &member{interest: in, node: list.Node[*selection]{Value: s}}
-	in.selections.PushBack(&m.node)
-	s.members = append(s.members, m)
+	s.members = append(s.members, member{in, in.selections.Join(core.Waiter{}, s)})
 	return in.registration.Arm(in.want) // for those who are parked already
 }
 
-func (s *selection) arm(t *core.Task) (core.Waiter, error) {
+func (s *selection) arm() error {
 	interests.Lock()
 	defer interests.Unlock()
-	s.waiter = t.NewWaiter()
 	for _, m := range s.members {
 		if err := m.registration.Arm(m.want); err != nil {
-			return s.waiter, err
+			return err
 		}
 	}
-	return s.waiter, nil
+	return nil
 }
 
 func (s *selection) close() {
 	interests.Lock()
 	defer interests.Unlock()
 	for _, m := range s.members {
-		wasFirst := m.selections.Front() == &m.node
-		m.selections.Remove(&m.node)
+		wasFirst := m.selections.Front() == m.place
+		m.selections.Leave(m.place)
 		if m.selections.Front() == nil {
 			m.unregister()
 			delete(interests.byKey, m.interestKey)

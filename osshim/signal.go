@@ -2,7 +2,6 @@ package osshim
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -13,7 +12,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/syncshim"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // signalBacklog is how many signals are kept for a receiver that is busy.
@@ -27,11 +26,12 @@ var errSignalsStopped = fmt.Errorf("osshim: Signals.Wait after Stop: %w", os.Err
 // Any goroutine may call its methods.
 type Signals struct {
 	incoming chan os.Signal
-	caught   *syncshim.Queue[os.Signal]
 	stopped  atomic.Bool
 
-	mu   native.Mutex
-	kept map[os.Signal]int // how many of each kind Wait has yet to return
+	mu      native.Mutex
+	kept    []os.Signal           // caught while nobody was waiting, oldest first
+	waiters wait.Queue[os.Signal] // served nil after Stop
+	ended   bool                  // nothing more will be caught
 }
 
 // Notify starts to catch sigs, of which there must be at least one.
@@ -39,33 +39,30 @@ func Notify(sigs ...os.Signal) *Signals {
 	if len(sigs) == 0 || slices.Contains(sigs, nil) {
 		panic("osshim: name the signals to catch, such as os.Interrupt")
 	}
-	s := &Signals{
-		incoming: make(chan os.Signal, signalBacklog),
-		caught:   syncshim.NewQueue[os.Signal](signalBacklog + len(sigs)),
-		kept:     make(map[os.Signal]int),
-	}
+	s := &Signals{incoming: make(chan os.Signal, signalBacklog)}
 	signal.Notify(s.incoming, sigs...)
 	native.Go(s.relay)
 	return s
 }
 
 func (s *Signals) relay() {
-	defer s.caught.Close()
 	for sig := range s.incoming {
 		s.mu.Lock()
-		keep := s.kept[sig] == 0 || s.caught.Len() < signalBacklog
-		if keep {
-			s.kept[sig]++
+		if p := s.waiters.ServeNext(); p != nil {
+			p.Value = sig
+		} else if len(s.kept) < signalBacklog || !slices.Contains(s.kept, sig) {
+			s.kept = append(s.kept, sig)
 		}
 		s.mu.Unlock()
-		if keep {
-			_ = s.caught.TryPut(sig) // there is room for one of each beyond the backlog
-		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	s.waiters.ServeAll(nil)
 }
 
 func (s *Signals) checkMade() {
-	if s == nil || s.caught == nil {
+	if s == nil || s.incoming == nil {
 		panic("osshim: a nil or zero Signals; get one from Notify")
 	}
 }
@@ -73,20 +70,19 @@ func (s *Signals) checkMade() {
 // Wait returns the next signal. A kill or timeout ends the wait and loses no
 // signal. After Stop, once those already caught are taken, the error matches
 // [os.ErrClosed].
-func (s *Signals) Wait() (os.Signal, error) {
+func (s *Signals) Wait() (sig os.Signal, err error) {
 	s.checkMade()
-	defer expectOutside()()
-	sig, err := s.caught.Get()
-	if errors.Is(err, syncshim.ErrClosed) {
-		return nil, errSignalsStopped
-	}
-	if err != nil {
-		return nil, err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.kept[sig]--
-	return sig, nil
+	if len(s.kept) > 0 {
+		sig, s.kept = s.kept[0], s.kept[1:]
+	} else if !s.ended {
+		sig, err = s.waiters.Wait(&s.mu, "Signals.Wait", core.Outside, nil)
+	}
+	if sig == nil && err == nil {
+		return nil, errSignalsStopped
+	}
+	return sig, err
 }
 
 // Stop gives the signals their former effect again, unless something else

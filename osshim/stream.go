@@ -13,7 +13,6 @@ import (
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/wait"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 const (
@@ -36,146 +35,129 @@ var errUnwritten = errors.New("osshim: the reader has not taken the last bytes t
 // the call to a goroutine. If the caller is cancelled, the next inherits it.
 type stream struct {
 	*disk
-	reading, writing lane
+	reading, writing streamSide
 }
 
-// lane is one direction of a stream.
-type lane struct {
-	turn    syncshim.Mutex
-	pending *transfer // guarded by turn
-
-	mu        native.Mutex
-	closed    bool
-	interrupt func(error) // cancels the turn's holder
+// streamSide is one direction of a stream.
+type streamSide struct {
+	gate
+	pending *transfer // only the turn's holder sets it, under the lock
 }
 
 // transfer is one system call. Its goroutine owns data and err until done.
 type transfer struct {
-	done  syncshim.Event
-	ended chan struct{} // closed after done is set, for a wait that keeps the baton
+	done  bool          // guarded by the side's lock
+	ended chan struct{} // closed after done is set, for a wait that does not park
 	data  []byte        // read and not yet delivered, or left unwritten
 	err   error
 }
 
-// use runs fn with the lane's turn, in a scope that close cancels.
-func (l *lane) use(fn func() error) error {
-	if err := acquire(&l.turn); err != nil {
-		return err
+// start makes call the pending transfer, unless the side is closed.
+func (s *streamSide) start(call func() ([]byte, error)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Closed() {
+		return os.ErrClosed
 	}
-	defer l.turn.Unlock()
-	return core.WithCancel(func(cancel func(error)) error {
-		if !l.admit(cancel) {
-			return os.ErrClosed
-		}
-		defer l.admit(nil)
-		return fn()
-	})
-}
-
-func (l *lane) admit(interrupt func(error)) (open bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.interrupt = interrupt
-	return !l.closed
-}
-
-func (l *lane) close() {
-	l.mu.Lock()
-	l.closed = true
-	interrupt := l.interrupt
-	l.mu.Unlock()
-	if interrupt != nil {
-		interrupt(os.ErrClosed)
-	}
-}
-
-func (l *lane) start(call func() ([]byte, error)) {
 	t := &transfer{ended: make(chan struct{})}
-	l.pending = t
+	s.pending = t
 	native.Go(func() {
 		t.data, t.err = call()
-		t.done.Set()
+		s.update(func() { t.done = true })
 		close(t.ended)
 	})
+	return nil
 }
+
+func (s *streamSide) awaitPending(reason string) (*transfer, error) {
+	return s.pending, s.until(reason, func() bool { return s.pending.done })
+}
+
+func (s *streamSide) dropPending() { s.update(func() { s.pending = nil }) }
 
 // await keeps a call from starting before it can end, so that a cancelled Read
 // leaves nothing behind to take input meant for another process. It fails only
-// on cancellation: what cannot be polled is simply tried.
-func (s *stream) await(ready func(fd uintptr) error) error {
-	if inCallback() {
+// on cancellation: what cannot be polled is simply tried. The caller has g's turn.
+func (s *stream) await(g *gate, w Watch) error {
+	if core.Current().InCallback() {
 		return fault.ErrCannotBlock
 	}
 	if streamsPoll {
-		_ = s.control(func(fd uintptr) { _ = ready(fd) })
+		_ = s.control(func(fd uintptr) {
+			w.FD = fd
+			_, _ = awaitReady(g, []Watch{w})
+		})
 	}
 	return core.Current().Cancelled()
 }
 
-func (s *stream) Read(p []byte) (n int, err error) {
+func (s *stream) Read(p []byte) (int, error) {
+	r, size := &s.reading, min(len(p), maxStreamRead)
 	if err := core.Current().BeginIO(); err != nil {
 		return 0, err
 	}
-	l, size := &s.reading, min(len(p), maxStreamRead)
-	err = l.use(func() error {
-		for size > 0 {
-			if l.pending == nil {
-				if err := s.await(WaitReadable); err != nil {
-					return err
-				}
-				l.start(func() ([]byte, error) {
-					buf := make([]byte, size)
-					got, err := s.file.Read(buf)
-					return buf[:got], err
-				})
-			}
-			t := l.pending
-			if err := awaitOutside(&t.done); err != nil {
-				return err
-			}
-			n = copy(p, t.data)
-			if t.data = t.data[n:]; len(t.data) > 0 {
-				return nil
-			}
-			if l.pending = nil; !worthRetrying(t.err) {
-				return t.err
+	if err := r.enter("File.Read"); err != nil {
+		return 0, err
+	}
+	defer r.leave()
+	for size > 0 {
+		if r.pending == nil {
+			if err := s.startRead(size); err != nil {
+				return 0, err
 			}
 		}
-		return nil
+		t, err := r.awaitPending("File.Read")
+		if err != nil {
+			return 0, err
+		}
+		n := copy(p, t.data)
+		if t.data = t.data[n:]; len(t.data) > 0 {
+			return n, nil
+		}
+		if r.dropPending(); !worthRetrying(t.err) {
+			return n, t.err
+		}
+	}
+	return 0, nil
+}
+
+func (s *stream) startRead(size int) error {
+	if err := s.await(&s.reading.gate, Watch{Read: true}); err != nil {
+		return err
+	}
+	return s.reading.start(func() ([]byte, error) {
+		buf := make([]byte, size)
+		n, err := s.file.Read(buf)
+		return buf[:n], err
 	})
-	return n, err
 }
 
 func (s *stream) Write(p []byte) (n int, err error) {
-	l := &s.writing
-	err = l.use(func() error {
-		if err := s.flush(); err != nil {
-			return err
-		}
-		for n < len(p) {
-			if len(p) >= bulkWrite || !s.hasRoom() {
-				if err := s.await(WaitWritable); err != nil {
-					return err
-				}
-			}
-			chunk := slices.Clone(p[n:min(len(p), n+maxStreamWrite)]) // p is the caller's again after a kill
-			l.start(func() ([]byte, error) { return s.writeAll(chunk) })
-			n += len(chunk)
-			t := l.pending
-			if len(p) < bulkWrite {
-				s.waitWhileRoom(t)
-			}
-			if err := awaitOutside(&t.done); err != nil {
-				s.flushLater()
-				return err
-			}
-			if l.pending = nil; t.err != nil {
-				n -= len(t.data)
-				return t.err
+	w := &s.writing
+	if err := w.enter("File.Write"); err != nil {
+		return 0, err
+	}
+	defer w.leave()
+	for err = s.flush(); err == nil && n < len(p); {
+		if len(p) >= bulkWrite || !s.hasRoom() {
+			if err := s.await(&w.gate, Watch{Write: true}); err != nil {
+				return n, err
 			}
 		}
-		return nil
-	})
+		chunk := slices.Clone(p[n:min(len(p), n+maxStreamWrite)]) // p is the caller's again after a kill
+		if err := w.start(func() ([]byte, error) { return s.writeAll(chunk) }); err != nil {
+			return n, err
+		}
+		t := w.pending
+		if n += len(chunk); len(p) < bulkWrite {
+			s.waitWhileRoom(t)
+		}
+		if err = s.flush(); w.pending != nil { // the wait was cut short
+			s.flushLater()
+		} else {
+			n -= len(t.data)
+		}
+	}
 	return n, err
 }
 
@@ -216,24 +198,28 @@ func (s *stream) flushLater() {
 		return
 	}
 	wait.Finish(h, "writing "+s.file.Name(), func() error {
-		if err := s.writing.use(s.flush); err != os.ErrClosed { //nolint:errorlint // only the lane returns it bare
-			return err
+		err := s.writing.enter("File.Write")
+		if err == nil {
+			defer s.writing.leave()
+			err = s.flush()
 		}
-		return nil
+		if err == os.ErrClosed { //nolint:errorlint // only the gate returns it bare
+			return nil
+		}
+		return err
 	})
 }
 
-// flush waits for what a Write that was cut short counted as written. The caller
-// has the writing turn.
+// flush waits for what a Write counted as written. The caller has the writing turn.
 func (s *stream) flush() error {
-	t := s.writing.pending
-	if t == nil {
+	if s.writing.pending == nil {
 		return nil
 	}
-	if err := awaitOutside(&t.done); err != nil {
+	t, err := s.writing.awaitPending("File.Write")
+	if err != nil {
 		return err
 	}
-	s.writing.pending = nil
+	s.writing.dropPending()
 	return t.err
 }
 
@@ -244,7 +230,7 @@ func (s *stream) writeAll(chunk []byte) ([]byte, error) {
 		if chunk = chunk[n:]; !worthRetrying(err) {
 			return chunk, err
 		}
-		if err := s.await(WaitWritable); err != nil {
+		if err := s.await(new(gate), Watch{Write: true}); err != nil {
 			return chunk, err
 		}
 	}
@@ -255,18 +241,20 @@ func (s *stream) writeAll(chunk []byte) ([]byte, error) {
 func worthRetrying(err error) bool { return streamsPoll && errors.Is(err, syscall.EAGAIN) }
 
 func (s *stream) Close() error {
-	s.reading.close()
-	s.writing.close()
-	return s.closeOffHub(func() error {
-		_, err := core.Timeout(closeLinger, true, func() error {
-			if err := s.writing.turn.Acquire(); err != nil {
-				return err
+	var last *transfer
+	s.reading.update(s.reading.Close)
+	s.writing.update(func() {
+		s.writing.Close()
+		last = s.writing.pending
+	})
+	return s.closeOffHub(func() (err error) {
+		if last != nil {
+			select {
+			case <-last.ended:
+				err = last.err
+			case <-time.After(closeLinger):
+				err = errUnwritten
 			}
-			defer s.writing.turn.Unlock()
-			return s.flush()
-		})
-		if fault.IsTimeout(err) {
-			err = errUnwritten
 		}
 		return cmp.Or(s.file.Close(), err)
 	})

@@ -11,9 +11,9 @@ import (
 
 // epoll registers each descriptor once, edge-triggered, for everything.
 type epoll struct {
-	fd     int
-	bell   *doorbell
-	napper *napper
+	fd        int
+	inRuntime *runtimeWait
+	inKernel  *kernelWait
 
 	// Owned by wait.
 	raw        []unix.EpollEvent
@@ -25,17 +25,17 @@ func openEpoll() (driver, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	bell, err := openDoorbell(fd)
+	inRuntime, err := openRuntimeWait(fd)
 	if err != nil {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	napper, err := openNapper(fd)
+	inKernel, err := openKernelWait(fd)
 	if err != nil {
-		_, _ = bell.close(), unix.Close(fd)
+		_, _ = inRuntime.close(), unix.Close(fd)
 		return nil, err
 	}
-	return &epoll{fd: fd, bell: bell, napper: napper}, nil
+	return &epoll{fd: fd, inRuntime: inRuntime, inKernel: inKernel}, nil
 }
 
 func (e *epoll) add(fd int, tok Token) error {
@@ -54,7 +54,7 @@ func (e *epoll) remove(fd int) error {
 }
 
 func (e *epoll) wait(buf []Event, timeout time.Duration) (int, error) {
-	// A nap returns at once if there are events, so a napping loop that is
+	// A kernel wait returns at once if there are events, so a loop on trial that is
 	// getting them one at a time need not look first.
 	if timeout == 0 || !e.expectNone {
 		if n, err := e.collect(buf); n > 0 || err != nil || timeout == 0 {
@@ -67,21 +67,21 @@ func (e *epoll) wait(buf []Event, timeout time.Duration) (int, error) {
 		return 0, err
 	}
 	n, err := e.collect(buf)
-	e.napper.record(time.Since(start), interrupted || n == 0)
-	e.expectNone = n == 1 && e.napper.onTrial()
+	e.inKernel.record(time.Since(start), interrupted || n == 0)
+	e.expectNone = n == 1 && e.inKernel.onTrial()
 	return n, err
 }
 
 func (e *epoll) sleep(timeout time.Duration) (interrupted bool, err error) {
-	if e.napper.onTrial() {
-		err = e.napper.nap(timeout, &e.bell.rung)
+	if e.inKernel.onTrial() {
+		err = e.inKernel.wait(timeout, &e.inRuntime.interrupted)
 	} else {
-		err = e.bell.wait(timeout)
+		err = e.inRuntime.wait(timeout)
 	}
-	if err != nil || !e.bell.rung.Load() {
+	if err != nil || !e.inRuntime.interrupted.Load() {
 		return false, err
 	}
-	return true, e.bell.answer()
+	return true, e.inRuntime.clearInterrupt()
 }
 
 func (e *epoll) collect(buf []Event) (int, error) {
@@ -137,8 +137,10 @@ func epollEvents(bits uint32) Events {
 	return events
 }
 
-func (e *epoll) interrupt() error { return errors.Join(e.bell.ring(), e.napper.interrupt()) }
+func (e *epoll) interrupt() error {
+	return errors.Join(e.inRuntime.interrupt(), e.inKernel.interrupt())
+}
 
 func (e *epoll) close() error {
-	return errors.Join(e.bell.close(), e.napper.close(), os.NewSyscallError("close", unix.Close(e.fd)))
+	return errors.Join(e.inRuntime.close(), e.inKernel.close(), os.NewSyscallError("close", unix.Close(e.fd)))
 }

@@ -2,6 +2,7 @@ package simworld
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net"
 	"os"
@@ -24,14 +25,13 @@ type conn struct {
 	peerEnded   bool // its end of stream has come
 	readEnded   bool // likewise, or we have stopped listening
 	writeEnded  bool
-	writing     bool  // a Write has the turn
 	crashed     bool  // it went down with its host
 	broken      bool  // it was reset, or timed out
 	unreported  error // why, until a call has said so
 
 	outbound ring.Queue[segment]
 	inFlight int         // bytes in outbound
-	courier  *core.Timer // armed for the front of outbound, unless heldUp
+	delivery *core.Timer // armed for the front of outbound, unless heldUp
 	heldUp   bool
 
 	keepAlive keepAlive
@@ -44,7 +44,7 @@ func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remo
 	far.host, far.protocol, far.local = to, protocol, remote
 	near.peer, far.peer = far, near
 	for _, c := range [...]*conn{near, far} {
-		c.tracked.Value, c.courier = c, core.CurrentHub().NewTimer(nil, c.deliver)
+		c.tracked.Value, c.delivery = c, core.CurrentHub().NewTimer(nil, c.deliver)
 		c.keepAlive = defaultKeepAlive
 		w.conns.PushBack(&c.tracked)
 	}
@@ -60,14 +60,13 @@ func (c *conn) WaitReadable() error {
 	return c.await(transport.Read, "wait until readable", c.readable)
 }
 
-func (c *conn) WaitHangup() error { return c.await(transport.Read, "wait for hang-up", c.hungUp) }
+func (c *conn) WaitHangup() error {
+	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", c.hungUp)
+}
 
 func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
-		if c.closed {
-			return 0, net.ErrClosed
-		}
-		return 0, core.Current().Checkpoint()
+		return 0, c.gates[transport.Read].CheckUntimed(core.Current().Checkpoint())
 	}
 	if err := c.await(transport.Read, "read", c.readable); err != nil {
 		return 0, err
@@ -94,37 +93,29 @@ func (c *conn) room() int {
 }
 
 func (c *conn) Write(p []byte) (sent int, err error) {
-	if err := c.await(transport.Write, "write", func() bool { return !c.writing }); err != nil {
-		return 0, err
-	}
-	c.writing = true
-	defer func() {
-		c.writing = false
-		c.changed()
-	}()
-	for {
-		switch room := c.room(); {
-		case c.unreported != nil:
-			return sent, c.report("write")
-		case c.broken || c.writeEnded:
-			return sent, os.NewSyscallError("write", syscall.EPIPE)
-		case sent == len(p):
-			return sent, nil
-		case room > 0:
-			n := c.host.world.split(min(room, len(p)-sent))
-			c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
-			sent += n
-			continue
+	interrupted := c.await(transport.Write, "write", func() bool {
+		for err == nil {
+			switch room := c.room(); {
+			case c.unreported != nil:
+				err = c.report("write")
+			case c.broken || c.writeEnded:
+				err = os.NewSyscallError("write", syscall.EPIPE)
+			case sent == len(p) || room <= 0:
+				return sent == len(p)
+			default:
+				n := c.host.world.split(min(room, len(p)-sent))
+				c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
+				sent += n
+			}
 		}
-		if err := c.await(transport.Write, "write", func() bool { return c.room() > 0 || c.broken || c.writeEnded }); err != nil {
-			return sent, err
-		}
-	}
+		return true
+	})
+	return sent, cmp.Or(interrupted, err)
 }
 
 func (c *conn) Shutdown(dir transport.Direction) error {
 	switch {
-	case c.closed:
+	case c.closed():
 		return net.ErrClosed
 	case dir == transport.Read:
 		c.readEnded = true

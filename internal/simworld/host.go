@@ -66,7 +66,7 @@ func (h *Host) Crash() (dying []*core.Task) {
 	clear(h.listeners)
 	clear(h.packets)
 	for c := range h.world.conns.All() {
-		if c.host == h && c.closed {
+		if c.host == h && c.closed() {
 			c.vanish()
 		}
 	}

@@ -72,7 +72,7 @@ func (w *World) watchPeers() {
 
 func (c *conn) peerLost() bool { return c.peer.gone() || !c.host.world.reaches(c.host, c.peer.host) }
 
-func (c *conn) wantsProbes() bool { return c.keepAlive.enabled && !c.closed && c.peerLost() }
+func (c *conn) wantsProbes() bool { return c.keepAlive.enabled && !c.closed() && c.peerLost() }
 
 // watchPeer arms the timer if there is something to give up on. As in a kernel,
 // data that is stuck takes the place of the probes.

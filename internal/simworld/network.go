@@ -136,15 +136,16 @@ func (w *World) Dial(ctx context.Context, e transport.Endpoint, deadline time.Ti
 }
 
 func (c *conn) awaitHandshake(ctx context.Context, deadline time.Time) error {
-	c.deadlines[transport.Write] = core.CurrentHub().Now().Add(connectTimeout)
-	impatient := !deadline.IsZero() && deadline.Before(c.deadlines[transport.Write])
+	limit := core.CurrentHub().Now().Add(connectTimeout)
+	impatient := !deadline.IsZero() && deadline.Before(limit)
 	if impatient {
-		c.deadlines[transport.Write] = deadline
+		limit = deadline
 	}
+	_ = c.SetDeadline(transport.Write, limit) // if c is closed, the wait says so
 	err := core.WithContext(ctx, func() error {
 		return c.await(transport.Write, "Dial", func() bool { return c.established || c.broken })
 	})
-	c.deadlines[transport.Write] = time.Time{}
+	_ = c.SetDeadline(transport.Write, time.Time{})
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()

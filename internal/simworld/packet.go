@@ -61,7 +61,7 @@ func (p *packet) ReadFrom(b []byte) (int, transport.Addr, error) {
 }
 
 func (p *packet) Read(b []byte) (int, error) {
-	if len(b) == 0 && !p.closed {
+	if len(b) == 0 && !p.closed() {
 		return 0, core.Current().Checkpoint()
 	}
 	n, _, err := p.ReadFrom(b)
@@ -74,7 +74,7 @@ func (p *packet) ReadMessage(b, _ []byte) (transport.Message, error) {
 }
 
 func (p *packet) Write(b []byte) (int, error) {
-	if !p.connected() && !p.closed {
+	if !p.connected() && !p.closed() {
 		return 0, os.NewSyscallError("write", syscall.EDESTADDRREQ)
 	}
 	return p.WriteTo(b, p.remote)

@@ -36,16 +36,16 @@ func (c *conn) send(s segment) {
 	c.outbound.Push(s)
 	c.inFlight += len(s.payload)
 	if c.outbound.Len() == 1 {
-		c.courier.Reset(latency)
+		c.delivery.Reset(latency)
 	}
 }
 
-// deliver is the courier: it hands over the segments that are due.
+// deliver hands over the segments that are due.
 func (c *conn) deliver() {
 	w, now := c.host.world, core.CurrentHub().Now()
 	for c.outbound.Len() > 0 {
 		if due := c.outbound.At(0).due; due.After(now) {
-			c.courier.Reset(due.Sub(now))
+			c.delivery.Reset(due.Sub(now))
 			return
 		}
 		if !w.reaches(c.host, c.peer.host) {
@@ -73,7 +73,7 @@ func (c *conn) receive(s segment) {
 		c.answer()
 	case s.kind == fin && !c.gone():
 		c.peerEnded, c.readEnded = true, true
-	case c.closed || c.broken:
+	case c.closed() || c.broken:
 		c.send(segment{kind: reset})
 	case s.kind == synAck:
 		c.established = true
@@ -87,7 +87,7 @@ func (c *conn) receive(s segment) {
 func (c *conn) answer() {
 	l := c.host.listeners[portOf(c.local)]
 	if l == nil || !hears(l.local, c.local) {
-		c.closed = true
+		c.closeGates()
 		c.send(segment{kind: reset})
 		return
 	}
@@ -136,7 +136,8 @@ func (c *conn) withdrawDial() bool {
 		return false
 	}
 	c.dropOutbound()
-	c.broken, c.peer.closed = true, true
+	c.broken = true
+	c.peer.closeGates()
 	return true
 }
 
@@ -164,12 +165,12 @@ func (c *conn) loseData(spared int) {
 func (c *conn) dropOutbound() {
 	c.outbound, c.inFlight, c.heldUp = ring.Queue[segment]{}, 0, false
 	c.keepAlive.delivered()
-	c.courier.Stop()
+	c.delivery.Stop()
 }
 
 // forgetIfDone keeps a long run from piling up finished connections.
 func (c *conn) forgetIfDone() {
-	if c.closed && c.peer.closed && c.outbound.Len()+c.peer.outbound.Len() == 0 {
+	if c.closed() && c.peer.closed() && c.outbound.Len()+c.peer.outbound.Len() == 0 {
 		c.keepAlive.stop()
 		c.peer.keepAlive.stop()
 		c.host.world.conns.Remove(&c.tracked)

@@ -8,7 +8,9 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // callsPerSwitch is how rarely a call that need not wait switches all the same, in
@@ -17,14 +19,13 @@ const callsPerSwitch = 8
 
 // socket is what connections, listeners and datagram sockets have in common.
 type socket struct {
-	host      *Host
-	protocol  transport.Protocol
-	local     transport.Addr
-	member    list.Node[*socket]
-	closed    bool
-	abortive  bool // a linger of zero: Close resets
-	deadlines [2]time.Time
-	waiters   list.List[core.Waiter]
+	host     *Host
+	protocol transport.Protocol
+	local    transport.Addr
+	member   list.Node[*socket]
+	abortive bool         // a linger of zero: Close resets
+	gates    [2]wait.Gate // by transport.Direction
+	mu       native.Mutex // only for the gates to let go of: the hub's baton guards the socket
 }
 
 func (s *socket) init(h *Host, protocol transport.Protocol, local transport.Addr) {
@@ -40,53 +41,44 @@ func (s *socket) enrol() {
 
 // shut marks s closed, and reports whether it was open.
 func (s *socket) shut() bool {
-	wasOpen := !s.closed
-	s.closed = true
+	wasOpen := !s.closed()
+	s.closeGates()
 	s.host.sockets.Remove(&s.member)
-	s.changed()
 	return wasOpen
 }
 
-// changed has every waiting call look again.
-func (s *socket) changed() {
-	for w := range s.waiters.All() {
-		w.Wake()
-	}
+func (s *socket) closed() bool { return s.gates[transport.Read].Closed() }
+
+func (s *socket) closeGates() {
+	s.gates[transport.Read].Close()
+	s.gates[transport.Write].Close()
 }
 
-// await parks until ready, and fails as package transport's rules say. Nothing
-// outside the hub can end the wait, so it counts towards a deadlock.
-func (s *socket) await(dir transport.Direction, reason string, ready func() bool) error {
+// changed has the waiting calls look again.
+func (s *socket) changed() {
+	s.gates[transport.Read].Changed()
+	s.gates[transport.Write].Changed()
+}
+
+// await has dir's turn until done.
+func (s *socket) await(dir transport.Direction, reason string, done func() bool) error {
+	return s.call(s.gates[dir].Await, reason, done)
+}
+
+// call waits with a gate's Await or Watch. Nothing outside the hub can end the
+// wait, so it counts towards a deadlock.
+func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, done func() bool) error {
 	t := core.Current()
 	if t.Network() != s.host.world {
-		if s.closed {
-			return net.ErrClosed
-		}
-		return unsupported("way in from outside its simulation")
+		return s.gates[transport.Read].CheckUntimed(unsupported("way in from outside its simulation"))
 	}
 	if ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
 		t.GiveWay()
 	}
-	for cancelled := t.BeginIO(); ; {
-		deadline := s.deadlines[dir]
-		switch {
-		case s.closed:
-			return net.ErrClosed
-		case cancelled != nil:
-			return cancelled
-		case !deadline.IsZero() && !t.Now().Before(deadline):
-			return os.ErrDeadlineExceeded
-		case ready():
-			return nil
-		}
-		place := &list.Node[core.Waiter]{Value: t.NewWaiter()}
-		s.waiters.PushBack(place)
-		cancelled = place.Value.Park(reason, core.Inside, deadline)
-		s.waiters.Remove(place)
-		if cancelled == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
-			cancelled = nil // the deadline may have moved
-		}
-	}
+	cancelled := t.BeginIO()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return await(&wait.Call{Task: t, Lock: &s.mu, Reason: reason, Kind: core.Inside}, cancelled, done)
 }
 
 func always() bool { return true }
@@ -94,17 +86,12 @@ func always() bool { return true }
 func (s *socket) LocalAddr() net.Addr { return s.local.Net(s.protocol) }
 
 func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
-	if s.closed {
-		return net.ErrClosed
-	}
-	s.deadlines[dir] = t
-	s.changed()
-	return nil
+	return s.gates[dir].SetDeadline(t)
 }
 
 // SetOption heeds only a linger of zero; buffers belong to the Link.
 func (s *socket) SetOption(option transport.Option, value int) error {
-	if s.closed {
+	if s.closed() {
 		return net.ErrClosed
 	}
 	if option == transport.Linger {

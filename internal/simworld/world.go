@@ -1,4 +1,4 @@
-// Package memory is the network of a simulation. It belongs to one hub, whose
+// Package simworld is the network of a simulation. It belongs to one hub, whose
 // greenlets alone may use it, and every choice it makes comes from one random
 // source.
 package simworld
@@ -12,6 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/transport"
 )
 
 // Link describes the path between two hosts. Package sim documents it.
@@ -86,9 +87,7 @@ func (w *World) SetLink(a, b *Host, link Link) {
 // wakeWriters is for when a buffer may have grown.
 func (w *World) wakeWriters() {
 	for c := range w.conns.All() {
-		if c.writing {
-			c.changed()
-		}
+		c.gates[transport.Write].Wake()
 	}
 }
 
@@ -143,7 +142,7 @@ func (w *World) retransmit() {
 	for c := range w.conns.All() {
 		if c.heldUp {
 			c.heldUp = false
-			c.courier.Reset(w.latency(w.link(c.host, c.peer.host)))
+			c.delivery.Reset(w.latency(w.link(c.host, c.peer.host)))
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 // the caller's cancellation or os.ErrDeadlineExceeded, in that order. The zero value is open.
 type Gate struct {
 	deadline      time.Time   // no parked caller's timer is set for later than this
-	holder        core.Waiter // the last wait of the turn's holder
+	holder        core.Waiter // the holder's last wait here; if that is abandoned, the turn is free
 	others        *others     // nil until there have been any
 	taken, closed bool
 }
@@ -45,6 +45,14 @@ func (g *Gate) Check(t *core.Task, cancelled error) error {
 	return nil
 }
 
+// CheckUntimed is Check for a call that ignores the deadline, as a Read of nothing does.
+func (g *Gate) CheckUntimed(cancelled error) error {
+	if g.closed {
+		return net.ErrClosed
+	}
+	return cancelled
+}
+
 // Enter waits for the turn, which Leave gives up. cancelled is what Task.BeginIO returned.
 func (g *Gate) Enter(c *Call, cancelled error) error {
 	if err := g.Check(c.Task, cancelled); err != nil {
@@ -58,13 +66,15 @@ func (g *Gate) Enter(c *Call, cancelled error) error {
 }
 
 func (g *Gate) awaitTurn(c *Call) (err error) {
-	turns := &g.crowd().turns
+	turns := &g.ensureOthers().turns
 	p := turns.Join(core.Waiter{}, false)
 	for err == nil && !p.Value {
 		err = g.Check(c.Task, park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline))
 	}
 	if given, _ := turns.Leave(p); given && err != nil {
 		g.Leave()
+	} else if given {
+		g.holder = core.Waiter{} // it may go on to wait elsewhere, holding what nobody can take over
 	}
 	return err
 }
@@ -99,7 +109,7 @@ func (g *Gate) Await(c *Call, cancelled error, done func() bool) error {
 
 // Watch is Await for an onlooker, who takes no turn and is reached by WakeOnlookers.
 func (g *Gate) Watch(c *Call, cancelled error, done func() bool) error {
-	onlookers := &g.crowd().onlookers
+	onlookers := &g.ensureOthers().onlookers
 	p := onlookers.Join(core.Waiter{}, struct{}{})
 	defer onlookers.Leave(p)
 	err := g.Check(c.Task, cancelled)
@@ -109,11 +119,17 @@ func (g *Gate) Watch(c *Call, cancelled error, done func() bool) error {
 	return err
 }
 
-func (g *Gate) crowd() *others {
+func (g *Gate) ensureOthers() *others {
 	if g.others == nil {
 		g.others = new(others)
 	}
 	return g.others
+}
+
+// Changed has the turn's holder and the onlookers look again.
+func (g *Gate) Changed() {
+	g.Wake()
+	g.WakeOnlookers()
 }
 
 // Wake has the turn's holder look again.
@@ -131,6 +147,17 @@ func (g *Gate) wakeAll() {
 		g.others.turns.WakeAll()
 		g.others.onlookers.WakeAll()
 	}
+}
+
+// Len counts the callers: the turn's holder, those who wait for it, and onlookers.
+func (g *Gate) Len() (n int) {
+	if g.taken {
+		n++
+	}
+	if g.others != nil {
+		n += g.others.turns.Len() + g.others.onlookers.Len()
+	}
+	return n
 }
 
 // Taken reports whether anyone has the turn.

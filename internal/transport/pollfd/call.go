@@ -34,7 +34,7 @@ func (fd *FD) Do(dir Direction, reason string, call func(sysfd int) error) error
 func (fd *FD) Inspect(call func(sysfd int) error) error {
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if fd.closed {
+	if fd.closed() {
 		return net.ErrClosed
 	}
 	fd.beginCall()
@@ -48,7 +48,7 @@ func (fd *FD) Inspect(call func(sysfd int) error) error {
 func (fd *FD) RawControl(callback func(sysfd uintptr)) error {
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if fd.closed {
+	if fd.closed() {
 		return net.ErrClosed
 	}
 	fd.beginCallback()

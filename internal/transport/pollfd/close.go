@@ -3,13 +3,9 @@
 package pollfd
 
 import (
-	"context"
-	"errors"
 	"net"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/wait"
 )
@@ -22,14 +18,13 @@ import (
 // then the last callback to end closes it.
 func (fd *FD) Close() error {
 	fd.mu.Lock()
-	if fd.closed {
+	if fd.closed() {
 		fd.mu.Unlock()
 		return net.ErrClosed
 	}
-	fd.closed = true
+	fd.sides[Read].Close()
+	fd.sides[Write].Close()
 	fd.holds++
-	fd.wakeAll(Read)
-	fd.wakeAll(Write)
 	registrations := fd.registrations
 	fd.registrations = nil
 	fd.awaitCalls()
@@ -98,28 +93,14 @@ func (fd *FD) endCallback() {
 // release drops a hold. The last one after Close closes the descriptor,
 // releasing mu meanwhile.
 func (fd *FD) release() error {
-	if fd.holds--; fd.holds > 0 || !fd.closed {
+	if fd.holds--; fd.holds > 0 || !fd.closed() {
 		return nil
 	}
 	slow := fd.slowClose
 	fd.mu.Unlock()
 	defer fd.mu.Lock()
 	if slow {
-		return closeOffHub(fd.sysfd)
+		return wait.Close("close", func() error { return syscall.Close(fd.sysfd) })
 	}
 	return syscall.Close(fd.sysfd)
-}
-
-func closeOffHub(sysfd int) error {
-	err := core.Shield(func() error {
-		_, err := wait.Detach("close", func(context.Context) (struct{}, error) {
-			return struct{}{}, syscall.Close(sysfd)
-		})
-		return err
-	})
-	if errors.Is(err, fault.ErrCannotBlock) {
-		native.Go(func() { _ = syscall.Close(sysfd) })
-		return nil
-	}
-	return err
 }

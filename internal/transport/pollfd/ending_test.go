@@ -188,7 +188,7 @@ func TestSlowCloseLeavesTheHubRunning(t *testing.T) {
 			}
 			return err
 		})
-		eventually(t, a, func() bool { return a.closed })
+		eventually(t, a, func() bool { return a.closed() })
 		readAll(t, b) // close(2) ends only once this has run
 		must(t, closer.result())
 

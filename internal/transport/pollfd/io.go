@@ -5,7 +5,6 @@ package pollfd
 import (
 	"errors"
 	"io"
-	"net"
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -48,7 +47,7 @@ func (fd *FD) Read(p []byte) (int, error) {
 		case errno != syscall.EAGAIN:
 			return 0, errno
 		case overdue != nil:
-			return 0, fd.check(t, Read, overdue)
+			return 0, fd.sides[Read].Check(t, overdue)
 		}
 		if err := fd.awaitEdge(t, Read, reason); err != nil {
 			return 0, err
@@ -60,10 +59,7 @@ func (fd *FD) readNothing(t *core.Task) error {
 	cancelled := t.BeginIO()
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if fd.closed {
-		return net.ErrClosed
-	}
-	return cancelled
+	return fd.sides[Read].CheckUntimed(cancelled)
 }
 
 // Write sends all of p, with no other Write in between. If Close, the deadline
@@ -106,7 +102,7 @@ func (fd *FD) pause(t *core.Task, dir Direction) error {
 	fd.mu.Unlock()
 	cancelled := t.BeginIO()
 	fd.mu.Lock()
-	return fd.check(t, dir, cancelled)
+	return fd.sides[dir].Check(t, cancelled)
 }
 
 // transfer makes one read or write, releasing mu meanwhile.

@@ -31,14 +31,14 @@ func (h *handler) Ready(_ *reactor.Reactor, events poller.Events) {
 	}
 	if events&(poller.Hangup|poller.Failed) != 0 {
 		fd.hungUp = fd.hungUp || events&poller.Hangup != 0
-		fd.hangupWaiters.wakeAll()
+		fd.sides[Read].WakeOnlookers()
 	}
 	fd.mu.Unlock()
 }
 
 func (s *side) notify() {
 	s.edge = true
-	s.holder.wake()
+	s.Wake()
 }
 
 // awaitEdge parks the holder of dir's turn until its system call is worth
@@ -49,16 +49,16 @@ func (fd *FD) awaitEdge(t *core.Task, dir Direction, reason string) error {
 	if dir == Write {
 		want = poller.Writable
 	}
-	err := fd.check(t, dir, nil)
+	err := s.Check(t, nil)
 	for err == nil && !s.edge {
-		if s.holder.via, err = fd.watch(t, want); err != nil {
+		if s.via, err = fd.watch(t, want); err != nil {
 			return err
 		}
-		cancelled := fd.sleep(t, &s.holder, dir, reason)
-		if s.edge && cancelled == nil && !fd.closed {
+		cancelled := s.Park(fd.call(t, reason))
+		if s.via = nil; s.edge && cancelled == nil && !s.Closed() {
 			return nil // a busy hub must not turn an event that came in time into a timeout
 		}
-		err = fd.check(t, dir, cancelled)
+		err = s.Check(t, cancelled)
 	}
 	return err
 }
@@ -115,13 +115,9 @@ func (fd *FD) register(own *reactor.Reactor) error {
 	return err
 }
 
+// reliesOn takes it that those who wait for a hang-up may need any reactor.
 func (fd *FD) reliesOn(r *reactor.Reactor) bool {
-	for p := range fd.hangupWaiters.All() {
-		if p.via == r {
-			return true
-		}
-	}
-	return fd.sides[Read].holder.via == r || fd.sides[Write].holder.via == r
+	return fd.sides[Read].via == r || fd.sides[Write].via == r || fd.sides[Read].Watched()
 }
 
 // bare strips the name of the system call from err, if it has one.

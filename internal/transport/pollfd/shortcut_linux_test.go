@@ -120,7 +120,7 @@ func TestShortcutAgainstUrgentDataAndFIN(t *testing.T) {
 					buf := make([]byte, 1+random.IntN(40))
 					n, err := a.Read(buf)
 					// The read that follows a deadline would hide a stall too.
-					if err != nil || !timeshim.Now().Before(a.sides[Read].deadline) {
+					if err != nil || !timeshim.Now().Before(a.sides[Read].Deadline()) {
 						t.Fatalf("seed %d: stalled after %q of %q: %v", seed, got, want, err)
 					}
 					if got = append(got, buf[:n]...); n == 0 {

@@ -66,13 +66,13 @@ func wantIdle(t *testing.T, fd *FD) {
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
 	for dir, s := range fd.sides {
-		if s.taken || s.queue != (waitList{}) || s.holder != (sleeper{}) {
+		if s.Len() != 0 || s.via != nil {
 			t.Errorf("direction %d is left as %+v", dir, s)
 		}
 	}
-	if fd.calls != 0 || fd.holds != 0 || fd.hangupWaiters != (waitList{}) || len(fd.registrations) != 0 {
+	if fd.calls != 0 || fd.holds != 0 || fd.sides[Read].Watched() || len(fd.registrations) != 0 {
 		t.Errorf("left with %d calls, %d holds, %d registrations and hang-up waiters %v",
-			fd.calls, fd.holds, len(fd.registrations), fd.hangupWaiters)
+			fd.calls, fd.holds, len(fd.registrations), fd.sides[Read].Watched())
 	}
 }
 

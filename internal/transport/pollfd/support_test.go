@@ -120,18 +120,12 @@ func eventually(t testing.TB, fd *FD, condition func() bool) {
 // awaitParked waits until n callers are parked in fd.
 func awaitParked(t testing.TB, fd *FD, n int) {
 	t.Helper()
+	must(t, timeshim.Sleep(100*time.Microsecond)) // a caller that was woken counts until it has run
 	eventually(t, fd, func() bool {
 		count := 0
-		for _, list := range []waitList{fd.sides[Read].queue, fd.sides[Write].queue, fd.hangupWaiters} {
-			for p := range list.All() {
-				if p.parked {
-					count++
-				}
-			}
-		}
 		for _, s := range fd.sides {
-			if s.holder.parked {
-				count++
+			if count += s.Len(); s.Taken() && s.via == nil {
+				count-- // the holder is running
 			}
 		}
 		return count == n

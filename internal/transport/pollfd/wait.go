@@ -3,6 +3,7 @@
 package pollfd
 
 import (
+	"cmp"
 	"errors"
 	"syscall"
 
@@ -31,22 +32,19 @@ func (fd *FD) WaitHangup() error {
 	cancelled := t.BeginIO()
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	p := fd.hangupWaiters.push()
-	defer fd.hangupWaiters.Remove(&p.node)
-	for {
-		err := fd.check(t, Read, cancelled)
-		if err != nil || fd.hungUp {
-			return err
+	var failure error
+	err := fd.sides[Read].Watch(fd.call(t, "wait for hang-up"), cancelled, func() bool {
+		if fd.hungUp {
+			return true
 		}
 		// mu stays held, so no event can slip in between the probe and the park.
-		if err = probe(fd.sysfd, pollPeerClosed); !errors.Is(err, syscall.EAGAIN) {
-			return err
+		if failure = probe(fd.sysfd, pollPeerClosed); !errors.Is(failure, syscall.EAGAIN) {
+			return true
 		}
-		if p.via, err = fd.watch(t, poller.Hangup); err != nil {
-			return err
-		}
-		cancelled = fd.sleep(t, &p.sleeper, Read, "wait for hang-up")
-	}
+		_, failure = fd.watch(t, poller.Hangup)
+		return failure != nil
+	})
+	return cmp.Or(err, failure)
 }
 
 // probe returns EAGAIN unless one of events, a hang-up or an error holds now.

@@ -9,6 +9,7 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Dial implements transport.Network.
@@ -16,7 +17,7 @@ func (Network) Dial(ctx context.Context, e transport.Endpoint, deadline time.Tim
 	var conn net.Conn
 	err := core.WithContext(ctx, func() (err error) {
 		a := new(attempt)
-		a.deadlines[transport.Write] = deadline
+		_ = a.gate.SetDeadline(deadline) // it is open
 		conn, err = a.run(e)
 		return err
 	})
@@ -41,16 +42,19 @@ func dial(ctx context.Context, e transport.Endpoint) (net.Conn, error) {
 
 // An attempt is one dial on a goroutine. It is closed when its caller has left.
 type attempt struct {
-	monitor
+	mu       native.Mutex // guards the rest
+	gate     wait.Gate
 	request  func() // what the goroutine needs the caller to run
 	conn     net.Conn
 	err      error
 	finished bool
 }
 
+func (a *attempt) await(done func() bool) error { return awaitWork(&a.mu, a.gate.Await, "Dial", done) }
+
 func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
 	// Nothing starts for a caller who is cancelled or late already.
-	if err := a.inTurn(transport.Write, "Dial", func() bool { return true }); err != nil {
+	if err := a.await(func() bool { return true }); err != nil {
 		return nil, err
 	}
 	if e.Protocol.IsDatagram() {
@@ -68,7 +72,7 @@ func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
 	native.Go(func() { a.finish(dial(ctx, e)) })
 	for {
 		var request func()
-		interrupted := a.inTurn(transport.Write, "Dial", func() bool {
+		interrupted := a.await(func() bool {
 			request, conn, err = a.request, a.conn, a.err
 			a.request, a.conn = nil, nil
 			return request != nil || conn != nil || err != nil
@@ -86,11 +90,10 @@ func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
 // onCaller runs the user's code where it may touch the hub's state.
 func (a *attempt) onCaller(ctx context.Context, call func() error) error {
 	answer := make(chan error, 1)
-	_ = a.ifOpen(func() error {
-		a.request = func() { answer <- call() }
-		a.wakeAll(transport.Write)
-		return nil
-	})
+	a.mu.Lock()
+	a.request = func() { answer <- call() }
+	a.gate.Wake()
+	a.mu.Unlock()
 	select {
 	case err := <-answer:
 		return err
@@ -103,24 +106,26 @@ func (a *attempt) finish(conn net.Conn, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.conn, a.err, a.finished = conn, err, true
-	a.wakeAll(transport.Write)
+	a.gate.Wake()
 	a.dropIfUnwanted()
 }
 
-// leave calls the dial off, and sees the goroutine out so that no socket is left behind. Only a
+// leave calls the dial off, and waits for the goroutine so that no socket is left behind. Only a
 // callback, which cannot wait, leaves before it.
 func (a *attempt) leave(cancel func()) {
-	_ = a.SetDeadline(transport.Write, time.Time{})
-	_ = a.ifOpen(func() error { cancel(); return nil })
-	_ = core.Shield(func() error { return a.inTurn(transport.Write, "Dial", func() bool { return a.finished }) })
+	a.mu.Lock()
+	_ = a.gate.SetDeadline(time.Time{})
+	cancel() // under the lock, so that it cannot switch in a patched build
+	a.mu.Unlock()
+	_ = core.Shield(func() error { return a.await(func() bool { return a.finished }) })
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.closed = true
+	a.gate.Close()
 	a.dropIfUnwanted()
 }
 
 func (a *attempt) dropIfUnwanted() {
-	if a.closed && a.conn != nil {
+	if a.gate.Closed() && a.conn != nil {
 		_ = a.conn.Close()
 	}
 }

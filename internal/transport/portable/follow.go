@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/wait"
@@ -24,14 +23,8 @@ func (s *sender) follow(p *piece) {
 	wait.Finish(h, fmt.Sprint("write from ", s.local), func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if !p.done {
-			waiter := core.Current().NewWaiter()
-			p.author = waiter
-			s.mu.Unlock()
-			// Not ParkForWork: the peer may be waiting for a virtual clock.
-			_ = waiter.Park("the peer to take bytes that Write counted", core.Outside, time.Time{}) // shielded
-			s.mu.Lock()
-		}
+		// Not core.Work: the peer may be waiting for a virtual clock. Finish shields the wait.
+		_ = s.awaiting.Until(&s.mu, "the peer to take bytes that Write counted", core.Outside, func() bool { return p.done })
 		if p.err == nil || !p.orphan || s.abortive {
 			return nil
 		}

@@ -45,14 +45,14 @@ func (l *listener) Accept() (transport.Stream, error) {
 func (l *listener) receive() (keep func()) {
 	conn, err := l.listener.Accept()
 	return func() {
-		if l.accepted, l.failure = conn, fetchFailure(err); l.closed {
-			l.turnAway()
+		if l.accepted, l.failure = conn, fetchFailure(err); l.closed() {
+			l.resetAccepted()
 		}
 	}
 }
 
-// turnAway resets a client that nobody took, as the system does to those still in the backlog.
-func (l *listener) turnAway() {
+// resetAccepted resets a client that nobody took, as the system does to those still in the backlog.
+func (l *listener) resetAccepted() {
 	if tcp, ok := l.accepted.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
@@ -73,7 +73,7 @@ func (l *listener) SetUnlinkOnClose(unlink bool) {
 
 func (l *listener) Close() error {
 	return l.shut(func() bool {
-		l.turnAway()
+		l.resetAccepted()
 		return false
 	})
 }

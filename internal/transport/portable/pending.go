@@ -13,19 +13,19 @@ func (p *packet) Pending() bool   { return p.pending(func() bool { return p.next
 // pending reports whether input has been fetched, or is queued in the system. A fetch that outlived
 // its caller may hold input that is in neither place, so it is ended first.
 func (s *socket) pending(fetched func() bool) (found bool) {
-	look := func(bool) (done bool) {
+	look := func() (done bool) {
 		if found = fetched(); !found {
 			if raw, err := s.handle.SyscallConn(); err == nil {
 				_ = raw.Control(func(fd uintptr) { found = transport.HasInput(fd) }) // fails only once closed
 			}
 		}
-		if found || !s.fetching || s.lines[transport.Read].Front() != nil {
+		if found || !s.fetching || s.gates[transport.Read].Taken() {
 			return true
 		}
 		s.limited = true
 		return s.setFetchLimit(time.Unix(1, 0)) != nil
 	}
 	// If the wait fails, the last look stands.
-	_ = core.Shield(func() error { return s.await(&s.onlookers, transport.Read, "Pending", look) })
+	_ = core.Shield(func() error { return awaitWork(&s.mu, s.gates[transport.Read].Watch, "Pending", look) })
 	return found
 }

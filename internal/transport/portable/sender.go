@@ -11,6 +11,7 @@ import (
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // sendPatience is how long an interrupted call waits, in real time, to learn how its last piece
@@ -27,18 +28,18 @@ type sender struct {
 	atomic bool
 
 	latest   *piece
-	outgoing []byte   // its copy of the caller's data
-	after    []func() // what must not overtake it; run under the lock
+	outgoing []byte               // its copy of the caller's data
+	after    []func()             // what must not overtake it; run under the lock
+	awaiting wait.Queue[struct{}] // for its end, after an interruption: its call, and then its follower
 }
 
 // A piece is what one goroutine writes.
 type piece struct {
 	done     bool
-	unsent   int         // how much it left
-	err      error       // and why
-	author   core.Waiter // waits for it after an interruption: its call, and then its follower
-	orphan   bool        // its call has returned, and no other has been told of err
-	followed bool        // a greenlet waits for it, to report err
+	unsent   int   // how much it left
+	err      error // and why
+	orphan   bool  // its call has returned, and no other has been told of err
+	followed bool  // a greenlet waits for it, to report err
 }
 
 func (s *sender) init(conn net.Conn) {
@@ -113,7 +114,7 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, error) {
 	inCallback := cause == fault.ErrCannotBlock //nolint:errorlint // a cancellation's cause may wrap it
 	if cause != nil && whole && !inCallback {
-		s.seeOff(last)
+		s.awaitPiece(last)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -135,24 +136,28 @@ func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, err
 	}
 }
 
-// seeOff gives last sendPatience to finish, whatever cancels the caller, and then calls it back if
+// awaitPiece gives last sendPatience to finish, whatever cancels the caller, and then calls it back if
 // that can be done.
-func (s *sender) seeOff(last *piece) {
+func (s *sender) awaitPiece(last *piece) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	overdue := false
+	switch {
+	case last.done:
+		return
+	case s.atomic:
+		_ = s.conn.SetWriteDeadline(time.Now().Add(sendPatience))
+		s.after = append(s.after, func() { _ = s.conn.SetWriteDeadline(time.Time{}) })
+	default:
+		defer native.AfterFunc(sendPatience, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			overdue = true
+			s.awaiting.WakeAll()
+		}).Stop()
+	}
 	_ = core.Shield(func() error {
-		s.mu.Lock()
-		if last.done {
-			s.mu.Unlock()
-			return nil
-		}
-		waiter := core.Current().NewWaiter()
-		if last.author = waiter; s.atomic {
-			_ = s.conn.SetWriteDeadline(time.Now().Add(sendPatience))
-			s.after = append(s.after, func() { _ = s.conn.SetWriteDeadline(time.Time{}) })
-		} else {
-			defer native.AfterFunc(sendPatience, func() { waiter.Wake() }).Stop()
-		}
-		s.mu.Unlock()
-		return waiter.Park("write", core.Work, time.Time{})
+		return s.awaiting.Until(&s.mu, "write", core.Work, func() bool { return last.done || overdue })
 	})
 }
 
@@ -168,8 +173,8 @@ func (s *sender) start(data []byte, write func([]byte) (int, error)) *piece {
 			step()
 		}
 		s.after = nil
-		s.lines[transport.Write].wakeFirst() // first, so that a waiting Write takes a failure
-		p.author.Wake()
+		s.gates[transport.Write].Wake() // first, so that a waiting Write takes a failure
+		s.awaiting.WakeAll()
 	})
 	return p
 }

@@ -1,7 +1,6 @@
 package portable
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +29,11 @@ type handle interface {
 // A socket is what streams, datagram sockets and listeners have in common. Package net closes the
 // handle of one that becomes unreachable.
 type socket struct {
-	monitor
+	// mu guards all of a socket's state. Holding it also keeps the calls into package net from
+	// switching in a patched build.
+	mu    native.Mutex
+	gates [2]wait.Gate // by transport.Direction
+
 	handle        handle
 	local         net.Addr
 	setFetchLimit func(time.Time) error // package net's read deadline
@@ -46,6 +49,40 @@ type socket struct {
 }
 
 func (s *socket) LocalAddr() net.Addr { return s.local }
+
+func (s *socket) closed() bool { return s.gates[transport.Read].Closed() }
+
+// ifOpen runs call, which must not wait, under the lock.
+func (s *socket) ifOpen(call func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed() {
+		return net.ErrClosed
+	}
+	return bare(call())
+}
+
+func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
+	return s.ifOpen(func() error { return s.gates[dir].SetDeadline(t) })
+}
+
+// inTurn takes dir's turn, and calls step under the lock after each wake-up until it is done.
+func (s *socket) inTurn(dir transport.Direction, reason string, step func() (done bool)) error {
+	return awaitWork(&s.mu, s.gates[dir].Await, reason, step)
+}
+
+// awaitWork waits for a goroutine at a gate that mu guards. await is the gate's Await or Watch.
+func awaitWork(mu *native.Mutex, await func(*wait.Call, error, func() bool) error, reason string, step func() bool) error {
+	t := core.Current()
+	cancelled := t.BeginIO()
+	mu.Lock()
+	defer mu.Unlock()
+	err := await(&wait.Call{Task: t, Lock: mu, Reason: reason, Kind: core.Work}, cancelled, step)
+	if err == net.ErrClosed && t.Cancelled() != nil { //nolint:errorlint // a cancellation's cause may wrap it
+		t.Retract() // the caller does not hear of it, and a write may yet succeed
+	}
+	return err
+}
 
 // fetch makes sure that a goroutine is waiting for input. receive runs there, and what it returns
 // then runs under the lock. The caller holds the lock.
@@ -64,8 +101,7 @@ func (s *socket) fetch(receive func() (keep func())) {
 		defer s.mu.Unlock()
 		s.fetching = false
 		keep()
-		s.lines[transport.Read].wakeFirst()
-		s.onlookers.wakeAll()
+		s.gates[transport.Read].Changed()
 	})
 }
 
@@ -88,7 +124,7 @@ func (s *socket) relax(err error) error {
 		return nil
 	}
 	_ = s.ifOpen(func() error {
-		if !s.fetching || s.limited || s.lines[transport.Read].Front() != nil || s.onlookers.Front() != nil {
+		if !s.fetching || s.limited || s.gates[transport.Read].Len() > 0 {
 			return nil
 		}
 		s.limited = true
@@ -100,10 +136,9 @@ func (s *socket) relax(err error) error {
 // readNothing is a Read into an empty buffer, which ignores the deadline.
 func (s *socket) readNothing() error {
 	cancelled := core.Current().BeginIO()
-	if err := s.ifOpen(func() error { return nil }); err != nil {
-		return err
-	}
-	return cancelled
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.gates[transport.Read].CheckUntimed(cancelled)
 }
 
 // shut fails every call, and closes the handle unless postpone, which runs under the lock, takes
@@ -111,9 +146,8 @@ func (s *socket) readNothing() error {
 func (s *socket) shut(postpone func() bool) error {
 	slow := false
 	err := s.ifOpen(func() error {
-		s.closed = true
-		s.wakeAll(transport.Read)
-		s.wakeAll(transport.Write)
+		s.gates[transport.Read].Close()
+		s.gates[transport.Write].Close()
 		if postpone() {
 			return nil
 		}
@@ -128,24 +162,20 @@ func (s *socket) shut(postpone func() bool) error {
 	return err
 }
 
-// offHub runs a close that may wait, whatever cancels the caller. A hub's callback cannot wait for
-// it. Nor can anyone during a raw callback, which the close waits for and which may be the caller.
-// The hub then does, if there is one.
+// offHub runs a close that may wait. Nobody can wait for it during a raw callback, which the close
+// waits for and which may be the caller. The hub then does, if there is one.
 func (s *socket) offHub(closeSlowly func() error) error {
 	s.mu.Lock()
 	held := s.callbacks > 0
 	s.mu.Unlock()
-	await := func() error {
-		_, err := wait.Detach("close", func(context.Context) (struct{}, error) { return struct{}{}, closeSlowly() })
-		return err
-	}
+	name := fmt.Sprint("close of ", s.local)
 	switch h := core.CurrentHub(); {
-	case h != nil && (held || !core.Current().IsGreenlet()):
-		wait.Finish(h, fmt.Sprint("close of ", s.local), await)
-	case held:
-		native.Go(func() { _ = closeSlowly() }) // nobody is left to tell
+	case !held:
+		return bare(wait.Close(name, closeSlowly))
+	case h != nil:
+		wait.Finish(h, name, func() error { return wait.Close(name, closeSlowly) })
 	default:
-		return bare(core.Shield(await))
+		native.Go(func() { _ = closeSlowly() }) // nobody is left to tell
 	}
 	return nil
 }
@@ -165,4 +195,12 @@ func (s *socket) File(name string) (f *os.File, err error) {
 
 func unsupported(what string) error {
 	return fmt.Errorf("sockets without a poller have no %s: %w", what, errors.ErrUnsupported)
+}
+
+// bare strips package net's description from err, since netshim adds its own.
+func bare(err error) error {
+	if op, ok := err.(*net.OpError); ok { //nolint:errorlint // only the outermost is package net's
+		return op.Err
+	}
+	return err
 }

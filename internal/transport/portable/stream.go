@@ -57,7 +57,7 @@ func (s *stream) fetchUpTo(size int) {
 
 func (s *stream) keep(data []byte, end error) {
 	switch {
-	case s.closed:
+	case s.closed():
 		if s.sending() && len(data) > 0 {
 			s.abort() // as a kernel does; the peer may itself be waiting for us to read
 		}
@@ -94,7 +94,7 @@ func (s *stream) confirmEnd() bool {
 		if !severed(s.handle) {
 			return true
 		}
-		s.after = append(s.after, s.lines[transport.Read].wakeFirst) // the piece is about to fail
+		s.after = append(s.after, s.gates[transport.Read].Wake) // the piece is about to fail
 		return false
 	}
 	if !errors.Is(s.latest.err, errno.BrokenPipe) { // which follows a clean end
@@ -115,7 +115,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 			err, s.end = s.end, io.EOF // a reset is reported once
 		}
 		s.unread = s.unread[n:]
-		s.onlookers.wakeFirst() // there is room to read ahead again
+		s.gates[transport.Read].WakeOnlookers() // there is room to read ahead again
 		return true
 	})
 	if interrupted != nil {
@@ -129,7 +129,7 @@ func (s *stream) WaitReadable() error {
 }
 
 func (s *stream) WaitHangup() error {
-	return s.relax(s.await(&s.onlookers, transport.Read, "wait for hang-up", func(bool) bool {
+	return s.relax(awaitWork(&s.mu, s.gates[transport.Read].Watch, "wait for hang-up", func() bool {
 		if s.end == nil && len(s.unread) < maxReadAhead {
 			s.fetchUpTo(min(max(len(s.unread), peekSize), maxPiece))
 		}
@@ -149,7 +149,7 @@ func (s *stream) Write(p []byte) (int, error) {
 func (s *stream) Shutdown(dir transport.Direction) error {
 	halves := s.conn.(halfCloser)
 	return s.ifOpen(func() error {
-		s.wakeAll(dir)
+		s.gates[dir].Changed()
 		if dir == transport.Read {
 			if !closeReadEndsFetch {
 				s.keep(nil, io.EOF)

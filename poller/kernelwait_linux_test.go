@@ -5,24 +5,24 @@ import (
 	"time"
 )
 
-func TestNapsLastOnlyWhileTheyPay(t *testing.T) {
+func TestKernelWaitsLastOnlyWhileTheyPay(t *testing.T) {
 	const brief = 20 * time.Microsecond
-	sleepsUntilTrial := func(n *napper) (count int) {
+	sleepsUntilTrial := func(k *kernelWait) (count int) {
 		for ; !n.onTrial(); count++ {
 			n.record(brief, false)
 		}
 		return count
 	}
-	for name, spoil := range map[string]func(*napper){
-		"an interrupt": func(n *napper) { n.record(brief, true) },
-		"a full nap":   func(n *napper) { n.record(longestNap, false) },
-		"slow naps": func(n *napper) {
+	for name, spoil := range map[string]func(*kernelWait){
+		"an interrupt":       func(k *kernelWait) { n.record(brief, true) },
+		"a full kernel wait": func(k *kernelWait) { n.record(longestKernelWait, false) },
+		"slow kernel waits": func(k *kernelWait) {
 			for i := 0; i < 20 && n.onTrial(); i++ {
 				n.record(5*brief, false)
 			}
 		},
 	} {
-		n := &napper{needed: fewestSleeps}
+		n := &kernelWait{needed: fewestSleeps}
 		sleepsUntilTrial(n)
 		spoil(n)
 		if got := sleepsUntilTrial(n); got != 2*fewestSleeps {
@@ -38,8 +38,8 @@ func TestNapsLastOnlyWhileTheyPay(t *testing.T) {
 	}
 }
 
-// An interrupt that lands in or near a nap must end that wait, or else the next.
-func TestInterruptReachesANap(t *testing.T) {
+// An interrupt that lands in or near a kernel wait must end that wait, or else the next.
+func TestInterruptReachesAKernelWait(t *testing.T) {
 	d, err := openEpoll()
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +48,7 @@ func TestInterruptReachesANap(t *testing.T) {
 	defer e.close()
 	buf := make([]Event, 1)
 	for round := range 300 {
-		e.napper.sleeps, e.napper.credit = 1, longestNap
+		e.inKernel.sleeps, e.inKernel.credit = 1, longestKernelWait
 		failed := make(chan error)
 		go func() { failed <- e.interrupt() }()
 		if _, err := e.wait(buf, -1); err != nil {
@@ -57,10 +57,10 @@ func TestInterruptReachesANap(t *testing.T) {
 		if err := <-failed; err != nil {
 			t.Fatal(err)
 		}
-		if e.napper.onTrial() {
-			t.Fatalf("round %d: a nap that found no I/O did not end the trial", round)
+		if e.inKernel.onTrial() {
+			t.Fatalf("round %d: a kernel wait that found no I/O did not end the trial", round)
 		}
-		if e.bell.rung.Load() { // it came late, and is kept
+		if e.inRuntime.interrupted.Load() { // it came late, and is kept
 			start := time.Now()
 			if _, err := e.wait(buf, 30*time.Second); err != nil || time.Since(start) >= 30*time.Second {
 				t.Fatalf("round %d: a late interrupt was lost (error %v)", round, err)

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// doorbell sleeps until an epoll set has events, inside Go's own poller. No
+// runtimeWait sleeps until an epoll set has events, inside Go's own poller. No
 // thread sits in a system call, so an interrupt is a goroutine switch rather
 // than a round trip through the kernel.
 //
@@ -18,11 +18,11 @@ import (
 // an idle thread while the owner is busy. It watches an outer set that holds
 // the inner one, one-shot and armed only for a sleep, and a timerfd, which
 // unlike epoll's own timeout is finer than a millisecond.
-type doorbell struct {
+type runtimeWait struct {
 	inner, outer, timer int
 	file                *os.File // owns outer
 	conn                syscall.RawConn
-	rung                atomic.Bool
+	interrupted         atomic.Bool
 
 	// Owned by wait.
 	innerArmed bool
@@ -32,7 +32,7 @@ type doorbell struct {
 	events     [2]unix.EpollEvent
 }
 
-func openDoorbell(inner int) (*doorbell, error) {
+func openRuntimeWait(inner int) (*runtimeWait, error) {
 	outer, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
@@ -42,68 +42,68 @@ func openDoorbell(inner int) (*doorbell, error) {
 		_ = unix.Close(outer)
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	d := &doorbell{inner: inner, outer: outer, timer: timer}
-	d.check = d.drain
+	r := &runtimeWait{inner: inner, outer: outer, timer: timer}
+	r.check = r.drain
 	err = errors.Join(
-		d.control(unix.EPOLL_CTL_ADD, inner, unix.EPOLLONESHOT),
-		d.control(unix.EPOLL_CTL_ADD, timer, unix.EPOLLIN|unix.EPOLLET),
+		r.control(unix.EPOLL_CTL_ADD, inner, unix.EPOLLONESHOT),
+		r.control(unix.EPOLL_CTL_ADD, timer, unix.EPOLLIN|unix.EPOLLET),
 		unix.SetNonblock(outer, true), // NewFile polls only non-blocking descriptors
 	)
-	d.file = os.NewFile(uintptr(outer), "epoll")
+	r.file = os.NewFile(uintptr(outer), "epoll")
 	if err == nil {
-		err = d.file.SetReadDeadline(time.Time{}) // NewFile does not say if Go's poller refused it
+		err = r.file.SetReadDeadline(time.Time{}) // NewFile does not say if Go's poller refused it
 	}
 	if err == nil {
-		d.conn, err = d.file.SyscallConn()
+		r.conn, err = r.file.SyscallConn()
 	}
 	if err != nil {
-		_ = d.close()
+		_ = r.close()
 		return nil, err
 	}
-	return d, nil
+	return r, nil
 }
 
-func (d *doorbell) control(op, fd int, bits uint32) error {
+func (r *runtimeWait) control(op, fd int, bits uint32) error {
 	event := unix.EpollEvent{Events: bits, Fd: int32(fd)}
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(d.outer, op, fd, &event))
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(r.outer, op, fd, &event))
 }
 
-// wait blocks until the inner set has events, the timeout passes or ring is
+// wait blocks until the inner set has events, the timeout passes or interrupt is
 // called. It may return early.
-func (d *doorbell) wait(timeout time.Duration) error {
-	if d.rung.Load() {
-		return d.answer()
+func (r *runtimeWait) wait(timeout time.Duration) error {
+	if r.interrupted.Load() {
+		return r.clearInterrupt()
 	}
-	if err := d.arm(timeout); err != nil {
+	if err := r.arm(timeout); err != nil {
 		return err
 	}
-	d.checkErr = nil
-	err := d.conn.Read(d.check)
+	r.checkErr = nil
+	err := r.conn.Read(r.check)
 	if err == nil {
-		return d.checkErr
+		return r.checkErr
 	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
 	}
-	return d.answer()
+	return r.clearInterrupt()
 }
 
-// answer takes back both halves of a ring, in the opposite order to ring's. A
-// ring whose deadline is wiped here therefore loses its flag too, and cannot
+// clearInterrupt takes back both halves of an interrupt, in the opposite order to interrupt's. An
+// interrupt whose deadline is wiped here therefore loses its flag too, and cannot
 // silence later ones; the return that follows serves it. One whose deadline
 // lands afterwards costs an early return.
-func (d *doorbell) answer() error {
-	err := d.file.SetReadDeadline(time.Time{})
-	d.rung.Swap(false) // unlike Store, this orders us after every ring it serves
+func (r *runtimeWait) clearInterrupt() error {
+	err := r.file.SetReadDeadline(time.Time{})
+	r.interrupted.Swap(false) // unlike Store, this orders us after every interrupt it serves
 	return err
 }
 
-func (d *doorbell) arm(timeout time.Duration) error {
-	if !d.innerArmed {
-		if err := d.control(unix.EPOLL_CTL_MOD, d.inner, unix.EPOLLIN|unix.EPOLLONESHOT); err != nil {
+func (r *runtimeWait) arm(timeout time.Duration) error {
+	if !r.innerArmed {
+		if err := r.control(unix.EPOLL_CTL_MOD, r.inner, unix.EPOLLIN|unix.EPOLLONESHOT); err != nil {
 			return err
 		}
-		d.innerArmed = true
+		r.innerArmed = true
 	}
 	if timeout < 0 {
 		return nil
@@ -111,12 +111,12 @@ func (d *doorbell) arm(timeout time.Duration) error {
 	// An earlier alarm will do, since callers recompute and wait again. That
 	// saves a system call in each sleep of a server with far-off deadlines.
 	alarm := time.Now().Add(timeout)
-	if !d.alarm.IsZero() && !d.alarm.After(alarm) {
+	if !r.alarm.IsZero() && !r.alarm.After(alarm) {
 		return nil
 	}
-	d.alarm = alarm
+	r.alarm = alarm
 	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(timeout))}
-	return os.NewSyscallError("timerfd_settime", unix.TimerfdSettime(d.timer, 0, &spec, nil))
+	return os.NewSyscallError("timerfd_settime", unix.TimerfdSettime(r.timer, 0, &spec, nil))
 }
 
 // drain consumes the outer set's events and reports whether to stop waiting.
@@ -124,31 +124,31 @@ func (d *doorbell) arm(timeout time.Duration) error {
 // Unlike epollTake it tells the runtime of its system call, which is what
 // rouses the runtime's monitor thread after an idle spell. Without that thread
 // nothing is preempted, and Go's poller is not read while processors are busy.
-func (d *doorbell) drain(uintptr) bool {
-	n, err := unix.EpollWait(d.outer, d.events[:], 0)
+func (r *runtimeWait) drain(uintptr) bool {
+	n, err := unix.EpollWait(r.outer, r.events[:], 0)
 	if err != nil {
 		if !errors.Is(err, unix.EINTR) {
-			d.checkErr = os.NewSyscallError("epoll_wait", err)
+			r.checkErr = os.NewSyscallError("epoll_wait", err)
 		}
 		return true
 	}
-	for _, event := range d.events[:n] {
-		if int(event.Fd) == d.inner {
-			d.innerArmed = false
+	for _, event := range r.events[:n] {
+		if int(event.Fd) == r.inner {
+			r.innerArmed = false
 		} else {
-			d.alarm = time.Time{}
+			r.alarm = time.Time{}
 		}
 	}
 	return n > 0
 }
 
-func (d *doorbell) ring() error {
-	if d.rung.Swap(true) {
+func (r *runtimeWait) interrupt() error {
+	if r.interrupted.Swap(true) {
 		return nil
 	}
-	return d.file.SetReadDeadline(time.Unix(1, 0))
+	return r.file.SetReadDeadline(time.Unix(1, 0))
 }
 
-func (d *doorbell) close() error {
-	return errors.Join(d.file.Close(), os.NewSyscallError("close", unix.Close(d.timer)))
+func (r *runtimeWait) close() error {
+	return errors.Join(r.file.Close(), os.NewSyscallError("close", unix.Close(r.timer)))
 }
