@@ -7,16 +7,16 @@ import (
 
 func TestKernelWaitsLastOnlyWhileTheyPay(t *testing.T) {
 	const brief = 20 * time.Microsecond
-	sleepsUntilTrial := func(k *kernelWait) (count int) {
+	sleepsUntilTrial := func(n *kernelWait) (count int) {
 		for ; !n.onTrial(); count++ {
 			n.record(brief, false)
 		}
 		return count
 	}
 	for name, spoil := range map[string]func(*kernelWait){
-		"an interrupt":       func(k *kernelWait) { n.record(brief, true) },
-		"a full kernel wait": func(k *kernelWait) { n.record(longestKernelWait, false) },
-		"slow kernel waits": func(k *kernelWait) {
+		"an interrupt":       func(n *kernelWait) { n.record(brief, true) },
+		"a full kernel wait": func(n *kernelWait) { n.record(longestKernelWait, false) },
+		"slow kernel waits": func(n *kernelWait) {
 			for i := 0; i < 20 && n.onTrial(); i++ {
 				n.record(5*brief, false)
 			}
