@@ -35,6 +35,7 @@ type conn struct {
 	heldUp   bool
 
 	keepAlive keepAlive
+	onHangup  func() // nil unless watching
 }
 
 // connect makes both ends of a stream, and returns the one that is open.
@@ -63,6 +64,26 @@ func (c *conn) WaitReadable() error {
 func (c *conn) WaitHangup() error {
 	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", c.hungUp)
 }
+
+func (c *conn) OnHangup(fn func()) (stop func()) {
+	c.onHangup = fn
+	c.reportHangup()
+	return func() { c.onHangup = nil }
+}
+
+func (c *conn) reportHangup() {
+	if fn := c.onHangup; fn != nil && c.hungUp() && !c.closed() {
+		c.onHangup = nil
+		fn()
+	}
+}
+
+func (c *conn) changed() {
+	c.socket.changed()
+	c.reportHangup()
+}
+
+func (*conn) BatchWrites(bool) {}
 
 func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {

@@ -4,6 +4,7 @@ package kernel
 
 import (
 	"io"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -34,3 +35,10 @@ func (s *socket) Shutdown(dir transport.Direction) error {
 
 func (s *socket) WaitReadable() error { return s.result("poll", s.fd.WaitReady(pollfd.Read)) }
 func (s *socket) WaitHangup() error   { return s.result("poll", s.fd.WaitHangup()) }
+
+func (s *socket) OnHangup(fn func()) (stop func()) {
+	defer runtime.KeepAlive(s)
+	return s.fd.OnHangup(fn)
+}
+
+func (s *socket) BatchWrites(bool) {}

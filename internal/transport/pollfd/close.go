@@ -24,6 +24,7 @@ func (fd *FD) Close() error {
 	}
 	fd.sides[Read].Close()
 	fd.sides[Write].Close()
+	fd.hangup.take()
 	fd.holds++
 	registrations := fd.registrations
 	fd.registrations = nil

@@ -35,6 +35,8 @@ type FD struct {
 	holds int32         // user callbacks in flight, and Close itself; the last one closes sysfd
 	idle  *native.Mutex // locked while Close waits for calls to reach zero
 
+	hangup *hangupWatch // nil until OnHangup
+
 	slowClose bool
 	hungUp    bool // the peer will send no more
 	shortcut  shortcut

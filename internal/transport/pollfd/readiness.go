@@ -33,7 +33,14 @@ func (h *handler) Ready(_ *reactor.Reactor, events poller.Events) {
 		fd.hungUp = fd.hungUp || events&poller.Hangup != 0
 		fd.sides[Read].WakeOnlookers()
 	}
+	var onHangup func()
+	if fd.hungUp {
+		onHangup = fd.hangup.take()
+	}
 	fd.mu.Unlock()
+	if onHangup != nil {
+		onHangup()
+	}
 }
 
 func (s *side) notify() {
@@ -117,7 +124,7 @@ func (fd *FD) register(own *reactor.Reactor) error {
 
 // reliesOn takes it that those who wait for a hang-up may need any reactor.
 func (fd *FD) reliesOn(r *reactor.Reactor) bool {
-	return fd.sides[Read].via == r || fd.sides[Write].via == r || fd.sides[Read].Watched()
+	return fd.sides[Read].via == r || fd.sides[Write].via == r || fd.sides[Read].Watched() || fd.hangup.watching()
 }
 
 // bare strips the name of the system call from err, if it has one.

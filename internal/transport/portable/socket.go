@@ -120,9 +120,14 @@ func (s *socket) awaitInput(reason string, step func() (done bool)) error {
 
 // relax lets a fetch end if a call that failed with err was the last to want it.
 func (s *socket) relax(err error) error {
-	if err == nil {
-		return nil
+	if err != nil {
+		s.limitFetch()
 	}
+	return err
+}
+
+// limitFetch lets a fetch end, unless a call is waiting for it.
+func (s *socket) limitFetch() {
 	_ = s.ifOpen(func() error {
 		if !s.fetching || s.limited || s.gates[transport.Read].Len() > 0 {
 			return nil
@@ -130,7 +135,6 @@ func (s *socket) relax(err error) error {
 		s.limited = true
 		return s.setFetchLimit(time.Now().Add(fetchPatience))
 	})
-	return err
 }
 
 // readNothing is a Read into an empty buffer, which ignores the deadline.

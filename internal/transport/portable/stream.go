@@ -27,6 +27,7 @@ type stream struct {
 	unread     []byte
 	spare      []byte // for a fetch that starts with nothing unread
 	end        error  // what follows unread
+	onHangup   func() // nil unless watching
 	writeEnded bool
 }
 
@@ -70,6 +71,7 @@ func (s *stream) keep(data []byte, end error) {
 	if s.end == nil {
 		s.end = end
 	}
+	s.pursueHangup()
 }
 
 // readable fetches up to size bytes, unless there is something to read already.
@@ -116,6 +118,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 		}
 		s.unread = s.unread[n:]
 		s.gates[transport.Read].WakeOnlookers() // there is room to read ahead again
+		s.pursueHangup()
 		return true
 	})
 	if interrupted != nil {
@@ -128,14 +131,8 @@ func (s *stream) WaitReadable() error {
 	return s.awaitInput("wait until readable", func() bool { return s.readable(peekSize) })
 }
 
-func (s *stream) WaitHangup() error {
-	return s.relax(awaitWork(&s.mu, s.gates[transport.Read].Watch, "wait for hang-up", func() bool {
-		if s.end == nil && len(s.unread) < maxReadAhead {
-			s.fetchUpTo(min(max(len(s.unread), peekSize), maxPiece))
-		}
-		return s.end != nil
-	}))
-}
+// BatchWrites has nothing to change: every piece is sent by a goroutine of its own.
+func (*stream) BatchWrites(bool) {}
 
 func (s *stream) Write(p []byte) (int, error) {
 	return s.send(p, maxPiece, s.conn.Write, func() error {
