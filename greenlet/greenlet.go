@@ -101,7 +101,15 @@ func (g *Greenlet) Dead() bool { return g.task().Dead() }
 // Err returns g's outcome: what its function returned, a [*hub.PanicError], or
 // the kill that kept it from starting. It is nil while g lives, and never parks.
 // Once Err has returned a failure, the hub's error handler does not get it.
-func (g *Greenlet) Err() error { return g.task().TakeErr() }
+func (g *Greenlet) Err() error {
+	err := g.task().TakeErr()
+	if g.task().Failure() != nil {
+		if caller := Current(); caller != nil {
+			caller.task().NoteTaken(err)
+		}
+	}
+	return err
+}
 
 // ID returns g's number in its hub. Main is 1, and the rest follow in spawn order.
 func (g *Greenlet) ID() uint64 { return g.task().ID() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"runtime"
 	"testing"
 	"time"
@@ -137,4 +138,39 @@ func TestOnReadyIsACallback(t *testing.T) {
 			t.Errorf("Join = %v, and %d of 2 sleeps were refused", err, refusals)
 		}
 	}, reportsOf(errDiskFull, 2))
+}
+
+func TestAKillDoesNotExcuseAFailureThatIsPassedOn(t *testing.T) {
+	withReports(t, func(t *testing.T, _ *[]error) {
+		greenlet.Spawn(func() error {
+			parent := greenlet.Current()
+			child := greenlet.Spawn(func() error { return fmt.Errorf("saving: %w", net.ErrClosed) })
+			greenlet.Spawn(func() error { parent.Kill(); return nil })
+			return child.Join()
+		})
+		_ = greenlet.WaitIdle()
+	}, reportsOf(net.ErrClosed, 1))
+}
+
+func TestCleanUpUnderAnEndedContextMakesNoFailure(t *testing.T) {
+	withReports(t, func(t *testing.T, _ *[]error) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		greenlet.Spawn(func() error {
+			defer greenlet.WithContext(ctx, nothing)
+			defer greenlet.WithContext(ctx, sleepAnHour)
+			return greenlet.WithContext(ctx, sleepAnHour)
+		})
+		_ = greenlet.WaitIdle()
+	}, reportsOf(nil, 0))
+}
+
+func TestOnReadyLeavesTheSettersWaiterAlone(t *testing.T) {
+	withReports(t, func(t *testing.T, _ *[]error) {
+		var event syncshim.Event
+		w := hub.NewWaiter()
+		event.OnReady(func() { _ = sleepAnHour(); w.Wake() })
+		event.Set()
+		wantErr(t, w.Park("the event", nil), nil)
+	}, reportsOf(nil, 0))
 }

@@ -118,10 +118,14 @@ func (s *Watched) Done(err error) {
 	if cause := context.Cause(s.values); cause != context.Canceled && !fault.IsKill(cause) { //nolint:errorlint // one that wraps it is another cause
 		return
 	}
-	if k.contextEnd = err; !fault.FollowsKill(err) {
+	if !fault.FollowsKill(err) {
 		k.mu.Lock()
-		k.contextEnd = s.cause
+		err = s.cause
 		k.mu.Unlock()
+	}
+	if ends := k.note().contextEnds; err != nil {
+		const remembered = 8 // enough for clean-up under the same context, and a bound for a loop
+		k.notes.contextEnds = append(ends[max(0, len(ends)-remembered):], err)
 	}
 }
 

@@ -3,6 +3,7 @@
 package cancel
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -50,12 +51,28 @@ type Stack struct {
 	owner     Owner
 
 	lastFailed *Scope // whose cause a call last failed with
-	contextEnd error  // what its last context to end with no other cause brought
+	notes      *notes // nil until needed
 
 	mu   native.Mutex
 	top  *Scope // written only by the task
 	root Scope  // cancelled by Kill
 }
+
+// notes is what Classify needs to know of a task's past.
+type notes struct {
+	contextEnds []error // what its last few contexts to end with no other cause brought
+	taken       error   // the last failure of another greenlet's that it was given
+}
+
+func (k *Stack) note() *notes {
+	if k.notes == nil {
+		k.notes = new(notes)
+	}
+	return k.notes
+}
+
+// NoteTaken keeps a failure that the task passes on from being taken for its own kill.
+func (k *Stack) NoteTaken(failure error) { k.note().taken = failure }
 
 // Init makes k the stack of owner.
 func (k *Stack) Init(owner Owner) { k.owner, k.top = owner, &k.root }
@@ -169,8 +186,9 @@ func (k *Stack) End() { k.finishContext(&k.root) }
 // Classify reports whether err, the task's result, is no failure: its own kill, which
 // it is then made to match, or the plain end of a context of its own.
 func (k *Stack) Classify(err error) (excused bool, outcome error) {
-	if k.cancelled.Load() && fault.FollowsKill(err) {
+	past := cmp.Or(k.notes, &notes{})
+	if k.cancelled.Load() && fault.FollowsKill(err) && (past.taken == nil || !fault.Carries(err, past.taken)) {
 		return true, fault.KillError(err)
 	}
-	return k.contextEnd != nil && fault.OnlyOf(err, k.contextEnd), err
+	return len(past.contextEnds) > 0 && fault.OnlyOf(err, past.contextEnds...), err
 }

@@ -123,6 +123,9 @@ func (t *Task) Cancelled() error {
 	return t.scopes.Cause(false)
 }
 
+// NoteTaken tells t of a failure that it has been given, which no kill of t's then excuses.
+func (t *Task) NoteTaken(failure error) { t.scopes.NoteTaken(failure) }
+
 // Retract is for a call that was told of t's cancellation and then succeeded after
 // all, so that its scope does not count as having cut anything short.
 func (t *Task) Retract() {

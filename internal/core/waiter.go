@@ -49,6 +49,8 @@ type Waiter struct {
 func (t *Task) NewWaiter() Waiter {
 	if t == nil {
 		t = newGuest()
+	} else if t.kind == callback && t.hub != nil {
+		t = &t.hub.callbacks // under Notify, t may have begun a wait of its own
 	}
 	generation := t.wait.Load()&^statusMask + nextGeneration
 	t.wait.Store(generation + armed)
@@ -162,12 +164,15 @@ func (w Waiter) begin(reason string) *Task {
 		t.reason = reason
 		t.mu.Unlock()
 	}
+	if t.hub != nil {
+		t.parkedAt = t.hub.seenAt // before a dump can see it parked
+	}
 	return t
 }
 
 func (h *Hub) enterWait(t *Task, kind WaitKind, when time.Duration) {
 	h.idle.count(kind, 1)
-	if t.ioStreak, t.parkedAt = 0, h.seenAt; when != forever {
+	if t.ioStreak = 0; when != forever {
 		h.timers.Set(&t.timer, when)
 	}
 }
@@ -195,7 +200,7 @@ func (w Waiter) block(d time.Duration) {
 // BelongsToCaller reports whether the caller could be the one who made w.
 func (w Waiter) BelongsToCaller() bool {
 	if h := w.task.Hub(); h != nil {
-		return h.Held() && h.running == w.task
+		return h.Held() && (h.running == w.task || w.task == &h.callbacks && h.running.InCallback())
 	}
 	return w.task == nil || CurrentHub() == nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/greenhub/greenhub/internal/inspect"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/patch"
+	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/internal/world"
 )
 
@@ -80,7 +81,10 @@ func Run(main func() error, config Config) error {
 		return err
 	}
 	defer inspect.Of(h).Close()
-	return h.Run(main)
+	if err = h.Run(main); errors.Is(err, fault.ErrShutdownTimeout) {
+		wait.FreeAbandonedTurns()
+	}
+	return err
 }
 
 // Adopt starts a hub that never ends, and makes the caller its first greenlet.

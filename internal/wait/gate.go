@@ -66,6 +66,7 @@ func (g *Gate) Enter(c *Call, cancelled error) error {
 }
 
 func (g *Gate) awaitTurn(c *Call) (err error) {
+	defer g.noteContention(c.Lock)()
 	turns := &g.ensureOthers().turns
 	p := turns.Join(core.Waiter{}, false)
 	for err == nil && !p.Value {

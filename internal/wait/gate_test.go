@@ -137,15 +137,28 @@ func TestGatePassesOverTheAbandoned(t *testing.T) {
 	shielded := func(c *wait.Call, cancelled error, done func() bool) error {
 		return core.Shield(func() error { return o.gate.Await(c, cancelled, done) })
 	}
-	err := hub.Run(func() error {
-		o.start("holder", shielded)
+	err := hub.Run(func() error { o.start("holder", shielded); return nil }, hub.WithGrace(time.Millisecond))
+	if err == nil || o.gate.Len() != 1 {
+		t.Fatalf("Run gave %v with %d callers at the gate, want one abandoned", err, o.gate.Len())
+	}
+	callers := func() int { o.mu.Lock(); defer o.mu.Unlock(); return o.gate.Len() }
+	served := make(chan struct{})
+	err = hub.Run(func() error {
+		o.start("second holder", shielded)
 		o.start("waiter", shielded)
+		go func() { defer close(served); o.call("outsider", o.gate.Await) }()
+		for callers() < 3 {
+			time.Sleep(time.Millisecond)
+		}
 		return nil
 	}, hub.WithGrace(time.Millisecond))
-	if err == nil || o.gate.Len() != 2 {
-		t.Fatalf("Run gave %v with %d callers at the gate, want two abandoned", err, o.gate.Len())
+	if err == nil {
+		t.Fatal("nobody was abandoned")
 	}
 	o.makeReady()
+	<-served
+	o.want(t, nil, "outsider")
+	delete(o.ended, "outsider")
 	_ = o.gate.SetDeadline(time.Now().Add(5 * time.Second))
 	o.call("newcomer", o.gate.Await)
 	if o.want(t, nil, "newcomer"); o.gate.Len() != 0 {
