@@ -38,8 +38,9 @@ var (
 // exceptions are Rand and KeyLogWriter, which crypto/tls calls under shared locks. Renegotiation
 // is not supported: a client whose configuration allows it fails its handshake.
 type TLSConn struct {
-	engine *tls.Conn
-	wire   wire
+	engine   *tls.Conn
+	wire     wire
+	overShim bool // the connection is ours, so it decides when a Write gives way
 
 	// The gates stand in front of crypto/tls's native locks, so that nobody ever waits for one whose
 	// holder is parked.
@@ -76,7 +77,7 @@ func newTLSConn(side func(net.Conn, *tls.Config) *tls.Conn, c net.Conn, cfg *tls
 	if cfg == nil {
 		cfg = new(tls.Config) // so that the handshake says what is missing
 	}
-	conn := &TLSConn{wire: wire{Conn: c}}
+	conn := &TLSConn{wire: wire{Conn: c}, overShim: streamOf(c) != nil}
 	conn.engine = side(&conn.wire, cfg)
 	return conn
 }
@@ -191,7 +192,7 @@ func (c *TLSConn) call(reason string) wait.Call {
 
 func (c *TLSConn) enter(dir transport.Direction) error {
 	call := c.call([...]string{transport.Read: "TLS read", transport.Write: "TLS write"}[dir])
-	cancelled := call.Task.BeginIO()
+	cancelled := wait.Begin(call.Task, dir == transport.Write && c.overShim)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.gates[dir].Enter(&call, cancelled)

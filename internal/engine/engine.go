@@ -122,7 +122,7 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 	case config.Coroutines:
 		b = baton.NewCoroutine(h)
 	default:
-		b = baton.NewChannel(h)
+		b, config.World.HandsOff = baton.NewChannel(h), true
 	}
 	w, err := newWorld(h, config, b)
 	if err != nil {

@@ -62,7 +62,7 @@ func (c *conn) WaitReadable() error {
 }
 
 func (c *conn) WaitHangup() error {
-	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", c.hungUp)
+	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", false, c.hungUp)
 }
 
 func (c *conn) OnHangup(fn func()) (stop func()) {
@@ -83,7 +83,7 @@ func (c *conn) changed() {
 	c.reportHangup()
 }
 
-func (*conn) BatchWrites(bool) {}
+func (c *conn) BatchWrites(on bool) { c.prompt = !on }
 
 func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {

@@ -24,6 +24,7 @@ type socket struct {
 	local    transport.Addr
 	member   list.Node[*socket]
 	abortive bool         // a linger of zero: Close resets
+	prompt   bool         // a Write must not give way
 	gates    [2]wait.Gate // by transport.Direction
 	mu       native.Mutex // only for the gates to let go of: the hub's baton guards the socket
 }
@@ -62,20 +63,20 @@ func (s *socket) changed() {
 
 // await has dir's turn until done.
 func (s *socket) await(dir transport.Direction, reason string, done func() bool) error {
-	return s.call(s.gates[dir].Await, reason, done)
+	return s.call(s.gates[dir].Await, reason, s.prompt && dir == transport.Write, done)
 }
 
 // call waits with a gate's Await or Watch. Nothing outside the hub can end the
 // wait, so it counts towards a deadlock.
-func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, done func() bool) error {
+func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, prompt bool, done func() bool) error {
 	t := core.Current()
 	if t.Network() != s.host.world {
 		return s.gates[transport.Read].CheckUntimed(unsupported("way in from outside its simulation"))
 	}
-	if ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
+	if !prompt && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
 		t.GiveWay()
 	}
-	cancelled := t.BeginIO()
+	cancelled := wait.Begin(t, prompt)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return await(&wait.Call{Task: t, Lock: &s.mu, Reason: reason, Kind: core.Inside}, cancelled, done)

@@ -14,7 +14,7 @@ type Served interface {
 
 	// BatchWrites(true) lets a Write park until the hub sends a batch, so the writer must hold no
 	// native lock that another greenlet could want. After BatchWrites(false), a Write that the
-	// kernel can take at once does not switch.
+	// kernel can take at once does not switch, not even for fairness; Windows is the exception.
 	BatchWrites(on bool)
 }
 

@@ -32,6 +32,18 @@ type Call struct {
 	Kind   core.WaitKind
 }
 
+// Begin is Task.BeginIO, except that a prompt call does not give way: its caller may
+// hold a native lock.
+func Begin(t *core.Task, prompt bool) error {
+	switch {
+	case !prompt:
+		return t.BeginIO()
+	case t.Cancelled() != nil: // this reads the clock, as no timer fires in a loop of such calls
+		return t.Checkpoint()
+	}
+	return nil
+}
+
 // Check returns why t's call must fail now, or nil. cancelled is what the hub last told t.
 func (g *Gate) Check(t *core.Task, cancelled error) error {
 	switch {
@@ -135,6 +147,9 @@ func (g *Gate) Changed() {
 
 // Wake has the turn's holder look again.
 func (g *Gate) Wake() { g.holder.Wake() }
+
+// Claim is Wake, and reports whether it ended the holder's wait, which nothing else now can.
+func (g *Gate) Claim() bool { return g.holder.Wake() }
 
 // WakeOnlookers has the callers of Watch look again.
 func (g *Gate) WakeOnlookers() {

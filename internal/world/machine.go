@@ -4,6 +4,7 @@ package world
 
 import (
 	"fmt"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,8 @@ const pollInterval = time.Millisecond
 type Config struct {
 	Backend      poller.Backend
 	OffloadLimit int
-	Network      any // a transport for netshim; nil for the machine's
+	Network      any  // a transport for netshim; nil for the machine's
+	HandsOff     bool // a switch wakes a goroutine, and so perhaps a thread
 }
 
 // Machine is real time, and a poller.
@@ -31,13 +33,14 @@ type Machine struct {
 	config   Config
 	reactor  atomic.Pointer[reactor.Reactor] // nil until needed, or once broken
 	bell     chan struct{}                   // ends a sleep when there is no reactor
+	batches  bool
 	polledAt time.Duration
 	offloads offloadSlots
 }
 
 // NewMachine returns the real world, for h.
 func NewMachine(h *core.Hub, config Config) (*Machine, error) {
-	m := new(Machine)
+	m := &Machine{batches: config.HandsOff && runtime.GOMAXPROCS(0) > 1}
 	return m, m.open(h, config, len(poller.Backends()) > 0) // the poller has the finest timers
 }
 
@@ -89,14 +92,20 @@ func (m *Machine) Reactor() (*reactor.Reactor, error) {
 		return r, nil
 	}
 	r, err := reactor.Open(m.config.Backend)
+	if err == nil && m.batches {
+		r.EnableBatch()
+	}
 	m.reactor.Store(r)
 	return r, err
 }
 
-// PollDue does not read the clock, which costs as much as a switch, unless a poll
-// could find something.
+// PollDue sends the batch of the pass that has ended. It does not read the clock,
+// which costs as much as a switch, unless a poll could find something.
 func (m *Machine) PollDue() bool {
 	h := m.hub
+	if r := m.reactor.Load(); r != nil && m.batches {
+		r.EndPass()
+	}
 	return (h.Timers().InUse() || m.Descriptors() > 0) && h.Ready() > 0 && h.Elapsed()-m.polledAt >= pollInterval
 }
 

@@ -41,4 +41,4 @@ func (s *socket) OnHangup(fn func()) (stop func()) {
 	return s.fd.OnHangup(fn)
 }
 
-func (s *socket) BatchWrites(bool) {}
+func (s *socket) BatchWrites(on bool) { s.fd.BatchWrites(on) }

@@ -3,6 +3,7 @@
 package pollfd
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -23,7 +24,8 @@ const (
 // FD is a non-blocking descriptor. Its methods may be called concurrently,
 // from any greenlet or goroutine. It has no finalizer.
 type FD struct {
-	sysfd int // stays open while !closed, calls > 0 or holds > 0
+	sysfd  int           // stays open while !closed, calls > 0 or holds > 0
+	writes atomic.Uint32 // a writePolicy
 
 	// mu guards the rest. It is released for every park, read, write and
 	// callback, and comes before the core's and the reactors' locks.
@@ -46,7 +48,8 @@ type FD struct {
 // one whose turn it is makes system calls and waits for readiness.
 type side struct {
 	wait.Gate
-	via *reactor.Reactor // what the turn's holder relies on, while it waits for an edge
+	via     *reactor.Reactor // what the turn's holder relies on, while it waits for an edge or a batch
+	request request
 
 	// edge says that an event has come since the latest system call began. It
 	// is cleared before the call, never after, so an event that races the
@@ -71,7 +74,7 @@ func (fd *FD) closed() bool { return fd.sides[Read].Closed() }
 // enter begins a call. On success the caller holds mu and dir's turn, and
 // gives up both with leave.
 func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
-	cancelled := t.BeginIO()
+	cancelled := wait.Begin(t, dir == Write && fd.writePolicy() == promptWrites)
 	fd.mu.Lock()
 	err := fd.sides[dir].Enter(fd.call(t, reason), cancelled)
 	if err != nil {

@@ -28,15 +28,15 @@ func (fd *FD) Read(p []byte) (int, error) {
 	}
 	defer fd.leave(Read)
 
+	p = p[:min(len(p), maxTransfer)]
 	var overdue error
 	if fd.knownEmpty(t) {
-		if overdue = fd.awaitEdge(t, Read, reason); overdue != nil && !deservesLastRead(overdue) {
+		if overdue = fd.awaitData(t, reason, len(p)); overdue != nil && !deservesLastRead(overdue) {
 			return 0, overdue
 		}
 	}
-	p = p[:min(len(p), maxTransfer)]
 	for {
-		n, errno := fd.transfer(Read, p)
+		n, errno := fd.receive(p)
 		fd.shortcut.drained = errno == 0 && 0 < n && n < len(p)
 		if errno != syscall.EAGAIN && errors.Is(overdue, fault.ErrTimeout) {
 			t.Retract()
@@ -49,7 +49,7 @@ func (fd *FD) Read(p []byte) (int, error) {
 		case overdue != nil:
 			return 0, fd.sides[Read].Check(t, overdue)
 		}
-		if err := fd.awaitEdge(t, Read, reason); err != nil {
+		if err := fd.awaitData(t, reason, len(p)); err != nil {
 			return 0, err
 		}
 	}
@@ -73,11 +73,20 @@ func (fd *FD) Write(p []byte) (int, error) {
 	}
 	defer fd.leave(Write)
 
-	for sent := 0; ; {
+	for sent, batch := 0, fd.batchFor(t); ; batch = nil {
+		var (
+			n     int
+			errno syscall.Errno
+			err   error
+		)
 		rest := p[sent:]
-		n, errno := fd.transfer(Write, rest[:min(len(rest), maxTransfer)])
-		var err error
+		if piece := rest[:min(len(rest), maxTransfer)]; batch != nil {
+			n, errno, err = fd.sendInBatch(t, reason, batch, piece)
+		} else {
+			n, errno = fd.transfer(Write, piece)
+		}
 		switch {
+		case err != nil:
 		case errno == syscall.EAGAIN:
 			err = fd.awaitEdge(t, Write, reason)
 		case errno != 0:

@@ -17,21 +17,22 @@ type handler FD
 
 // Ready records events and wakes whoever waits for them. Any reactor's word
 // will do, whichever one the caller relies on.
-func (h *handler) Ready(_ *reactor.Reactor, events poller.Events) {
+func (h *handler) Ready(r *reactor.Reactor, events poller.Events) {
 	fd := (*FD)(h)
 	fd.mu.Lock()
 	if events&(poller.Hangup|poller.Failed|poller.Urgent) != 0 {
 		fd.shortcut.unsafe = true
 	}
-	if events&poller.Readable != 0 {
-		fd.sides[Read].notify()
-	}
+	wokeReader := events&poller.Readable != 0 && fd.sides[Read].notify()
 	if events&poller.Writable != 0 {
 		fd.sides[Write].notify()
 	}
 	if events&(poller.Hangup|poller.Failed) != 0 {
 		fd.hungUp = fd.hungUp || events&poller.Hangup != 0
 		fd.sides[Read].WakeOnlookers()
+	}
+	if wokeReader {
+		fd.readAhead(r)
 	}
 	var onHangup func()
 	if fd.hungUp {
@@ -43,9 +44,9 @@ func (h *handler) Ready(_ *reactor.Reactor, events poller.Events) {
 	}
 }
 
-func (s *side) notify() {
+func (s *side) notify() (woke bool) {
 	s.edge = true
-	s.Wake()
+	return s.Claim()
 }
 
 // awaitEdge parks the holder of dir's turn until its system call is worth
@@ -62,7 +63,7 @@ func (fd *FD) awaitEdge(t *core.Task, dir Direction, reason string) error {
 			return err
 		}
 		cancelled := s.Park(fd.call(t, reason))
-		if s.via = nil; s.edge && cancelled == nil && !s.Closed() {
+		if s.via = nil; s.request.done || s.edge && cancelled == nil && !s.Closed() {
 			return nil // a busy hub must not turn an event that came in time into a timeout
 		}
 		err = s.Check(t, cancelled)

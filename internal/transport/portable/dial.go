@@ -50,7 +50,9 @@ type attempt struct {
 	finished bool
 }
 
-func (a *attempt) await(done func() bool) error { return awaitWork(&a.mu, a.gate.Await, "Dial", done) }
+func (a *attempt) await(done func() bool) error {
+	return awaitWork(&a.mu, a.gate.Await, "Dial", false, done)
+}
 
 func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
 	// Nothing starts for a caller who is cancelled or late already.

@@ -93,6 +93,11 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 		if err == nil && !s.atomic { // one message's failure says nothing of the next
 			err = s.lateFailure()
 		}
+		if err == nil && !s.sending() && mine == nil && s.prompt.Load() {
+			if n, err = writeNow(s.handle, p); n == len(p) {
+				return true
+			}
+		}
 		if err == nil && !s.sending() {
 			size := min(len(p)-n, limit)
 			mine = s.start(p[n:n+size], write)
@@ -104,7 +109,7 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 		err = interrupted
 	}
 	if mine == nil {
-		return 0, err
+		return n, err
 	}
 	return s.conclude(mine, n, n == len(p), err)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -41,6 +42,8 @@ type socket struct {
 	fetching bool // a goroutine is waiting for input
 	limited  bool // and will give up soon
 
+	prompt atomic.Bool // a Write is first tried on its caller, without giving way
+
 	keepAlive bool
 	linger    time.Duration
 	abortive  bool // the linger was set to zero
@@ -68,13 +71,13 @@ func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 
 // inTurn takes dir's turn, and calls step under the lock after each wake-up until it is done.
 func (s *socket) inTurn(dir transport.Direction, reason string, step func() (done bool)) error {
-	return awaitWork(&s.mu, s.gates[dir].Await, reason, step)
+	return awaitWork(&s.mu, s.gates[dir].Await, reason, dir == transport.Write && s.prompt.Load(), step)
 }
 
 // awaitWork waits for a goroutine at a gate that mu guards. await is the gate's Await or Watch.
-func awaitWork(mu *native.Mutex, await func(*wait.Call, error, func() bool) error, reason string, step func() bool) error {
+func awaitWork(mu *native.Mutex, await func(*wait.Call, error, func() bool) error, reason string, prompt bool, step func() bool) error {
 	t := core.Current()
-	cancelled := t.BeginIO()
+	cancelled := wait.Begin(t, prompt)
 	mu.Lock()
 	defer mu.Unlock()
 	err := await(&wait.Call{Task: t, Lock: mu, Reason: reason, Kind: core.Work}, cancelled, step)

@@ -131,8 +131,7 @@ func (s *stream) WaitReadable() error {
 	return s.awaitInput("wait until readable", func() bool { return s.readable(peekSize) })
 }
 
-// BatchWrites has nothing to change: every piece is sent by a goroutine of its own.
-func (*stream) BatchWrites(bool) {}
+func (s *stream) BatchWrites(on bool) { s.prompt.Store(!on) }
 
 func (s *stream) Write(p []byte) (int, error) {
 	return s.send(p, maxPiece, s.conn.Write, func() error {

@@ -17,3 +17,6 @@ const closeReadEndsFetch = false
 
 // roomForNext has nothing to do on Windows, which has no Unix datagrams.
 func roomForNext(_ handle, buf []byte) ([]byte, error) { return buf, nil }
+
+// writeNow sends nothing: package net's sockets on Windows have no write that does not wait.
+func writeNow(handle, []byte) (int, error) { return 0, nil }

@@ -68,3 +68,15 @@ func roomForNext(h handle, buf []byte) ([]byte, error) {
 	})
 	return buf, cmp.Or(ended, os.NewSyscallError("recvfrom", err))
 }
+
+// writeNow sends as much of p as the system takes without waiting.
+func writeNow(h handle, p []byte) (n int, err error) {
+	err = onDescriptor(h, func(fd int) (err error) {
+		n, err = unix.Write(fd, p)
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+			return nil
+		}
+		return os.NewSyscallError("write", err)
+	})
+	return max(n, 0), bare(err)
+}

@@ -29,6 +29,7 @@ type Handler interface {
 type Reactor struct {
 	poller *poller.Poller
 	shared *sharedLoop // nil for a hub's reactor
+	batch  *Batch      // nil unless enabled
 	count  atomic.Int32
 	closed atomic.Bool // changes under mu
 
