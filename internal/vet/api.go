@@ -3,6 +3,7 @@ package vet
 // What the analyser knows about greenhub.
 
 const (
+	bridgeKey  = "greenhub/netshim/server.Handler"
 	sleepKey   = "greenhub/timeshim.Sleep"
 	patchedKey = "greenhub/monkey.Patched"
 	yieldKey   = "greenhub/greenlet.Yield"
@@ -24,7 +25,7 @@ var roles = table(map[role]string{
 		greenhub/hub.Hub.{Do,DoContext,Post}
 		greenhub/hub/hubtest.{Run,AssertSwitches,AssertNoSwitch}
 		greenhub/greenlet.{Spawn,SpawnLater,Async,Map,MapSeq,MapSeqUnordered}
-		greenhub/greenlet.Greenlet.{Link,AfterEnd}
+		greenhub/greenlet.Greenlet.{Link,AfterEnd,OnReady}
 		greenhub/greenlet.Group.Spawn
 		greenhub/greenlet.Pool.{Spawn,TrySpawn}
 		greenhub/timeshim.AfterFunc
@@ -35,7 +36,7 @@ var roles = table(map[role]string{
 		greenhub/sim.{Run,Search,Explore,NewHost}
 		greenhub/sim.Host.Spawn`,
 	called: `
-		greenhub/greenlet.{Timeout,MoveOnAfter,Shield,ShieldFor,WithContext,Scope}
+		greenhub/greenlet.{Timeout,MoveOnAfter,Shield,ShieldFor,WithContext,Scope,LimitedScope}
 		greenhub/osshim.File.Control
 		sync.Once.Do sync.Map.Range
 		sort.{Slice,SliceStable,Search}
@@ -44,12 +45,13 @@ var roles = table(map[role]string{
 		runtime/pprof.Do runtime/trace.WithRegion`,
 	offHub: `
 		greenhub/hub.{Offload,WithStallHook} greenhub/netshim.Lookup greenhub/monkey.Go
-		sync.WaitGroup.Go time.AfterFunc context.AfterFunc net/http.TimeoutHandler`,
+		sync.WaitGroup.Go time.AfterFunc context.AfterFunc`,
 })
 
 // callbacks run what they are given on the hub's own goroutine, which cannot park.
 var callbacks = set(`
 	greenhub/hub.{Microtask,WithErrorHandler,WithMicrotaskHook} greenhub/hub.Hub.Post
+	greenhub/greenlet.Greenlet.OnReady
 	greenhub/cluster.Cluster.{Send,Broadcast}`)
 
 // needsHub holds the functions that panic outside a hub, so their callers are in one.
@@ -71,12 +73,12 @@ var starters = set(`
 var hubTests = []string{"greenhub/hub.Current", "greenhub/greenlet.Current", patchedKey}
 
 // parking holds the calls that may park, other than a socket's. It leaves out
-// Cond.Wait, which first releases its lock.
+// Cond.Wait, which first releases its lock, and File.Write, which parks only on a pipe or terminal.
 var parking = set(`
 	greenhub/hub.{Offload,Recv,Send}
 	greenhub/hub.Hub.{Do,DoContext}
-	greenhub/hub.Waiter.{Park,ParkShielded}
-	greenhub/greenlet.{Yield,JoinAll,KillAll,WaitAny,WaitIdle,Scope,Map,MapSeq,MapSeqUnordered}
+	greenhub/hub.Waiter.{Park,ParkShielded,ParkWith}
+	greenhub/greenlet.{Yield,JoinAll,KillAll,WaitAny,WaitIdle,Scope,LimitedScope,Map,MapSeq,MapSeqUnordered}
 	greenhub/greenlet.Greenlet.{Wait,Join}
 	greenhub/greenlet.Future.Get
 	greenhub/greenlet.Group.Join
@@ -97,7 +99,7 @@ var parking = set(`
 	greenhub/netshim/server.HTTP.{Serve,Shutdown}
 	greenhub/osshim.{Open,OpenFile,Create,ReadFile,WriteFile,Select,WaitReadable,WaitWritable,WaitSignal}
 	greenhub/osshim.Cmd.{Run,Start,Wait,WaitExit,Output,CombinedOutput}
-	greenhub/osshim.File.{Read,ReadAt,Write,WriteAt,Seek,Stat,Sync}
+	greenhub/osshim.File.{Read,ReadAt,Stat,Sync}
 	greenhub/osshim.Signals.Wait
 	greenhub/cluster.{Call,CallAll} greenhub/cluster.Cluster.Run greenhub/cluster.Node.{Serve,WaitStop}`)
 

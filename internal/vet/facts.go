@@ -28,6 +28,7 @@ func (w wait) String() string {
 type summary struct {
 	Waits    []wait // the nearest for each remedy
 	Products []wait // likewise, for the function or handler that it returns
+	Routes   []wait // likewise, for the handlers that it registers with its arguments
 	Parks    bool
 	Roles    []role // by parameter
 }
@@ -59,6 +60,8 @@ func (g *graph) foreignWaits(t target) []wait {
 	switch {
 	case t.product != nil:
 		return g.summaryOf(t.product).Products
+	case t.registrar != nil:
+		return g.summaryOf(t.registrar).Routes
 	case t.foreign == nil:
 		return nil
 	case cures[key(t.foreign)] != "":
@@ -84,10 +87,13 @@ func (g *graph) exportFacts() {
 			}
 		}
 		s.Products = g.nearestWaits(shortName(fn)+"'s result", products)
+		routes := resolver{graph: g, seen: map[any]bool{}}
 		for i := range f.signature.Params().Len() {
+			routes.registered(f.signature.Params().At(i))
 			s.Roles = append(s.Roles, g.roleOf(target{local: f}, i))
 		}
-		if s.Waits != nil || s.Products != nil || s.Parks || slices.ContainsFunc(s.Roles, func(r role) bool { return r != unknown }) {
+		s.Routes = g.nearestWaits(shortName(fn)+"'s routes", routes.targets)
+		if s.Waits != nil || s.Products != nil || s.Routes != nil || s.Parks || slices.ContainsFunc(s.Roles, func(r role) bool { return r != unknown }) {
 			g.pass.ExportObjectFact(fn, &s)
 		}
 	}

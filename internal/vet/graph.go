@@ -18,18 +18,21 @@ type graph struct {
 	root inspector.Cursor
 
 	values  values
+	routes  routes
 	ignored map[line]bool
 	patches patches
 
-	functions []*function // in source order, and then the entries
+	functions []*function // in source order, and then the entries and stand-ins
 	bySyntax  map[ast.Node]*function
 	byObject  map[*types.Func]*function
 	entries   map[ast.Expr]*function
+	standIns  map[ast.Expr]*function
 	spawned   map[*types.Var]bool // whatever these hold ends up running in a hub
 }
 
-// A function is a declaration, a literal, a file's initialisers, or an entry.
+// A function is a declaration, a literal, a file's initialisers, an entry or a stand-in.
 // An entry stands for a hub calling a value that it was given, so it has edges and no body.
+// A stand-in is one of unfitHandlers where it is used, so it has only a stall.
 type function struct {
 	name      string           // empty for a literal
 	cursor    inspector.Cursor // of the declaration or literal
@@ -78,11 +81,13 @@ func newGraph(pass *analysis.Pass) *graph {
 		bySyntax: map[ast.Node]*function{},
 		byObject: map[*types.Func]*function{},
 		entries:  map[ast.Expr]*function{},
+		standIns: map[ast.Expr]*function{},
 		spawned:  map[*types.Var]bool{},
 	}
 	g.findIgnored()
 	g.findPatches()
 	g.indexValues()
+	g.indexRoutes()
 	g.declareFunctions()
 	for _, f := range g.functions {
 		g.scan(f)

@@ -10,10 +10,11 @@ import (
 
 // A target is something that a call may run. Exactly one field is set.
 type target struct {
-	local    *function
-	foreign  *types.Func // of another package
-	product  *types.Func // of another package: the target is what it returns
-	variable *types.Var  // a parameter, field or global: what it holds depends on others
+	local     *function
+	foreign   *types.Func // of another package
+	product   *types.Func // of another package: the target is what it returns
+	registrar *types.Func // of another package: the target is what it registers with the routers it is given
+	variable  *types.Var  // a parameter, field or global: what it holds depends on others
 }
 
 // resolve returns what calling expr may run. For an HTTP handler, that is what serving runs.
@@ -45,8 +46,11 @@ func (r *resolver) expr(expr ast.Expr) {
 		return
 	}
 	if method := r.serveMethod(r.info.TypeOf(expr)); method != nil {
-		r.function(method)
-		return
+		if w, unfit := unfitHandlers[key(method)]; unfit {
+			r.standIn(expr, w)
+			return
+		}
+		r.function(method) // and go on, since a router also runs what is registered with it
 	}
 	switch e := ast.Unparen(expr).(type) {
 	case *ast.FuncLit:
@@ -57,6 +61,10 @@ func (r *resolver) expr(expr ast.Expr) {
 			r.function(obj)
 		case *types.Var:
 			r.variable(obj.Origin())
+		case *types.Nil:
+			if call, ok := r.cursor(e).Parent().Node().(*ast.CallExpr); ok && r.callee(call) == bridgeKey {
+				r.registered(r.routes.defaultMux)
+			}
 		}
 	case *ast.SelectorExpr:
 		if selection := r.info.Selections[e]; selection != nil && selection.Kind() == types.MethodVal && e.Sel.Name == "ServeHTTP" {
@@ -106,7 +114,7 @@ func (r *resolver) variable(v *types.Var) {
 	if !r.firstVisit(v) {
 		return
 	}
-	r.routes(v)
+	r.registered(v)
 	values := r.values.assigned[v]
 	switch {
 	case r.values.params[v]:
@@ -125,20 +133,14 @@ func (r *resolver) variable(v *types.Var) {
 	}
 }
 
-// routes adds the handlers registered with a mux, also by the functions that it is passed to.
-func (r *resolver) routes(mux *types.Var) {
-	r.exprs(r.values.routes[mux])
-	for _, param := range r.values.passedTo[mux] {
-		if param != nil && typeKey(param.Type()) == "net/http.ServeMux" && r.firstVisit(param) {
-			r.routes(param)
-		}
-	}
-}
-
 // result resolves what a call returns.
 func (r *resolver) result(call *ast.CallExpr) {
 	if r.info.Types[call.Fun].IsType() || r.builtin(call, "append") != nil {
 		r.exprs(call.Args)
+		return
+	}
+	if w, unfit := unfitHandlers[r.callee(call)]; unfit {
+		r.standIn(call, w)
 		return
 	}
 	fn := typeutil.StaticCallee(r.info, call)
@@ -149,10 +151,8 @@ func (r *resolver) result(call *ast.CallExpr) {
 	f := r.byObject[fn]
 	if f == nil {
 		r.targets = append(r.targets, target{product: fn})
-	} else if r.firstVisit(f) {
-		for _, stmt := range f.returns {
-			r.expr(nth(stmt.Results, 0))
-		}
+	} else {
+		r.returned(f)
 	}
 	// A wrapper's result runs what it wraps. Middleware out of sight is taken to.
 	for i, arg := range r.arguments(call) {
@@ -160,8 +160,16 @@ func (r *resolver) result(call *ast.CallExpr) {
 		runsParam := func(t target) bool {
 			return t.variable == param || t.local != nil && t.local != f && slices.Contains(t.local.invokes, param)
 		}
-		if f == nil && isHandler(param.Type()) && returnsHandler(fn) || slices.ContainsFunc(r.targets, runsParam) {
+		if f == nil && servesHTTP(param.Type()) && returnsHandler(fn) || slices.ContainsFunc(r.targets, runsParam) {
 			r.expr(arg)
+		}
+	}
+}
+
+func (r *resolver) returned(f *function) {
+	if r.firstVisit(f) {
+		for _, stmt := range f.returns {
+			r.expr(nth(stmt.Results, 0))
 		}
 	}
 }
@@ -172,5 +180,5 @@ func isHandler(t types.Type) bool {
 
 func returnsHandler(fn *types.Func) bool {
 	results := fn.Signature().Results()
-	return results.Len() > 0 && isHandler(results.At(0).Type())
+	return results.Len() > 0 && servesHTTP(results.At(0).Type())
 }

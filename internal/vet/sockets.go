@@ -11,7 +11,7 @@ import (
 
 // A socket is what is known of the value that a call reads, writes or accepts from.
 type socket struct {
-	certain bool          // it is a socket, so a call on it parks or stalls
+	certain bool          // it is a socket or an HTTP response, so a call on it parks or stalls
 	native  bool          // it is package net's
 	opened  *ast.CallExpr // where, if that is known
 }
@@ -81,10 +81,18 @@ func (g *graph) socketsOf(call *ast.CallExpr, fn *types.Func) (sockets []socket)
 	if recv := g.receiver(call); recv != nil && waitsForIO(typeKey(g.info.TypeOf(recv)), fn.Name()) {
 		sockets = append(sockets, g.socketOf(recv, 0))
 	}
+	// A method out of sight, such as a handler's or a renderer's, is given a response in order to write it.
+	if recv := fn.Signature().Recv(); recv != nil && types.IsInterface(recv.Type()) &&
+		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return isResponse(g.info.TypeOf(arg)) }) {
+		sockets = append(sockets, socket{certain: true})
+	}
 	return sockets
 }
 
 func waitsForIO(receiver, method string) bool {
+	if strings.HasPrefix(method, "WriteHeader") {
+		return false
+	}
 	if strings.HasPrefix(method, "Write") { // a buffer, or a datagram, usually has room
 		return receiver != "bufio.Writer" && receiver != "net.UDPConn" && receiver != "net.PacketConn"
 	}
@@ -97,7 +105,7 @@ func (g *graph) socketOf(expr ast.Expr, depth int) socket {
 	const maxDepth = 4 // r = bufio.NewReader(r) has no end
 	name := typeKey(g.info.TypeOf(expr))
 	byType := socket{
-		certain: nativeSockets[name] || anySockets[name] || strings.HasPrefix(name, "greenhub/netshim."),
+		certain: nativeSockets[name] || anySockets[name] || strings.HasPrefix(name, "greenhub/netshim.") || isResponse(g.info.TypeOf(expr)),
 		native:  nativeSockets[name],
 	}
 	var all socket

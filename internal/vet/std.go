@@ -40,6 +40,22 @@ var cures = table(map[string]string{
 		database/sql.Conn.{ExecContext,QueryContext,QueryRowContext,PingContext,BeginTx}`,
 })
 
+// unfitHandlers wait natively while they serve a request.
+var unfitHandlers = map[string]wait{
+	"net/http.TimeoutHandler": {
+		Cause: "http.TimeoutHandler stalls the hub, and runs its handler outside it",
+		Cure:  "use server.Timeout",
+	},
+	// A monkey.Transport is not enough: streams and upgrades are copied by plain goroutines.
+	"net/http/httputil.ReverseProxy.ServeHTTP": stalling("httputil.ReverseProxy", "use the patched build"),
+}
+
+// defaultRoutes register a handler with http.DefaultServeMux.
+var defaultRoutes = set(`net/http.{Handle,HandleFunc}`)
+
+// flushers send a response on its way.
+var flushers = set(`net/http.{Flusher,ResponseController}`)
+
 // netshimTwins have a function of the same name and type in package netshim.
 var netshimTwins = set(`net.{Dial,DialTimeout,Listen,ListenPacket,LookupAddr,LookupHost,LookupIP,LookupPort}`)
 
@@ -65,7 +81,9 @@ var wrappers = set(`bufio.{NewReader,NewReaderSize,NewScanner,NewWriter,NewWrite
 
 // streamers read or write this many of their first arguments.
 var streamers = table(map[int]string{
-	1: `io.{ReadAll,ReadFull,ReadAtLeast,WriteString} fmt.{Fprint,Fprintf,Fprintln,Fscan,Fscanf,Fscanln}`,
+	1: `io.{ReadAll,ReadFull,ReadAtLeast,WriteString} fmt.{Fprint,Fprintf,Fprintln,Fscan,Fscanf,Fscanln}
+		net/http.{Error,NotFound,Redirect,ServeContent,ServeFile,ServeFileFS}
+		html/template.Template.{Execute,ExecuteTemplate} text/template.Template.{Execute,ExecuteTemplate}`,
 	2: `io.{Copy,CopyN,CopyBuffer}`,
 })
 

@@ -20,8 +20,6 @@ type values struct {
 	private  map[*types.Var]*types.Func // a parameter's function, if only this package can name it
 	escaped  map[*types.Func]bool       // used as a value, so not all its calls are known
 	passed   map[*types.Var][]ast.Expr  // to a parameter, by this package's static calls
-	passedTo map[*types.Var][]*types.Var
-	routes   map[*types.Var][]ast.Expr // registered with an http.ServeMux
 	uses     map[*types.Var][]*ast.Ident
 }
 
@@ -32,8 +30,6 @@ func (g *graph) indexValues() {
 		private:  map[*types.Var]*types.Func{},
 		escaped:  map[*types.Func]bool{},
 		passed:   map[*types.Var][]ast.Expr{},
-		passedTo: map[*types.Var][]*types.Var{},
-		routes:   map[*types.Var][]ast.Expr{},
 		uses:     map[*types.Var][]*ast.Ident{},
 	}
 	for c := range g.root.Preorder() {
@@ -127,23 +123,12 @@ func (g *graph) indexFields(literal *ast.CompositeLit) {
 
 func (g *graph) indexArguments(call *ast.CallExpr) {
 	fn := typeutil.StaticCallee(g.info, call)
-	if fn == nil {
-		return
-	}
-	if name := key(fn); name == "net/http.ServeMux.Handle" || name == "net/http.ServeMux.HandleFunc" {
-		if mux := g.variable(g.receiver(call)); mux != nil {
-			g.values.routes[mux] = append(g.values.routes[mux], nth(call.Args, 1))
-		}
-	}
-	if fn.Pkg() != g.pass.Pkg {
+	if fn == nil || fn.Pkg() != g.pass.Pkg {
 		return
 	}
 	for i, arg := range g.arguments(call) {
 		param := parameter(fn.Origin().Signature(), i)
 		g.values.passed[param] = append(g.values.passed[param], arg)
-		if v := g.variable(arg); v != nil {
-			g.values.passedTo[v] = append(g.values.passedTo[v], param)
-		}
 	}
 }
 

@@ -2,7 +2,7 @@
 //
 // It works on one package at a time, in four steps:
 //
-//  1. Index what is assigned to each variable (values.go).
+//  1. Index what is assigned to each variable (values.go), and registered with it (routers.go).
 //  2. Scan each function for its calls and its native waits (scan.go).
 //  3. Link calls to functions, and mark what a hub runs (link.go).
 //  4. Summarise each function as a fact for its importers (facts.go).

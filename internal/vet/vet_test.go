@@ -61,7 +61,7 @@ func TestReports(t *testing.T) {
 	testkit.Slow(t, "analyses the standard library")
 	t.Parallel()
 	analysistest.Run(t, userModule(t), New(),
-		"./entries", "./handlers", "./waits", "./locks", "./loops", "./store", "./importer", "./clients", "./ported", "./insists")
+		"./entries", "./handlers", "./routers", "./waits", "./locks", "./loops", "./store", "./importer", "./clients", "./ported", "./insists")
 }
 
 func TestFixesMatchAndCompile(t *testing.T) {
@@ -80,7 +80,8 @@ func TestTablesNameRealThings(t *testing.T) {
 	testkit.Slow(t, "compiles every package that the tables name")
 	t.Parallel()
 	keys := slices.Concat(hubTests, slices.Collect(maps.Keys(roles)), slices.Collect(maps.Keys(cures)), slices.Collect(maps.Keys(streamers)))
-	for _, set := range []map[string]bool{callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits} {
+	keys = slices.AppendSeq(keys, maps.Keys(unfitHandlers))
+	for _, set := range []map[string]bool{callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits, defaultRoutes, flushers} {
 		keys = slices.AppendSeq(keys, maps.Keys(set))
 	}
 	var paths []string

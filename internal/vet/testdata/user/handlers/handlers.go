@@ -30,7 +30,7 @@ func routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", app{}.index)
 	mux.Handle("/app/", http.StripPrefix("/app", &app{}))
-	mux.Handle("/slow", http.TimeoutHandler(http.HandlerFunc(plain), 1, ""))
+	mux.Handle("/slow", http.TimeoutHandler(http.HandlerFunc(plain), 1, "")) // want `http.TimeoutHandler stalls the hub, and runs its handler outside it; use server.Timeout`
 	addAdmin(mux)
 	return logged(mux)
 }

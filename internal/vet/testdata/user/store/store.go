@@ -45,6 +45,10 @@ type Service struct{ OnStart func() error }
 
 func (s *Service) Run() error { return hub.Run(s.OnStart) }
 
+func Register(mux *http.ServeMux) {
+	mux.HandleFunc("/", func(http.ResponseWriter, *http.Request) { Load() })
+}
+
 func Routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(http.ResponseWriter, *http.Request) { Load() })
