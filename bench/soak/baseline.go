@@ -10,7 +10,6 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/simworld"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -39,7 +38,7 @@ func measure() (Usage, error) {
 	runtime.GC() // a sync.Pool takes two to empty
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	u := Usage{Goroutines: runtime.NumGoroutine(), Descriptors: descriptors, Heap: int(simworld.HeapAlloc)}
+	u := Usage{Goroutines: runtime.NumGoroutine(), Descriptors: descriptors, Heap: int(memory.HeapAlloc)}
 	if h := hub.Current(); h != nil {
 		stats := h.Stats()
 		u.Greenlets, u.Timers, u.Registrations = stats.Greenlets, stats.Timers, stats.Descriptors
