@@ -25,12 +25,15 @@ type group struct {
 }
 
 // charted lists the contenders that are drawn. The position fixes the colour.
-var charted = []string{contender.Baseline, channel, coroutine, "patched-net", "gnet", "gevent", "bare-epoll", "patched"}
+var charted = []string{contender.Baseline, channel, coroutine, "patched-net", "gnet", "gevent", "bare-epoll", "patched", "fasthttp"}
 
 func figures() []figure {
 	const cpu, relative = report.CPUPerOp, "times goroutines (lower is better)"
 	const timed, silent = "latency/conns=100", "idle/conns=10000"
 	return []figure{
+		{"http", "Server CPU for an HTTP request", "times net/http (lower is better)", contender.Baseline, []group{
+			{"GET", webGet.name(), cpu, ""}, {"JSON POST", webJSON.name(), cpu, ""}, {"GET over TLS", webTLS.name(), cpu, ""},
+		}},
 		{"echo", "Server CPU for a 64-byte echo", relative, contender.Baseline, []group{
 			{"1 connection", smallEcho(1), cpu, ""}, {"100 connections", smallEcho(100), cpu, ""},
 			{"1,000 connections", smallEcho(1000), cpu, ""}, {"10,000 connections", smallEcho(10_000), cpu, ""},

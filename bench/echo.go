@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/greenhub/greenhub/bench/contender"
 	"github.com/greenhub/greenhub/bench/internal/child"
@@ -44,7 +43,7 @@ func (e echo) entrants() []entrant {
 		{name: "patched-net", program: "ported", args: serving("goroutines")},
 		{name: "patched-shim", program: "patched", args: serving("channel-baton")},
 		{name: "gnet", program: "gnet"},
-		{name: "gevent", program: "gevent", args: []string{buffer}},
+		{name: "gevent", program: "gevent", script: "contender/gevent/echo.py", args: []string{buffer}},
 		{name: "bare-epoll", program: "serve", args: serving("bare-epoll")},
 	}
 }
@@ -58,40 +57,9 @@ func (e echo) open(s *stage, who entrant) (sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return driveEcho(server, clients, s.duration), nil
+	return warm(drive(server, clients, s.duration))
 }
 
-// connect gives a server a load process of its own, so that no process needs
-// more descriptors than one case has connections. Each connection has carried a
-// request by the time it returns.
 func (e echo) connect(s *stage, server server) (*child.Process, error) {
-	clients, err := child.Start(s.ctx, s.load)
-	if err != nil {
-		return nil, err
-	}
-	s.loads = append(s.loads, clients)
-	target := load.Target{Address: server.address, Conns: s.conns(e.conns), Size: e.size, Churn: e.churn}
-	return clients, clients.Call("ConnectEcho", target, nil)
-}
-
-func driveEcho(server server, clients *child.Process, d time.Duration) sampler {
-	return func() (report.Sample, error) {
-		return server.charge(func(tally *Tally) error { return clients.Call("DriveEcho", d, tally) })
-	}
-}
-
-// ConnectEcho opens the connections that DriveEcho and PaceEcho use.
-func (w *Worker) ConnectEcho(target load.Target, _ *struct{}) (err error) {
-	if w.clients, err = load.DialEcho(target); err != nil {
-		return fmt.Errorf("%d connections, which ulimit -n must allow: %w", target.Conns, err)
-	}
-	return nil
-}
-
-// DriveEcho sends requests for d, and waits for the last replies.
-func (w *Worker) DriveEcho(d time.Duration, tally *Tally) (err error) {
-	start := time.Now()
-	tally.Ops, err = w.clients.Drive(d)
-	tally.Wall = time.Since(start)
-	return err
+	return s.connect(server, load.Target{Conns: s.conns(e.conns), Size: e.size, Churn: e.churn})
 }

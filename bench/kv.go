@@ -23,9 +23,10 @@ func (kv) compared() report.Unit { return report.CPUPerOp }
 func (kv) entrants() []entrant {
 	const driver = "redis-benchmark"
 	return []entrant{
-		{contender.Baseline, "kvtwin", nil, driver},
-		{"coroutine-baton", "kv", []string{"-addr", "127.0.0.1:0"}, driver},
-		{"redis-server", "redis-server", []string{"--bind", "127.0.0.1", "--save", ""}, driver},
+		{name: contender.Baseline, program: "kvtwin", driver: driver},
+		{name: "channel-baton", program: "kv-channel", args: []string{"-addr", "127.0.0.1:0"}, driver: driver},
+		{name: "coroutine-baton", program: "kv-coroutine", args: []string{"-addr", "127.0.0.1:0"}, driver: driver},
+		{name: "redis-server", program: "redis-server", args: []string{"--bind", "127.0.0.1", "--save", ""}, driver: driver},
 	}
 }
 
@@ -53,8 +54,7 @@ func (kv) open(s *stage, who entrant) (sampler, error) {
 		sent += count
 		return sample, checkStore(server.address, sent)
 	}
-	_, err = sample() // to warm up
-	return sample, err
+	return warm(sample)
 }
 
 // serveRedis chooses the port, as Redis cannot. Should another process take it
@@ -87,6 +87,7 @@ func benchmarkRedis(s *stage, server server, count int, tally *Tally) error {
 	if err != nil {
 		return err
 	}
+	tally.LoadCPU = tool.TotalCPUTime() // with its start, so the share can pass 100%
 	rates := redisRate.FindAllStringSubmatch(out, -1)
 	if len(rates) != 3 {
 		return fmt.Errorf("want three rates from redis-benchmark, which said:\n%s", out)

@@ -28,7 +28,11 @@ func (l latency) open(s *stage, who entrant) (sampler, error) {
 		return nil, err
 	}
 	if who.name == contender.Baseline {
-		s.arrivals = arrivals{flatOut: driveEcho(server, clients, s.duration/2)}
+		s.arrivals.flatOut = drive(server, clients, s.duration/2)
+	} else if s.arrivals.flatOut == nil { // the baseline was not chosen, but still sets the rate
+		if _, err := l.open(s, l.entrants()[0]); err != nil {
+			return nil, err
+		}
 	}
 	round := 0
 	return func() (report.Sample, error) {
@@ -39,7 +43,7 @@ func (l latency) open(s *stage, who entrant) (sampler, error) {
 		round++
 		var paced Paced
 		sample, err := server.charge(func(tally *Tally) error {
-			err := clients.Call("PaceEcho", Pace{rate, s.duration}, &paced)
+			err := clients.Call("Pace", Pace{rate, s.duration}, &paced)
 			*tally = paced.Tally
 			return err
 		})
@@ -86,15 +90,17 @@ type Paced struct {
 	Percentiles map[report.Unit]time.Duration
 }
 
-// PaceEcho sends requests on schedule, and times each from when it was due.
-func (w *Worker) PaceEcho(pace Pace, paced *Paced) error {
-	start := time.Now()
-	sorted, err := w.clients.Pace(pace.Rate, pace.Duration)
+// Pace sends requests on schedule, and times each from when it was due.
+func (w *Worker) Pace(pace Pace, paced *Paced) error {
+	var sorted []time.Duration
+	err := paced.Tally.generate(func() (_ int, err error) {
+		sorted, err = w.clients.Pace(pace.Rate, pace.Duration)
+		return len(sorted), err
+	})
 	if err != nil {
 		return err
 	}
 	rank := func(share float64) time.Duration { return sorted[int(math.Ceil(share*float64(len(sorted))))-1] }
-	paced.Tally = Tally{Ops: len(sorted), Wall: time.Since(start)}
 	paced.Percentiles = map[report.Unit]time.Duration{report.P50: rank(0.5), report.P99: rank(0.99), report.P999: rank(0.999)}
 	return nil
 }

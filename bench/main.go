@@ -1,19 +1,25 @@
-// Bench compares greenhub with goroutines, gnet, gevent and a bare epoll loop.
+// Bench compares greenhub with goroutines, net/http, fasthttp, gnet, gevent and a
+// bare epoll loop.
 //
-//	go -C bench run .         # the main cases, in about a minute
+//	go -C bench run .         # the main cases, in a minute or two
 //	go -C bench run . -full   # every case, in more and longer rounds
 //	go -C bench run . -check  # every case once, tiny, for correctness only
 //	go -C bench run . -run 'echo.*/pinned' -repeats 31 -o results.txt -charts charts
+//	go -C bench run . -run http/get -contenders 'goroutines|channel' -cpuprofile profiles
 //
 // Every contender is a process, pinned to one core or free to use all. Load comes
 // from another process, on the last core, and replies are checked. The servers of
 // a case all stay up and connected, and take short rounds in turn; a ratio is the
 // median of the ratios within each round, so that drift in the machine's speed
-// cancels out.
+// cancels out. A target that lies within the spread of the rounds is a tie.
+//
+// The contender "goroutines" is package net or net/http, and ratios need it. A
+// network case gives the server's and the load generator's use of a core, and
+// names the servers that the generator could not keep busy.
 //
 // Pinning needs Linux and two cores; otherwise nothing is pinned. Network cases
 // need Linux, and the largest need 10,100 descriptors and about 3 GB of memory.
-// Whatever needs gevent, wrk, redis-benchmark or redis-server is skipped if that
+// Whatever needs gevent, redis-benchmark or redis-server is skipped if that
 // is missing, except that -check then fails if CI=true.
 package main
 
@@ -41,6 +47,8 @@ func main() {
 	flag.BoolVar(&o.full, "full", false, "run every case, in more and longer rounds")
 	flag.BoolVar(&o.check, "check", false, "run every case once, tiny, for correctness only")
 	flag.StringVar(&o.filter, "run", "", "run only the cases that match this `regexp`")
+	flag.StringVar(&o.contenders, "contenders", "", "build and run only the contenders that match this `regexp`")
+	flag.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each greenhub server to this `directory`; it slows them")
 	flag.IntVar(&o.repeats, "repeats", 0, "rounds for each case, instead of the mode's")
 	flag.DurationVar(&o.duration, "duration", 0, "length of a contender's round, instead of the mode's")
 	flag.StringVar(&o.output, "o", "", "also write every sample to this `file`, for benchstat")
@@ -62,6 +70,11 @@ func run(o options, out, progress io.Writer) (report.Results, error) {
 	p, err := o.plan()
 	if err != nil {
 		return nil, err
+	}
+	if p.profiles != "" {
+		if err := os.MkdirAll(p.profiles, 0o755); err != nil {
+			return nil, err
+		}
 	}
 	dir, err := os.MkdirTemp("", "greenhub-bench")
 	if err != nil {

@@ -4,9 +4,9 @@ package main
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,20 +23,16 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// unpatched spares a test the patched build.
-type unpatched struct{ micro }
-
-func (u unpatched) entrants() []entrant { return u.micro.entrants()[:3] }
-
 func TestEveryContenderIsSampledInEveryRound(t *testing.T) {
-	defer func(all []listing) { workloads = all }(workloads)
-	workloads = []listing{{unpatched{micro{"switch"}}, true, 1}}
 	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each child lingers for a second
 	file := filepath.Join(t.TempDir(), "samples.txt")
-	var out strings.Builder
-	o := options{filter: "^switch/unpinned", repeats: 2, duration: time.Millisecond, output: file}
-	if _, err := run(o, &out, io.Discard); err != nil {
+	var out, progress strings.Builder
+	o := options{filter: "^switch/unpinned", contenders: "goroutines|baton", repeats: 2, duration: time.Millisecond, output: file}
+	if _, err := run(o, &out, &progress); err != nil {
 		t.Fatal(err)
+	}
+	if strings.Count(progress.String(), "building") != 1 || strings.Contains(out.String(), "patched") {
+		t.Errorf("want one build, and no patched contender, in\n%s\n%s", &progress, &out)
 	}
 	samples, err := os.ReadFile(file)
 	if err != nil {
@@ -63,11 +59,11 @@ func TestRoundsRotate(t *testing.T) {
 func TestMissingProgramIsSkippedUnlessStrict(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	var out strings.Builder
-	built := map[string][]string{"serve": {"unused"}, "ported": {"unused"}}
-	r := &runner{programs: &programs{found: built}, out: &out}
-	c := benchCase{name: "http", service: web{}}
-	if _, err := r.collectService(c); err != nil || !strings.Contains(out.String(), "wrk is not installed") {
-		t.Errorf("got %v and %q, want a message about wrk", err, &out)
+	built := map[string][]string{"kvtwin": {"unused"}}
+	r := &runner{plan: plan{contenders: regexp.MustCompile(contender.Baseline)}, programs: &programs{found: built}, out: &out}
+	c := benchCase{name: "kv", service: kv{}}
+	if _, err := r.collectService(c); err != nil || !strings.Contains(out.String(), "redis-benchmark is not installed") {
+		t.Errorf("got %v and %q, want a message about redis-benchmark", err, &out)
 	}
 	r.strict = true
 	if _, err := r.collectService(c); !errors.Is(err, errMissing) {
@@ -81,6 +77,8 @@ func TestBadOptionsNameTheFlag(t *testing.T) {
 		"-duration":       {duration: -1},
 		"-full or -check": {full: true, check: true},
 		"-run":            {filter: "("},
+		"-contenders:":    {contenders: "("},
+		"fasthttp":        {contenders: "nobody"},
 		"switch/unpinned": {filter: "nothing"},
 	} {
 		if _, err := o.plan(); err == nil || !strings.Contains(err.Error(), want) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/greenhub/greenhub/bench/internal/child"
@@ -21,6 +23,9 @@ type listing struct {
 
 // services is the network half of the suite. Each kind has a file of its own.
 var services = []listing{
+	{webGet, true, 2},
+	{webJSON, true, 1},
+	{webTLS, true, 1},
 	{echo{conns: 1, size: small}, true, 1},
 	{echo{conns: 100, size: small}, true, 2},
 	{echo{conns: 1000, size: small}, true, 1},
@@ -34,7 +39,6 @@ var services = []listing{
 	{idle{conns: 10_000}, false, 0},
 	{patchCost{echo{conns: 100, size: small}, "patched"}, false, 2},
 	{kv{}, true, 1},
-	{web{}, true, 1},
 }
 
 // A service is a workload whose servers all stay up for the whole case, so that
@@ -59,6 +63,9 @@ type stage struct {
 	servers  map[string]*child.Program
 	loads    []*child.Process
 	arrivals arrivals // in a latency case
+
+	profiles string // what the path of each CPU profile starts with, if they are wanted
+	profiled []*child.Program
 }
 
 // A server is a running entrant.
@@ -86,15 +93,34 @@ func (s *stage) launch(e entrant, args ...string) (*child.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := child.Launch(s.ctx, s.server, slices.Concat(command, args, e.args)...)
-	if err == nil {
-		s.servers[e.name] = program
+	if e.script != "" {
+		args = slices.Concat([]string{e.script}, args)
 	}
-	return program, err
+	profile := s.profiles != "" && slices.Contains(profilable, e.program)
+	if profile {
+		args = slices.Concat(args, []string{"-cpuprofile", s.profiles + e.name + ".pprof"})
+	}
+	program, err := child.Launch(s.ctx, s.server, slices.Concat(command, args, e.args)...)
+	if err != nil {
+		return nil, err
+	}
+	s.servers[e.name] = program
+	if profile {
+		s.profiled = append(s.profiled, program)
+	}
+	return program, nil
 }
 
 // close ends every process, and adds to a failure what the servers have said.
 func (s *stage) close(failure error) error {
+	for _, program := range s.profiled {
+		if failure == nil {
+			failure = program.HangUp()
+		}
+		if failure == nil {
+			_, failure = program.Wait()
+		}
+	}
 	for _, clients := range s.loads {
 		failure = errors.Join(failure, clients.Close())
 	}
@@ -119,13 +145,16 @@ func (s server) charge(drive func(*Tally) error) (report.Sample, error) {
 	}
 	after, err := s.CPUTime()
 	tally.CPU = after - before
-	return tally.sample(), err
+	sample := tally.sample()
+	sample.Values[report.ServerBusy] = 100 * tally.CPU.Seconds() / tally.Wall.Seconds()
+	sample.Values[report.LoadBusy] = 100 * tally.LoadCPU.Seconds() / tally.Wall.Seconds()
+	return sample, err
 }
 
 // collectService gives every server a round in turn, many times over.
 func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	var entrants []entrant
-	for _, e := range c.service.entrants() {
+	for _, e := range r.chosen(c) {
 		if err := r.programs.find(e.program, e.driver); errors.Is(err, errMissing) && !r.strict {
 			fmt.Fprintf(r.out, "\n%s: skipping %s: %v\n", c.name, e.name, err)
 		} else if err != nil {
@@ -140,6 +169,9 @@ func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	s := &stage{ctx: ctx, trial: r.trial(c), programs: r.programs, servers: map[string]*child.Program{}}
+	if r.profiles != "" {
+		s.profiles = filepath.Join(r.profiles, strings.ReplaceAll(c.name, "/", "-")+"-")
+	}
 	defer func() { err = s.close(err) }()
 
 	var names []string

@@ -13,6 +13,8 @@ import (
 type options struct {
 	full, check bool
 	filter      string
+	contenders  string
+	profiles    string
 	repeats     int           // 0 leaves it to the mode
 	duration    time.Duration // likewise
 	output      string
@@ -25,6 +27,14 @@ type plan struct {
 	duration time.Duration
 	tiny     bool
 	strict   bool // a missing program is a failure
+
+	contenders *regexp.Regexp
+	profiles   string // the directory for CPU profiles, if they are wanted
+}
+
+// chosen gives the entrants of a case that are to run.
+func (p plan) chosen(c benchCase) []entrant {
+	return slices.DeleteFunc(c.service.entrants(), func(e entrant) bool { return !p.contenders.MatchString(e.name) })
 }
 
 func (o options) plan() (plan, error) {
@@ -57,6 +67,21 @@ func (o options) plan() (plan, error) {
 	if len(p.cases) == 0 {
 		return p, fmt.Errorf("-run %q matches none of %v", o.filter, allCases())
 	}
+	if p.contenders, err = regexp.Compile(o.contenders); err != nil {
+		return p, fmt.Errorf("-contenders: %w", err)
+	}
+	var names []string
+	for _, c := range p.cases {
+		for _, e := range c.service.entrants() {
+			names = append(names, e.name)
+		}
+	}
+	p.cases = slices.DeleteFunc(p.cases, func(c benchCase) bool { return len(p.chosen(c)) == 0 })
+	if len(p.cases) == 0 {
+		slices.Sort(names)
+		return p, fmt.Errorf("-contenders %q matches none of %v", o.contenders, slices.Compact(names))
+	}
+	p.profiles = o.profiles
 	if o.repeats > 0 {
 		for i := range p.cases {
 			if p.cases[i].weight > 0 { // memory can be measured only once

@@ -15,6 +15,7 @@ import (
 type entrant struct {
 	name    string
 	program string   // a key of builds, "gevent", or a name to find on PATH
+	script  string   // for an interpreter to run
 	args    []string // after those that the workload gives
 	driver  string   // the outside program that sends it load, if any
 }
@@ -30,9 +31,14 @@ var builds = map[string][]string{
 	"micro":         {"go", "./contender/micro"},
 	"micro-patched": {"greenhub", "./contender/micro"},
 	"gnet":          {"go", "./contender/gnet"},
-	"kv":            {"go", root + "/examples/kv"},
+	"fasthttp":      {"go", "./contender/fasthttp"},
+	"kv-channel":    {"go", root + "/examples/kv"},
+	"kv-coroutine":  {"go", root + "/examples/kv"},
 	"kvtwin":        {"go", "./contender/kvtwin"},
 }
+
+// profilable lists the programs that have the flag -cpuprofile.
+var profilable = []string{"serve", "patched", "ported", "kv-channel", "kv-coroutine"}
 
 var errMissing = errors.New("not installed")
 
@@ -84,7 +90,15 @@ func (p *programs) build(name string) ([]string, error) {
 	}
 	fmt.Fprintln(p.progress, "building", name)
 	binary := filepath.Join(p.dir, name)
-	if out, err := output(15*time.Minute, tool[0], append([]string{"build", "-o", binary}, builds[name][1:]...)...); err != nil {
+	args := []string{"build", "-o", binary}
+	if baton, ok := kvBatons[name]; ok {
+		overlay, err := overlayKV(p.dir, baton)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, overlay)
+	}
+	if out, err := output(15*time.Minute, tool[0], append(args, builds[name][1:]...)...); err != nil {
 		return nil, fmt.Errorf("building %s: %w\n%s", name, err, out)
 	}
 	return []string{binary}, nil
@@ -94,7 +108,7 @@ func (p *programs) build(name string) ([]string, error) {
 func findGevent() ([]string, error) {
 	for _, python := range []string{"python3", "/usr/bin/python3"} {
 		if _, err := output(time.Minute, python, "-c", "import gevent"); err == nil {
-			return []string{python, "contender/gevent/echo.py"}, nil
+			return []string{python}, nil
 		}
 	}
 	return nil, fmt.Errorf("gevent is %w; Debian calls it python3-gevent", errMissing)

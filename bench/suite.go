@@ -13,9 +13,9 @@ import (
 // workloads is the half of the suite that needs no network. Each kind has a
 // file of its own.
 var workloads = []listing{
-	{micro{"switch"}, true, 0.7},
-	{micro{"spawn"}, true, 0.7},
-	{micro{"queue"}, true, 0.4},
+	{micro{"switch"}, true, 1},
+	{micro{"spawn"}, true, 1},
+	{micro{"queue"}, true, 1},
 	{micro{"timers"}, true, 0.15},
 	{micro{"timeout"}, true, 0.4},
 	{crowd{}, false, 0.3},

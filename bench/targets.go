@@ -24,21 +24,27 @@ func targets() []report.Target {
 		aimIn("unpinned", workload, who, unit, against, limit)
 	}
 
-	aim(smallEcho(100), coroutine, cpu, goroutines, 0.80)
-	aim(smallEcho(100), coroutine, cpu, "gnet", 0.90)
-	aim(smallEcho(100), coroutine, cpu, "bare-epoll", 1.15)
-	aim(smallEcho(100), coroutine, cpu, "gevent", 0.50)
-	aim(smallEcho(1000), coroutine, cpu, goroutines, 0.85)
-	aim(smallEcho(10_000), coroutine, cpu, goroutines, 0.85)
-	aimIn("pinned", smallEcho(100), channel, cpu, goroutines, 0.90)
-	aimIn("unpinned", smallEcho(100), channel, cpu, goroutines, 1.00)
-	aim("switch", coroutine, cpu, goroutines, 0.7)
-	aim("switch", channel, cpu, goroutines, 1.2)
-	for _, baton := range []string{coroutine, channel} {
+	for _, w := range []web{webGet, webJSON, webTLS} {
+		aim(w.name(), channel, cpu, goroutines, 0.80)
+		aim(w.name(), coroutine, cpu, goroutines, 0.70)
+		aim(w.name(), "patched-net", cpu, goroutines, 1.00)
+	}
+	aim(smallEcho(100), channel, cpu, goroutines, 0.90)
+	aimIn("unpinned", smallEcho(1000), channel, cpu, goroutines, 0.95)
+	aimIn("unpinned", smallEcho(10_000), channel, cpu, goroutines, 0.95)
+	aimIn("unpinned", smallEcho(100), coroutine, cpu, goroutines, 0.75)
+	aimIn("pinned", smallEcho(100), coroutine, cpu, goroutines, 0.85)
+	aim(smallEcho(100), coroutine, cpu, "gnet", 1.00)
+	aim(smallEcho(100), "patched-net", cpu, goroutines, 0.95)
+	aim("spawn", channel, cpu, goroutines, 1.3)
+	aim("queue", channel, cpu, goroutines, 1.6)
+	aim("switch", "patched", cpu, goroutines, 1.0)
+	for _, baton := range []string{channel, coroutine} {
+		aimIn("unpinned", smallEcho(1), baton, cpu, goroutines, 0.70)
 		aim("latency/conns=100", baton, report.P99, goroutines, 1.00)
-		aim("spawn", baton, cpu, goroutines, 1.5)
-		aim("idle/conns=10000", baton, report.BytesPerOp, goroutines, 1.15)
-		aim("idle/conns=10000", baton+"-pooled", report.BytesPerOp, goroutines, 0.75)
+		aim("kv", baton, cpu, goroutines, 0.85)
+		aim("idle/conns=10000", baton, report.BytesPerOp, goroutines, 1.00)
+		aim("idle/conns=10000", baton+"-pooled", report.BytesPerOp, goroutines, 0.60)
 		for _, stage := range []string{"switch", "timer", "spawn"} {
 			aim("crowd", baton, growthOf(stage), "", 1.5)
 		}

@@ -2,71 +2,74 @@ package main
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
-	"time"
+	"os"
+	"path/filepath"
 
 	"github.com/greenhub/greenhub/bench/contender"
-	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/bench/contender/site"
+	"github.com/greenhub/greenhub/bench/internal/cert"
+	"github.com/greenhub/greenhub/bench/internal/load"
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
-// web has wrk fetch a one-line page over 50 connections. An operation is one
-// request. The last request on each connection is served but not counted, which
-// costs every server alike.
-type web struct{}
+// web keeps one HTTP/1.1 request in flight on each of 100 connections. An
+// operation is one request; connecting and handshakes come before the rounds.
+type web struct {
+	kind     string
+	exchange load.Exchange
+	tls      bool
+}
 
-func (web) name() string          { return "http" }
+const webConns = 100
+
+var (
+	greeting = load.Exchange{Method: "GET", ReplyType: site.TextType, Reply: site.Greeting}
+	pricing  = load.Exchange{
+		Method: "POST", BodyType: site.JSONType, ReplyType: site.JSONType,
+		Body: `{"id":"` + load.Stamp + `","customer":"corner shop","items":[` +
+			`{"name":"tea","count":2,"cents":350},{"name":"rye bread","count":1,"cents":420},{"name":"apple","count":6,"cents":55}]}`,
+		Reply: `{"id":"` + load.Stamp + `","customer":"corner shop","cents":1450}`,
+	}
+
+	webGet  = web{"get", greeting, false}
+	webJSON = web{"json", pricing, false}
+	webTLS  = web{"tls", greeting, true}
+)
+
+func (w web) name() string        { return fmt.Sprintf("http/%s/conns=%d", w.kind, webConns) }
 func (web) compared() report.Unit { return report.CPUPerOp }
 
 func (web) entrants() []entrant {
 	return []entrant{
-		{contender.Baseline, "serve", []string{"http-goroutines"}, "wrk"},
-		{"channel-baton", "serve", []string{"http-channel-baton"}, "wrk"},
-		{"coroutine-baton", "serve", []string{"http-coroutine-baton"}, "wrk"},
-		{"patched-net", "ported", []string{"http-goroutines"}, "wrk"},
+		{name: contender.Baseline, program: "serve", args: []string{"http-goroutines"}},
+		{name: "channel-baton", program: "serve", args: []string{"http-channel-baton"}},
+		{name: "coroutine-baton", program: "serve", args: []string{"http-coroutine-baton"}},
+		{name: "patched-net", program: "ported", args: []string{"http-goroutines"}},
+		{name: "patched-shim", program: "patched", args: []string{"http-channel-baton"}},
+		{name: "fasthttp", program: "fasthttp"},
+		{name: "gevent", program: "gevent", script: "contender/gevent/web.py"},
 	}
 }
 
-func (web) open(s *stage, who entrant) (sampler, error) {
-	server, err := s.serve(who)
+func (w web) open(s *stage, who entrant) (_ sampler, err error) {
+	target := load.Target{Conns: s.conns(webConns), HTTP: &w.exchange}
+	var args []string
+	if w.tls {
+		if target.TLS, err = cert.New(); err != nil {
+			return nil, err
+		}
+		args = []string{"-tls", filepath.Join(s.programs.dir, who.name+".pem")}
+		if err := os.WriteFile(args[1], target.TLS, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	server, err := s.serve(who, args...)
 	if err != nil {
 		return nil, err
 	}
-	sample := func() (report.Sample, error) {
-		return server.charge(func(tally *Tally) error { return runWrk(s, server, tally) })
-	}
-	_, err = sample() // to warm up
-	return sample, err
-}
-
-var underWay = regexp.MustCompile(`^under way`)
-
-// runWrk interrupts wrk, whose own runs last whole seconds. It stops within
-// a tenth of a second, and reports as usual.
-func runWrk(s *stage, server server, tally *Tally) error {
-	tool, err := child.Launch(s.ctx, s.load,
-		"wrk", "-t1", "-c50", "-d60s", "--timeout=20s", "-s", "web.lua", "http://"+server.address+"/")
+	clients, err := s.connect(server, target)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer tool.Kill()
-	if _, err := tool.Await(underWay); err != nil {
-		return err
-	}
-	time.Sleep(max(s.duration, 50*time.Millisecond)) // wrk starts its threads before it catches signals
-	if err := tool.Interrupt(); err != nil {
-		return err
-	}
-	out, err := tool.Wait()
-	if err != nil {
-		return err
-	}
-	_, line, _ := strings.Cut(out, "tally ")
-	var microseconds, faults int64
-	if _, err := fmt.Sscan(line, &tally.Ops, &microseconds, &faults); err != nil || faults > 0 {
-		return fmt.Errorf("want a tally with no wrong reply or socket error from wrk, which said:\n%s", out)
-	}
-	tally.Wall = time.Duration(microseconds) * time.Microsecond
-	return nil
+	return warm(drive(server, clients, s.duration))
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/bench/internal/child"
 	"github.com/greenhub/greenhub/bench/internal/load"
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
@@ -11,19 +10,14 @@ import (
 // Worker is what a child process does for its parent, through net/rpc. Each
 // workload adds its methods in its own file.
 type Worker struct {
-	clients *load.Echo // set by ConnectEcho
-}
-
-// CPUTime gives the CPU time that the child has used so far.
-func (*Worker) CPUTime(_ struct{}, used *time.Duration) (err error) {
-	*used, err = child.CPUTime()
-	return err
+	clients *load.Clients // set by Connect
 }
 
 // A Tally counts operations that were done and checked, and what they took.
 type Tally struct {
 	Ops       int
 	Wall, CPU time.Duration
+	LoadCPU   time.Duration // the load generator's
 }
 
 func (t Tally) sample() report.Sample {

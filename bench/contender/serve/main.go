@@ -1,6 +1,6 @@
 // Serve runs one of the servers that are compared, on a loopback port.
 //
-//	serve [-buffer BYTES] NAME
+//	serve [-buffer BYTES] [-tls FILE] [-cpuprofile FILE] NAME
 //
 // It is built three ways: by go, by greenhub, and by greenhub with the tag
 // "ported", which adds the one-line port and changes nothing else.
@@ -13,6 +13,7 @@ import (
 	"net"
 	"slices"
 
+	_ "github.com/greenhub/greenhub/bench/contender/profile"
 	"github.com/greenhub/greenhub/hub"
 )
 

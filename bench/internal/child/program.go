@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // A Program is a running server or tool, watched from outside so that all are
@@ -65,8 +67,13 @@ func (p *Program) Await(pattern *regexp.Regexp) ([]string, error) {
 	}
 }
 
-// Interrupt does what Ctrl-C would.
-func (p *Program) Interrupt() error { return p.cmd.Process.Signal(os.Interrupt) }
+// HangUp sends SIGHUP.
+func (p *Program) HangUp() error { return p.cmd.Process.Signal(syscall.SIGHUP) }
+
+// TotalCPUTime returns the user and system time of a program for which Wait has returned.
+func (p *Program) TotalCPUTime() time.Duration {
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
 
 // Wait returns the rest of the output once the program has ended. It fails
 // unless the exit was clean.

@@ -14,7 +14,7 @@ import (
 )
 
 // dialServer connects to a server that calls answer for each whole request.
-func dialServer(t *testing.T, conns, size int, answer func(conn net.Conn, request []byte)) *Echo {
+func dialServer(t *testing.T, conns, size int, answer func(conn net.Conn, request []byte)) *Clients {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -39,7 +39,7 @@ func dialServer(t *testing.T, conns, size int, answer func(conn net.Conn, reques
 			}
 		})
 	}
-	e, err := dialEcho(Target{Address: listener.Addr().String(), Conns: conns, Size: size})
+	e, err := connect(Target{Address: listener.Addr().String(), Conns: conns, Size: size})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +137,7 @@ func TestChurnUsesAConnectionOnce(t *testing.T) {
 			})
 		}
 	})
-	e, err := dialEcho(Target{Address: listener.Addr().String(), Conns: 2, Size: 64, Churn: true})
+	e, err := connect(Target{Address: listener.Addr().String(), Conns: 2, Size: 64, Churn: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,32 +10,32 @@ import (
 // latencies in rising order. Each is timed from when it was due, so a request
 // that had to wait for a free connection is charged for the wait, and a stall
 // shows in every request that it delayed.
-func (e *Echo) Pace(rate float64, d time.Duration) ([]time.Duration, error) {
+func (c *Clients) Pace(rate float64, d time.Duration) ([]time.Duration, error) {
 	if !(rate > 0) {
 		return nil, fmt.Errorf("load: the rate must be positive, not %v", rate)
 	}
 	total := max(1, int(rate*d.Seconds()))
 	latencies := make([]time.Duration, 0, total)
 	start := time.Now()
-	record := func(c *call) error {
-		latencies = append(latencies, time.Since(start)-c.due)
+	record := func(done *call) error {
+		latencies = append(latencies, time.Since(start)-done.due)
 		return nil
 	}
 	for sent := 0; len(latencies) < total; {
-		for now := time.Since(start); sent < total && e.canSend(); sent++ {
+		for now := time.Since(start); sent < total && c.canSend(); sent++ {
 			due := time.Duration(float64(sent) / rate * float64(time.Second))
 			if due > now {
 				break
 			}
-			if err := e.send(due); err != nil {
+			if err := c.send(due); err != nil {
 				return nil, err
 			}
 		}
-		patience := e.patience
-		if sent < total && e.canSend() {
+		patience := c.patience
+		if sent < total && c.canSend() {
 			patience = 0 // the next is due sooner than a sleep could end
 		}
-		if err := e.collect(patience, record); err != nil {
+		if err := c.collect(patience, record); err != nil {
 			return nil, err
 		}
 	}

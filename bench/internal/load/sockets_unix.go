@@ -5,6 +5,7 @@ package load
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"time"
@@ -96,20 +97,13 @@ func (s *sockets) wait(patience time.Duration) ([]int, error) {
 	}
 }
 
-func (s *sockets) read(i int, buf []byte) (int, error) {
+// await reads a socket that may have nothing yet.
+func (s *sockets) await(i int, buf []byte) (int, error) {
 	n, err := unix.Read(s.fds[i], buf)
-	return n, os.NewSyscallError("read", err)
-}
-
-func (s *sockets) write(i int, data []byte) error {
-	for len(data) > 0 {
-		n, err := unix.Write(s.fds[i], data)
-		if err != nil {
-			return os.NewSyscallError("write", err)
-		}
-		data = data[n:]
+	if n == 0 {
+		return 0, io.EOF
 	}
-	return nil
+	return max(n, 0), os.NewSyscallError("read", err)
 }
 
 func (s *sockets) close() {

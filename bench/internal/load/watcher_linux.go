@@ -4,10 +4,13 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/bench/internal/rawsys"
 )
 
-// A watcher is a level-triggered epoll set. It is not greenhub's poller, so
-// that tuning the library cannot change the load.
+// A watcher is an epoll set. It is not greenhub's poller, so that tuning the
+// library cannot change the load. It is edge-triggered, which spares the kernel
+// a second look at each socket, so a read must have room for all that has come.
 type watcher struct {
 	epoll  int
 	events []unix.EpollEvent // nil until epoll is open
@@ -29,7 +32,7 @@ func (w *watcher) watch(fds []int) (err error) {
 
 // add watches fd as socket i, whose earlier descriptor must have been closed.
 func (w *watcher) add(i, fd int) error {
-	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}
+	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(i)}
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, fd, &event))
 }
 
@@ -48,6 +51,15 @@ func (w *watcher) poll(milliseconds int) ([]int, error) {
 		w.ready = append(w.ready, int(event.Fd))
 	}
 	return w.ready, nil
+}
+
+func (s *sockets) read(i int, buf []byte) (int, error) {
+	n, err := rawsys.Recv(s.fds[i], buf)
+	return n, os.NewSyscallError("recvfrom", err)
+}
+
+func (s *sockets) write(i int, data []byte) error {
+	return os.NewSyscallError("sendto", rawsys.Send(s.fds[i], data))
 }
 
 func (w *watcher) unwatch() {

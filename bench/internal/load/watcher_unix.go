@@ -40,3 +40,19 @@ func (w *watcher) poll(milliseconds int) ([]int, error) {
 }
 
 func (w *watcher) unwatch() {}
+
+func (s *sockets) read(i int, buf []byte) (int, error) {
+	n, err := unix.Read(s.fds[i], buf)
+	return n, os.NewSyscallError("read", err)
+}
+
+func (s *sockets) write(i int, data []byte) error {
+	for len(data) > 0 {
+		n, err := unix.Write(s.fds[i], data)
+		if err != nil {
+			return os.NewSyscallError("write", err)
+		}
+		data = data[n:]
+	}
+	return nil
+}

@@ -37,13 +37,15 @@ func ExampleResults_Verdicts() {
 	}
 	fmt.Print(report.Results{"work": table}.Verdicts([]report.Target{
 		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Against: "old", Limit: 0.8},
-		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Limit: 72},
+		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Limit: 60},
+		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Against: "old", Limit: 0.95},
 		{Case: "work", Contender: "new", Unit: report.CPUPerOp, Against: "absent", Limit: 1},
 		{Case: "not run", Contender: "new", Unit: report.CPUPerOp, Limit: 1},
 	}))
 	// Output:
 	// | case | contender | quantity | at most | measured | verdict | rounds within |
 	// |---|---|---|---|---|---|---|
-	// | work | new | cpu-ns/op against old | 0.80 | 0.75 (0.70..0.90) | met | 2 of 3 |
-	// | work | new | cpu-ns/op | 72.0 | 75.0 (70.0..180) | **missed** | 1 of 3 |
+	// | work | new | cpu-ns/op against old | 0.80 | 0.75 (0.70..0.90) | tie | 2 of 3 |
+	// | work | new | cpu-ns/op | 60.0 | 75.0 (70.0..180) | **missed** | 0 of 3 |
+	// | work | new | cpu-ns/op against old | 0.95 | 0.75 (0.70..0.90) | met | 3 of 3 |
 }

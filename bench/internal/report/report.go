@@ -21,6 +21,8 @@ const (
 	P99          Unit = "p99-µs"
 	P999         Unit = "p99.9-µs"
 	BytesPerOp   Unit = "B/op"
+	ServerBusy   Unit = "server-cpu-%" // of one core
+	LoadBusy     Unit = "load-cpu-%"
 )
 
 // A Sample is one measurement of one contender.
@@ -74,6 +76,15 @@ func (t *Table) Ratios(contender, baseline string, unit Unit) Series {
 	return t.Values(contender, unit).Over(t.Values(baseline, unit))
 }
 
+// loadBound reports whether the load generator, and not the contender, set the
+// rate: the one was busy while the other had time to spare. The contender's CPU
+// then includes going to sleep and waking.
+func (t *Table) loadBound(contender string, unit Unit) bool {
+	const saturated = 90
+	return unit == CPUPerOp && // in a latency case the generator spins, and the server has time, by design
+		t.Values(contender, LoadBusy).Median() >= saturated && t.Values(contender, ServerBusy).Median() < saturated
+}
+
 // Summary gives the median and range of each contender's values, and of its
 // ratios to the baseline in the unit compared.
 func (t *Table) Summary(baseline string, compared Unit) string {
@@ -92,6 +103,9 @@ func (t *Table) Summary(baseline string, compared Unit) string {
 		fmt.Fprintf(w, "\t%v\n", t.Ratios(contender, baseline, compared))
 	}
 	_ = w.Flush() // a strings.Builder cannot fail
+	if bound := slices.DeleteFunc(t.Contenders(), func(c string) bool { return !t.loadBound(c, compared) }); len(bound) > 0 {
+		fmt.Fprintln(&text, "limited by the load generator:", strings.Join(bound, ", "))
+	}
 	return text.String()
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -28,8 +29,28 @@ func (r Results) Measured(t Target) Series {
 	return table.Ratios(t.Contender, t.Against, t.Unit)
 }
 
+// judge gives a verdict only if the rounds agree well enough for it to repeat:
+// all of up to 8, all but one of 9 to 11, 22 of 31. It is a sign test. A
+// contender that is exactly on its limit would pass it once in 32 runs at most,
+// given five rounds or more.
+func judge(within, rounds int) string {
+	dissent := min(within, rounds-within)
+	chance := 0.0 // of so little dissent among tosses of a coin
+	for k, logTerm := 0, -float64(rounds); k <= dissent; k++ {
+		chance += math.Exp2(logTerm)
+		logTerm += math.Log2(float64(rounds-k) / float64(k+1))
+	}
+	switch {
+	case dissent > 0 && chance > 1.0/32:
+		return "tie"
+	case within > dissent:
+		return "met"
+	}
+	return "**missed**"
+}
+
 // Verdicts gives a Markdown table of the targets that were measured, or nothing
-// if none was. The median decides; the last column shows how firmly.
+// if none was.
 func (r Results) Verdicts(targets []Target) string {
 	var rows strings.Builder
 	for _, t := range targets {
@@ -37,17 +58,18 @@ func (r Results) Verdicts(targets []Target) string {
 		if len(values) == 0 {
 			continue
 		}
-		quantity, verdict, within := string(t.Unit), "**missed**", 0
+		quantity, within := string(t.Unit), 0
 		if t.Against != "" {
 			quantity += " against " + t.Against
-		}
-		if values.Median() <= t.Limit {
-			verdict = "met"
 		}
 		for _, value := range values {
 			if value <= t.Limit {
 				within++
 			}
+		}
+		verdict := judge(within, len(values))
+		if r[t.Case].loadBound(t.Contender, t.Unit) || r[t.Case].loadBound(t.Against, t.Unit) {
+			verdict += ", load-limited"
 		}
 		fmt.Fprintf(&rows, "| %s | %s | %s | %s | %v | %s | %d of %d |\n",
 			t.Case, t.Contender, quantity, Rounded(t.Limit), values, verdict, within, len(values))

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/greenhub/greenhub/bench/internal/child"
+	"github.com/greenhub/greenhub/bench/internal/load"
+	"github.com/greenhub/greenhub/bench/internal/report"
+)
+
+// connect gives a server a load process of its own, so that no process needs
+// more descriptors than one case has connections. Each connection has carried a
+// request by the time it returns.
+func (s *stage) connect(server server, target load.Target) (*child.Process, error) {
+	clients, err := child.Start(s.ctx, s.load)
+	if err != nil {
+		return nil, err
+	}
+	s.loads = append(s.loads, clients)
+	target.Address = server.address
+	return clients, clients.Call("Connect", target, nil)
+}
+
+func drive(server server, clients *child.Process, d time.Duration) sampler {
+	return func() (report.Sample, error) {
+		return server.charge(func(tally *Tally) error { return clients.Call("Drive", d, tally) })
+	}
+}
+
+// warm discards a first round, in which stacks and heaps grow.
+func warm(sample sampler) (sampler, error) {
+	_, err := sample()
+	return sample, err
+}
+
+// Connect opens the connections that Drive and Pace use.
+func (w *Worker) Connect(target load.Target, _ *struct{}) (err error) {
+	if w.clients, err = load.Dial(target); err != nil {
+		return fmt.Errorf("%d connections, which ulimit -n must allow: %w", target.Conns, err)
+	}
+	return nil
+}
+
+// Drive sends requests for d, and waits for the last replies.
+func (w *Worker) Drive(d time.Duration, tally *Tally) error {
+	return tally.generate(func() (int, error) { return w.clients.Drive(d) })
+}
+
+// generate records what it takes this process to make the requests that send counts.
+func (t *Tally) generate(send func() (int, error)) error {
+	before, err := child.CPUTime()
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	if t.Ops, err = send(); err != nil {
+		return err
+	}
+	t.Wall = time.Since(start)
+	after, err := child.CPUTime()
+	t.LoadCPU = after - before
+	return err
+}
