@@ -58,8 +58,17 @@ func (c *clients) connect(id uint64) error {
 		if err := c.dial(e); err != nil {
 			return err
 		}
+		if e.script.protocol.secure() {
+			e.conn = secure(netshim.TLSClient(e.conn, c.tls))
+		}
+		e.conn = c.wrap(e.conn)
 		defer e.conn.Close()
-		if err := greet(e); err != nil {
+		greet, play := e.greet, e.play
+		if e.script.protocol.web() {
+			web := newWebClient(e)
+			greet, play = web.greet, web.play
+		}
+		if err := greet(); err != nil {
 			return err
 		}
 		e.greeted, e.stage = true, "waiting for the others to open"
@@ -71,7 +80,7 @@ func (c *clients) connect(id uint64) error {
 			if err := c.allOpen.Wait(); err != nil {
 				return err
 			}
-			return e.play()
+			return play()
 		})
 	})
 	return nil
@@ -88,7 +97,7 @@ func (c *clients) dial(e *endpoint) error {
 			return err
 		})
 		if err == nil {
-			e.conn = c.wrap(conn.(socket))
+			e.conn = conn.(socket)
 		}
 		if !starved {
 			return err
@@ -108,7 +117,7 @@ func (c *clients) falseStart(e *endpoint) error {
 }
 
 // greet tells the server which script to follow, and awaits its first byte.
-func greet(e *endpoint) error {
+func (e *endpoint) greet() error {
 	e.stage = "greeting"
 	if _, err := e.conn.Write(binary.BigEndian.AppendUint64(nil, e.id)); err != nil {
 		return err

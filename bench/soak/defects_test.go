@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"sync"
 	"syscall"
 	"testing"
@@ -34,13 +35,25 @@ const (
 	ignoresWriteDeadline
 	freezesHub
 	endsHub
+	sendsCancelledWrite
+	flipsReplyByte
+	endsBodyEarly
+	answersWrongly
+	hidesCutUpload
+	completesCutReply
+	hidesHangUp
+	trailsReply
 )
 
 type defectiveWorker struct{ Worker }
 
 func (w *defectiveWorker) Start(c Config, addresses *[]string) error {
 	var once sync.Once
+	w.wrapHandler = defect(c.Seed).spoil
 	w.wrap = func(s socket) socket {
+		if defect(c.Seed) == trailsReply {
+			return &trailingSocket{socket: s}
+		}
 		if c.Role == clientRole {
 			return s
 		}
@@ -56,9 +69,10 @@ func (w *defectiveWorker) Start(c Config, addresses *[]string) error {
 
 type defectiveSocket struct {
 	socket
-	defect defect
-	once   *sync.Once // shared by all sockets: a check must catch a single slip
-	reads  int
+	defect        defect
+	once          *sync.Once // shared by all sockets: a check must catch a single slip
+	reads         int
+	writeDeadline time.Time
 }
 
 func (s *defectiveSocket) strikes(d defect) (now bool) {
@@ -90,6 +104,13 @@ func (s *defectiveSocket) Read(p []byte) (int, error) {
 }
 
 func (s *defectiveSocket) Write(p []byte) (int, error) {
+	if s.defect == sendsCancelledWrite && s.writeDeadline.IsZero() {
+		// It parks as a batched Write does, and sends though a deadline has ended it.
+		if greenlet.Yield() == nil && !s.writeDeadline.IsZero() && s.socket.SetWriteDeadline(time.Time{}) == nil {
+			_, _ = s.socket.Write(p)
+			return 0, os.ErrDeadlineExceeded
+		}
+	}
 	n, err := s.socket.Write(p)
 	if n > 0 && err != nil && s.defect == forgetsPartialWrite {
 		n-- // so that one byte is sent twice
@@ -108,6 +129,7 @@ func (s *defectiveSocket) SetWriteDeadline(t time.Time) error {
 	if s.defect == ignoresWriteDeadline {
 		return nil
 	}
+	s.writeDeadline = t
 	return s.socket.SetWriteDeadline(t)
 }
 

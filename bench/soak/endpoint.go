@@ -33,6 +33,7 @@ type endpoint struct {
 	stage   string // for reports
 	idle    int    // watchdog ticks since a byte last moved
 	greeted bool
+	doom    func() // if set, ends the connection as soon as a Write parks
 }
 
 // follow gives e the script of connection id.
@@ -52,6 +53,9 @@ func (e *endpoint) send(size int) error {
 			rest, e.sent.offset, e.idle = rest[n:], e.sent.offset+n, 0
 		}
 		return err
+	}
+	if e.doom != nil {
+		return whenParked(e.doom, write)
 	}
 	interrupted, err := e.harass(writeFaults, e.conn.SetWriteDeadline, write)
 	if interrupted {
@@ -134,9 +138,15 @@ func (e *endpoint) read(buf []byte) error {
 	if err != nil {
 		return err
 	}
-	e.idle = 0
-	e.side.status.Verified += int64(n)
-	err = e.received.verify(buf[:n])
+	return e.verify(buf[:n])
+}
+
+func (e *endpoint) verify(got []byte) error {
+	if len(got) > 0 {
+		e.idle = 0
+	}
+	e.side.status.Verified += int64(len(got))
+	err := e.received.verify(got)
 	e.side.fail(e, err) // now, lest it be joined with an error that the script allows
 	return err
 }
@@ -177,6 +187,9 @@ func (e *endpoint) pause(d time.Duration) error {
 }
 
 func (e *endpoint) pickInterruption() interruption {
+	if e.script.solo {
+		return interruption(e.rand.IntN(int(byKill)))
+	}
 	return interruption(e.rand.IntN(int(interruptions)))
 }
 
@@ -189,6 +202,13 @@ func (e *endpoint) String() string {
 	if e.script.rough {
 		temper = "rough"
 	}
-	return fmt.Sprintf("connection %d (%s; the %v ends it by %v), %s, %d bytes sent and %d of %d received",
-		e.id, temper, e.script.ender, e.script.ending, e.stage, e.sent.offset, e.received.offset, e.due)
+	if e.script.solo {
+		temper += ", solo"
+	}
+	ending := fmt.Sprintf("the %v ends it by %v", e.script.ender, e.script.ending)
+	if e.script.protocol.web() {
+		ending = finaleFaults[e.script.finale].String()
+	}
+	return fmt.Sprintf("connection %d (%v, %s; %s), %s, %d bytes sent and %d of %d received",
+		e.id, e.script.protocol, temper, ending, e.stage, e.sent.offset, e.received.offset, e.due)
 }

@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // A fault is a kind of trouble that each role must meet at least once. It is
 // counted where it takes effect, not where it is attempted.
 type fault int
@@ -21,9 +23,39 @@ const (
 	halfClosed
 	slowRead
 	duplexRound
+	readEndedAtPark
+	writeEndedAtPark
+	soloRound
 	outOfDescriptors
+
+	// The rest are HTTP's.
+	slowBodyRead
+	bodyReadTimedOut
+	pipelined
+	closeRequested
+	requestHalfClosed
+	uploadCut
+	downloadCut
+	waitCut
+	handlerKilled
+	handlerTimedOut
 	faults
 )
+
+var finaleFaults = [finales]fault{closeRequested, requestHalfClosed, uploadCut, downloadCut, waitCut, handlerKilled, handlerTimedOut}
+
+// expected reports whether a role can see f in a soak of those protocols.
+func (f fault) expected(role Role, spoken []Protocol) bool {
+	switch {
+	case f == pipelined && role == serverRole, f == bodyReadTimedOut && role == clientRole:
+		return false
+	case f == outOfDescriptors && role == clientRole:
+		return true
+	case f == resetUngreeted && role == serverRole: // the other servers hide it from their handlers
+		return slices.Contains(spoken, overTCP)
+	}
+	return slices.ContainsFunc(spoken, func(p Protocol) bool { return p.web() == (f >= slowBodyRead) })
+}
 
 func (f fault) String() string {
 	return [faults]string{
@@ -43,6 +75,19 @@ func (f fault) String() string {
 		halfClosed:         "half close",
 		slowRead:           "slow read",
 		duplexRound:        "Read beside a Write",
+		readEndedAtPark:    "Read ended as it parked",
+		writeEndedAtPark:   "Write ended as it parked",
+		soloRound:          "round by one greenlet alone",
+		slowBodyRead:       "HTTP: slow read",
+		bodyReadTimedOut:   "HTTP: body Read ended by a Timeout",
+		pipelined:          "HTTP: pipelined request",
+		closeRequested:     "HTTP: Connection: close",
+		requestHalfClosed:  "HTTP: half close",
+		uploadCut:          "HTTP: hang-up in an upload",
+		downloadCut:        "HTTP: hang-up in a reply",
+		waitCut:            "HTTP: hang-up on a waiting handler",
+		handlerKilled:      "HTTP: handler killed",
+		handlerTimedOut:    "HTTP: reply ended by a Timeout",
 		outOfDescriptors:   "out of descriptors",
 	}[f]
 }

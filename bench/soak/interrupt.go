@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -16,13 +17,14 @@ type interruption int
 const (
 	byTimeout interruption = iota
 	byDeadline
-	byKill
+	atPark // by a deadline, before the hub can make a call that it has put off
+	byKill // last, since it alone needs a second greenlet
 	interruptions
 )
 
 var (
-	readFaults  = [interruptions]fault{readTimedOut, readPastDeadline, readKilled}
-	writeFaults = [interruptions]fault{writeTimedOut, writePastDeadline, writeKilled}
+	readFaults  = [interruptions]fault{readTimedOut, readPastDeadline, readEndedAtPark, readKilled}
+	writeFaults = [interruptions]fault{writeTimedOut, writePastDeadline, writeEndedAtPark, writeKilled}
 
 	errInterrupted = errors.New("killed to interrupt one call")
 )
@@ -43,6 +45,13 @@ func (how interruption) run(d time.Duration, setDeadline func(time.Time) error, 
 		if err := setDeadline(time.Time{}); err != nil {
 			return false, err
 		}
+	case atPark:
+		due, want = timeshim.Now(), os.ErrDeadlineExceeded
+		var expiry error
+		err = whenParked(func() { expiry = setDeadline(due) }, call)
+		if err := errors.Join(expiry, setDeadline(time.Time{})); err != nil {
+			return false, err
+		}
 	default:
 		want, err = errInterrupted, killAfter(d, call)
 	}
@@ -53,6 +62,18 @@ func (how interruption) run(d time.Duration, setDeadline func(time.Time) error, 
 		return false, fmt.Errorf("%v early: %w", early, err)
 	}
 	return true, nil
+}
+
+// whenParked makes call, and runs strike as soon as that parks, if it does.
+func whenParked(strike func(), call func() error) error {
+	over := false
+	hub.Microtask(func() {
+		if !over {
+			strike()
+		}
+	})
+	defer func() { over = true }()
+	return call()
 }
 
 // killAfter makes call in a greenlet of its own, and kills that after d. It

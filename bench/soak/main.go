@@ -15,6 +15,7 @@ import (
 	"io"
 	"log"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"time"
 
@@ -32,17 +33,19 @@ type options struct {
 	connections int
 	baton       string
 	seed        uint64
+	protocol    string
 }
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("soak: ")
-	child.Main(&Worker{wrap: func(s socket) socket { return s }})
+	child.Main(&Worker{wrap: func(s socket) socket { return s }, wrapHandler: func(h http.Handler) http.Handler { return h }})
 
 	var o options
 	flag.DurationVar(&o.duration, "duration", 5*time.Minute, "how long to soak each baton")
 	flag.IntVar(&o.connections, "connections", 10_000, "how many connections to keep open")
 	flag.StringVar(&o.baton, "baton", "both", "channel, coroutine or both")
+	flag.StringVar(&o.protocol, "protocol", "all", "tcp, tls, http, https or all")
 	flag.Uint64Var(&o.seed, "seed", 0, "decides every connection's script; 0 picks one at random")
 	flag.Parse()
 	if flag.NArg() > 0 {
@@ -64,7 +67,7 @@ func run(o options, out io.Writer) error {
 	for _, c := range configs {
 		fmt.Fprintf(out, "%v baton: %d connections for %v, seed %d\n", c.Baton, c.Connections, c.Duration, c.Seed)
 		if err := soak(c, out); err != nil {
-			return fmt.Errorf("FAILED with -baton %v -seed %d\n%w", c.Baton, c.Seed, err)
+			return fmt.Errorf("FAILED with -baton %v -protocol %s -seed %d\n%w", c.Baton, o.protocol, c.Seed, err)
 		}
 		fmt.Fprintf(out, "%v baton: passed\n\n", c.Baton)
 	}
@@ -86,10 +89,19 @@ func (o options) configs() ([]Config, error) {
 	if o.seed == 0 {
 		o.seed = 1 + rand.Uint64N(1e9)
 	}
+	var spoken []Protocol
+	for p := range protocols {
+		if o.protocol == p.String() || o.protocol == "all" {
+			spoken = append(spoken, p)
+		}
+	}
+	if spoken == nil {
+		return nil, fmt.Errorf("-protocol is %q; choose tcp, tls, http, https or all", o.protocol)
+	}
 	var configs []Config
 	for _, b := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
 		if o.baton == b.String() || o.baton == "both" {
-			configs = append(configs, Config{Duration: o.duration, Connections: o.connections, Baton: b, Seed: o.seed, Patience: patience})
+			configs = append(configs, Config{Duration: o.duration, Connections: o.connections, Baton: b, Protocols: spoken, Seed: o.seed, Patience: patience})
 		}
 	}
 	if configs == nil {

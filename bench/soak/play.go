@@ -19,21 +19,42 @@ func (e *endpoint) play() error {
 		return e.converse(ender)
 	}
 	if !ender {
-		if err := e.converse(ender); !peerLeft(err) {
-			return err
-		}
-		return nil
+		return unlessPeerLeft(e.converse(ender))
 	}
 	self := greenlet.Current()
-	defer timeshim.AfterFunc(e.script.killAfter, func() { self.KillCause(errScriptedKill) }).Stop()
-	if err := e.converse(ender); !errors.Is(err, errScriptedKill) {
+	kill, closed := func() { self.KillCause(errScriptedKill) }, false
+	defer timeshim.AfterFunc(e.script.killAfter, func() {
+		switch way := e.rand.IntN(3); {
+		case way == 0 || !e.script.solo:
+			kill()
+		case way == 1:
+			e.doom = kill
+		default:
+			e.doom = func() {
+				closed = true
+				e.conn.Close()
+			}
+		}
+	}).Stop()
+	if err := e.converse(ender); closed && errors.Is(err, net.ErrClosed) {
+		return nil
+	} else if !errors.Is(err, errScriptedKill) {
 		return err
 	}
 	e.side.count(connectionKilled)
 	return nil
 }
 
-func peerLeft(err error) bool { return errors.Is(err, io.EOF) || wasReset(err) }
+func peerLeft(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || wasReset(err)
+}
+
+func unlessPeerLeft(err error) error {
+	if peerLeft(err) {
+		return nil
+	}
+	return err
+}
 
 func wasReset(err error) bool {
 	return errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
@@ -51,6 +72,9 @@ func (e *endpoint) converse(ender bool) error {
 	for _, r := range e.script.rounds {
 		if err := part(r); err != nil {
 			return err
+		}
+		if e.script.solo {
+			e.side.count(soloRound)
 		}
 	}
 	e.stage = "in its ending"
@@ -122,7 +146,7 @@ func (e *endpoint) end() error {
 		}
 		return e.countIfNil(halfClosed, e.receiveLast(e.script.tail, io.EOF))
 	case endCloseUnderRead:
-		timeshim.AfterFunc(moment(e.rand), func() { e.side.fail(e, e.conn.Close()) })
+		timeshim.AfterFunc(moment(e.rand), func() { e.side.fail(e, unlessPeerLeft(e.conn.Close())) })
 		if err := e.read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
 			return errors.Join(errors.New("a Read outlived Close"), err)
 		}

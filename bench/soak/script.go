@@ -60,6 +60,9 @@ type script struct {
 	keys      [roles]uint64 // of the pattern that each role sends
 	rounds    []round
 	rough     bool // calls are interrupted; otherwise only the peer can end a wait
+	solo      bool // one greenlet makes every call, so the hub may batch them
+	protocol  Protocol
+	finale    finale // takes the place of the ending over HTTP
 	ending    ending
 	ender     Role
 	tail      int           // the size of the ending's messages
@@ -69,12 +72,15 @@ type script struct {
 func newScript(c Config, id uint64) script {
 	r := rand.New(rand.NewPCG(c.Seed, id))
 	s := script{
-		keys:   [roles]uint64{r.Uint64(), r.Uint64()},
-		rounds: make([]round, 1+r.IntN(maxRounds)),
-		rough:  r.IntN(2) == 0,
-		ending: ending(r.IntN(int(endings))),
-		ender:  Role(r.IntN(int(roles))),
-		tail:   1 + r.IntN(smallSize),
+		keys:     [roles]uint64{r.Uint64(), r.Uint64()},
+		rounds:   make([]round, 1+r.IntN(maxRounds)),
+		rough:    r.IntN(2) == 0,
+		solo:     r.IntN(2) == 0,
+		protocol: c.protocol(id),
+		finale:   finale(r.IntN(int(finales))),
+		ending:   ending(r.IntN(int(endings))),
+		ender:    Role(r.IntN(int(roles))),
+		tail:     1 + r.IntN(smallSize),
 	}
 	if s.ending == endKill && id < uint64(c.Connections) {
 		s.ending = endClose // the first connections must all be open at once
@@ -82,6 +88,7 @@ func newScript(c Config, id uint64) script {
 	think := time.Duration(c.Connections) * roundInterval
 	for i := range s.rounds {
 		s.rounds[i] = newRound(r, think)
+		s.rounds[i].duplex = s.rounds[i].duplex && !s.solo
 	}
 	s.killAfter = upTo(r, time.Duration(len(s.rounds))*think)
 	return s

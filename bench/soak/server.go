@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"syscall"
+	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/netshim"
@@ -16,18 +18,35 @@ import (
 // TIME_WAIT towards one listener is still free towards the others.
 const listeners = 8
 
-func (s *side) startServer() (stop func() error, err error) {
-	stream := &server.Stream{Handler: s.handle}
+func (s *side) startServer(handler http.Handler) (stop func() error, err error) {
+	servers := [protocols]interface {
+		Serve(net.Listener) error
+		Shutdown(grace time.Duration) error
+	}{
+		overTCP:   &server.Stream{Handler: s.handle},
+		overTLS:   &server.Stream{Handler: s.handle, TLSConfig: s.tls, HandshakeTimeout: time.Hour},
+		overHTTP:  &server.HTTP{Handler: handler, Configure: configureHTTP},
+		overHTTPS: &server.HTTP{Handler: handler, Configure: configureHTTP, TLSConfig: s.tls},
+	}
 	var serving greenlet.Group
-	for range listeners {
+	for n := range uint64(listeners) {
 		l, err := netshim.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}
 		s.Addresses = append(s.Addresses, l.Addr().String())
-		serving.Spawn(func() error { return stream.Serve(watchedListener{l, s, stream}) })
+		chosen := servers[s.protocol(n)]
+		if stream, ok := chosen.(*server.Stream); ok {
+			l = watchedListener{l, s, stream}
+		}
+		serving.Spawn(func() error { return chosen.Serve(l) })
 	}
-	return func() error { return errors.Join(stream.Shutdown(s.Patience), serving.Join()) }, nil
+	return func() (err error) {
+		for _, p := range s.Protocols {
+			err = errors.Join(err, servers[p].Shutdown(s.Patience))
+		}
+		return errors.Join(err, serving.Join())
+	}, nil
 }
 
 // A watchedListener sees the errors that the server retries.
@@ -49,22 +68,28 @@ func (l watchedListener) Accept() (conn net.Conn, err error) {
 }
 
 // handleError is the hub's error handler. The server tells it of a lack of
-// descriptors, which Accept has already judged.
+// descriptors, which Accept has already judged, and of the handshakes of false
+// starts. A client sees any other handshake that fails.
 func (s *side) handleError(err error) {
-	if !errors.Is(err, syscall.EMFILE) {
+	if !errors.Is(err, syscall.EMFILE) && !peerLeft(err) {
 		s.fail(nil, err)
 	}
 }
 
 func (s *side) handle(conn net.Conn) error {
+	raw, ok := conn.(socket)
+	own := raw
+	if !ok {
+		raw, own = conn.(*netshim.TLSConn).NetConn().(socket), secure(conn.(*netshim.TLSConn))
+	}
 	// The garbage collector would close a forgotten socket, and hide it from the baseline.
 	greenlet.Current().Link(func(*greenlet.Greenlet) {
-		if !errors.Is(conn.Close(), net.ErrClosed) {
+		if !errors.Is(raw.Close(), net.ErrClosed) {
 			s.fail(nil, errors.New("leak: a connection outlived its handler"))
 		}
 	})
 	s.watch(func(e *endpoint) error {
-		e.conn, e.stage = s.wrap(conn.(socket)), "greeting"
+		e.conn, e.stage = s.wrap(own), "greeting"
 		var id [8]byte
 		if n, err := io.ReadFull(e.conn, id[:]); n == 0 && wasReset(err) {
 			s.count(resetUngreeted)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"fmt"
 	"time"
 )
@@ -25,6 +26,7 @@ type Status struct {
 // A side is one role's hub. Only that hub touches it, so it has no lock.
 type side struct {
 	Config
+	tls       *tls.Config
 	wrap      func(socket) socket
 	status    Status
 	endpoints map[*endpoint]struct{}

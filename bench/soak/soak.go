@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/greenhub/greenhub/bench/internal/cert"
 	"github.com/greenhub/greenhub/bench/internal/child"
 )
 
@@ -30,6 +31,9 @@ func soak(config Config, out io.Writer) (err error) {
 	defer kill()
 	c := &conductor{Config: config, out: out, kill: kill, began: time.Now(), reported: time.Now()}
 	defer func() { err = c.close(err) }()
+	if config.Certificate, err = cert.New(); err != nil {
+		return err
+	}
 	for _, role := range []Role{serverRole, clientRole} {
 		if c.workers[role], err = child.Start(ctx, nil); err != nil {
 			return err
@@ -50,7 +54,7 @@ func soak(config Config, out io.Writer) (err error) {
 		return err
 	}
 	printSummary(out, results)
-	return checkFaults(c.statuses)
+	return c.checkFaults()
 }
 
 // exercise opens the connections, churns them, and lets the last ones end.
@@ -63,7 +67,7 @@ func (c *conductor) exercise() error {
 	soaked := func() bool {
 		// A short soak on a busy machine may need overtime to meet every fault.
 		overtime := time.Since(start) - c.Duration
-		return overtime >= c.Patience || overtime >= 0 && checkFaults(c.statuses) == nil
+		return overtime >= c.Patience || overtime >= 0 && c.checkFaults() == nil
 	}
 	if err := c.await("soaking", c.Duration, soaked); err != nil {
 		return err
@@ -169,11 +173,11 @@ func (c *conductor) close(failure error) error {
 }
 
 // checkFaults fails a soak that did not test what it claims to.
-func checkFaults(statuses [roles]Status) error {
+func (c *conductor) checkFaults() error {
 	var missing []error
 	for f := range faults {
 		for role := range roles {
-			if statuses[role].Faults[f] == 0 {
+			if f.expected(role, c.Protocols) && c.statuses[role].Faults[f] == 0 {
 				missing = append(missing, fmt.Errorf("%v: never happened: %v", role, f))
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 // shortSoak lasts until every fault has happened.
 func shortSoak(d defect) Config {
-	return Config{Duration: time.Millisecond, Connections: 50, Seed: uint64(d), Patience: patience}
+	return Config{Duration: time.Millisecond, Connections: 50, Protocols: []Protocol{overTCP}, Seed: uint64(d), Patience: patience}
 }
 
 func wantFailure(t *testing.T, err error, patterns ...string) {
@@ -30,7 +30,7 @@ func wantFailure(t *testing.T, err error, patterns ...string) {
 func TestBothBatonsPass(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
-	if err := run(options{duration: time.Second, connections: 100, baton: "both", seed: uint64(sound)}, &out); err != nil {
+	if err := run(options{duration: time.Second, connections: 100, baton: "both", protocol: "all", seed: uint64(sound)}, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	for _, baton := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
@@ -45,11 +45,12 @@ func TestDefectsAreCaught(t *testing.T) {
 		defect defect
 		want   string
 	}{
-		"flipped byte":     {flipsByte, `server: wrong byte at offset \d+`},
-		"repeated byte":    {forgetsPartialWrite, `client: wrong byte at offset \d+`},
-		"unexpected error": {inventsError, `server: .*bad file descriptor`},
-		"early deadline":   {expiresEarly, `server: .* early: .*timeout`},
-		"ended hub":        {endsHub, `server: .*the hub ended early`},
+		"flipped byte":         {flipsByte, `server: wrong byte at offset \d+`},
+		"repeated byte":        {forgetsPartialWrite, `client: wrong byte at offset \d+`},
+		"unexpected error":     {inventsError, `server: .*bad file descriptor`},
+		"early deadline":       {expiresEarly, `server: .* early: .*timeout`},
+		"cancelled write sent": {sendsCancelledWrite, `client: (wrong byte|\d+ bytes more)`},
+		"ended hub":            {endsHub, `server: .*the hub ended early`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -98,10 +99,11 @@ func TestMissingFaultsAreCaught(t *testing.T) {
 
 func TestBadOptionsNameTheFlag(t *testing.T) {
 	for flag, o := range map[string]options{
-		"-duration":            {0, 1, "both", 1},
-		"-connections is 0":    {time.Second, 0, "both", 1},
-		"-connections is 1000": {time.Second, 100_000, "both", 1},
-		"-baton":               {time.Second, 1, "thread", 1},
+		"-duration":            {0, 1, "both", 1, "all"},
+		"-connections is 0":    {time.Second, 0, "both", 1, "all"},
+		"-connections is 1000": {time.Second, 100_000, "both", 1, "all"},
+		"-protocol":            {time.Second, 1, "both", 1, "udp"},
+		"-baton":               {time.Second, 1, "thread", 1, "all"},
 	} {
 		wantFailure(t, run(o, io.Discard), flag)
 	}

@@ -44,6 +44,9 @@ func countDescriptors() (int, error) {
 
 // kernelQueues tells a lost wake-up, which leaves bytes unread, from a silent peer.
 func kernelQueues(conn socket) string {
+	if s, ok := conn.(secureSocket); ok {
+		conn = s.raw
+	}
 	exposed, ok := conn.(syscall.Conn)
 	if !ok {
 		return ""

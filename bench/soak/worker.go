@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/bench/internal/cert"
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/syncshim"
@@ -17,11 +19,13 @@ type Config struct {
 	Duration    time.Duration
 	Connections int
 	Baton       hub.Baton
+	Protocols   []Protocol // which connections speak in turn; their number divides that of the listeners
 	Seed        uint64
 	Patience    time.Duration // how long a connection may stand still
 
-	Role      Role
-	Addresses []string // the server's
+	Role        Role
+	Addresses   []string // the server's
+	Certificate cert.PEM
 }
 
 // Result is how a side ended.
@@ -37,7 +41,8 @@ type Result struct {
 // Its methods are called one at a time, so every measurement includes the
 // goroutine of exactly one call.
 type Worker struct {
-	wrap func(socket) socket // where tests put defects
+	wrap        func(socket) socket // where tests put defects
+	wrapHandler func(http.Handler) http.Handler
 
 	side   *side
 	hub    atomic.Pointer[hub.Hub] // nil once Run has returned, or it would count as a leak
@@ -49,7 +54,11 @@ type Worker struct {
 
 // Start takes the baselines and starts the side.
 func (w *Worker) Start(c Config, addresses *[]string) error {
-	w.side = &side{Config: c, wrap: w.wrap}
+	config, err := c.Certificate.Config()
+	if err != nil {
+		return err
+	}
+	w.side = &side{Config: c, tls: config, wrap: w.wrap}
 	w.ended = make(chan struct{})
 	started := make(chan []string, 1) // a greenlet sends, and must not wait
 	go func() {
@@ -97,7 +106,7 @@ func (w *Worker) main(started chan<- []string) (err error) {
 	var stop func() error
 	if s.Role == clientRole {
 		stop = s.startClients()
-	} else if stop, err = s.startServer(); err != nil {
+	} else if stop, err = s.startServer(w.wrapHandler(s)); err != nil {
 		return err
 	}
 	var spells greenlet.Group
