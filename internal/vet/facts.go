@@ -155,11 +155,14 @@ func (g *graph) counts(f *function, at ast.Node) bool {
 	if !isDependency(g.pass) {
 		return true
 	}
+	if len(f.returns) > 0 && at.Pos() >= f.returns[0].End() {
+		return false
+	}
 	for c := range g.cursor(at).Enclosing() {
 		switch c.ParentEdgeKind() {
 		case astedge.IfStmt_Body, astedge.IfStmt_Else, astedge.CaseClause_Body, astedge.CommClause_Body:
 			return false
 		}
 	}
-	return len(f.returns) == 0 || at.Pos() < f.returns[0].End()
+	return true
 }

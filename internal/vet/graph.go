@@ -13,9 +13,10 @@ import (
 
 // A graph is one package's functions and the calls between them.
 type graph struct {
-	pass *analysis.Pass
-	info *types.Info
-	root inspector.Cursor
+	pass    *analysis.Pass
+	info    *types.Info
+	root    inspector.Cursor
+	cursors map[ast.Node]inspector.Cursor // a search is slow in a large package, and many are repeated
 
 	values  values
 	routes  routes
@@ -78,6 +79,7 @@ func newGraph(pass *analysis.Pass) *graph {
 		pass:     pass,
 		info:     pass.TypesInfo,
 		root:     inspector.New(pass.Files).Root(), // not the shared pass, which would index the standard library too
+		cursors:  map[ast.Node]inspector.Cursor{},
 		bySyntax: map[ast.Node]*function{},
 		byObject: map[*types.Func]*function{},
 		entries:  map[ast.Expr]*function{},
@@ -126,7 +128,11 @@ func (g *graph) enclosing(c inspector.Cursor) *function {
 }
 
 func (g *graph) cursor(node ast.Node) inspector.Cursor {
-	c, _ := g.root.FindNode(node)
+	c, found := g.cursors[node]
+	if !found {
+		c, _ = g.root.FindNode(node)
+		g.cursors[node] = c
+	}
 	return c
 }
 

@@ -143,6 +143,9 @@ func (r *resolver) result(call *ast.CallExpr) {
 		r.standIn(call, w)
 		return
 	}
+	if recv := r.receiver(call); servesHTTP(r.info.TypeOf(recv)) && servesHTTP(r.info.TypeOf(call)) {
+		r.registered(r.routerOf(recv)) // as in engine.Handler()
+	}
 	fn := typeutil.StaticCallee(r.info, call)
 	if fn == nil || roles[key(fn)] == offHub {
 		return

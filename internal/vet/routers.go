@@ -91,7 +91,7 @@ func (g *graph) indexSharing(call *ast.CallExpr, fn *types.Func) {
 // registered adds the handlers of a router.
 func (r *resolver) registered(router *types.Var) {
 	type asRouter struct{ *types.Var } // a visit apart from the one for its values
-	if !r.firstVisit(asRouter{router}) {
+	if len(r.routes.handlers)+len(r.routes.registrars) == 0 || !r.firstVisit(asRouter{router}) {
 		return
 	}
 	for _, handler := range r.routes.handlers[router] {

@@ -20,6 +20,7 @@ type Engine struct{ Routes }
 
 func New() *Engine                                           { return nil }
 func (*Engine) ServeHTTP(http.ResponseWriter, *http.Request) {}
+func (*Engine) Handler() http.Handler                        { return nil }
 func (*Engine) OnStart(func())                               {}
 
 type Routes struct{}

@@ -27,7 +27,7 @@ func engine() {
 	api.GET("/", func(*web.Context) { <-ch }) // want `channel receive`
 	addUsers(api.Group("/users"))
 	e.OnStart(func() { <-ch })
-	_ = server.HTTP{Handler: e}
+	_ = server.HTTP{Handler: e.Handler()}
 
 	other := web.New()
 	other.GET("/", func(*web.Context) { <-ch })
