@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -146,12 +147,15 @@ func (e *endpoint) end() error {
 		}
 		return e.countIfNil(halfClosed, e.receiveLast(e.script.tail, io.EOF))
 	case endCloseUnderRead:
-		timeshim.AfterFunc(moment(e.rand), func() { e.side.fail(e, unlessPeerLeft(e.conn.Close())) })
+		var closed syncshim.Event // over TLS, Close ends the Read before it has sent its alert
+		timeshim.AfterFunc(moment(e.rand), func() {
+			e.side.fail(e, unlessPeerLeft(e.conn.Close()))
+			closed.Set()
+		})
 		if err := e.read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
 			return errors.Join(errors.New("a Read outlived Close"), err)
 		}
-		e.side.count(closedUnderRead)
-		return nil
+		return e.countIfNil(closedUnderRead, closed.Wait())
 	case endResetReader, endResetWriter:
 		if err := timeshim.Sleep(moment(e.rand)); err != nil {
 			return err

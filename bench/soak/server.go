@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
@@ -98,6 +99,13 @@ func (s *side) handle(conn net.Conn) error {
 			return err
 		}
 		e.follow(binary.BigEndian.Uint64(id[:])) // a wrong number makes every later byte wrong
+		if e.script.solo { // no public call asks for batched Writes
+			served, ok := transport.ServedBy(raw)
+			if !ok {
+				return errors.New("the connection cannot batch its Writes")
+			}
+			served.BatchWrites(true)
+		}
 		return s.whileOpen(func() error {
 			if err := e.send(1); err != nil {
 				return err
