@@ -1,23 +1,14 @@
 package core
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/registry"
 )
 
-// registry lists the running hubs. A goroutine is in the hub whose holder is
-// its id, which costs a switch one store and needs no table of goroutines.
-var registry struct {
-	mu   native.Mutex
-	hubs atomic.Pointer[[]*Hub] // copied on write
-
-	// hints remembers where in hubs a goroutine was last found, so that it
-	// does not pull in the busy cache lines of other cores' hubs.
-	hints [4096]atomic.Uint32
-}
+var hubs registry.Hubs[Hub]
 
 // guests holds a Task for each plain goroutine that is inside a cancel scope.
 var guests struct {
@@ -25,45 +16,11 @@ var guests struct {
 	byID  sync.Map
 }
 
-// All returns the running hubs, oldest first, in a slice that must not be changed.
-func All() []*Hub {
-	if hubs := registry.hubs.Load(); hubs != nil {
-		return *hubs
-	}
-	return nil
-}
-
-func (h *Hub) register(running bool) {
-	registry.mu.Lock()
-	defer registry.mu.Unlock()
-	hubs := slices.DeleteFunc(slices.Clone(All()), func(other *Hub) bool { return other == h })
-	if running {
-		hubs = append(hubs, h)
-	}
-	registry.hubs.Store(&hubs)
-}
+// All returns the running hubs, oldest first.
+func All() []*Hub { return hubs.All() }
 
 // CurrentHub returns the hub whose baton the caller holds, or nil.
-func CurrentHub() *Hub {
-	id, hubs := native.ID(), All()
-	if len(hubs) == 1 {
-		if hubs[0].holder.Load() == id {
-			return hubs[0]
-		}
-		return nil
-	}
-	hint := &registry.hints[uint64(id)%uint64(len(registry.hints))]
-	if i := int(hint.Load()); i < len(hubs) && hubs[i].holder.Load() == id {
-		return hubs[i]
-	}
-	for i, h := range hubs {
-		if h.holder.Load() == id {
-			hint.Store(uint32(i))
-			return h
-		}
-	}
-	return nil
-}
+func CurrentHub() *Hub { return hubs.Current() }
 
 // Current returns the caller's Task: a greenlet, the stand-in for a hub's
 // callbacks, or a guest. It is nil on a plain goroutine in no cancel scope.

@@ -38,6 +38,9 @@ func (t *Task) Kill(cause error) { t.Abort(fault.KillError(cause)) }
 
 // Abort is Kill with the very error that t's calls are to fail with.
 func (t *Task) Abort(err error) {
+	if t.killed != nil {
+		t.killed(err)
+	}
 	err = t.scopes.Kill(err)
 	if !t.mustRun && t.life.CompareAndSwap(unstarted, killedUnstarted) {
 		t.hub.timers.Stop(&t.timer)

@@ -76,7 +76,7 @@ func (h *Hub) Init(config Config, baton Baton, world World, observer Observer) {
 
 // Start starts the loop, for a hub with no main greenlet.
 func (h *Hub) Start() {
-	h.register(true)
+	hubs.Add(h, &h.holder)
 	native.Go(h.drive)
 }
 

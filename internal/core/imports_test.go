@@ -10,7 +10,7 @@ import (
 
 // The core may import plain data structures and what lies below it, and so nothing that fills a seam.
 func TestCoreImportsNothingThatImplementsItsSeams(t *testing.T) {
-	below := []string{"cancel", "fault", "list", "native", "reactor", "ring", "timerheap"}
+	below := []string{"cancel", "fault", "list", "native", "reactor", "registry", "ring", "timerheap"}
 	pkg, err := build.ImportDir(".", 0)
 	if err != nil {
 		t.Fatal(err)

@@ -222,7 +222,7 @@ func (h *Hub) release() {
 			t.end(fault.ErrShutdownTimeout, false)
 		}
 	}
-	h.register(false)
+	hubs.Remove(h)
 	h.baton.Close()
 	h.world.Close()
 	h.timers.Close()

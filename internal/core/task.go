@@ -61,6 +61,7 @@ type Task struct {
 
 	mu       native.Mutex
 	fn       func() error
+	killed   func(error) // told first of each kill; fixed before the task is shared
 	watchers list.List[Watcher]
 
 	// Set before life is dead.

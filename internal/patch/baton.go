@@ -100,6 +100,10 @@ func pair(t *core.Task, mark native.Handle) {
 	t.SetCarrier(mark)
 }
 
+func (b *Baton) Assign(mark any, t *core.Task) {
+	native.Patch.SetTask(mark.(native.Handle), unsafe.Pointer(t))
+}
+
 func (b *Baton) Collect() {
 	for mark := native.Patch.Take(b.handle); mark != nil; mark = native.Patch.Take(b.handle) {
 		if t := (*core.Task)(native.Patch.Task(mark)); t != nil {

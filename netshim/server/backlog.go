@@ -41,7 +41,7 @@ func (l *loop) drain(src source, held []*job) (err error) {
 	}
 
 	socket, exact := src.socket.(pender)
-	patience, lastCall := quietTime, core.CurrentHub().Now().Add(min(settleTime, l.grace/2))
+	patience, lastCall := quietTime, core.CurrentHub().Now().Add(l.settle())
 	if !exact {
 		patience = min(quietTime, l.grace/4)
 	}

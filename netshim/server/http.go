@@ -14,26 +14,50 @@ import (
 	"github.com/greenhub/greenhub/syncshim"
 )
 
-// HTTP serves each request in a greenlet of its own, as [Handler] describes. Set its fields before
-// the first Serve, and do not copy it afterwards. It may serve several listeners at once, from one
-// hub or many.
+const (
+	defaultProgressTimeout = time.Minute
+	defaultIdleTimeout     = 2 * time.Minute
+)
+
+// HTTP serves each request in a greenlet of its own, as [Handler] describes, except that a panic
+// goes to the hub's error handler. It speaks HTTP/1 itself, on the hub, and leaves HTTP/2 to net/http.
+//
+// Set its fields before the first Serve, and do not copy it afterwards. It may serve several
+// listeners at once, from one hub or many.
 type HTTP struct {
 	// Handler serves one request.
 	Handler http.Handler
 
 	// Limit is the most handlers that run at once, over all listeners; 0 means no limit. Further
-	// requests wait their turn. It does not limit connections.
+	// requests wait their turn. It does not limit connections, nor count those that are hijacked.
 	Limit int
 
 	// TLSConfig, if set, makes the server speak HTTPS, with HTTP/2.
 	TLSConfig *tls.Config
 
-	// Configure, if set, adjusts the timeouts, log and hooks of the http.Server that each Serve
-	// makes. The hooks run on plain goroutines. Do not keep the server: its own Shutdown and Close
-	// wait natively, and would freeze the hub.
+	// Of the four limits below, zero means the default and a negative time means none.
+
+	// HeaderTimeout bounds the TLS handshake, and each request's header. The default is 10 seconds.
+	HeaderTimeout time.Duration
+
+	// ProgressTimeout bounds each wait for more of a request's body, and for a client to take more
+	// of a response. The call fails with [os.ErrDeadlineExceeded]. The default is 60 seconds. A
+	// deadline from [http.ResponseController] takes its place, and a hijacked connection has none.
+	ProgressTimeout time.Duration
+
+	// IdleTimeout bounds the wait for a connection's next request. The default is 2 minutes.
+	IdleTimeout time.Duration
+
+	// RequestTimeout is [Timeout] for every request, including its wait under Limit. The default is none.
+	RequestTimeout time.Duration
+
+	// Configure, if set, adjusts the settings and hooks of the http.Server that each Serve makes.
+	// Its timeouts, where set, win over those above. With an ErrorLog, that hears of panics and
+	// failed handshakes, in place of the hub's error handler. Do not keep the server: its own
+	// Shutdown and Close wait natively, and reach only HTTP/2.
 	//
-	// Unless Configure sets ReadHeaderTimeout or ReadTimeout, a client has 10 seconds for its TLS
-	// handshake, and as long for each request's header.
+	// BaseContext, ConnContext and ConnState run in greenlets, except that ConnState runs on plain
+	// goroutines once a connection speaks HTTP/2. They see netshim's connections, not package net's.
 	Configure func(*http.Server)
 
 	service service
@@ -56,47 +80,26 @@ func (h *HTTP) Serve(l net.Listener) error {
 	if h.Limit > 0 {
 		h.slots.CompareAndSwap(nil, syncshim.NewSemaphore(h.Limit))
 	}
-	loop, srv := h.service.newLoop(0), h.newServer()
-	bridge := newBridge(core.CurrentHub(), srv.Handler)
-	bridge.start, bridge.slots, bridge.stopping = loop.start, h.slots.Load(), h.Stopping
-	srv.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c, ok := r.Context().Value(connKey{}).(*httpConn); ok {
-			c.http1.Store(r.ProtoMajor == 1)
-		}
-		bridge.ServeHTTP(w, r)
-	})
-	secure := srv.TLSConfig != nil // net/http changes the field once it runs
-	handover := startHandover(srv, l)
+	s := h.newSite(l)
+	unhold := s.bridge.Hold()
 	if _, ok := l.(pender); !ok {
-		l = &detachedListener{Listener: l}
+		l = &detachedListener{Listener: l} // not adopted, so that closing l still ends Serve
 	}
-	err := loop.serve(source{
+	return s.loop.serve(source{
 		socket: l,
 		next: func() (*job, error) {
 			conn, err := l.Accept()
 			if err != nil {
 				return nil, err
 			}
-			return newConnJob(loop, handover, conn, secure), nil
+			return s.newJob(conn), nil
 		},
 		stopped: func() {
 			_ = l.Close()
-			handover.release()
+			unhold()
 		},
-		finished: handover.finish,
+		finished: s.bridge.Finish,
 	})
-	return cmp.Or(handover.failure, err)
-}
-
-func (h *HTTP) newServer() *http.Server {
-	srv := &http.Server{Handler: h.Handler, TLSConfig: h.TLSConfig.Clone()} //nolint:gosec // the timeout is set below
-	if h.Configure != nil {
-		h.Configure(srv)
-	}
-	if srv.ReadHeaderTimeout == 0 && srv.ReadTimeout == 0 {
-		srv.ReadHeaderTimeout = defaultHandshakeTimeout // net/http applies it to handshakes too
-	}
-	return srv
 }
 
 // Shutdown stops the server in three steps, and parks only its caller:

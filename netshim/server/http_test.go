@@ -142,7 +142,7 @@ func TestFailingCallsLetOthersRun(t *testing.T) {
 
 func TestResponseCutByAKillIsAborted(t *testing.T) {
 	testkit.Run(t, func(t *testing.T) {
-		for path, want := range map[string]any{"/midway": http.ErrAbortHandler, "/early": http.ErrAbortHandler, "/whole": nil} {
+		for path, want := range map[string]any{"/midway": http.ErrAbortHandler, "/early": nil, "/whole": nil} {
 			h := server.Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				switch path {
 				case "/early":
@@ -157,7 +157,9 @@ func TestResponseCutByAKillIsAborted(t *testing.T) {
 			}))
 			offHub(func() {
 				defer func() { wantEqual(t, path, recover(), want) }()
-				h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil))
+				recorder := httptest.NewRecorder()
+				h.ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, path, nil))
+				wantEqual(t, path+" got 503", recorder.Code == http.StatusServiceUnavailable, path == "/early")
 			})
 		}
 	})

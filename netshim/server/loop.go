@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -42,9 +43,10 @@ type source struct {
 // A job is the greenlet for one connection, datagram or request.
 type job struct {
 	task     *core.Task
-	release  func() // called when task ends, even if it never ran
-	bytes    int    // the size of its datagram
-	httpConn bool   // it runs no handler itself
+	release  func()                    // called when task ends, even if it never ran
+	bytes    int                       // the size of its datagram
+	httpConn bool                      // it runs no handler itself
+	request  atomic.Pointer[core.Task] // the one that does, on its goroutine
 	node     list.Node[*job]
 }
 
@@ -186,15 +188,19 @@ func (l *loop) kill(spared *core.Task) (handlers, conns int) {
 	var jobs []*job
 	l.update(func() { l.closed, jobs = true, slices.Collect(l.jobs.All()) })
 	for _, j := range jobs {
-		switch {
-		case j.task == spared:
+		if j.task == spared {
 			continue
-		case j.httpConn:
-			conns++
-		default:
-			handlers++
 		}
 		j.task.Kill(errStopped)
+		request := j.request.Load() // one that starts later sees that kill
+		if request != nil {
+			request.Kill(errStopped)
+		}
+		if j.httpConn && request == nil {
+			conns++
+		} else {
+			handlers++
+		}
 	}
 	return handlers, conns
 }

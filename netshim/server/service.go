@@ -54,13 +54,16 @@ func (s *service) stop(grace time.Duration) []*loop {
 	return slices.Clone(s.loops)
 }
 
+// settle is how long a shutdown, which has begun, waits for clients and requests that may be on their way.
+func (s *service) settle() time.Duration { return min(settleTime, s.grace/2) }
+
 // loopOf returns the loop that t is a handler of, or nil.
 func (s *service) loopOf(t *core.Task) *loop {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.loops {
 		for j := range l.jobs.All() {
-			if j.task == t {
+			if j.task == t || t != nil && j.request.Load() == t {
 				return l
 			}
 		}

@@ -1,8 +1,7 @@
-package server
+package httpbridge
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -11,14 +10,12 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/http1"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/wait"
 )
 
-var (
-	errFinished = errors.New("server: request used after its handler returned; wait for the greenlets that share it")
-	longAgo     = time.Unix(1, 0)
-)
+var longAgo = time.Unix(1, 0)
 
 // An exchange is one request and its response, seen from both sides of the bridge.
 //
@@ -29,6 +26,7 @@ type exchange struct {
 	outer    http.ResponseWriter
 	request  *http.Request // net/http's
 	stopping func() bool
+	answer   http1.Answer
 	stalled  atomic.Bool // a body read was given up, and the body has not ended since
 	header   http.Header // the handler's; net/http gets copies
 
@@ -43,7 +41,7 @@ type exchange struct {
 	head        head   // status is 0 until the handler chooses one
 	headSent    bool   // a call has taken head
 	superfluous int    // the status of a WriteHeader that came too late
-	explains    bool   // head is a cancelled handler's way to say that it failed
+	overrun     bool   // a write went past the declared length
 	room        int64  // how much more body head allows, or -1 for any amount
 	buffered    []byte // body that no call has taken
 	broken      error  // why nothing more can be written
@@ -54,8 +52,10 @@ type exchange struct {
 // A direction is the body or the response. Callers take turns, and wait at the gate for its call.
 type direction struct {
 	wait.Gate
-	busy bool  // a call into net/http is under way, on a goroutine of its own
-	err  error // of the last one
+	patience    time.Duration // for each call; zero for no limit
+	hasDeadline bool          // of net/http's, which applies instead
+	busy        bool          // a call into net/http is under way, on a goroutine of its own
+	err         error         // of the last one
 }
 
 // A head is a status and the header as it was when the status was chosen.
@@ -64,8 +64,9 @@ type head struct {
 	header http.Header
 }
 
-func newExchange(w http.ResponseWriter, r *http.Request, stopping func() bool) *exchange {
-	x := &exchange{outer: w, request: r, stopping: stopping, header: w.Header().Clone()}
+func newExchange(w http.ResponseWriter, r *http.Request, b *Handler) *exchange {
+	x := &exchange{outer: w, request: r, stopping: b.Stopping, header: w.Header().Clone()}
+	x.reading.patience, x.sending.patience = b.ReadProgress, b.WriteProgress
 	if x.header == nil {
 		x.header = http.Header{}
 	}
@@ -99,18 +100,13 @@ func (x *exchange) caller(reason string) *wait.Call {
 
 // await parks the holder of d's turn until d's call has returned. The caller holds mu.
 func (x *exchange) await(d *direction, reason string) (err error) {
-	for c := x.caller(reason); err == nil && d.busy; {
-		err = d.Check(c.Task, d.Park(c))
+	c := x.caller(reason)
+	if d.busy && d.patience > 0 && !d.hasDeadline {
+		_ = d.SetDeadline(c.Task.Now().Add(d.patience)) // if it is closed, the wait fails too
+		defer func() { _ = d.SetDeadline(time.Time{}) }()
 	}
-	return err
-}
-
-// pace lets other greenlets run if err is not nil, and returns it. Most failures here are sticky and
-// come without parking, so a loop that ignored them would never give up the hub. The caller does not
-// hold mu.
-func pace(err error) error {
-	if err != nil {
-		core.Current().GiveWay()
+	for err == nil && d.busy {
+		err = d.Check(c.Task, d.Park(c))
 	}
 	return err
 }
@@ -120,15 +116,16 @@ func (x *exchange) finish(end ending) {
 	if end.form != nil {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
 	}
-	abort := x.endCalls(end)
+	torn := x.endCalls()
+	verdict := x.answer.Verdict(x.headSent, x.room == 0 && !x.overrun)
 	if crash := cmp.Or(end.panicked, x.crash); crash != nil {
 		panic(crash)
 	}
 	switch {
 	case x.hijacked:
-	case abort:
+	case torn || verdict == http1.Abort:
 		panic(http.ErrAbortHandler)
-	case x.head.status == 0 && end.cancelled:
+	case verdict == http1.Replace:
 		x.askToClose()
 		http.Error(x.outer, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
 	case x.head.status == 0:
@@ -144,19 +141,19 @@ func (x *exchange) finish(end ending) {
 		if len(x.buffered) > 0 {
 			_, _ = x.outer.Write(x.buffered) // net/http deals with a client that has gone
 		}
-		maps.Copy(x.outer.Header(), x.header) // for the trailers
+		x.setHeader(x.header) // for the trailers
 	}
 }
 
 // endCalls ends the calls, after which nobody else changes x. It reports whether the response may be
 // incomplete.
-func (x *exchange) endCalls(end ending) (abort bool) {
+func (x *exchange) endCalls() (torn bool) {
 	x.mu.Lock()
 	x.finished = true
 	x.reading.Close()
 	x.sending.Close()
 	reading, sending := x.reading.busy, x.sending.busy
-	abort = x.torn || x.sending.Taken() || end.cancelled && x.head.status != 0 && !x.explains && x.room != 0
+	torn = x.torn || x.sending.Taken()
 	x.mu.Unlock()
 
 	// Behind a middleware that hides deadlines, the calls end only when the client lets them.
@@ -172,7 +169,7 @@ func (x *exchange) endCalls(end ending) (abort bool) {
 	if reading {
 		forbidReuse(x.outer)
 	}
-	return abort
+	return torn
 }
 
 // forbidReuse makes net/http close an HTTP/1 connection after this response, even if the header has
@@ -192,6 +189,9 @@ func forbidReuse(w http.ResponseWriter) {
 // writeHead, like the two below, runs off the hub.
 func (x *exchange) writeHead(h head) {
 	x.setHeader(h.header)
+	if h.status == http.StatusRequestEntityTooLarge && x.request.ProtoMajor == 1 && x.request.ContentLength != 0 {
+		forbidReuse(x.outer) // the handler's http.MaxBytesReader cannot reach net/http's writer
+	}
 	if h.status >= http.StatusOK {
 		x.askToClose()
 	}

@@ -1,8 +1,10 @@
-package server
+package httpbridge
 
 import (
 	"io"
 	"net/http"
+
+	"github.com/greenhub/greenhub/internal/http1"
 )
 
 // firstRead is the least that a call asks for, so that small reads do not each leave the hub.
@@ -20,7 +22,7 @@ type requestBody struct {
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	n, err := b.read(p)
-	return n, pace(err)
+	return n, http1.Pace(err)
 }
 
 func (b *requestBody) read(p []byte) (int, error) {

@@ -1,10 +1,9 @@
-package server
+package httpbridge
 
 import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // bufferSize is the most body that one call carries, either way.
@@ -25,14 +26,10 @@ type response exchange
 func (w *response) Header() http.Header { return w.header }
 
 func (w *response) WriteHeader(status int) {
-	if status < 100 || status > 999 {
-		panic(fmt.Sprintf("server: WriteHeader was given %d; a status has three digits", status))
-	}
-	if status < http.StatusOK && status != http.StatusSwitchingProtocols {
+	if http1.Interim(status) {
 		w.inform(status)
 		return
 	}
-	cancelled := core.Current().Cancelled() != nil
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
@@ -40,13 +37,13 @@ func (w *response) WriteHeader(status int) {
 	case w.head.status != 0:
 		w.superfluous = status
 	default:
-		w.choose(status, cancelled)
+		w.choose(status)
 	}
 }
 
 // inform sends an interim response. If that fails, so does the next write.
 func (w *response) inform(status int) {
-	_ = w.inTurn(func(bool) error {
+	_ = w.inTurn(func() error {
 		if w.head.status != 0 {
 			w.superfluous = status
 			return nil
@@ -60,12 +57,12 @@ func (w *response) inform(status int) {
 }
 
 // choose fixes the head, unless it is fixed. The caller holds mu.
-func (w *response) choose(status int, cancelled bool) {
+func (w *response) choose(status int) {
 	if w.head.status != 0 {
 		return
 	}
 	w.head, w.room = head{status, w.header.Clone()}, -1
-	w.explains = status >= http.StatusMultipleChoices && cancelled
+	w.answer.Choose(status)
 	if declared := w.header.Get("Content-Length"); declared != "" {
 		if length, err := strconv.ParseUint(declared, 10, 63); err == nil {
 			w.room = int64(length)
@@ -77,8 +74,8 @@ func (w *response) Write(p []byte) (int, error)       { return write(w, p) }
 func (w *response) WriteString(s string) (int, error) { return write(w, s) }
 
 func write[T []byte | string](w *response, p T) (n int, err error) {
-	err = w.inTurn(func(cancelled bool) error {
-		w.choose(http.StatusOK, cancelled)
+	err = w.inTurn(func() error {
+		w.choose(http.StatusOK)
 		if err := w.allow(len(p)); err != nil {
 			return err
 		}
@@ -98,13 +95,14 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 
 // allow refuses now the n bytes that net/http would refuse when it is too late to tell the handler.
 func (w *response) allow(n int) error {
-	switch status := w.head.status; {
+	switch {
 	case n == 0:
-	case status < http.StatusOK || status == http.StatusNoContent || status == http.StatusNotModified:
+	case !http1.BodyAllowed(w.head.status):
 		return http.ErrBodyNotAllowed
-	case w.room >= int64(n):
+	case w.room >= int64(n) && !w.overrun:
 		w.room -= int64(n)
 	case w.room >= 0:
+		w.overrun = true // so that no later write can hide the gap
 		return http.ErrContentLength
 	}
 	return nil
@@ -114,8 +112,8 @@ func (w *response) Flush() { _ = w.FlushError() }
 
 // FlushError is the Flush of http.ResponseController.
 func (w *response) FlushError() error {
-	return w.inTurn(func(cancelled bool) error {
-		w.choose(http.StatusOK, cancelled)
+	return w.inTurn(func() error {
+		w.choose(http.StatusOK)
 		return w.drain(http.NewResponseController(w.outer).Flush)
 	})
 }
@@ -123,7 +121,7 @@ func (w *response) FlushError() error {
 func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	var conn net.Conn
 	var early []byte // what net/http had read beyond the request
-	err := w.inTurn(func(bool) error {
+	err := w.inTurn(func() error {
 		if w.head.status != 0 {
 			if err := w.drain(nil); err != nil {
 				return err
@@ -135,7 +133,7 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 				return err
 			}
 			early, _ = buffers.Peek(buffers.Reader.Buffered())
-			conn = cooperative(unwrap(raw))
+			conn = Cooperative(raw)
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.hijacked, w.broken = true, http.ErrHijacked
@@ -145,16 +143,26 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	w.answer.Hijacked()
 	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(early), conn), max(len(early), 4<<10))
 	_, _ = reader.Peek(len(early)) // callers ask Buffered whether they may bypass the reader
 	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
 }
 
+// CloseNotify is for frameworks that assert http.CloseNotifier.
+func (w *response) CloseNotify() <-chan bool {
+	gone := make(chan bool, 1)
+	native.AfterContext(w.request.Context(), func() { gone <- true }) // net/http ends it with the request
+	return gone
+}
+
 func (w *response) SetReadDeadline(t time.Time) error {
+	w.replacePatience(&w.reading, t)
 	return w.configure(func(c *http.ResponseController) error { return c.SetReadDeadline(t) })
 }
 
 func (w *response) SetWriteDeadline(t time.Time) error {
+	w.replacePatience(&w.sending, t)
 	return w.configure(func(c *http.ResponseController) error { return c.SetWriteDeadline(t) })
 }
 
@@ -162,18 +170,25 @@ func (w *response) EnableFullDuplex() error {
 	return w.configure((*http.ResponseController).EnableFullDuplex)
 }
 
+// replacePatience lets a deadline take the place of d's limit on progress.
+func (w *response) replacePatience(d *direction, deadline time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	d.hasDeadline = !deadline.IsZero()
+}
+
 // configure needs no turn, since a deadline must reach a write that is waiting.
 func (w *response) configure(call func(*http.ResponseController) error) error {
 	w.mu.Lock()
 	err := w.control("ResponseController", call)
 	w.mu.Unlock()
-	return pace(err)
+	return http1.Pace(err)
 }
 
 // control runs a call that is not to be walked away from. The caller holds mu.
 func (w *response) control(reason string, call func(*http.ResponseController) error) error {
 	if w.finished {
-		return errFinished
+		return http1.ErrFinished
 	}
 	if core.Current().InCallback() {
 		return fault.ErrCannotBlock
@@ -187,10 +202,9 @@ func (w *response) control(reason string, call func(*http.ResponseController) er
 
 // inTurn calls fn with mu held and with the turn to write, which unlike mu it keeps while parked.
 // So the writes of several greenlets do not interleave.
-func (w *response) inTurn(fn func(cancelled bool) error) error { return pace(w.takeTurn(fn)) }
+func (w *response) inTurn(fn func() error) error { return http1.Pace(w.takeTurn(fn)) }
 
-func (w *response) takeTurn(fn func(cancelled bool) error) error {
-	cancelled := core.Current().Cancelled() != nil
+func (w *response) takeTurn(fn func() error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.sending.Enter((*exchange)(w).caller("ResponseWriter, for another write"), nil); err != nil {
@@ -200,7 +214,7 @@ func (w *response) takeTurn(fn func(cancelled bool) error) error {
 	if w.broken != nil {
 		return w.broken
 	}
-	return fn(cancelled)
+	return fn()
 }
 
 // drain hands the head and the buffered body to net/http, and then calls flush, if any.
@@ -245,7 +259,7 @@ func (w *response) send(call func() error) error {
 // tear gives up a response that a failed wait has left a gap in, and returns the write's error.
 func (w *response) tear(cause error) error {
 	if w.finished {
-		return errFinished
+		return http1.ErrFinished
 	}
 	w.torn, w.broken = true, cause
 	return cause

@@ -1,0 +1,42 @@
+package core
+
+// RunInline runs t, which has not been started, on the goroutine of the calling greenlet,
+// with no switch. The caller shows as waiting for reason meanwhile, and its own cancellation
+// does not reach t. killed is called by each Kill of t, before that takes effect.
+func (t *Task) RunInline(reason string, killed func(cause error)) {
+	h, host := t.hub, t.hub.running
+	if t.killed = killed; !t.enlist(false) {
+		t.Kill(nil)
+	}
+	if !t.resumable() {
+		return
+	}
+	w := host.NewWaiter()
+	w.begin(reason).wait.Store(w.generation + shielded)
+	host.parkedAt = h.seenAt
+	host.passCarrier(t)
+	returned := false
+	defer func() {
+		if !returned {
+			host.Dismiss() // runtime.Goexit ends both, and t has reported it
+		}
+		t.passCarrier(host)
+		host.wait.Store(w.generation + woken)
+		if h.Take(host); host.name.Load() != nil {
+			h.observer.Running(host)
+		}
+	}()
+	t.Run()
+	returned = true
+}
+
+// passCarrier makes t's goroutine that of next.
+func (t *Task) passCarrier(next *Task) {
+	carrier := t.carrier
+	t.SetCarrier(nil)
+	next.SetCarrier(carrier)
+	next.runner.Store(t.runner.Swap(0))
+	if next.ioStreak = t.ioStreak; t.hub.adopter != nil {
+		t.hub.adopter.Assign(carrier, next)
+	}
+}

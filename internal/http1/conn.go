@@ -1,0 +1,320 @@
+package http1
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+const (
+	readSize = 4 << 10
+
+	// lingerTime is how long a closing connection takes in what the client still sends. Closing
+	// on unread data resets the connection, which can destroy the response.
+	lingerTime = 500 * time.Millisecond
+	// glanceTime is the wait for bytes that may have arrived already. It cannot be zero, since a
+	// deadline that has passed fails a Read even then.
+	glanceTime = 10 * time.Millisecond
+
+	// FlushTime is how long the last response of a killed server has to be sent.
+	FlushTime = time.Second
+)
+
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, readSize) }}
+
+// A Conn is one connection. Set the exported fields before Open.
+type Conn struct {
+	Server   *Server
+	Conn     net.Conn         // its calls park only their caller
+	Served   transport.Served // may be nil
+	Context  context.Context
+	TLS      *tls.ConnectionState
+	SetState func(http.ConnState)
+	// MidRecord, if set, reports whether part of a TLS record has arrived, which Read does not show.
+	MidRecord func() bool
+	// Request is the greenlet of the request under way, or nil. Whoever kills the connection's
+	// greenlet must then kill this one.
+	Request *atomic.Pointer[core.Task]
+
+	hub        *core.Hub
+	host       *core.Task
+	remote     string
+	values     context.Context // Context, without its end
+	in         *bufio.Reader
+	stopHangup func()
+	hijacked   bool
+	mute       bool // BeginsWith has waited in vain
+	afterPost  bool // the last request was a POST
+
+	// Owned by whoever reads.
+	parsing bool   // reads are of a header
+	header  []byte // what they have brought
+	readErr error  // of the last one
+
+	mu              native.Mutex // guards the rest, and the gates of a response
+	readBy, writeBy time.Time    // where zero, Server.Progress applies
+	idle            bool         // waiting for a request's first byte
+	stopping        bool
+	settle          time.Duration // how long that wait lasts once stopping
+	hungUp          bool
+	leaving         wait.Queue[struct{}] // woken when a turn is given up
+	watcher         *requestContext      // of a request whose body has ended
+}
+
+// Open makes c the calling greenlet's, until Release.
+func (c *Conn) Open() {
+	c.host = core.Current()
+	c.hub, c.values = c.host.Hub(), context.WithoutCancel(c.Context)
+	if addr := c.Conn.RemoteAddr(); addr != nil {
+		c.remote = addr.String()
+	}
+	c.in = readers.Get().(*bufio.Reader)
+	c.in.Reset((*source)(c))
+	c.stopHangup = func() {}
+}
+
+// Release, which may be repeated, gives up what c holds. It does not close the connection.
+func (c *Conn) Release() {
+	if c.stopHangup(); c.in != nil && !c.hijacked {
+		c.in.Reset(nil)
+		readers.Put(c.in)
+		c.in = nil
+	}
+}
+
+// BeginsWith waits for the first bytes, and returns all that have come if they begin with prefix.
+func (c *Conn) BeginsWith(prefix string) (early []byte, ok bool) {
+	now, patience := c.hub.Now(), c.Server.Config.ReadHeaderTimeout
+	if c.awaitRequest(now, patience) {
+		c.limitReads(after(now, patience))
+		early, _ = c.in.Peek(len(prefix))
+	}
+	if c.mute = len(early) == 0; string(early) != prefix {
+		return nil, false
+	}
+	_ = c.Conn.SetReadDeadline(time.Time{}) // if it is closed, the next call says so
+	early, _ = c.in.Peek(c.in.Buffered())
+	return bytes.Clone(early), true
+}
+
+// Serve answers requests until the connection is done.
+func (c *Conn) Serve() {
+	if c.batch(false); c.Served != nil {
+		c.stopHangup = sync.OnceFunc(c.Served.OnHangup(c.hangUp))
+	}
+	for first := true; !c.mute && c.serveRequest(first); first = false {
+		c.SetState(http.StateIdle)
+	}
+}
+
+// Hijacked reports whether a handler has taken the connection, and so the duty to close it.
+func (c *Conn) Hijacked() bool { return c.hijacked }
+
+func (c *Conn) batch(on bool) {
+	if c.Served != nil {
+		c.Served.BatchWrites(on)
+	}
+}
+
+// Stop, from any goroutine, ends the connection once it has waited settle for a request to begin.
+func (c *Conn) Stop(settle time.Duration, now time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopping, c.settle = true, settle; c.idle {
+		c.readBy = earlier(c.readBy, now.Add(settle))
+		_ = c.Conn.SetReadDeadline(c.readBy) // if it is closed, the wait ends anyway
+	}
+}
+
+// serveRequest reports whether the connection can carry another.
+func (c *Conn) serveRequest(first bool) bool {
+	config := c.Server.Config
+	began, patience := c.hub.Now(), config.IdleTimeout
+	if first {
+		patience = config.ReadHeaderTimeout
+	}
+	if !c.awaitRequest(began, patience) {
+		return false
+	}
+	if !first {
+		began = c.hub.Now()
+	}
+	c.limitReads(after(began, config.ReadHeaderTimeout))
+	if !first {
+		if _, err := c.in.Peek(4); err != nil { // too little to deserve an answer
+			return false
+		}
+	}
+	r, refusal := c.readRequest()
+	c.SetState(http.StateActive)
+	if r == nil {
+		c.refuse(refusal)
+		return false
+	}
+	c.mu.Lock()
+	c.readBy, c.writeBy = time.Time{}, time.Time{}
+	if config.ReadTimeout > 0 {
+		c.readBy = began.Add(config.ReadTimeout)
+	}
+	if config.WriteTimeout > 0 {
+		c.writeBy = c.hub.Now().Add(config.WriteTimeout)
+	}
+	c.mu.Unlock()
+	return newResponse(c, r).serve()
+}
+
+// awaitRequest reports whether a request has begun to arrive.
+func (c *Conn) awaitRequest(now time.Time, patience time.Duration) bool {
+	c.mu.Lock()
+	if c.idle, c.readBy = true, after(now, patience); c.stopping {
+		c.readBy = earlier(c.readBy, now.Add(max(c.settle, glanceTime)))
+	}
+	c.mu.Unlock()
+	err := c.peek()
+	c.mu.Lock()
+	c.idle = false
+	stopping := c.stopping
+	c.mu.Unlock()
+	if stopping && errors.Is(err, os.ErrDeadlineExceeded) {
+		return c.glance()
+	}
+	return err == nil
+}
+
+// peek waits for a request's first byte. Some clients end a POST with a line that is no part of it.
+func (c *Conn) peek() error {
+	for skipped := 0; ; skipped++ {
+		next, err := c.in.Peek(1)
+		if err != nil || !c.afterPost || skipped == 4 || next[0] != '\r' && next[0] != '\n' {
+			return err
+		}
+		_, _ = c.in.Discard(1) // it is buffered
+	}
+}
+
+// glance reports whether any of another request is here.
+func (c *Conn) glance() bool {
+	c.limitReads(c.hub.Now().Add(glanceTime))
+	err := c.peek()
+	return err == nil || errors.Is(err, os.ErrDeadlineExceeded) && c.MidRecord != nil && c.MidRecord()
+}
+
+// limitReads sets the deadline of the reads to come, and returns the one before.
+func (c *Conn) limitReads(t time.Time) (was time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	was, c.readBy = c.readBy, t
+	return was
+}
+
+// arm gives the connection the deadline for one call. The lock keeps it from undoing a newer one.
+func (c *Conn) arm(set func(net.Conn, time.Time) error, by *time.Time) (progress bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	deadline := *by
+	if progress = deadline.IsZero() && c.Server.Progress > 0; progress {
+		deadline = c.hub.Now().Add(c.Server.Progress)
+	} else if deadline.Equal(never) {
+		deadline = time.Time{}
+	}
+	_ = set(c.Conn, deadline) // if it is closed, the call fails too
+	return progress
+}
+
+// A source is a Conn as its bufio.Reader sees it.
+type source Conn
+
+func (s *source) Read(p []byte) (n int, err error) {
+	c := (*Conn)(s)
+	if c.hijacked {
+		return c.Conn.Read(p)
+	}
+	if c.parsing {
+		room := c.Server.headerLimit() - len(c.header)
+		if room <= 0 {
+			c.readErr = errHeaderTooLarge
+			return 0, c.readErr
+		}
+		p = p[:min(len(p), room)]
+	}
+	c.arm(net.Conn.SetReadDeadline, &c.readBy)
+	if n, c.readErr = c.Conn.Read(p); c.parsing {
+		c.header = append(c.header, p[:n]...)
+	}
+	return n, c.readErr
+}
+
+// write sends p, for as long as the client keeps taking it.
+func (c *Conn) write(p []byte) (sent int, err error) {
+	for {
+		progress := c.arm(net.Conn.SetWriteDeadline, &c.writeBy)
+		n, err := c.Conn.Write(p[sent:])
+		if sent += n; !progress || n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return sent, err
+		}
+	}
+}
+
+// linger ends the sending side, and gives the client time to read the response and close.
+func (c *Conn) linger() {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite() // the client may have gone
+	}
+	c.limitReads(c.hub.Now().Add(lingerTime))
+	_, _ = c.in.Discard(math.MaxInt) // any end will do
+}
+
+// hangUp is told, on any goroutine, that the client has stopped sending.
+func (c *Conn) hangUp() {
+	c.mu.Lock()
+	c.hungUp = true
+	watcher := c.watcher
+	c.mu.Unlock()
+	if watcher != nil {
+		watcher.clientGone()
+	}
+}
+
+// watch has a hang-up end ctx. Until its body has been read, a request is none the worse for one.
+func (c *Conn) watch(ctx *requestContext) {
+	c.mu.Lock()
+	c.watcher = ctx
+	hungUp := c.hungUp
+	c.mu.Unlock()
+	if hungUp {
+		ctx.clientGone()
+	}
+}
+
+var (
+	longAgo = time.Unix(1, 0)
+	never   = time.Unix(1<<40, 0) // a deadline that keeps Server.Progress from applying
+)
+
+func after(t time.Time, limit time.Duration) time.Time {
+	if limit <= 0 {
+		return never
+	}
+	return t.Add(limit)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,212 @@
+package http1
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+func newResponse(c *Conn, r *http.Request) *response {
+	w := &response{c: c, request: r, reply: reply{header: http.Header{}, length: -1}}
+	w.ctx.Context, w.body.w = c.Context, w
+	*r = *r.WithContext(&w.ctx) // in place, since the parser puts the trailer in r
+
+	// The handler may change r.
+	connection := first(r.Header, "Connection")
+	w.head, w.modern = r.Method == http.MethodHead, r.ProtoAtLeast(1, 1)
+	w.asksToClose, w.asksToKeep = r.Close || hasToken(connection, "close"), !w.modern && hasToken(connection, "keep-alive")
+	w.last = r.ProtoMajor != 1
+	if r.Body == http.NoBody {
+		w.body.ended.Store(true)
+		c.watch(&w.ctx)
+		return w
+	}
+	w.body.parsed, w.body.left, r.Body = r.Body, r.ContentLength, &w.body
+	w.expects = w.modern && hasToken(first(r.Header, "Expect"), "100-continue")
+	w.body.invited.Store(w.expects)
+	return w
+}
+
+// serve runs the request in a greenlet of its own, completes the response, and reports
+// whether the connection can carry another.
+func (w *response) serve() (reusable bool) {
+	c := w.c
+	w.buffers = outputs.Get().(*buffers)
+	defer w.release() // even after runtime.Goexit
+	t := c.hub.NewTask(w.handle)
+	c.Server.NewRequest(t)
+	t.SetContext(c.values)
+	t.RunInline("its request", w.ctx.killed)
+	w.ctx.end(context.Canceled)
+	w.dismissCallers()
+	if c.hijacked || w.crashed || w.err != nil {
+		return false
+	}
+	switch w.ctx.answer.Verdict(w.sent, w.written == w.length) {
+	case Abort:
+		return false
+	case Replace:
+		w.replace()
+	case Send:
+	}
+	return w.finish()
+}
+
+// handle is the request's greenlet.
+func (w *response) handle() error {
+	c, r, t := w.c, w.request, core.Current()
+	c.Request.Store(t)
+	if c.host.Cancelled() != nil { // its killer came too early to see t
+		w.ctx.answer.Cut()
+		return nil
+	}
+	w.crashed = true
+	defer func() {
+		if !w.crashed {
+			return
+		}
+		switch recovered := recover(); {
+		case recovered == nil, isAbort(recovered): // runtime.Goexit goes on by itself
+		case c.Server.Config.ErrorLog != nil:
+			c.Server.logf("http: panic serving %v: %v\n%s", c.remote, recovered, debug.Stack())
+		default:
+			panic(recovered) // the stack is still the handler's
+		}
+	}()
+	switch expect := first(r.Header, "Expect"); {
+	case expect != "" && !hasToken(expect, "100-continue"):
+		w.header.Set("Connection", "close")
+		w.WriteHeader(http.StatusExpectationFailed)
+	case r.RequestURI == "*" && r.Method == http.MethodOptions && !c.Server.Config.DisableGeneralOptionsHandler:
+		w.header.Set("Content-Length", "0")
+		_, err := io.CopyN(io.Discard, r.Body, readSize+1)
+		w.last = err == nil
+	default:
+		c.Server.Handler.ServeHTTP(w, r)
+	}
+	w.crashed = false
+	return nil
+}
+
+func isAbort(recovered any) bool {
+	err, ok := recovered.(error)
+	return ok && errors.Is(err, http.ErrAbortHandler)
+}
+
+// dismissCallers ends the calls that the handler has left to other greenlets, and refuses
+// new ones. From then on the response is the connection's alone.
+func (w *response) dismissCallers() {
+	c := w.c
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w.finished {
+		return
+	}
+	w.finished, c.watcher = true, nil
+	w.gate.Close()
+	if w.gate.Taken() && !c.hijacked {
+		w.torn, c.writeBy = ErrFinished, longAgo
+		_ = c.Conn.SetWriteDeadline(longAgo) // if it is closed, the call ends anyway
+	}
+	w.dismissReader()
+	c.awaitLeaving(&w.gate)
+	w.err = cmp.Or(w.err, w.torn)
+}
+
+// dismissReader closes the body, and ends a read that is under way. The caller holds c.mu.
+func (w *response) dismissReader() {
+	c := w.c
+	if w.body.gate.Close(); w.body.gate.Taken() {
+		c.readBy = longAgo
+		_ = c.Conn.SetReadDeadline(longAgo) // if it is closed, the call ends anyway
+		c.awaitLeaving(&w.body.gate)
+	}
+}
+
+// replace puts a 503 in the place of a response of which nothing has been sent.
+func (w *response) replace() {
+	w.reply = reply{header: http.Header{}, length: -1}
+	w.out, w.pending = w.out[:0], w.pending[:0]
+	w.header.Set("Content-Type", "text/plain; charset=utf-8")
+	w.header.Set("X-Content-Type-Options", "nosniff")
+	w.choose(http.StatusServiceUnavailable)
+	_, _ = write(w, http.StatusText(http.StatusServiceUnavailable)+"\n") // it is only buffered
+}
+
+// finish sends the rest of the response, and reports whether the connection can carry another.
+func (w *response) finish() (reusable bool) {
+	c := w.c
+	w.choose(http.StatusOK)
+	w.commit(nil)
+	w.endBody()
+	c.batch(true) // no handler is left to hold a lock across the park
+	_ = w.flush()
+	c.batch(false)
+	if w.err != nil && c.host.Cancelled() != nil {
+		_, _ = core.Timeout(FlushTime, true, w.flush) // nobody is left to tell
+		return false
+	}
+	if w.err != nil {
+		return false
+	}
+	short := !w.head && BodyAllowed(w.status) && w.length >= 0 && w.written != w.length
+	if !w.last && !w.body.ended.Load() {
+		w.body.discardInTurn()
+	}
+	if reusable = w.body.ended.Load() && !w.last && !short; !reusable && (!w.body.ended.Load() || c.in.Buffered() > 0) {
+		c.linger()
+	}
+	return reusable
+}
+
+func (w *response) release() {
+	w.ctx.end(context.Canceled)
+	w.dismissCallers()
+	w.c.Request.Store(nil)
+	if form := w.request.MultipartForm; form != nil {
+		_ = form.RemoveAll() // nobody is left to tell
+	}
+	if cap(w.out) <= 2*flushSize {
+		w.out, w.pending = w.out[:0], w.pending[:0]
+		outputs.Put(w.buffers)
+	}
+	w.buffers = nil
+}
+
+// enter takes the turn at one of a response's gates, which leave gives up.
+func (c *Conn) enter(g *wait.Gate, reason string) error {
+	call := wait.Call{Task: core.Current(), Lock: &c.mu, Reason: reason, Kind: core.Outside}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return g.Enter(&call, nil)
+}
+
+// tryEnter is enter, if that need not wait.
+func (c *Conn) tryEnter(g *wait.Gate) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !g.Taken() && g.Enter(&wait.Call{}, nil) == nil
+}
+
+func (c *Conn) leave(g *wait.Gate) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	g.Leave()
+	c.leaving.WakeAll()
+}
+
+// awaitLeaving waits for the turn at a closed gate to be given up. It also looks again now and
+// then, since a caller who is refused passes the turn on unannounced. The caller holds c.mu.
+func (c *Conn) awaitLeaving(g *wait.Gate) {
+	for g.Taken() {
+		p := c.leaving.Join(core.Waiter{}, struct{}{})
+		_ = p.Park(&c.mu, "the request's other greenlets", core.Outside|core.Shielded, c.hub.Now().Add(glanceTime)) // shielded
+		c.leaving.Leave(p)
+	}
+}

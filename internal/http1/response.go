@@ -1,0 +1,306 @@
+package http1
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"path"
+	"runtime"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+const (
+	// A body up to this size gets a Content-Length by itself, as in net/http.
+	mostPending = 2 << 10
+	// flushSize is how much output is buffered before Write sends it.
+	flushSize = 32 << 10
+	// sniffSize is how much of a body http.DetectContentType looks at.
+	sniffSize = 512
+)
+
+// buffers are lent to a response, so that an idle connection holds none.
+type buffers struct {
+	out     output // for the wire
+	pending []byte // the body, until the head is committed
+}
+
+var outputs = sync.Pool{New: func() any { return new(buffers) }}
+
+// A response is one request's http.ResponseWriter. Unless they are exported or say otherwise, its
+// methods are for the holder of the turn, or for the connection once the handler has ended.
+type response struct {
+	c       *Conn
+	request *http.Request
+	ctx     requestContext
+	body    body
+	crashed bool // the handler did not return
+
+	// What the request said.
+	head, modern            bool // it is a HEAD; it is of HTTP/1.1 or later
+	asksToClose, asksToKeep bool
+	expects                 bool // 100 Continue
+
+	// Guarded by c.mu.
+	gate     wait.Gate
+	finished bool  // the handler has ended
+	duplex   bool  // it may read after it has written
+	torn     error // why a write never got its turn
+
+	// Owned by the turn's holder.
+	*buffers
+	reply
+	last bool  // no other response may follow
+	sent bool  // some of the final response may have left
+	err  error // why nothing more can be written
+}
+
+func (w *response) Header() http.Header { return w.header }
+
+// begin takes the turn, unless nothing more can be written. The turn is kept while parked,
+// so the writes of several greenlets do not interleave.
+func (w *response) begin() error {
+	c := w.c
+	err := c.enter(&w.gate, "ResponseWriter, for another write")
+	if err == nil {
+		if err = w.err; err != nil {
+			c.leave(&w.gate)
+		}
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w.finished {
+		return ErrFinished
+	}
+	w.torn = err
+	return err
+}
+
+// inTurn calls fn with the turn.
+func (w *response) inTurn(fn func() error) error {
+	return Pace(func() error {
+		if err := w.begin(); err != nil {
+			return err
+		}
+		defer w.c.leave(&w.gate)
+		return fn()
+	}())
+}
+
+func (w *response) WriteHeader(status int) {
+	_ = w.inTurn(func() error { // the next write fails too
+		switch {
+		case w.status != 0:
+			_, file, line, _ := runtime.Caller(4)
+			w.c.Server.logf("http: superfluous response.WriteHeader call from %s:%d", path.Base(file), line)
+		case Interim(status):
+			return w.inform(status, w.header)
+		default:
+			w.choose(status)
+		}
+		return nil
+	})
+}
+
+// invite tells a client that waits for it to send its body. The caller does not have the turn.
+func (w *response) invite() error {
+	return w.inTurn(func() error {
+		if w.status != 0 || !w.body.invited.Load() {
+			return nil
+		}
+		return w.inform(http.StatusContinue, nil)
+	})
+}
+
+func (w *response) Write(p []byte) (int, error)       { return writeInTurn(w, p) }
+func (w *response) WriteString(s string) (int, error) { return writeInTurn(w, s) }
+
+func writeInTurn[T []byte | string](w *response, p T) (n int, err error) {
+	err = w.inTurn(func() (err error) {
+		n, err = write(w, p)
+		return err
+	})
+	return n, err
+}
+
+func write[T []byte | string](w *response, p T) (n int, err error) {
+	if w.choose(http.StatusOK); len(p) == 0 {
+		return 0, nil
+	}
+	if !BodyAllowed(w.status) {
+		return 0, http.ErrBodyNotAllowed
+	}
+	// A refused write counts, so that no later one can hide the gap.
+	if w.written += int64(len(p)); w.length >= 0 && w.written > w.length {
+		return 0, http.ErrContentLength
+	}
+	if !w.committed {
+		if len(w.pending)+len(p) <= mostPending {
+			w.pending = append(w.pending, p...)
+			return len(p), nil
+		}
+		w.commit(append(w.pending, p[:min(len(p), sniffSize)]...))
+	}
+	for n < len(p) {
+		if len(w.out) >= flushSize {
+			if err := w.flush(); err != nil {
+				return n, err
+			}
+		}
+		piece := p[n:min(len(p), n+flushSize)]
+		frame(w, piece)
+		n += len(piece)
+	}
+	return n, nil
+}
+
+// frame adds a piece of the body to the output.
+func frame[T []byte | string](w *response, p T) {
+	switch {
+	case w.head || len(p) == 0:
+	case w.chunked:
+		w.out = append(strconv.AppendInt(w.out, int64(len(p)), 16), "\r\n"...)
+		w.out = append(append(w.out, p...), "\r\n"...)
+	default:
+		w.out = append(w.out, p...)
+	}
+}
+
+// flush sends the output, and keeps what it could not.
+func (w *response) flush() error {
+	if len(w.out) == 0 && w.err == nil {
+		return nil
+	}
+	_ = core.Current().BeginIO() // for fairness, which the connection leaves to us; the Write fails too
+	n, err := w.c.write(w.out)
+	w.out = w.out[:copy(w.out, w.out[n:])]
+	w.sent, w.err = w.committed, err
+	if err != nil && core.Current().Cancelled() == nil {
+		w.ctx.clientGone()
+	}
+	return err
+}
+
+func (w *response) Flush() { _ = w.FlushError() }
+
+// FlushError is the Flush of http.ResponseController.
+func (w *response) FlushError() error {
+	return w.inTurn(func() error {
+		w.choose(http.StatusOK)
+		w.commit(nil)
+		return w.flush()
+	})
+}
+
+// ReadFrom sends a file without copying it, where it can.
+func (w *response) ReadFrom(r io.Reader) (n int64, err error) {
+	plain := struct{ io.Writer }{w} // has no ReadFrom for Copy to call back
+	if socket, ok := w.c.Conn.(io.ReaderFrom); ok {
+		if n, err = io.Copy(plain, io.LimitReader(r, sniffSize)); err != nil || n < sniffSize {
+			return n, err
+		}
+		err = w.inTurn(func() error {
+			w.commit(nil)
+			sent, err := w.sendFile(socket, r)
+			n += sent
+			return err
+		})
+		if err != nil {
+			return n, err
+		}
+	}
+	rest, err := io.Copy(plain, r)
+	return n + rest, err
+}
+
+// sendFile sends as much of r as the declared length allows, or nothing if r is no file.
+func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err error) {
+	limited, ok := r.(*io.LimitedReader)
+	if !ok {
+		limited = &io.LimitedReader{R: r, N: math.MaxInt64}
+	}
+	file, ok := limited.R.(interface {
+		io.ReadSeeker
+		syscall.Conn
+	})
+	if !ok || w.head || w.chunked || w.length < 0 {
+		return 0, nil
+	}
+	start, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return 0, nil //nolint:nilerr // a pipe is copied instead
+	}
+	for err = w.flush(); err == nil; {
+		progress := w.c.arm(net.Conn.SetWriteDeadline, &w.c.writeBy)
+		var n int64
+		n, err = socket.ReadFrom(io.LimitReader(file, min(limited.N, w.length-w.written)))
+		sent, limited.N, w.written = sent+n, limited.N-n, w.written+n
+		if !progress || n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+		_, err = file.Seek(start+sent, io.SeekStart) // more may have been read than sent
+	}
+	w.err = err
+	return sent, err
+}
+
+func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	c := w.c
+	err := w.inTurn(func() error {
+		if w.status != 0 {
+			w.commit(nil)
+		}
+		if err := w.flush(); err != nil {
+			return err
+		}
+		w.body.invited.Store(false)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		w.dismissReader()
+		c.hijacked, c.watcher, w.err = true, nil, http.ErrHijacked
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	c.stopHangup()
+	_ = c.Conn.SetDeadline(time.Time{}) // if it is closed, the next call says so
+	w.ctx.answer.Hijacked()
+	c.SetState(http.StateHijacked)
+	return c.Conn, bufio.NewReadWriter(c.in, bufio.NewWriter(c.Conn)), nil
+}
+
+// CloseNotify is for frameworks that assert http.CloseNotifier.
+func (w *response) CloseNotify() <-chan bool { return w.ctx.closeNotify() }
+
+func (w *response) SetReadDeadline(t time.Time) error {
+	return w.configure(func() error { w.c.readBy = t; return w.c.Conn.SetReadDeadline(t) })
+}
+
+func (w *response) SetWriteDeadline(t time.Time) error {
+	return w.configure(func() error { w.c.writeBy = t; return w.c.Conn.SetWriteDeadline(t) })
+}
+
+func (w *response) EnableFullDuplex() error {
+	return w.configure(func() error { w.duplex = true; return nil })
+}
+
+// configure needs no turn, since a deadline must reach a write that is waiting.
+func (w *response) configure(change func() error) error {
+	w.c.mu.Lock()
+	defer w.c.mu.Unlock()
+	if w.finished {
+		return ErrFinished
+	}
+	return change()
+}

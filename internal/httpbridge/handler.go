@@ -1,0 +1,96 @@
+// Package httpbridge lets greenlets use what blocks natively: the requests of a net/http server,
+// which is how HTTP/2 is served, and connections that are not netshim's.
+package httpbridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+// A Handler carries requests from net/http's goroutines into a hub.
+type Handler struct {
+	Hub      *core.Hub
+	Handler  http.Handler
+	Start    func(*core.Task) error // fails if the server has stopped
+	Stopping func() bool            // responses are to ask the client not to use the connection again
+
+	// ReadProgress and WriteProgress, unless zero, bound each wait for the client.
+	ReadProgress, WriteProgress time.Duration
+	// ReportPanics sends panics to the hub's error handler, and not to net/http's log.
+	ReportPanics bool
+}
+
+func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if t := core.Current(); t.IsGreenlet() && t.Hub() == b.Hub {
+		b.Handler.ServeHTTP(w, r) // an outer server has done the work
+		return
+	}
+	x := newExchange(w, r, b)
+	var end ending
+	task := b.Hub.NewTask(func() error {
+		end.panicked = http.ErrAbortHandler // stands after runtime.Goexit, or if it outlives its hub
+		b.run(x, &end)
+		return nil
+	})
+	task.Dismiss() // it has no failure of its own
+	if b.Start(task) == nil {
+		_ = core.Shield(func() error { return wait.For(task, "server.Handler") }) // cannot fail behind a shield
+	}
+	if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
+		x.answer.Cut()
+	}
+	x.finish(end)
+}
+
+// An ending is how a handler ended.
+type ending struct {
+	panicked error // what net/http's goroutine is to panic with
+	form     interface{ RemoveAll() error }
+}
+
+// run is the request's greenlet.
+func (b *Handler) run(x *exchange, end *ending) {
+	outer := x.request
+	InScope(context.WithValue(outer.Context(), http1.AnswerKey{}, &x.answer), func(ctx context.Context, _ func(error)) {
+		r := outer.WithContext(ctx)
+		if outer.Body != nil && outer.Body != http.NoBody {
+			r.Trailer = outer.Trailer.Clone() // net/http fills its own in off the hub
+			r.Body = &requestBody{x: x, outer: outer, inner: r}
+		}
+		defer func() {
+			switch crash := panicValue(recover()); {
+			case crash == nil:
+			case b.ReportPanics && !errors.Is(crash, http.ErrAbortHandler):
+				b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
+			default:
+				end.panicked = crash
+			}
+			if r.MultipartForm != nil && r.MultipartForm != outer.MultipartForm {
+				end.form = r.MultipartForm // net/http cleans up only after its own Request
+			}
+		}()
+		b.Handler.ServeHTTP((*response)(x), r)
+		if end.panicked = nil; core.Current().Cancelled() != nil {
+			x.answer.Cut()
+		}
+	})
+}
+
+// panicValue prepares what recover gave for a second panic on another goroutine.
+func panicValue(recovered any) error {
+	if recovered == nil {
+		return nil
+	}
+	if err, ok := recovered.(error); ok && errors.Is(err, http.ErrAbortHandler) {
+		return http.ErrAbortHandler
+	}
+	return fault.Panic(recovered)
+}

@@ -1,0 +1,140 @@
+package httpbridge
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/wait"
+)
+
+// A Server is the net/http server to which one listener's HTTP/2 connections are handed.
+// It has no goroutine until the first of them comes.
+type Server struct {
+	server *http.Server
+
+	// net/http's Shutdown tells only the connections that it knows. So it is put off while this
+	// counts one that may yet be handed over, or the loop that accepts them.
+	holds atomic.Int64
+
+	mu    native.Mutex
+	conns map[net.Conn]*handover // by what net/http was given
+	ended wait.Queue[struct{}]   // woken when one of them ends
+}
+
+// A handover is one connection, and the listener through which net/http gets it.
+type handover struct {
+	given    net.Conn
+	ctx      context.Context
+	setState func(http.ConnState)
+	taken    bool
+	ended    wait.Queue[struct{}]
+}
+
+func (h *handover) Addr() net.Addr { return h.given.LocalAddr() }
+func (h *handover) Close() error   { return nil }
+
+// Accept ends net/http's Serve the second time, which leaves the connection running.
+func (h *handover) Accept() (net.Conn, error) {
+	if h.taken {
+		return nil, net.ErrClosed
+	}
+	h.taken = true
+	return h.given, nil
+}
+
+type tlsKey struct{}
+
+// NewServer takes srv over, hooks included, and has it call handler.
+func NewServer(srv *http.Server, handler http.Handler) *Server {
+	s := &Server{server: srv, conns: map[net.Conn]*handover{}}
+	// net/http knows TLS only as a *tls.Conn, so it gets netshim's as a connection in the clear.
+	srv.Protocols = new(http.Protocols)
+	srv.Protocols.SetHTTP2(true)
+	srv.Protocols.SetUnencryptedHTTP2(true)
+	srv.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.TLS == nil {
+			r.TLS, _ = r.Context().Value(tlsKey{}).(*tls.ConnectionState)
+		}
+		handler.ServeHTTP(w, r)
+	})
+	srv.BaseContext = func(l net.Listener) context.Context { return l.(*handover).ctx }
+	srv.ConnContext, srv.ConnState = nil, s.track
+	return s
+}
+
+// Hand has net/http serve c, and close it. The wait that it returns lasts until then.
+func (s *Server) Hand(ctx context.Context, c net.Conn, state *tls.ConnectionState, setState func(http.ConnState)) (await func() error) {
+	if _, bare := c.(*tls.Conn); !bare {
+		c = &struct{ net.Conn }{c} // hides ConnectionState
+	}
+	h := &handover{given: c, ctx: context.WithValue(ctx, tlsKey{}, state), setState: setState}
+	s.mu.Lock()
+	s.conns[c] = h
+	s.mu.Unlock()
+	native.Go(func() {
+		if err := s.server.Serve(h); !h.taken {
+			if !errors.Is(err, http.ErrServerClosed) {
+				cmp.Or(s.server.ErrorLog, log.Default()).Printf("http: cannot serve HTTP/2: %v", err)
+			}
+			_ = c.Close()
+			s.track(c, http.StateClosed)
+		}
+	})
+	return func() error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return h.ended.Until(&s.mu, "an HTTP/2 connection to end", core.Outside, func() bool { return s.conns[c] == nil })
+	}
+}
+
+func (s *Server) track(c net.Conn, state http.ConnState) {
+	s.mu.Lock()
+	h := s.conns[c]
+	s.mu.Unlock()
+	if h == nil || state == http.StateNew { // the hook has heard of that
+		return
+	}
+	if h.setState(state); state == http.StateClosed {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.conns, c)
+		h.ended.WakeAll()
+		s.ended.WakeAll()
+	}
+}
+
+// Hold puts the shutdown off until release, which may be repeated. After the last, net/http sends
+// GOAWAY and runs its shutdown hooks.
+func (s *Server) Hold() (release func()) {
+	s.holds.Add(1)
+	var released atomic.Bool
+	return func() {
+		if !released.Swap(true) && s.holds.Add(-1) == 0 {
+			ctx, cancel := context.WithCancel(context.Background())
+			cancel() // Finish does the waiting
+			native.Go(func() { _ = s.server.Shutdown(ctx) })
+		}
+	}
+}
+
+// Finish ends the connections, once every handler has ended.
+func (s *Server) Finish() {
+	awaitIdle := func() error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.ended.Until(&s.mu, "Serve, for net/http", core.Outside, func() bool { return len(s.conns) == 0 })
+	}
+	if _, err := core.Timeout(http1.FlushTime, true, awaitIdle); err != nil {
+		_ = wait.Close("Serve, to close its connections", s.server.Close)
+		_ = core.Shield(awaitIdle) // cannot fail behind a shield
+	}
+}

@@ -1,0 +1,36 @@
+package server
+
+import (
+	"net"
+)
+
+// A records follows the lengths of the TLS records that are read from a connection, since
+// crypto/tls does not say when it holds part of one. Only the reader may look at it.
+type records struct {
+	net.Conn
+	heard  bool // anything at all
+	header int  // how many of the five bytes of a record's header have come
+	left   int  // of its payload; while header is not 0, the length so far
+}
+
+func (r *records) Read(p []byte) (int, error) {
+	n, err := r.Conn.Read(p)
+	r.heard = r.heard || n > 0
+	for rest := p[:n]; len(rest) > 0; {
+		if r.header == 0 && r.left > 0 {
+			skipped := min(r.left, len(rest))
+			r.left, rest = r.left-skipped, rest[skipped:]
+			continue
+		}
+		if r.header >= 3 { // past the type and the version
+			r.left = r.left<<8 | int(rest[0])
+		}
+		r.header, rest = (r.header+1)%5, rest[1:]
+	}
+	return n, err
+}
+
+func (r *records) partial() bool { return r.header > 0 || r.left > 0 }
+
+// NetConn leads netshim to the socket.
+func (r *records) NetConn() net.Conn { return r.Conn }

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/httpbridge"
+)
+
+// A site is one call of HTTP.Serve.
+type site struct {
+	loop   *loop
+	http1  http1.Server
+	bridge *httpbridge.Server
+
+	tls         *tls.Config // nil for none
+	bareTLS     bool        // TLSNextProto has functions, which need a *tls.Conn
+	protocols   http.Protocols
+	base        context.Context
+	connContext func(context.Context, net.Conn) context.Context
+	connState   func(net.Conn, http.ConnState)
+
+	failedHandshakes throttle
+}
+
+func (h *HTTP) newSite(l net.Listener) *site {
+	srv := &http.Server{Handler: h.Handler, TLSConfig: h.TLSConfig.Clone()} //nolint:gosec // the timeout is set below
+	if h.Configure != nil {
+		h.Configure(srv)
+	}
+	srv.ReadHeaderTimeout = cmp.Or(srv.ReadHeaderTimeout, srv.ReadTimeout, h.HeaderTimeout, defaultHandshakeTimeout)
+	srv.IdleTimeout = cmp.Or(srv.IdleTimeout, srv.ReadTimeout, h.IdleTimeout, defaultIdleTimeout)
+	progress := max(cmp.Or(h.ProgressTimeout, defaultProgressTimeout), 0)
+	handler := Timeout(h.RequestTimeout, limit(h.slots.Load(), cmp.Or[http.Handler](srv.Handler, http.DefaultServeMux)))
+
+	loop := h.service.newLoop(0)
+	s := &site{
+		loop: loop, bareTLS: len(srv.TLSNextProto) > 0, protocols: protocolsOf(srv),
+		base: context.Background(), connContext: srv.ConnContext, connState: srv.ConnState,
+	}
+	if srv.BaseContext != nil {
+		s.base = srv.BaseContext(l)
+	}
+	s.base = context.WithValue(s.base, http.ServerContextKey, srv)
+	if srv.TLSConfig != nil {
+		s.tls = srv.TLSConfig.Clone()
+		s.offer("h2", s.protocols.HTTP2())
+		s.offer("http/1.1", s.protocols.HTTP1())
+	}
+	s.http1.Config, s.http1.Handler, s.http1.Progress = srv, handler, progress
+	s.http1.NoKeepAlive = !keepsAlive(srv)
+	s.http1.NewRequest = func(t *core.Task) { t.SetParent(loop.parent, loop.inherited) }
+
+	h2 := *cmp.Or(srv.HTTP2, new(http.HTTP2Config))
+	h2.WriteByteTimeout, srv.HTTP2 = cmp.Or(h2.WriteByteTimeout, progress), &h2
+	bridge := &httpbridge.Handler{
+		Hub: loop.parent.Hub(), Handler: handler, Stopping: h.Stopping, ReportPanics: srv.ErrorLog == nil,
+		Start: func(t *core.Task) error { return loop.start(&job{task: t, release: func() {}}) },
+	}
+	if srv.ReadTimeout == 0 {
+		bridge.ReadProgress = progress
+	}
+	if srv.WriteTimeout == 0 {
+		bridge.WriteProgress = progress
+	}
+	s.bridge = httpbridge.NewServer(srv, bridge)
+	return s
+}
+
+// protocolsOf returns what srv is set to speak.
+func protocolsOf(srv *http.Server) (p http.Protocols) {
+	if srv.Protocols != nil && *srv.Protocols != p {
+		return *srv.Protocols
+	}
+	p.SetHTTP1(true)
+	p.SetHTTP2(srv.TLSNextProto["h2"] != nil || srv.TLSNextProto == nil && !strings.Contains(os.Getenv("GODEBUG"), "http2server=0"))
+	return p
+}
+
+// keepsAlive reports what srv.SetKeepAlivesEnabled was given, for which net/http has no getter.
+func keepsAlive(srv *http.Server) bool {
+	disabled := reflect.ValueOf(srv).Elem().FieldByName("disableKeepAlives")
+	return !disabled.IsValid() || disabled.IsZero()
+}
+
+// offer puts a protocol among those that a handshake may choose, or takes it out.
+func (s *site) offer(protocol string, offered bool) {
+	protocols := slices.Clone(s.tls.NextProtos)
+	if i := slices.Index(protocols, protocol); i < 0 && offered {
+		protocols = append(protocols, protocol)
+	} else if i >= 0 && !offered {
+		protocols = slices.Delete(protocols, i, i+1)
+	}
+	s.tls.NextProtos = protocols
+}
