@@ -12,6 +12,9 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 )
 
+// Both servers log these words.
+const readyForClients = "ready to accept connections"
+
 func TestRedisClient(t *testing.T) { testClient(t, "Redis", startRedis(t), 4) }
 
 func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", startPostgres(t), 4) }
@@ -26,7 +29,7 @@ func testClient(t *testing.T, prefix, url string, passes int) {
 func startRedis(t *testing.T) (url string) {
 	t.Helper()
 	program, password := testkit.NeedProgram(t, "redis-server"), rand.Text()
-	address := newServerHome(t).serve(t, func(port string) []string {
+	address := newServerHome(t).serve(t, readyForClients, func(port string) []string {
 		return []string{program, "--bind", loopback, "--port", port, "--requirepass", password, "--save", ""}
 	})
 	return "redis://:" + password + "@" + address
@@ -42,7 +45,7 @@ func startPostgres(t *testing.T) (url string) {
 	if output, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", create, err, output)
 	}
-	address := home.serve(t, func(port string) []string {
+	address := home.serve(t, readyForClients, func(port string) []string {
 		return []string{postgres, "-D", "data", "-h", loopback, "-p", port, "-c", "unix_socket_directories=", "-c", "fsync=off"}
 	})
 	return "postgres://compat:" + password + "@" + address + "/postgres?sslmode=disable"

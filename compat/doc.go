@@ -7,6 +7,9 @@
 // tests in the clients directory against a Redis and a PostgreSQL server that
 // they start on loopback. With CI=true the suites also run on the next Go release.
 //
+// They also put gin, chi and two WebSocket libraries on server.HTTP, and curl and
+// nginx in front of it.
+//
 // The tests need Linux. Without -count=1, go may repeat an old result, since it
 // cannot see that they depend on the patch.
 package compat

@@ -43,18 +43,19 @@ func (h serverHome) command(t *testing.T, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Dir = h.dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: h.user, Pdeathsig: syscall.SIGINT}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) } // both servers drop their clients and exit
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) } // each server drops its clients and exits
 	cmd.WaitDelay = 10 * time.Second
 	return cmd
 }
 
-// serve starts a server on a free port and returns its address once it is ready.
-func (h serverHome) serve(t *testing.T, argv func(port string) []string) (address string) {
+// serve starts a server on a free port and returns its address once it is ready, which
+// it says in the words given in lower case.
+func (h serverHome) serve(t *testing.T, ready string, argv func(port string) []string) (address string) {
 	t.Helper()
 	var err error
 	for range 3 { // another process may take the port first
 		port := freePort(t)
-		if err = start(t, h.command(t, argv(port)...)); err == nil {
+		if err = start(t, h.command(t, argv(port)...), ready); err == nil {
 			return net.JoinHostPort(loopback, port)
 		}
 	}
@@ -64,7 +65,7 @@ func (h serverHome) serve(t *testing.T, argv func(port string) []string) (addres
 
 // start waits for the server's own word that it listens. A trial connection
 // might reach a stranger on the same port.
-func start(t *testing.T, cmd *exec.Cmd) error {
+func start(t *testing.T, cmd *exec.Cmd, ready string) error {
 	t.Helper()
 	output, input, err := os.Pipe()
 	check(t, err)
@@ -81,7 +82,7 @@ func start(t *testing.T, cmd *exec.Cmd) error {
 	var log strings.Builder
 	lines := bufio.NewScanner(io.TeeReader(output, &log))
 	for lines.Scan() {
-		if strings.Contains(strings.ToLower(lines.Text()), "ready to accept connections") {
+		if strings.Contains(strings.ToLower(lines.Text()), ready) {
 			check(t, output.SetReadDeadline(time.Time{}))
 			go func() { _, _ = io.Copy(io.Discard, output) }() // a full pipe would stall the server
 			return nil
