@@ -30,7 +30,7 @@ var roles = table(map[role]string{
 		greenhub/greenlet.Pool.{Spawn,TrySpawn}
 		greenhub/timeshim.AfterFunc
 		greenhub/osshim.HandleSignal
-		greenhub/netshim/server.Handler
+		greenhub/netshim/server.{Handler,Timeout}
 		greenhub/cluster.{Call,CallAll}
 		greenhub/cluster.Cluster.{Run,Send,Broadcast}
 		greenhub/sim.{Run,Search,Explore,NewHost}

@@ -46,3 +46,7 @@ func servers() {
 }
 
 func bridge() http.Handler { return server.Handler(http.HandlerFunc(converted)) }
+
+func limited() http.Handler {
+	return server.Timeout(1, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-ch })) // want `server.Timeout`
+}
