@@ -12,11 +12,11 @@ import (
 	"github.com/greenhub/greenhub/internal/wait"
 )
 
+// To keep a connection, the server discards at most this much of a body that the handler has
+// left, and waits this long for it. So the answer to a slow upload is not held back.
 const (
-	// To keep a connection, the server discards at most this much of a body that the handler has
-	// left, and waits this long for it. So the answer to a slow upload is not held back.
-	mostDiscarded = 256 << 10
-	discardTime   = 100 * time.Millisecond
+	MostDiscarded = 256 << 10
+	DiscardTime   = 100 * time.Millisecond
 )
 
 // A body is the handler's Request.Body. The parser's holds a native lock while it waits, so
@@ -26,6 +26,7 @@ type body struct {
 	gate wait.Gate
 
 	ended   atomic.Bool // all of it has been read
+	taken   atomic.Bool // and by the handler
 	invited atomic.Bool // the client is owed a 100 Continue before the first read
 
 	// Owned by the turn's holder.
@@ -83,6 +84,7 @@ func (b *body) read(p []byte) (n int, err error) {
 	}
 	if b.stalled = err != nil && err != io.EOF; err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
 		b.ended.Store(true)
+		b.taken.Store(true)
 		c.watch(&b.w.ctx)
 	} else if b.stalled && c.readErr != nil && core.Current().Cancelled() == nil {
 		b.w.ctx.clientGone()
@@ -111,11 +113,11 @@ func (b *body) discard() {
 
 func (b *body) discardInTurn() {
 	c := b.w.c
-	if b.closed || b.stalled || b.invited.Load() || b.left >= mostDiscarded {
+	if b.closed || b.stalled || b.invited.Load() || b.left >= MostDiscarded {
 		return
 	}
-	defer c.limitReads(c.limitReads(c.hub.Now().Add(discardTime)))
-	_, err := io.CopyN(io.Discard, b.parsed, mostDiscarded+1)
+	defer c.limitReads(c.limitReads(c.hub.Now().Add(DiscardTime)))
+	_, err := io.CopyN(io.Discard, b.parsed, MostDiscarded+1)
 	if b.closed = true; err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
 		b.ended.Store(true)
 		c.watch(&b.w.ctx)

@@ -198,9 +198,9 @@ func (w *response) settleBody(finished, duplex bool) {
 	case w.last:
 	case w.status == http.StatusRequestEntityTooLarge && b.parsed != nil:
 		w.last = true // http.MaxBytesReader can tell only net/http's own writer of an overrun
-	case b.ended.Load():
 	case w.expects:
-		w.last = true // the client may never send it
+		w.last = !b.taken.Load() // the client may never send it
+	case b.ended.Load():
 	case duplex:
 	case finished:
 		b.discardInTurn()

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/http1"
 )
 
@@ -21,8 +22,22 @@ type requestBody struct {
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
+	if b.outer.Header["Expect"] != nil {
+		b.forestallContinue()
+	}
 	n, err := b.read(p)
 	return n, http1.Pace(err)
+}
+
+// forestallContinue passes on a final status, after which net/http sends no 100 Continue.
+func (b *requestBody) forestallContinue() {
+	w := (*response)(b.x)
+	w.mu.Lock()
+	due := w.head.status != 0 && !w.headSent
+	w.mu.Unlock()
+	if due {
+		_ = w.inTurn(func() error { return w.drain(nil) }) // the next write fails too
+	}
 }
 
 func (b *requestBody) read(p []byte) (int, error) {
@@ -92,6 +107,12 @@ func (b *requestBody) end(err error) error {
 
 // Close fails waiting and later reads. net/http closes the real body, which may mean reading it.
 func (b *requestBody) Close() error {
+	if r := b.outer; r.ProtoMajor == 1 && r.ContentLength < 0 && r.Header["Expect"] == nil {
+		_, _ = core.Timeout(http1.DiscardTime, false, func() error { // for the trailer, if it is at hand
+			_, err := io.CopyN(io.Discard, b, http1.MostDiscarded)
+			return err
+		})
+	}
 	b.x.mu.Lock()
 	defer b.x.mu.Unlock()
 	b.x.reading.Close()

@@ -49,6 +49,13 @@ func TestRepliesMatchNetHTTP(t *testing.T) {
 		_, err := w.Write([]byte("x"))
 		wantError(t, "Write after 204", err, http.ErrBodyNotAllowed)
 	})
+	add("/closed", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Trailer", "Kept, Deleted")
+		w.Header().Set("Deleted", "early")
+		w.(http.Flusher).Flush()
+		w.Header().Del("Deleted")
+		w.Header().Set("Kept", fmt.Sprint(r.Body.Close(), len(w.(http.CloseNotifier).CloseNotify()))) //nolint:staticcheck // frameworks assert it
+	})
 	add("/trailers", func(w http.ResponseWriter, r *http.Request) {
 		body := must(io.ReadAll(r.Body))
 		w.Header().Set("Trailer", "Declared")
