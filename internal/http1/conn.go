@@ -269,6 +269,13 @@ func (c *Conn) write(p []byte) (sent int, err error) {
 	}
 }
 
+// dropUnsent has the close discard what a client has failed to take, and not keep it for that client.
+func (c *Conn) dropUnsent() {
+	if stream := transport.StreamOf(c.Conn); stream != nil {
+		_ = stream.SetOption(transport.Linger, 0) // not every socket has the option
+	}
+}
+
 // linger ends the sending side, and gives the client time to read the response and close.
 func (c *Conn) linger() {
 	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {

@@ -186,6 +186,7 @@ func (w *response) flush() error {
 	w.out = w.out[:copy(w.out, w.out[n:])]
 	w.sent, w.err = w.committed, err
 	if err != nil && core.Current().Cancelled() == nil {
+		w.c.dropUnsent()
 		w.ctx.clientGone()
 	}
 	return err
