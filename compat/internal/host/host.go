@@ -20,14 +20,14 @@ const Patience = 30 * time.Second
 type ListenFunc func(network, address string) (net.Listener, error)
 
 // Serve runs srv on loopback until t ends, and returns its address.
-func Serve(t *testing.T, srv *server.HTTP, listen ListenFunc, opts ...hub.Option) string {
+func Serve(t *testing.T, srv *server.HTTP, listen ListenFunc) string {
 	t.Helper()
 	listener, err := listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	served := make(chan error, 1)
-	go func() { served <- hub.Run(func() error { return srv.Serve(listener) }, opts...) }()
+	go func() { served <- hub.Run(func() error { return srv.Serve(listener) }) }()
 	t.Cleanup(func() {
 		stopped := make(chan error, 1)
 		go func() { stopped <- errors.Join(srv.Shutdown(Patience/2), <-served) }()
