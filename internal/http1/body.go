@@ -69,15 +69,7 @@ func (b *body) read(p []byte) (n int, err error) {
 	if b.ended.Load() {
 		return 0, io.EOF
 	}
-	if b.left < 0 && len(p) > 0 {
-		// The chunk parser never recovers from an error, so wait outside it.
-		if _, err = c.in.Peek(1); err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
-			err = nil
-		}
-	}
-	if err == nil {
-		n, err = b.parsed.Read(p)
-	}
+	n, err = b.parsed.Read(p)
 	b.left -= int64(n)
 	if err == io.EOF && b.left > 0 { //nolint:errorlint // the parser says so only once
 		err = io.ErrUnexpectedEOF

@@ -64,6 +64,7 @@ type Conn struct {
 	parsing bool   // reads are of a header
 	header  []byte // what they have brought
 	readErr error  // of the last one
+	replay  []byte // read already, and yet to pass through in
 
 	mu              native.Mutex // guards the rest, and the gates of a response
 	readBy, writeBy time.Time    // where zero, Server.Progress applies
@@ -242,6 +243,10 @@ func (s *source) Read(p []byte) (n int, err error) {
 	c := (*Conn)(s)
 	if c.hijacked {
 		return c.Conn.Read(p)
+	}
+	if c.replay != nil {
+		n, c.replay = copy(p, c.replay), nil // p is the same bytes, or a buffer that they fit
+		return n, nil
 	}
 	if c.parsing {
 		room := c.Server.headerLimit() - len(c.header)

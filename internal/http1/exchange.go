@@ -28,6 +28,9 @@ func newResponse(c *Conn, r *http.Request) *response {
 		return w
 	}
 	w.body.parsed, w.body.left, r.Body = r.Body, r.ContentLength, &w.body
+	if r.ContentLength < 0 {
+		w.body.parsed = &chunks{c: c, parser: w.body.parsed}
+	}
 	w.expects = w.modern && hasToken(first(r.Header, "Expect"), "100-continue")
 	w.body.invited.Store(w.expects)
 	return w

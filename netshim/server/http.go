@@ -21,7 +21,6 @@ const (
 
 // HTTP serves each request in a greenlet of its own, as [Handler] describes, except that a panic
 // goes to the hub's error handler. It speaks HTTP/1 itself, on the hub, and leaves HTTP/2 to net/http.
-// A Read that is cancelled in the middle of a chunk of an HTTP/1 body fails the later ones too.
 //
 // Set its fields before the first Serve, and do not copy it afterwards. It may serve several
 // listeners at once, from one hub or many.

@@ -206,6 +206,56 @@ func TestShutdownServesPipelinedRequests(t *testing.T) {
 	})
 }
 
+// A halting connection keeps back all but the first bytes of a Write, once sendOnly is set.
+type halting struct {
+	net.Conn
+	sendOnly int
+	kept     []byte
+}
+
+func (c *halting) Write(p []byte) (int, error) {
+	if c.sendOnly == 0 {
+		return c.Conn.Write(p)
+	}
+	c.kept = append(c.kept, p[c.sendOnly:]...)
+	_, err := c.Conn.Write(p[:c.sendOnly])
+	return len(p), err
+}
+
+func TestShutdownWaitsForTheRestOfATLSRecord(t *testing.T) {
+	serverTLS, clientTLS := testcert.New(t)
+	testkit.Run(t, func(t *testing.T) {
+		s := &server.HTTP{TLSConfig: serverTLS, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})}
+		addr, serving := serveHTTP(s)
+		begin := func(sendOnly int) (*halting, *bufio.Reader) {
+			raw := &halting{Conn: dial(t, addr)}
+			c := netshim.TLSClient(raw, clientTLS)
+			in := bufio.NewReader(c)
+			send(c, getRoot)
+			wantEqual(t, "first status", readReply(in).StatusCode, http.StatusOK)
+			if raw.sendOnly = sendOnly; sendOnly > 0 {
+				send(c, getRoot)
+			}
+			return raw, in
+		}
+		partial := map[*halting]*bufio.Reader{}
+		for _, sendOnly := range []int{2, 5, 9} { // in the record's header, after it, and in the payload
+			raw, in := begin(sendOnly)
+			partial[raw] = in
+		}
+		_, idle := begin(0)
+		stopping := greenlet.Spawn(func() error { return s.Shutdown(ample) })
+		expectEOF(t, idle)
+		must(0, timeshim.Sleep(50*time.Millisecond))
+		for raw, in := range partial {
+			must(raw.Conn.Write(raw.kept))
+			got := readReply(in)
+			wantEqual(t, fmt.Sprint("status and close after ", raw.sendOnly), fmt.Sprint(got.StatusCode, got.Close), "200 true")
+		}
+		wantError(t, "Shutdown", errors.Join(stopping.Join(), serving.Join()), nil)
+	})
+}
+
 func TestFilesAreServedWhole(t *testing.T) {
 	text, name := strings.Repeat("0123456789", 100_000), filepath.Join(t.TempDir(), "file")
 	must(0, os.WriteFile(name, []byte(text), 0o600))
