@@ -1,46 +1,75 @@
 package poller
 
 import (
+	"encoding/binary"
 	"errors"
 	"os"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// epoll registers each descriptor once, edge-triggered, for everything.
+// ownToken marks the events of an epoll's own descriptors, which only end a sleep.
+const ownToken Token = 1<<63 | 1<<31
+
+// epoll registers each descriptor once, edge-triggered, for everything. It sleeps in
+// Go's poller, or in one epoll_wait while its trial says that this pays.
 type epoll struct {
 	fd        int
+	timer     int // a timerfd, which unlike epoll's own timeout is finer than a millisecond
+	wake      int // an eventfd that ends a kernel wait
+	inKernel  atomic.Bool
 	inRuntime *runtimeWait
-	inKernel  *kernelWait
 
 	// Owned by wait.
 	raw        []unix.EpollEvent
-	expectNone bool // the next wait will probably have to sleep
+	trial      trial
+	opened     time.Time
+	alarm      time.Duration // when timer fires, since opened; zero once it has
+	expectNone bool          // the next wait will probably have to sleep
 }
 
 func openEpoll() (driver, error) {
-	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
-		return nil, os.NewSyscallError("epoll_create1", err)
-	}
-	inRuntime, err := openRuntimeWait(fd)
-	if err != nil {
-		_ = unix.Close(fd)
+	e := &epoll{fd: -1, timer: -1, wake: -1, trial: trial{needed: fewestSleeps}, opened: time.Now()}
+	if err := e.open(); err != nil {
+		_ = e.close()
 		return nil, err
 	}
-	inKernel, err := openKernelWait(fd)
-	if err != nil {
-		_, _ = inRuntime.close(), unix.Close(fd)
-		return nil, err
+	return e, nil
+}
+
+func (e *epoll) open() (err error) {
+	if e.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
 	}
-	return &epoll{fd: fd, inRuntime: inRuntime, inKernel: inKernel}, nil
+	if e.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err != nil {
+		return os.NewSyscallError("timerfd_create", err)
+	}
+	if e.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return os.NewSyscallError("eventfd", err)
+	}
+	// Each firing and each write is an edge, so neither is ever read.
+	if err := errors.Join(e.watch(e.timer, ownToken, unix.EPOLLIN), e.watch(e.wake, ownToken, unix.EPOLLIN)); err != nil {
+		return err
+	}
+	e.inRuntime, err = openRuntimeWait(e.fd)
+	return err
 }
 
 func (e *epoll) add(fd int, tok Token) error {
+	if tok == ownToken {
+		return errOwnToken
+	}
+	return e.watch(fd, tok, unix.EPOLLIN|unix.EPOLLOUT|unix.EPOLLRDHUP|unix.EPOLLPRI)
+}
+
+var errOwnToken = errors.New("poller: epoll keeps the token 1<<63 | 1<<31 for itself; choose another")
+
+func (e *epoll) watch(fd int, tok Token, bits uint32) error {
 	event := unix.EpollEvent{
-		Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLPRI | unix.EPOLLET,
+		Events: bits | unix.EPOLLET,
 		Fd:     int32(tok), // Fd and Pad are the two halves of the kernel's 64 bits of user data
 		Pad:    int32(tok >> 32),
 	}
@@ -53,49 +82,95 @@ func (e *epoll) remove(fd int) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(e.fd, unix.EPOLL_CTL_DEL, fd, nil))
 }
 
-func (e *epoll) wait(buf []Event, timeout time.Duration) (int, error) {
-	// A kernel wait returns at once if there are events, so a loop on trial that is
+func (e *epoll) wait(buf []Event, timeout time.Duration) (n int, err error) {
+	if len(e.raw) < len(buf) {
+		e.raw = make([]unix.EpollEvent, len(buf))
+	}
+	// A kernel wait returns at once if there are events, so a loop that is
 	// getting them one at a time need not look first.
 	if timeout == 0 || !e.expectNone {
 		if n, err := e.collect(buf); n > 0 || err != nil || timeout == 0 {
 			return n, err
 		}
 	}
-	start := time.Now()
-	interrupted, err := e.sleep(timeout)
-	if err != nil {
-		return 0, err
+	start := time.Since(e.opened)
+	if e.trial.inKernel() {
+		n, err = e.waitInKernel(buf, start, timeout)
+	} else {
+		n, err = e.waitInRuntime(buf, start, timeout)
 	}
-	n, err := e.collect(buf)
-	e.inKernel.record(time.Since(start), interrupted || n == 0)
-	e.expectNone = n == 1 && e.inKernel.onTrial()
+	interrupted := e.inRuntime.interrupted.Load()
+	if interrupted && err == nil {
+		err = e.inRuntime.clearInterrupt()
+	}
+	e.trial.record(time.Since(e.opened)-start, n, interrupted)
+	e.expectNone = n == 1 && e.trial.inKernel()
 	return n, err
 }
 
-func (e *epoll) sleep(timeout time.Duration) (interrupted bool, err error) {
-	if e.inKernel.onTrial() {
-		err = e.inKernel.wait(timeout, &e.inRuntime.interrupted)
-	} else {
-		err = e.inRuntime.wait(timeout)
+func (e *epoll) waitInRuntime(buf []Event, now, timeout time.Duration) (int, error) {
+	if err := e.setAlarm(now, timeout); err != nil {
+		return 0, err
 	}
-	if err != nil || !e.inRuntime.interrupted.Load() {
-		return false, err
+	if err := e.inRuntime.wait(); err != nil {
+		return 0, err
 	}
-	return true, e.inRuntime.clearInterrupt()
+	return e.collect(buf)
+}
+
+// waitInKernel sets inKernel and then reads interrupted; an interrupt does the reverse,
+// so one sees the other.
+func (e *epoll) waitInKernel(buf []Event, now, timeout time.Duration) (int, error) {
+	if timeout < 0 || timeout > longestKernelWait {
+		timeout = longestKernelWait
+	}
+	if err := e.setAlarm(now, timeout); err != nil {
+		return 0, err
+	}
+	e.inKernel.Swap(true) // under QEMU, the Load could overtake a Store
+	defer e.inKernel.Store(false)
+	if e.inRuntime.interrupted.Load() {
+		return e.collect(buf)
+	}
+	n, err := unix.EpollWait(e.fd, e.raw[:len(buf)], -1)
+	if err != nil && !errors.Is(err, unix.EINTR) {
+		return 0, os.NewSyscallError("epoll_wait", err)
+	}
+	return e.translate(buf, max(n, 0)), nil
+}
+
+// setAlarm has the timer fire within timeout. An earlier alarm will do, since callers
+// recompute and wait again, so most sleeps of a busy server program no timer.
+func (e *epoll) setAlarm(now, timeout time.Duration) error {
+	if timeout < 0 || e.alarm != 0 && e.alarm <= now+timeout {
+		return nil
+	}
+	e.alarm = now + timeout
+	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(timeout))}
+	return os.NewSyscallError("timerfd_settime", unix.TimerfdSettime(e.timer, 0, &spec, nil))
 }
 
 func (e *epoll) collect(buf []Event) (int, error) {
-	if len(e.raw) < len(buf) {
-		e.raw = make([]unix.EpollEvent, len(buf))
-	}
-	n, err := epollTake(e.fd, e.raw[:len(buf)])
-	for i, raw := range e.raw[:n] {
-		buf[i] = Event{
-			Token:  Token(uint32(raw.Fd)) | Token(uint32(raw.Pad))<<32,
-			Events: epollEvents(raw.Events),
+	for {
+		taken, err := epollTake(e.fd, e.raw[:len(buf)])
+		if n := e.translate(buf, taken); n > 0 || taken < len(buf) { // or else our own crowded the rest out
+			return n, err
 		}
 	}
-	return n, err
+}
+
+// translate fills buf from the first count of raw, less our own, and returns how many that leaves.
+func (e *epoll) translate(buf []Event, count int) (n int) {
+	for _, raw := range e.raw[:count] {
+		tok := Token(uint32(raw.Fd)) | Token(uint32(raw.Pad))<<32
+		if tok == ownToken {
+			e.alarm = 0
+			continue
+		}
+		buf[n] = Event{Token: tok, Events: epollEvents(raw.Events)}
+		n++
+	}
+	return n
 }
 
 // epollTake returns the events that are already there. It cannot block, so it
@@ -138,9 +213,23 @@ func epollEvents(bits uint32) Events {
 }
 
 func (e *epoll) interrupt() error {
-	return errors.Join(e.inRuntime.interrupt(), e.inKernel.interrupt())
+	if err := e.inRuntime.interrupt(); err != nil || !e.inKernel.Load() {
+		return err
+	}
+	var one [8]byte
+	binary.NativeEndian.PutUint64(one[:], 1)
+	_, err := unix.Write(e.wake, one[:])
+	return os.NewSyscallError("write", err)
 }
 
-func (e *epoll) close() error {
-	return errors.Join(e.inRuntime.close(), e.inKernel.close(), os.NewSyscallError("close", unix.Close(e.fd)))
+func (e *epoll) close() (err error) {
+	if e.inRuntime != nil {
+		err = e.inRuntime.file.Close()
+	}
+	for _, fd := range [...]int{e.wake, e.timer, e.fd} {
+		if fd >= 0 {
+			err = errors.Join(err, os.NewSyscallError("close", unix.Close(fd)))
+		}
+	}
+	return err
 }

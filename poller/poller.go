@@ -47,6 +47,7 @@ func Backends() []Backend { return slices.Clone(available) }
 
 // Token is the caller's name for a descriptor, returned in each [Event].
 // Descriptor numbers are reused, so a token should carry a generation.
+// [Epoll] refuses one value, 1<<63 | 1<<31, which it uses itself.
 type Token uint64
 
 // Events is a set of conditions on a descriptor.

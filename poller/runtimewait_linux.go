@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"sync/atomic"
@@ -16,20 +17,18 @@ import (
 //
 // Go's poller does not watch the set itself, or every socket event would wake
 // an idle thread while the owner is busy. It watches an outer set that holds
-// the inner one, one-shot and armed only for a sleep, and a timerfd, which
-// unlike epoll's own timeout is finer than a millisecond.
+// the inner one, one-shot and armed only for a sleep.
 type runtimeWait struct {
-	inner, outer, timer int
-	file                *os.File // owns outer
-	conn                syscall.RawConn
-	interrupted         atomic.Bool
+	inner, outer int
+	file         *os.File // owns outer
+	conn         syscall.RawConn
+	interrupted  atomic.Bool
 
 	// Owned by wait.
 	innerArmed bool
-	alarm      time.Time // when timer fires; zero once it has
 	check      func(uintptr) bool
 	checkErr   error
-	events     [2]unix.EpollEvent
+	events     [1]unix.EpollEvent
 }
 
 func openRuntimeWait(inner int) (*runtimeWait, error) {
@@ -37,16 +36,10 @@ func openRuntimeWait(inner int) (*runtimeWait, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
-	timer, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
-	if err != nil {
-		_ = unix.Close(outer)
-		return nil, os.NewSyscallError("timerfd_create", err)
-	}
-	r := &runtimeWait{inner: inner, outer: outer, timer: timer}
-	r.check = r.drain
+	r := &runtimeWait{inner: inner, outer: outer}
+	r.check = r.step
 	err = errors.Join(
-		r.control(unix.EPOLL_CTL_ADD, inner, unix.EPOLLONESHOT),
-		r.control(unix.EPOLL_CTL_ADD, timer, unix.EPOLLIN|unix.EPOLLET),
+		r.control(unix.EPOLL_CTL_ADD, unix.EPOLLONESHOT),
 		unix.SetNonblock(outer, true), // NewFile polls only non-blocking descriptors
 	)
 	r.file = os.NewFile(uintptr(outer), "epoll")
@@ -57,35 +50,31 @@ func openRuntimeWait(inner int) (*runtimeWait, error) {
 		r.conn, err = r.file.SyscallConn()
 	}
 	if err != nil {
-		_ = r.close()
+		_ = r.file.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *runtimeWait) control(op, fd int, bits uint32) error {
-	event := unix.EpollEvent{Events: bits, Fd: int32(fd)}
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(r.outer, op, fd, &event))
+func (r *runtimeWait) control(op int, bits uint32) error {
+	event := unix.EpollEvent{Events: bits}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(r.outer, op, r.inner, &event))
 }
 
-// wait blocks until the inner set has events, the timeout passes or interrupt is
-// called. It may return early.
-func (r *runtimeWait) wait(timeout time.Duration) error {
+// wait blocks until the inner set has events or interrupt is called. It may return early.
+func (r *runtimeWait) wait() error {
 	if r.interrupted.Load() {
-		return r.clearInterrupt()
-	}
-	if err := r.arm(timeout); err != nil {
-		return err
+		return nil
 	}
 	r.checkErr = nil
 	err := r.conn.Read(r.check)
-	if err == nil {
-		return r.checkErr
-	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		return err
+		return cmp.Or(err, r.checkErr)
 	}
-	return r.clearInterrupt()
+	if r.interrupted.Load() {
+		return nil
+	}
+	return r.clearInterrupt() // only the deadline of one that has been served
 }
 
 // clearInterrupt takes back both halves of an interrupt, in the opposite order to interrupt's. An
@@ -98,33 +87,23 @@ func (r *runtimeWait) clearInterrupt() error {
 	return err
 }
 
-func (r *runtimeWait) arm(timeout time.Duration) error {
-	if !r.innerArmed {
-		if err := r.control(unix.EPOLL_CTL_MOD, r.inner, unix.EPOLLIN|unix.EPOLLONESHOT); err != nil {
-			return err
-		}
-		r.innerArmed = true
+// step reports whether to stop waiting. Go's poller is listening by now, so it hears of
+// what the inner set holds already when that is armed.
+func (r *runtimeWait) step(uintptr) bool {
+	if r.innerArmed {
+		return r.drain()
 	}
-	if timeout < 0 {
-		return nil
-	}
-	// An earlier alarm will do, since callers recompute and wait again. That
-	// saves a system call in each sleep of a server with far-off deadlines.
-	alarm := time.Now().Add(timeout)
-	if !r.alarm.IsZero() && !r.alarm.After(alarm) {
-		return nil
-	}
-	r.alarm = alarm
-	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(timeout))}
-	return os.NewSyscallError("timerfd_settime", unix.TimerfdSettime(r.timer, 0, &spec, nil))
+	r.checkErr = r.control(unix.EPOLL_CTL_MOD, unix.EPOLLIN|unix.EPOLLONESHOT)
+	r.innerArmed = r.checkErr == nil
+	return !r.innerArmed
 }
 
-// drain consumes the outer set's events and reports whether to stop waiting.
+// drain consumes the outer set's event, which disarms the inner one.
 //
 // Unlike epollTake it tells the runtime of its system call, which is what
 // rouses the runtime's monitor thread after an idle spell. Without that thread
 // nothing is preempted, and Go's poller is not read while processors are busy.
-func (r *runtimeWait) drain(uintptr) bool {
+func (r *runtimeWait) drain() bool {
 	n, err := unix.EpollWait(r.outer, r.events[:], 0)
 	if err != nil {
 		if !errors.Is(err, unix.EINTR) {
@@ -132,13 +111,7 @@ func (r *runtimeWait) drain(uintptr) bool {
 		}
 		return true
 	}
-	for _, event := range r.events[:n] {
-		if int(event.Fd) == r.inner {
-			r.innerArmed = false
-		} else {
-			r.alarm = time.Time{}
-		}
-	}
+	r.innerArmed = n == 0
 	return n > 0
 }
 
@@ -147,8 +120,4 @@ func (r *runtimeWait) interrupt() error {
 		return nil
 	}
 	return r.file.SetReadDeadline(time.Unix(1, 0))
-}
-
-func (r *runtimeWait) close() error {
-	return errors.Join(r.file.Close(), os.NewSyscallError("close", unix.Close(r.timer)))
 }

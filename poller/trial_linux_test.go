@@ -1,35 +1,37 @@
 package poller
 
 import (
+	"errors"
 	"testing"
 	"time"
 )
 
 func TestKernelWaitsLastOnlyWhileTheyPay(t *testing.T) {
 	const brief = 20 * time.Microsecond
-	sleepsUntilTrial := func(n *kernelWait) (count int) {
-		for ; !n.onTrial(); count++ {
-			n.record(brief, false)
+	sleepsUntilTrial := func(n *trial) (count int) {
+		for ; !n.running(); count++ {
+			n.record(brief, 1, false)
 		}
 		return count
 	}
-	for name, spoil := range map[string]func(*kernelWait){
-		"an interrupt":       func(n *kernelWait) { n.record(brief, true) },
-		"a full kernel wait": func(n *kernelWait) { n.record(longestKernelWait, false) },
-		"slow kernel waits": func(n *kernelWait) {
-			for i := 0; i < 20 && n.onTrial(); i++ {
-				n.record(5*brief, false)
+	for name, spoil := range map[string]func(*trial){
+		"an interrupt":          func(n *trial) { n.record(brief, 1, true) },
+		"a full kernel wait":    func(n *trial) { n.record(longestKernelWait, 0, false) },
+		"two waits without I/O": func(n *trial) { n.record(brief, 0, false); n.record(brief, 0, false) },
+		"slow kernel waits": func(n *trial) {
+			for i := 0; i < 20 && n.running(); i++ {
+				n.record(5*brief, 1, false)
 			}
 		},
 	} {
-		n := &kernelWait{needed: fewestSleeps}
+		n := &trial{needed: fewestSleeps}
 		sleepsUntilTrial(n)
 		spoil(n)
 		if got := sleepsUntilTrial(n); got != 2*fewestSleeps {
 			t.Errorf("after %s the next trial began in %d sleeps, want %d", name, got, 2*fewestSleeps)
 		}
 		for range goodTrial {
-			n.record(brief, false)
+			n.record(brief, 1, false)
 		}
 		spoil(n)
 		if got := sleepsUntilTrial(n); got != fewestSleeps {
@@ -48,7 +50,7 @@ func TestInterruptReachesAKernelWait(t *testing.T) {
 	defer e.close()
 	buf := make([]Event, 1)
 	for round := range 300 {
-		e.inKernel.sleeps, e.inKernel.credit = 1, longestKernelWait
+		e.trial = trial{sleeps: 1, credit: longestKernelWait}
 		failed := make(chan error)
 		go func() { failed <- e.interrupt() }()
 		if _, err := e.wait(buf, -1); err != nil {
@@ -57,8 +59,8 @@ func TestInterruptReachesAKernelWait(t *testing.T) {
 		if err := <-failed; err != nil {
 			t.Fatal(err)
 		}
-		if e.inKernel.onTrial() {
-			t.Fatalf("round %d: a kernel wait that found no I/O did not end the trial", round)
+		if e.trial.inKernel() {
+			t.Fatalf("round %d: a kernel wait that found no I/O is followed by another", round)
 		}
 		if e.inRuntime.interrupted.Load() { // it came late, and is kept
 			start := time.Now()
@@ -66,5 +68,16 @@ func TestInterruptReachesAKernelWait(t *testing.T) {
 				t.Fatalf("round %d: a late interrupt was lost (error %v)", round, err)
 			}
 		}
+	}
+}
+
+func TestEpollRefusesItsOwnToken(t *testing.T) {
+	d, err := openEpoll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.close()
+	if err := d.add(0, ownToken); !errors.Is(err, errOwnToken) {
+		t.Errorf("add = %v, want %v", err, errOwnToken)
 	}
 }
