@@ -26,6 +26,9 @@
 // the Set methods work in a cancelled greenlet, so deferred clean-up runs. A socket that becomes
 // unreachable is closed after a garbage collection.
 //
+// A reply on an accepted connection may park although the system has room for it. Code that holds
+// a native lock around Write turns that off with [BatchWrites].
+//
 // The first wait of a plain goroutine starts a poller that all of them share, which needs a few
 // spare descriptors. A process that has none left gets that error instead of a wait.
 //

@@ -96,7 +96,7 @@ func writeUnderLock(t *testing.T, writes int, conns ...net.Conn) {
 	}
 }
 
-func TestWritesAreNotBatchedUnasked(t *testing.T) {
+func TestWritesThatAnswerNothingAreNotBatched(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	onKernelStreams(t, func(t *testing.T, network string) {
 		testkit.NeedPoller(t, "a Write on its caller")

@@ -107,6 +107,13 @@ func (g *Gate) Park(c *Call) error {
 	return park(c.Task, &g.holder, c.Lock, c.Reason, c.Kind, g.deadline)
 }
 
+// Prepare is the start of Park, for a holder that must keep its stack shallow. The caller
+// lets go of the lock and parks in w itself. If deadline ends that, it must look again.
+func (g *Gate) Prepare(t *core.Task) (w core.Waiter, deadline time.Time) {
+	g.holder = t.NewWaiter()
+	return g.holder, g.deadline
+}
+
 // Await takes the turn, and keeps it until done, which is asked after each Wake.
 func (g *Gate) Await(c *Call, cancelled error, done func() bool) error {
 	err := g.Enter(c, cancelled)

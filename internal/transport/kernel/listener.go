@@ -40,6 +40,7 @@ func (l *listener) Accept() (transport.Stream, error) {
 		s.local = l.local // some systems disown a connection that is already reset; Read will say so
 	}
 	s.allowShortcut()
+	s.fd.BatchReplies()
 	return s, nil
 }
 

@@ -9,15 +9,6 @@ import (
 	"github.com/greenhub/greenhub/internal/transport/reactor"
 )
 
-// writePolicy says when a Write that the kernel can take at once may switch.
-type writePolicy uint8
-
-const (
-	fairWrites    writePolicy = iota // when its greenlet has made many calls in a row
-	batchedWrites                    // also to join a batch
-	promptWrites                     // never
-)
-
 // request is a system call that a hub may make for its parked greenlet.
 //
 // The hub wakes the greenlet first, and makes the call only if that ended the
@@ -26,32 +17,9 @@ const (
 // run in between, since the hub has the baton.
 type request struct {
 	data  []byte // to send, or received
-	n     int    // how much to receive, or was sent
-	errno syscall.Errno
+	n     int32  // how much to receive, or was sent
+	errno uint16
 	done  bool
-}
-
-// BatchWrites says whether a Write may park until its hub sends a batch. That is
-// never the default: nothing can tell whether a writer holds a native lock, which
-// the next greenlet would wait for with the baton. Once it is turned off, a Write
-// that the kernel can take at once does not switch at all.
-func (fd *FD) BatchWrites(on bool) {
-	policy := promptWrites
-	if on {
-		policy = batchedWrites
-	}
-	fd.writes.Store(uint32(policy))
-}
-
-func (fd *FD) writePolicy() writePolicy { return writePolicy(fd.writes.Load()) }
-
-// awaitData is awaitEdge for a Read of size bytes, which the hub may make meanwhile.
-func (fd *FD) awaitData(t *core.Task, reason string, size int) error {
-	q := &fd.sides[Read].request
-	q.n = size
-	err := fd.awaitEdge(t, Read, reason)
-	q.n = 0
-	return err
 }
 
 // readAhead reads for the greenlet that r has just woken. It stays out of the
@@ -61,7 +29,7 @@ func (fd *FD) readAhead(r *reactor.Reactor) {
 	if s.via != r || s.request.n == 0 {
 		return
 	}
-	room := r.ReadRoom(s.request.n)
+	room := r.ReadRoom(int(s.request.n))
 	if room == nil {
 		return
 	}
@@ -71,58 +39,58 @@ func (fd *FD) readAhead(r *reactor.Reactor) {
 		s.request = request{data: room[:n], done: true}
 	case syscall.EAGAIN: // the greenlet parks again
 	default:
-		s.request = request{errno: errno, done: true}
+		s.request = request{errno: uint16(errno), done: true}
 	}
 }
 
-// receive is transfer, unless the hub has read already.
-func (fd *FD) receive(p []byte) (int, syscall.Errno) {
-	s := &fd.sides[Read]
-	q := s.request
-	if !q.done {
-		return fd.transfer(Read, p)
-	}
-	s.request = request{}
-	return copy(p, q.data), q.errno
+// take gives the result of a read that the hub has made.
+func (q *request) take(p []byte) (int, syscall.Errno) {
+	n, errno := copy(p, q.data), syscall.Errno(q.errno)
+	*q = request{}
+	return n, errno
 }
 
-// batchFor returns the reactor whose batch t's Write should join, if any.
-func (fd *FD) batchFor(t *core.Task) *reactor.Reactor {
-	if fd.writePolicy() != batchedWrites || !t.IsGreenlet() {
-		return nil
+// joinBatch adds t's Write of p to its hub's batch, if it should wait for that.
+func (fd *FD) joinBatch(t *core.Task, p []byte) bool {
+	policy := fd.writePolicy()
+	if allowed := policy == batchedWrites || policy == batchedReplies && fd.noteWrite(p); !allowed || !t.IsGreenlet() {
+		return false
 	}
 	r, err := t.Reactor()
 	if err != nil || !r.Batch().Worthwhile(t.Hub().Ready()) {
-		return nil
+		return false
 	}
-	return r
-}
-
-// sendInBatch is transfer at the end of r's pass. If it fails with err, nothing was sent.
-func (fd *FD) sendInBatch(t *core.Task, reason string, r *reactor.Reactor, p []byte) (n int, errno syscall.Errno, err error) {
+	// A writer that did not ask for a batch may share its buffer with those that run meanwhile.
+	if policy == batchedReplies {
+		if p = r.Batch().Copy(p); p == nil {
+			return false
+		}
+	}
 	s := &fd.sides[Write]
-	s.via, s.request = r, request{data: p}
+	s.via, s.request = r, request{data: p[:min(len(p), maxTransfer)]}
 	r.Batch().Add((*handler)(fd))
-	cancelled := s.Park(fd.call(t, reason))
-	q := s.request
-	s.via, s.request = nil, request{}
-	if q.done {
-		return q.n, q.errno, nil
-	}
-	if err := s.Check(t, cancelled); err != nil {
-		return 0, 0, err
-	}
-	n, errno = fd.transfer(Write, p) // it was only woken to look again
-	return n, errno, nil
+	return true
 }
 
-// Send writes for the greenlet in sendInBatch, if it is still parked.
+// awaitBatch parks the Write that has joined a batch. If sent is false the kernel was not
+// called: the Write must fail with err, or else was only woken to look again.
+func (fd *FD) awaitBatch(t *core.Task, reason string) (n int, errno syscall.Errno, sent bool, err error) {
+	s := &fd.sides[Write]
+	cancelled := s.Park(fd.call(t, reason))
+	n, errno, sent = int(s.request.n), syscall.Errno(s.request.errno), s.request.done
+	if s.via, s.request = nil, (request{}); !sent {
+		err = s.Check(t, cancelled)
+	}
+	return n, errno, sent, err
+}
+
+// Send writes for the greenlet in awaitBatch, if it is still parked.
 func (h *handler) Send(r *reactor.Reactor) {
 	fd := (*FD)(h)
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
 	if s := &fd.sides[Write]; s.via == r && s.Claim() {
 		n, errno := fd.transfer(Write, s.request.data)
-		s.request = request{n: n, errno: errno, done: true}
+		s.request = request{n: int32(n), errno: uint16(errno), done: true}
 	}
 }

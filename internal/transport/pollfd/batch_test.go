@@ -267,3 +267,26 @@ func TestBatchedEchoesAllocateNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestPastDeadlineOnAParkedReadBeatsLaterData(t *testing.T) {
+	batching(t, func(t *testing.T) {
+		for _, skipsRead := range []bool{false, true} {
+			fd, peer := tcpPair(t)
+			reading := func() error { _, err := read(fd); return err }
+			if skipsRead {
+				c := start(reading)
+				awaitParked(t, fd, 1)
+				send(t, peer, "short")
+				must(t, c.result())
+			}
+			c := start(reading)
+			awaitParked(t, fd, 1)
+			must(t, fd.SetDeadline(Read, longAgo))
+			send(t, peer, "late")
+			time.Sleep(2 * time.Millisecond) // so that a poll comes before the reader runs
+			wantError(t, "Read", c.result(), os.ErrDeadlineExceeded)
+			must(t, fd.SetDeadline(Read, time.Time{}))
+			wantRead(t, fd, "late")
+		}
+	})
+}

@@ -91,7 +91,7 @@ func (fd *FD) retry(dir Direction, reason string, attempt func() error) error {
 		fd.shortcut.drained = false // clearing edge below would otherwise hide data from Read
 	}
 	for {
-		fd.sides[dir].edge = false
+		fd.edge[dir] = false
 		if err := attempt(); !errors.Is(err, syscall.EAGAIN) {
 			return err
 		}

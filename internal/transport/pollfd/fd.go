@@ -30,8 +30,9 @@ type FD struct {
 	// mu guards the rest. It is released for every park, read, write and
 	// callback, and comes before the core's and the reactors' locks.
 	mu            native.Mutex
-	sides         [2]side                // by Direction
-	registrations []reactor.Registration // at most one for each reactor
+	sides         [2]side                 // by Direction
+	registrations []reactor.Registration  // at most one for each reactor
+	first         [1]reactor.Registration // their storage, until there are more
 
 	calls int32         // system calls in flight, which Close waits out
 	holds int32         // user callbacks in flight, and Close itself; the last one closes sysfd
@@ -39,9 +40,16 @@ type FD struct {
 
 	hangup *hangupWatch // nil until OnHangup
 
+	// By Direction. edge says that an event has come since the latest system call began.
+	// It is cleared before the call, never after, so an event that races the call's
+	// EAGAIN prevents the park. cutShort says that the turn's holder was given a
+	// deadline in the past while it waited in vain, which no later event may overrule.
+	edge, cutShort [2]bool
+
 	slowClose bool
 	hungUp    bool // the peer will send no more
 	shortcut  shortcut
+	exchanges exchanges
 }
 
 // side is the state of one direction. Callers take turns at it, and only the
@@ -50,23 +58,32 @@ type side struct {
 	wait.Gate
 	via     *reactor.Reactor // what the turn's holder relies on, while it waits for an edge or a batch
 	request request
-
-	// edge says that an event has come since the latest system call began. It
-	// is cleared before the call, never after, so an event that races the
-	// call's EAGAIN prevents the park.
-	edge bool
 }
 
 // New takes ownership of sysfd, which must be non-blocking. No reactor hears of
 // it until a caller has to wait.
-func New(sysfd int) *FD { return &FD{sysfd: sysfd} }
+func New(sysfd int) *FD {
+	fd := &FD{sysfd: sysfd}
+	fd.registrations = fd.first[:0]
+	return fd
+}
 
 // SetDeadline sets the time at which calls in direction dir start to fail,
 // those already waiting included. The zero time means never.
 func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
+	t, s := core.Current(), &fd.sides[dir]
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	return fd.sides[dir].SetDeadline(deadline)
+	if fd.exchanges.user != (user{}) { // whoever accepts often sets the first deadline
+		fd.noteUser(t)
+	}
+	if err := s.SetDeadline(deadline); err != nil {
+		return err
+	}
+	// Only now can the kernel say whether data came before the deadline or will come after.
+	overdue := s.via != nil && s.Check(t, nil) != nil
+	fd.cutShort[dir] = overdue && (fd.cutShort[dir] || !fd.edge[dir] && probe(fd.sysfd, pollEvents[dir]) != nil)
+	return nil
 }
 
 func (fd *FD) closed() bool { return fd.sides[Read].Closed() }
@@ -76,11 +93,13 @@ func (fd *FD) closed() bool { return fd.sides[Read].Closed() }
 func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
 	cancelled := wait.Begin(t, dir == Write && fd.writePolicy() == promptWrites)
 	fd.mu.Lock()
-	err := fd.sides[dir].Enter(fd.call(t, reason), cancelled)
-	if err != nil {
+	fd.noteUser(t)
+	if err := fd.sides[dir].Enter(fd.call(t, reason), cancelled); err != nil {
 		fd.mu.Unlock()
+		return err
 	}
-	return err
+	fd.cutShort[dir] = false
+	return nil
 }
 
 func (fd *FD) leave(dir Direction) {

@@ -17,7 +17,7 @@ const maxTransfer = 1 << 30
 // Read waits for data and reads up to len(p) bytes. It returns 0, nil at end
 // of file. An empty p returns at once, whatever the deadline. A Read that
 // fails through Close, the deadline or cancellation has consumed nothing.
-func (fd *FD) Read(p []byte) (int, error) {
+func (fd *FD) Read(p []byte) (n int, err error) {
 	const reason = "read"
 	t := core.Current()
 	if len(p) == 0 {
@@ -26,33 +26,48 @@ func (fd *FD) Read(p []byte) (int, error) {
 	if err := fd.enter(t, Read, reason); err != nil {
 		return 0, err
 	}
-	defer fd.leave(Read)
-
 	p = p[:min(len(p), maxTransfer)]
-	var overdue error
-	if fd.knownEmpty(t) {
-		if overdue = fd.awaitData(t, reason, len(p)); overdue != nil && !deservesLastRead(overdue) {
-			return 0, overdue
+	untried := fd.knownEmpty(t)
+	if err = errNotReady; !untried {
+		n, err = fd.receive(t, p, nil)
+	}
+	for ; err == errNotReady; untried = false { //nolint:errorlint // it is never wrapped
+		var must bool
+		if must, err = fd.mustPark(t, Read); must {
+			fd.sides[Read].request.n = int32(len(p))
+			w, deadline := fd.beginPark(t, Read)
+			err = fd.endPark(t, Read, w.Park(reason, core.Outside, deadline))
+		}
+		if n = 0; err == nil || untried && !fd.cutShort[Read] && deservesLastRead(err) {
+			n, err = fd.receive(t, p, err)
 		}
 	}
-	for {
-		n, errno := fd.receive(p)
-		fd.shortcut.drained = errno == 0 && 0 < n && n < len(p)
-		if errno != syscall.EAGAIN && errors.Is(overdue, fault.ErrTimeout) {
-			t.Retract()
-		}
-		switch {
-		case errno == 0:
-			return n, nil
-		case errno != syscall.EAGAIN:
-			return 0, errno
-		case overdue != nil:
-			return 0, fd.sides[Read].Check(t, overdue)
-		}
-		if err := fd.awaitData(t, reason, len(p)); err != nil {
-			return 0, err
-		}
+	fd.leave(Read)
+	return n, err
+}
+
+// receive reads, unless the hub has already. It returns errNotReady if t should wait.
+// overdue is the failure that ended t's wait, if this is its last read.
+func (fd *FD) receive(t *core.Task, p []byte, overdue error) (n int, err error) {
+	s := &fd.sides[Read]
+	var errno syscall.Errno
+	if s.request.done {
+		n, errno = s.request.take(p)
+	} else {
+		n, errno = fd.transfer(Read, p)
 	}
+	fd.shortcut.drained = errno == 0 && 0 < n && n < len(p)
+	if errno == syscall.EAGAIN {
+		return 0, fd.notReady(t, Read, overdue)
+	}
+	if overdue != nil && errors.Is(overdue, fault.ErrTimeout) {
+		t.Retract()
+	}
+	if errno != 0 {
+		return 0, errno
+	}
+	fd.exchanges.answered = false
+	return n, nil
 }
 
 func (fd *FD) readNothing(t *core.Task) error {
@@ -65,33 +80,31 @@ func (fd *FD) readNothing(t *core.Task) error {
 // Write sends all of p, with no other Write in between. If Close, the deadline
 // or cancellation cuts it short, it returns the count sent with the error. An
 // empty p makes one system call, which sends an empty datagram.
-func (fd *FD) Write(p []byte) (int, error) {
+func (fd *FD) Write(p []byte) (sent int, err error) {
 	const reason = "write"
 	t := core.Current()
 	if err := fd.enter(t, Write, reason); err != nil {
 		return 0, err
 	}
-	defer fd.leave(Write)
-
-	for sent, batch := 0, fd.batchFor(t); ; batch = nil {
-		var (
-			n     int
-			errno syscall.Errno
-			err   error
-		)
-		rest := p[sent:]
-		if piece := rest[:min(len(rest), maxTransfer)]; batch != nil {
-			n, errno, err = fd.sendInBatch(t, reason, batch, piece)
-		} else {
-			n, errno = fd.transfer(Write, piece)
+	var (
+		n      int
+		errno  syscall.Errno
+		called bool
+	)
+	if fd.joinBatch(t, p) {
+		n, errno, called, err = fd.awaitBatch(t, reason)
+	}
+	for ; err == nil; called = false {
+		if !called {
+			n, errno = fd.transfer(Write, p[sent:][:min(len(p)-sent, maxTransfer)])
 		}
 		switch {
-		case err != nil:
 		case errno == syscall.EAGAIN:
 			err = fd.awaitEdge(t, Write, reason)
 		case errno != 0:
 			err = errno
-		case n == len(rest):
+		case sent+n == len(p):
+			fd.leave(Write)
 			return len(p), nil
 		case n == 0:
 			err = io.ErrShortWrite
@@ -99,10 +112,9 @@ func (fd *FD) Write(p []byte) (int, error) {
 			sent += n
 			err = fd.pause(t, Write)
 		}
-		if err != nil {
-			return sent, err
-		}
 	}
+	fd.leave(Write)
+	return sent, err
 }
 
 // pause comes between the system calls of one long call. Without it a peer
@@ -117,7 +129,7 @@ func (fd *FD) pause(t *core.Task, dir Direction) error {
 // transfer makes one read or write, releasing mu meanwhile.
 func (fd *FD) transfer(dir Direction, p []byte) (n int, errno syscall.Errno) {
 	mayBlock, tcp := fd.shortcut.exposed, fd.shortcut.allowed
-	fd.sides[dir].edge = false
+	fd.edge[dir] = false
 	fd.beginCall()
 	for errno = syscall.EINTR; errno == syscall.EINTR; {
 		if mayBlock {

@@ -117,7 +117,7 @@ func TestEventBetweenCallAndParkIsKept(t *testing.T) {
 				// The poll back end reports only what is armed.
 				must(t, a.registrations[0].Arm(poller.Readable))
 				send(t, b, "y")
-				eventually(t, a, func() bool { return a.sides[Read].edge })
+				eventually(t, a, func() bool { return a.edge[Read] })
 				_, err := unix.Read(a.sysfd, make([]byte, 8)) // so that no second event can come
 				must(t, err)
 			}

@@ -4,8 +4,10 @@ package pollfd
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
@@ -23,9 +25,9 @@ func (h *handler) Ready(r *reactor.Reactor, events poller.Events) {
 	if events&(poller.Hangup|poller.Failed|poller.Urgent) != 0 {
 		fd.shortcut.unsafe = true
 	}
-	wokeReader := events&poller.Readable != 0 && fd.sides[Read].notify()
+	wokeReader := events&poller.Readable != 0 && fd.notify(Read)
 	if events&poller.Writable != 0 {
-		fd.sides[Write].notify()
+		fd.notify(Write)
 	}
 	if events&(poller.Hangup|poller.Failed) != 0 {
 		fd.hungUp = fd.hungUp || events&poller.Hangup != 0
@@ -44,31 +46,69 @@ func (h *handler) Ready(r *reactor.Reactor, events poller.Events) {
 	}
 }
 
-func (s *side) notify() (woke bool) {
-	s.edge = true
-	return s.Claim()
+func (fd *FD) notify(dir Direction) (woke bool) {
+	fd.edge[dir] = true
+	return fd.sides[dir].Claim()
 }
 
-// awaitEdge parks the holder of dir's turn until its system call is worth
-// making again.
+// errNotReady, which no caller sees, says that a call must wait and try again.
+var errNotReady = errors.New("not ready")
+
+// notReady is the verdict on a system call that has returned EAGAIN.
+func (fd *FD) notReady(t *core.Task, dir Direction, cancelled error) error {
+	if err := fd.sides[dir].Check(t, cancelled); err != nil {
+		return err
+	}
+	return errNotReady
+}
+
+// awaitEdge parks the holder of dir's turn, whose system call has returned EAGAIN,
+// until that may be worth making again.
+//
+// Read and WaitReady spell it out: idle connections wait there, and with one more
+// frame they would outgrow a 2 KiB stack.
 func (fd *FD) awaitEdge(t *core.Task, dir Direction, reason string) error {
-	s := &fd.sides[dir]
+	if err := fd.sides[dir].Check(t, nil); err != nil {
+		return err
+	}
+	if must, err := fd.mustPark(t, dir); !must {
+		return err
+	}
+	w, deadline := fd.beginPark(t, dir)
+	return fd.endPark(t, dir, w.Park(reason, core.Outside, deadline))
+}
+
+// mustPark reports whether an edge has yet to come, and if so arranges to hear of it.
+func (fd *FD) mustPark(t *core.Task, dir Direction) (must bool, err error) {
+	if fd.edge[dir] {
+		return false, nil
+	}
 	want := poller.Readable
 	if dir == Write {
 		want = poller.Writable
 	}
-	err := s.Check(t, nil)
-	for err == nil && !s.edge {
-		if s.via, err = fd.watch(t, want); err != nil {
-			return err
-		}
-		cancelled := s.Park(fd.call(t, reason))
-		if s.via = nil; s.request.done || s.edge && cancelled == nil && !s.Closed() {
-			return nil // a busy hub must not turn an event that came in time into a timeout
-		}
-		err = s.Check(t, cancelled)
+	fd.sides[dir].via, err = fd.watch(t, want)
+	return err == nil, err
+}
+
+// beginPark releases mu for a park, and endPark takes it back.
+func (fd *FD) beginPark(t *core.Task, dir Direction) (w core.Waiter, deadline time.Time) {
+	w, deadline = fd.sides[dir].Prepare(t)
+	fd.mu.Unlock()
+	return w, deadline
+}
+
+func (fd *FD) endPark(t *core.Task, dir Direction, cancelled error) error {
+	if cancelled == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
+		cancelled = nil // the deadline may have moved
 	}
-	return err
+	fd.mu.Lock()
+	s := &fd.sides[dir]
+	s.via, s.request.n = nil, 0
+	if s.request.done || fd.edge[dir] && !fd.cutShort[dir] && cancelled == nil && !s.Closed() {
+		return nil // a busy hub must not turn an event that came in time into a timeout
+	}
+	return s.Check(t, cancelled)
 }
 
 // watch asks t's own reactor to report want, and returns that reactor. A new
@@ -80,10 +120,17 @@ func (fd *FD) watch(t *core.Task, want poller.Events) (*reactor.Reactor, error) 
 	}
 	i := fd.registeredWith(own)
 	if i < 0 {
-		if err := fd.register(own); err != nil {
+		fd.dropRegistrations()
+		var g reactor.Registration
+		if own != nil {
+			g, err = own.Register(fd.sysfd, (*handler)(fd))
+		} else {
+			g, err = reactor.RegisterShared(fd.sysfd, (*handler)(fd))
+		}
+		if err != nil {
 			return nil, bare(err)
 		}
-		i = len(fd.registrations) - 1
+		i, fd.registrations = len(fd.registrations), append(fd.registrations, g)
 	}
 	if err := fd.registrations[i].Arm(want); err != nil {
 		return nil, bare(err)
@@ -102,9 +149,9 @@ func (fd *FD) registeredWith(own *reactor.Reactor) int {
 	return -1
 }
 
-// register appends a registration with own. It drops those that nobody relies
-// on, or a descriptor that has moved would go on waking its former hubs.
-func (fd *FD) register(own *reactor.Reactor) error {
+// dropRegistrations ends those that nobody relies on, or a descriptor that has
+// moved would go on waking its former hubs.
+func (fd *FD) dropRegistrations() {
 	fd.registrations = slices.DeleteFunc(fd.registrations, func(g reactor.Registration) bool {
 		if r := g.Reactor(); fd.reliesOn(r) && !r.Closed() {
 			return false
@@ -112,15 +159,6 @@ func (fd *FD) register(own *reactor.Reactor) error {
 		g.Unregister()
 		return true
 	})
-	add := reactor.RegisterShared
-	if own != nil {
-		add = own.Register
-	}
-	g, err := add(fd.sysfd, (*handler)(fd))
-	if err == nil {
-		fd.registrations = append(fd.registrations, g)
-	}
-	return err
 }
 
 // reliesOn takes it that those who wait for a hang-up may need any reactor.

@@ -41,7 +41,7 @@ func (fd *FD) ForbidShortcut() {
 // knownEmpty reports whether t may park without trying to read.
 func (fd *FD) knownEmpty(t *core.Task) bool {
 	sc := fd.shortcut
-	if !sc.allowed || !sc.drained || sc.exposed || sc.unsafe || fd.sides[Read].edge || len(fd.registrations) == 0 {
+	if !sc.allowed || !sc.drained || sc.exposed || sc.unsafe || fd.edge[Read] || len(fd.registrations) == 0 {
 		return false
 	}
 	own, err := t.Reactor()

@@ -16,10 +16,40 @@ import (
 // WaitReady waits until a call in direction dir would not have to, and
 // consumes nothing. It takes dir's turn, and fails as Do does.
 func (fd *FD) WaitReady(dir Direction) error {
-	if dir == Read {
-		return fd.Do(dir, "wait until readable", func(sysfd int) error { return probe(sysfd, unix.POLLIN) })
+	t := core.Current()
+	err := fd.enter(t, dir, waitReasons[dir])
+	if err != nil {
+		return err
 	}
-	return fd.Do(dir, "wait until writable", func(sysfd int) error { return probe(sysfd, unix.POLLOUT) })
+	for err = fd.poll(t, dir); err == errNotReady; { //nolint:errorlint // it is never wrapped
+		var must bool
+		if must, err = fd.mustPark(t, dir); must {
+			w, deadline := fd.beginPark(t, dir)
+			err = fd.endPark(t, dir, w.Park(waitReasons[dir], core.Outside, deadline))
+		}
+		if err == nil {
+			err = fd.poll(t, dir)
+		}
+	}
+	fd.leave(dir)
+	return err
+}
+
+var (
+	waitReasons = [2]string{Read: "wait until readable", Write: "wait until writable"}
+	pollEvents  = [2]int16{Read: unix.POLLIN, Write: unix.POLLOUT}
+)
+
+// poll returns errNotReady if a call in direction dir would have to wait.
+func (fd *FD) poll(t *core.Task, dir Direction) error {
+	if fd.edge[dir] = false; dir == Read {
+		fd.shortcut.drained = false // clearing edge would otherwise hide data from Read
+	}
+	err := probe(fd.sysfd, pollEvents[dir])
+	if errors.Is(err, syscall.EAGAIN) {
+		return fd.notReady(t, dir, nil)
+	}
+	return err
 }
 
 // WaitHangup waits until the peer has stopped sending or an error is pending,
@@ -32,6 +62,7 @@ func (fd *FD) WaitHangup() error {
 	cancelled := t.BeginIO()
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
+	fd.noteUser(t)
 	var failure error
 	err := fd.sides[Read].Watch(fd.call(t, "wait for hang-up"), cancelled, func() bool {
 		if fd.hungUp {

@@ -1,10 +1,10 @@
 package reactor
 
 const (
-	// batchRoom is how much one poll may read for its hub's greenlets.
+	// batchRoom is how much one pass may read and copy for its hub's greenlets.
 	batchRoom = 128 << 10
-	// largestBatchedRead keeps the copy out of that room cheaper than the wake-up it saves.
-	largestBatchedRead = 16 << 10
+	// largestCopy keeps a copy to or from that room cheaper than the wake-up it saves.
+	largestCopy = 16 << 10
 	// mostSenders bounds the memory that a burst leaves behind.
 	mostSenders = 1024
 )
@@ -15,7 +15,7 @@ const (
 //
 // It belongs to the holder of the hub's baton.
 type Batch struct {
-	room    []byte // what this pass's readers have been given, and space for more
+	room    []byte // what this pass has read and copied, and space for more
 	senders []Sender
 }
 
@@ -34,8 +34,21 @@ func (r *Reactor) Batch() *Batch { return r.batch }
 // ReadRoom offers a Handler space to read size bytes for a parked greenlet. It
 // returns nil if the greenlet had better read for itself.
 func (r *Reactor) ReadRoom(size int) []byte {
-	b := r.batch
-	if b == nil || len(r.events) < 2 || size > min(largestBatchedRead, batchRoom-len(b.room)) {
+	if r.batch == nil || len(r.events) < 2 {
+		return nil
+	}
+	return r.batch.spare(size)
+}
+
+// Copy returns a copy of p that lasts until the pass ends, or nil if there is no room.
+func (b *Batch) Copy(p []byte) []byte {
+	room := b.spare(len(p))
+	b.Keep(copy(room, p))
+	return room
+}
+
+func (b *Batch) spare(size int) []byte {
+	if size > min(largestCopy, batchRoom-len(b.room)) {
 		return nil
 	}
 	if b.room == nil {

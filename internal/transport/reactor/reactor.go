@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/shrink"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -34,10 +33,7 @@ type Reactor struct {
 	closed atomic.Bool // changes under mu
 
 	mu    native.Mutex
-	table shrink.Map[poller.Token, Handler]
-	// No token is used twice, so an event fetched for a closed descriptor
-	// cannot reach the next one to have its number.
-	lastToken poller.Token
+	table table
 
 	events   []poller.Event // from the last Wait
 	handlers []Handler      // scratch for Dispatch
@@ -70,7 +66,6 @@ func (r *Reactor) Len() int { return int(r.count.Load()) }
 // Registration is a descriptor's place in a reactor.
 type Registration struct {
 	reactor *Reactor
-	fd      int
 	token   poller.Token
 }
 
@@ -81,13 +76,13 @@ func (r *Reactor) Register(fd int, h Handler) (Registration, error) {
 	if r.Closed() {
 		return Registration{}, ErrClosed
 	}
-	r.lastToken++
-	if err := r.poller.Add(fd, r.lastToken); err != nil {
+	token := r.table.newToken(fd)
+	if err := r.poller.Add(fd, token); err != nil {
 		return Registration{}, err
 	}
-	r.table.Set(r.lastToken, h)
-	r.count.Add(1)
-	return Registration{reactor: r, fd: fd, token: r.lastToken}, nil
+	r.table.set(token, h)
+	r.count.Store(int32(r.table.len))
+	return Registration{reactor: r, token: token}, nil
 }
 
 // Reactor returns the reactor that g belongs to; nil for the zero value.
@@ -104,7 +99,7 @@ func (g Registration) Arm(want poller.Events) error {
 	if r.Closed() {
 		return ErrClosed
 	}
-	return r.poller.Arm(g.fd, want)
+	return r.poller.Arm(descriptor(g.token), want)
 }
 
 // Unregister must precede closing the descriptor. It does nothing the second
@@ -119,13 +114,13 @@ func (g Registration) remove() bool {
 	r := g.reactor
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.table.Delete(g.token) {
+	if !r.table.delete(g.token) {
 		return false
 	}
 	// This fails only if the descriptor was closed behind our back. Whatever
 	// the kernel still reports for it finds no handler.
-	_ = r.poller.Remove(g.fd)
-	r.count.Add(-1)
+	_ = r.poller.Remove(descriptor(g.token))
+	r.count.Store(int32(r.table.len))
 	return true
 }
 
@@ -146,8 +141,7 @@ func (r *Reactor) Dispatch() {
 	handlers := r.handlers[:0]
 	r.mu.Lock()
 	for _, event := range r.events {
-		h, _ := r.table.Get(event.Token)
-		handlers = append(handlers, h)
+		handlers = append(handlers, r.table.get(event.Token))
 	}
 	r.mu.Unlock()
 	for i, h := range handlers {
@@ -173,6 +167,6 @@ func (r *Reactor) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed.Store(true)
-	r.table = shrink.Map[poller.Token, Handler]{}
+	r.table = table{}
 	return r.poller.Close()
 }

@@ -114,3 +114,20 @@ func TestSharedReactorLivesOnlyWhileUsed(t *testing.T) {
 	}
 	goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.(*T).Run"))
 }
+
+func TestTableGivesEmptyPagesBack(t *testing.T) {
+	var tb table
+	var tokens []poller.Token
+	for fd := range 3 * slotsPerPage {
+		tokens = append(tokens, tb.newToken(fd))
+		tb.set(tokens[fd], make(inbox))
+	}
+	for _, token := range tokens[1:] {
+		if !tb.delete(token) || tb.delete(token) {
+			t.Fatalf("token %#x was not deleted exactly once", token)
+		}
+	}
+	if tb.len != 1 || tb.get(tokens[0]) == nil || tb.pages[1] != nil || tb.pages[2] != nil {
+		t.Errorf("%d handlers are left in pages %v, want one in the first", tb.len, tb.pages)
+	}
+}
