@@ -109,9 +109,6 @@ func (c *conn) shutdown(dir transport.Direction) error {
 }
 
 // opError describes a failure between the two ends. Like the two below, it keeps nil nil.
-// Inlined, it would enlarge the stack of every parked Read.
-//
-//go:noinline
 func (c *conn) opError(op string, err error) error {
 	if err == nil {
 		return nil

@@ -38,6 +38,7 @@ func (fd *FD) Close() error {
 
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
+	clear(fd.first[:])
 	return fd.release()
 }
 
