@@ -27,7 +27,13 @@ func (c *conn) opened() transport.Stream {
 // On a datagram socket it takes one datagram and drops what does not fit. Close, a kill, a timeout
 // or the read deadline ends the wait with nothing consumed.
 func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.opened().Read(p)
+	return c.readResult(c.opened().Read(p))
+}
+
+// readResult is apart from Read, whose frame every parked reader's stack must hold.
+//
+//go:noinline
+func (c *conn) readResult(n int, err error) (int, error) {
 	if err == nil || err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
 		return n, err
 	}

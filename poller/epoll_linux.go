@@ -73,7 +73,12 @@ func (e *epoll) watch(fd int, tok Token, bits uint32) error {
 		Fd:     int32(tok), // Fd and Pad are the two halves of the kernel's 64 bits of user data
 		Pad:    int32(tok >> 32),
 	}
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &event))
+	// unix.EpollCtl makes the same call, but its frame would double the stack of a greenlet's first Read.
+	_, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_CTL, uintptr(e.fd), unix.EPOLL_CTL_ADD, uintptr(fd), uintptr(unsafe.Pointer(&event)), 0, 0)
+	if errno != 0 {
+		return os.NewSyscallError("epoll_ctl", errno)
+	}
+	return nil
 }
 
 func (e *epoll) arm(int, Events) error { return nil }

@@ -4,6 +4,7 @@ package kernel
 
 import (
 	"errors"
+	"net"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -36,12 +37,20 @@ func (l *listener) Accept() (transport.Stream, error) {
 	s := newSocket(accepted, l.protocol, l.ipv6)
 	s.customised.Store(l.customised.Load())
 	s.remote = peer.Net(l.protocol)
-	if s.learnLocalAddr() != nil {
-		s.local = l.local // some systems disown a connection that is already reset; Read will say so
+	// Some systems disown a connection that is already reset; Read will say so.
+	if l.hasOneAddress() || s.learnLocalAddr() != nil {
+		s.local = l.local
 	}
 	s.allowShortcut()
 	s.fd.BatchReplies()
 	return s, nil
+}
+
+// hasOneAddress reports whether l's address is that of all its connections, which saves
+// each a system call and a copy. An option such as IP_TRANSPARENT would make it false.
+func (l *listener) hasOneAddress() bool {
+	addr, ok := l.local.(*net.TCPAddr)
+	return ok && !addr.IP.IsUnspecified() && !l.customised.Load()
 }
 
 func (l *listener) SetUnlinkOnClose(unlink bool) { l.unlink.Store(unlink) }

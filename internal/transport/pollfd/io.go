@@ -17,7 +17,7 @@ const maxTransfer = 1 << 30
 // Read waits for data and reads up to len(p) bytes. It returns 0, nil at end
 // of file. An empty p returns at once, whatever the deadline. A Read that
 // fails through Close, the deadline or cancellation has consumed nothing.
-func (fd *FD) Read(p []byte) (n int, err error) {
+func (fd *FD) Read(p []byte) (int, error) {
 	const reason = "read"
 	t := core.Current()
 	if len(p) == 0 {
@@ -26,29 +26,37 @@ func (fd *FD) Read(p []byte) (n int, err error) {
 	if err := fd.enter(t, Read, reason); err != nil {
 		return 0, err
 	}
-	p = p[:min(len(p), maxTransfer)]
 	untried := fd.knownEmpty(t)
-	if err = errNotReady; !untried {
-		n, err = fd.receive(t, p, nil)
-	}
-	for ; err == errNotReady; untried = false { //nolint:errorlint // it is never wrapped
-		var must bool
-		if must, err = fd.mustPark(t, Read); must {
-			fd.sides[Read].request.n = int32(len(p))
-			w, deadline := fd.beginPark(t, Read)
-			err = fd.endPark(t, Read, w.Park(reason, core.Outside, deadline))
+	for again := untried; ; again, untried = true, false {
+		var failure error
+		if again {
+			var must bool
+			if must, failure = fd.mustPark(t, Read); must {
+				fd.sides[Read].request.n = int32(min(len(p), maxTransfer))
+				w, deadline := fd.beginPark(t, Read)
+				failure = fd.endPark(t, Read, w.Park(reason, core.Outside, deadline))
+			}
 		}
-		if n = 0; err == nil || untried && !fd.cutShort[Read] && deservesLastRead(err) {
-			n, err = fd.receive(t, p, err)
+		if n, err := fd.receive(t, p, failure, untried); err != errNotReady { //nolint:errorlint // it is never wrapped
+			return n, err
 		}
 	}
-	fd.leave(Read)
+}
+
+// receive is one attempt of a Read, which ends it and leaves unless it returns errNotReady.
+// failure is what cut the wait short, and untried says that no system call came before that.
+func (fd *FD) receive(t *core.Task, p []byte, failure error, untried bool) (n int, err error) {
+	if err = failure; err == nil || untried && !fd.cutShort[Read] && deservesLastRead(err) {
+		n, err = fd.fill(t, p[:min(len(p), maxTransfer)], failure)
+	}
+	if err != errNotReady { //nolint:errorlint // it is never wrapped
+		fd.leave(Read)
+	}
 	return n, err
 }
 
-// receive reads, unless the hub has already. It returns errNotReady if t should wait.
-// overdue is the failure that ended t's wait, if this is its last read.
-func (fd *FD) receive(t *core.Task, p []byte, overdue error) (n int, err error) {
+// fill reads, unless the hub has already. overdue is not nil for a last read.
+func (fd *FD) fill(t *core.Task, p []byte, overdue error) (n int, err error) {
 	s := &fd.sides[Read]
 	var errno syscall.Errno
 	if s.request.done {

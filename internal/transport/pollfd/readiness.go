@@ -115,27 +115,36 @@ func (fd *FD) endPark(t *core.Task, dir Direction, cancelled error) error {
 // registration reports what already holds, so it cannot come too late.
 func (fd *FD) watch(t *core.Task, want poller.Events) (*reactor.Reactor, error) {
 	own, err := t.Reactor()
+	if err == nil && fd.registeredWith(own) < 0 {
+		fd.dropRegistrations()
+		if own != nil {
+			err = fd.keep(own.Register(fd.sysfd, (*handler)(fd)))
+		} else {
+			err = fd.keep(reactor.RegisterShared(fd.sysfd, (*handler)(fd)))
+		}
+	}
 	if err != nil {
 		return nil, bare(err)
 	}
-	i := fd.registeredWith(own)
-	if i < 0 {
-		fd.dropRegistrations()
-		var g reactor.Registration
-		if own != nil {
-			g, err = own.Register(fd.sysfd, (*handler)(fd))
-		} else {
-			g, err = reactor.RegisterShared(fd.sysfd, (*handler)(fd))
-		}
-		if err != nil {
-			return nil, bare(err)
-		}
-		i, fd.registrations = len(fd.registrations), append(fd.registrations, g)
+	return fd.arm(own, want)
+}
+
+// keep and arm are apart from watch, whose frame must leave a 2 KiB stack room to register.
+//
+//go:noinline
+func (fd *FD) keep(g reactor.Registration, err error) error {
+	if err == nil {
+		fd.registrations = append(fd.registrations, g)
 	}
-	if err := fd.registrations[i].Arm(want); err != nil {
+	return err
+}
+
+func (fd *FD) arm(own *reactor.Reactor, want poller.Events) (*reactor.Reactor, error) {
+	g := fd.registrations[fd.registeredWith(own)]
+	if err := g.Arm(want); err != nil {
 		return nil, bare(err)
 	}
-	return fd.registrations[i].Reactor(), nil
+	return g.Reactor(), nil
 }
 
 // registeredWith returns the index of the registration with own, or -1. A nil

@@ -70,19 +70,18 @@ type Registration struct {
 }
 
 // Register sends the events of fd to h, starting with conditions that hold now.
-func (r *Reactor) Register(fd int, h Handler) (Registration, error) {
+func (r *Reactor) Register(fd int, h Handler) (g Registration, err error) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.Closed() {
-		return Registration{}, ErrClosed
-	}
 	token := r.table.newToken(fd)
-	if err := r.poller.Add(fd, token); err != nil {
-		return Registration{}, err
+	if r.Closed() {
+		err = ErrClosed
+	} else if err = r.poller.Add(fd, token); err == nil {
+		r.table.set(token, h)
+		r.count.Store(int32(r.table.len))
+		g = Registration{reactor: r, token: token}
 	}
-	r.table.set(token, h)
-	r.count.Store(int32(r.table.len))
-	return Registration{reactor: r, token: token}, nil
+	r.mu.Unlock()
+	return g, err
 }
 
 // Reactor returns the reactor that g belongs to; nil for the zero value.
