@@ -108,7 +108,7 @@ func (gr *Group) noteEnd(m *member) {
 		gr.unkept++
 	case gr.failed != nil && !gr.over:
 		gr.failures = append(gr.failures, t)
-		t.Record().Claim()
+		t.Claim()
 	default:
 		gr.failures = append(gr.failures, t)
 		gr.hold(t)

@@ -81,8 +81,8 @@ func KillAll(gs ...*Greenlet) error {
 	caller := Current()
 	gs = slices.DeleteFunc(slices.Clone(gs), func(g *Greenlet) bool { return g == caller })
 	for _, g := range gs {
-		g.task().Record().Claim() // one of another hub may end before JoinAll begins
-		defer g.task().Record().Unclaim()
+		g.task().Claim() // one of another hub may end before JoinAll begins
+		defer g.task().Unclaim()
 		g.Kill()
 	}
 	return JoinAll(gs...)
@@ -96,7 +96,7 @@ func JoinAll(gs ...*Greenlet) error {
 		panic("greenlet: JoinAll needs greenlets, not nil")
 	}
 	for _, g := range gs {
-		g.task().Record().Claim()
+		g.task().Claim()
 	}
 	var cancellation error
 	for _, g := range gs {
@@ -109,7 +109,7 @@ func JoinAll(gs ...*Greenlet) error {
 		if g.task().Failure() != nil {
 			failures = append(failures, g.Err())
 		}
-		g.task().Record().Unclaim()
+		g.task().Unclaim()
 	}
 	if len(failures) == 0 {
 		return cancellation

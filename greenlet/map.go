@@ -118,9 +118,9 @@ func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
 	}
 	feeder := (*Greenlet)(t)
 	t.SetName(s.name + " feeder")
-	t.Record().Claim()
+	t.Claim()
 	t.Start()
-	defer t.Record().Unclaim() // once it has ended
+	defer t.Unclaim() // once it has ended
 	feeder.onEnd(func() { s.ended.put(nil) })
 	s.running.admit(&member{greenlet: feeder, private: true}, false)
 	defer s.running.killAndWait(nil)
@@ -157,7 +157,7 @@ func (s *stream[T, R]) withUnread(err error) error {
 
 func (s *stream[T, R]) unclaimUnread() {
 	for c := range s.unread.All() {
-		c.greenlet.task().Record().Unclaim()
+		c.greenlet.task().Unclaim()
 	}
 }
 
@@ -209,7 +209,7 @@ func (s *stream[T, R]) begin(item T) error {
 		c.value, err = s.fn(item)
 		return err
 	})
-	t.Record().Claim()
+	t.Claim()
 	g, err := s.pool.spawn(t, true)
 	if err != nil {
 		return err

@@ -99,7 +99,7 @@ func (gr *Group) unclaimFailures() {
 	gr.mu.Lock()
 	defer gr.mu.Unlock()
 	for _, t := range gr.failures {
-		t.Record().Unclaim()
+		t.Unclaim()
 	}
 	gr.over = true
 }

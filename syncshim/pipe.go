@@ -29,17 +29,14 @@ type parcel[T any] struct {
 }
 
 func (p *pipe[T]) put(offer parcel[T], room int, reason string) (err error) {
-	defer func() { yieldIfClosed(err) }()
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		return ErrClosed
+	closed := p.closed
+	if !closed && !p.accept(offer, room) {
+		offer, err = p.putters.Wait(&p.mu, reason, core.Inside, offer)
+		closed = offer.closed
 	}
-	if p.accept(offer, room) {
-		return nil
-	}
-	_, err = unwrap(p.putters.Wait(&p.mu, reason, core.Inside, offer))
-	return err
+	p.mu.Unlock()
+	return refuseIf(closed, err)
 }
 
 func (p *pipe[T]) tryPut(offer parcel[T], room int) error {
@@ -55,17 +52,16 @@ func (p *pipe[T]) tryPut(offer parcel[T], room int) error {
 }
 
 func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
-	defer func() { yieldIfClosed(err) }()
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if item, ok := p.next(peeking); ok {
-		return item, nil
+	item, ok := p.next(peeking)
+	closed := !ok && p.closed
+	if !ok && !closed {
+		var given parcel[T]
+		given, err = p.getters.Wait(&p.mu, reason, core.Inside, parcel[T]{peeking: peeking})
+		item, closed = given.item, given.closed
 	}
-	if p.closed {
-		var zero T
-		return zero, ErrClosed
-	}
-	return unwrap(p.getters.Wait(&p.mu, reason, core.Inside, parcel[T]{peeking: peeking}))
+	p.mu.Unlock()
+	return item, refuseIf(closed, err)
 }
 
 func (p *pipe[T]) tryGet(peeking bool) (T, error) {
@@ -114,6 +110,17 @@ func yieldIfClosed(err error) {
 	if errors.Is(err, ErrClosed) {
 		core.Current().GiveWay()
 	}
+}
+
+// refuseIf returns the result of a blocking call, whose wait, if any, ended with err.
+func refuseIf(closed bool, err error) error {
+	if closed {
+		err = ErrClosed
+	}
+	if err != nil {
+		yieldIfClosed(err)
+	}
+	return err
 }
 
 // unwrap turns the end of a wait into the result of a call.

@@ -6,9 +6,6 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 )
 
-// mostSpareCarriers bounds the memory kept for greenlets yet to be spawned.
-const mostSpareCarriers = 256
-
 // Coroutine runs each greenlet in an iter.Pull coroutine of the loop
 // goroutine. A switch stays on one thread and never enters Go's scheduler.
 type Coroutine struct {
@@ -46,7 +43,7 @@ func (b *Coroutine) Lend(t *core.Task) core.Job {
 			t.SetCarrier(nil)
 			b.keep(c)
 		}
-		j := b.hub.Next()
+		j := b.hub.Next(false)
 		if t = j.Task; t == nil {
 			return j
 		}
@@ -71,7 +68,7 @@ func (b *Coroutine) idleCarrier() *carrier {
 }
 
 func (b *Coroutine) keep(c *carrier) {
-	if len(b.spare) == mostSpareCarriers {
+	if len(b.spare) == mostSpare {
 		c.stop()
 		return
 	}

@@ -6,33 +6,16 @@ import (
 	"fmt"
 
 	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/ring"
 )
 
-// microtasks run ahead of everything, up to a budget.
-type microtasks struct {
-	queue     ring.Queue[func()]
-	spent     int  // run since the queue was last empty or throttled
-	throttled bool // the budget ran out, and others are having their turn
-}
-
-func (m *microtasks) due() bool {
-	if m.queue.Len() == 0 {
-		m.spent = 0
-		return false
-	}
-	return !m.throttled
-}
-
 // Microtask queues fn ahead of everything.
-func (h *Hub) Microtask(fn func()) { h.micro.queue.Push(fn) }
+func (h *Hub) Microtask(fn func()) { h.micro.Push(fn) }
 
 func (h *Hub) nextMicrotask() func() {
-	if budget := h.config.MicrotaskBudget; budget > 0 && h.micro.spent >= budget {
+	fn, ok := h.micro.Spend(h.config.MicrotaskBudget)
+	if !ok {
 		return h.throttleMicrotasks
 	}
-	h.micro.spent++
-	fn := h.micro.queue.Pop()
 	if h.asked.Load() {
 		h.observer.Microtask(fn)
 	}
@@ -40,12 +23,12 @@ func (h *Hub) nextMicrotask() func() {
 }
 
 func (h *Hub) throttleMicrotasks() {
-	h.micro.spent, h.micro.throttled = 0, true
+	h.micro.Throttle()
 	h.world.PollDue()
 	h.Poll(0)
 	h.pass = h.world.Choose(&h.ready)
 	if hook := h.config.MicrotaskHook; hook != nil {
-		hook(h.micro.queue.Len())
+		hook(h.micro.Len())
 	}
 }
 
@@ -61,16 +44,11 @@ func (h *Hub) invoke(fn func()) {
 
 // guard calls fn, and then failed if fn does not return.
 func (h *Hub) guard(who string, fn func(), failed func(error)) {
-	returned := false
-	defer func() {
-		if !returned {
-			if err := fmt.Errorf("%s: %w", who, fault.Panic(recover())); !h.stopsFor(err) {
-				failed(err)
-			}
+	fault.Guard(fn, func(cause error) {
+		if err := fmt.Errorf("%s: %w", who, cause); !h.stopsFor(err) {
+			failed(err)
 		}
-	}()
-	fn()
-	returned = true
+	})
 }
 
 // stopsFor stops the hub if err is a runtime.Goexit that must, and reports whether it did.
@@ -97,7 +75,7 @@ func (h *Hub) queueReport(f *fault.Failure) {
 	}
 	// A parked greenlet may hold the logger's lock, so the handler must be able to wait.
 	t := h.NewTask(func() error { f.Deliver(handle); return nil })
-	t.site = nil
+	t.Place(nil)
 	t.Dismiss()
 	t.StartAnyway(h.Held())
 }

@@ -1,9 +1,6 @@
 package core
 
 import (
-	"sync"
-	"sync/atomic"
-
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/registry"
 )
@@ -11,10 +8,7 @@ import (
 var hubs registry.Hubs[Hub]
 
 // guests holds a Task for each plain goroutine that is inside a cancel scope.
-var guests struct {
-	count atomic.Int64
-	byID  sync.Map
-}
+var guests registry.Guests[Task]
 
 // All returns the running hubs, oldest first.
 func All() []*Hub { return hubs.All() }
@@ -28,12 +22,7 @@ func Current() *Task {
 	if h := CurrentHub(); h != nil {
 		return h.running
 	}
-	if guests.count.Load() > 0 {
-		if t, ok := guests.byID.Load(native.ID()); ok {
-			return t.(*Task)
-		}
-	}
-	return nil
+	return guests.Current()
 }
 
 // Take records that the calling goroutine holds the baton, to run t, or callbacks if t is nil.
@@ -55,11 +44,7 @@ func (h *Hub) Running() *Task { return h.running }
 // Held reports whether the caller, who may be any goroutine, holds h's baton.
 func (h *Hub) Held() bool { return h.holder.Load() == native.ID() }
 
-func newGuest() *Task {
-	t := &Task{kind: guest, carrier: make(chan struct{}, 1)}
-	t.scopes.Init((*scopeOwner)(t))
-	return t
-}
+func newGuest() *Task { return &Task{kind: guest, carrier: make(chan struct{}, 1)} }
 
 // enterGuest is Current, except that a plain goroutine has a Task until leave.
 func enterGuest() (t *Task, leave func()) {
@@ -67,10 +52,5 @@ func enterGuest() (t *Task, leave func()) {
 		return t, func() {}
 	}
 	t = newGuest()
-	guests.byID.Store(native.ID(), t)
-	guests.count.Add(1)
-	return t, func() {
-		guests.byID.Delete(native.ID())
-		guests.count.Add(-1)
-	}
+	return t, guests.Enter(t)
 }

@@ -4,10 +4,15 @@ import "github.com/greenhub/greenhub/internal/fault"
 
 // end records the outcome and tells the watchers, in the order they came.
 func (t *Task) end(err error, excused bool) {
-	t.scopes.End()
-	t.parent.Store(t.ancestor()) // so that no chain of the dead is kept
+	if x := t.rare.Load(); x != nil {
+		x.scopes.End()
+		x.values = Values{}
+	}
+	if above := t.ancestor(); above != t.parent.Load() {
+		t.parent.Store(above) // so that no chain of the dead is kept
+	}
 	t.mu.Lock()
-	t.err, t.excused, t.fn, t.values = err, excused, nil, Values{}
+	t.err, t.excused, t.fn = err, excused, nil
 	t.endRank = t.hub.ended.Add(1)
 	t.life.Store(dead)
 	t.mu.Unlock()
@@ -38,12 +43,12 @@ func (t *Task) Kill(cause error) { t.Abort(fault.KillError(cause)) }
 
 // Abort is Kill with the very error that t's calls are to fail with.
 func (t *Task) Abort(err error) {
-	if t.killed != nil {
-		t.killed(err)
+	if killed := t.peek().killed; killed != nil {
+		killed(err)
 	}
-	err = t.scopes.Kill(err)
+	err = t.extras().scopes.Kill(err)
 	if !t.mustRun && t.life.CompareAndSwap(unstarted, killedUnstarted) {
-		t.hub.timers.Stop(&t.timer)
+		t.hub.timers.Stop(&t.extras().timer)
 		t.end(err, true)
 		t.hub.timersChanged()
 	}

@@ -8,12 +8,13 @@ import (
 
 // Record returns the ledger's record of t's failure, which may be yet to come.
 // Any goroutine may call it, and the methods below.
-func (t *Task) Record() *fault.Failure {
-	if t.record.Load() == nil {
-		t.record.CompareAndSwap(nil, t.hub.ledger.New())
-	}
-	return t.record.Load()
-}
+func (t *Task) Record() *fault.Failure { return t.record.Failure(&t.hub.ledger) }
+
+// Claim is that of t's Record, but makes none unless t fails.
+func (t *Task) Claim() { t.record.Claim(1) }
+
+// Unclaim withdraws one Claim.
+func (t *Task) Unclaim() { t.record.Claim(-1) }
 
 // Failure is Err, unless t only gave in to its own kill.
 func (t *Task) Failure() error {
@@ -38,7 +39,7 @@ func (t *Task) Dismiss() { t.Record().Settle() }
 // had the chance to take or hold the error.
 func (t *Task) publishFailure() {
 	// The collector must not decide the order on virtual time.
-	if f := t.Record(); f.Open(t.String(), t.err) && !t.hub.world.Virtual() {
+	if f := t.record.Fail(&t.hub.ledger); f.Open(t.String(), t.err) && !t.hub.world.Virtual() {
 		f.OnSettle(runtime.AddCleanup(t, (*fault.Failure).Forget, f).Stop)
 	}
 }

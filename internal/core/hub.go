@@ -43,11 +43,11 @@ type Hub struct {
 	running   *Task
 	callbacks Task // stands for callbacks, microtasks and hooks
 	ready     ring.Queue[Job]
-	pass      int           // how many of ready run before the next turn
-	switches  uint64        // greenlets taken off ready
-	seenAt    time.Duration // the clock when it was last read
-	handling  bool          // the last callback is the error handler
-	micro     microtasks
+	pass      int                   // how many of ready run before the next turn
+	switches  uint64                // greenlets taken off ready
+	seenAt    time.Duration         // the clock when it was last read
+	handling  bool                  // the last callback is the error handler
+	micro     ring.Budgeted[func()] // microtasks
 	idle      idleState
 
 	timers timerheap.Heap
@@ -69,7 +69,6 @@ func (h *Hub) Init(config Config, baton Baton, world World, observer Observer) {
 	h.adopter, _ = baton.(Adopter)
 	h.ledger.Queue, h.ledger.Log = h.queueReport, config.Log
 	h.callbacks.hub, h.callbacks.kind = h, callback
-	h.callbacks.scopes.Init((*scopeOwner)(&h.callbacks))
 	h.shutdown.begun, h.shutdown.done = make(chan struct{}), make(chan struct{})
 	h.shutdown.stragglers = sync.OnceValue(observer.Describe)
 }

@@ -5,7 +5,7 @@ package core
 // does not reach t. killed is called by each Kill of t, before that takes effect.
 func (t *Task) RunInline(reason string, killed func(cause error)) {
 	h, host := t.hub, t.hub.running
-	if t.killed = killed; !t.enlist(false) {
+	if t.extras().killed = killed; !t.enlist(false) {
 		t.Kill(nil)
 	}
 	if !t.resumable() {
@@ -13,7 +13,6 @@ func (t *Task) RunInline(reason string, killed func(cause error)) {
 	}
 	w := host.NewWaiter()
 	w.begin(reason).wait.Store(w.generation + shielded)
-	host.parkedAt = h.seenAt
 	host.passCarrier(t)
 	returned := false
 	defer func() {
@@ -22,7 +21,7 @@ func (t *Task) RunInline(reason string, killed func(cause error)) {
 		}
 		t.passCarrier(host)
 		host.wait.Store(w.generation + woken)
-		if h.Take(host); host.name.Load() != nil {
+		if h.Take(host); host.peek().name.Load() != nil {
 			h.observer.Running(host)
 		}
 	}()

@@ -27,14 +27,14 @@ func (h *Hub) drive() {
 	}
 	h.Take(nil)
 	h.observer.Running(nil)
-	for j := h.Next(); j.Task != nil || j.Call != nil; {
+	for j := h.Next(false); j.Task != nil || j.Call != nil; {
 		if j.Task != nil {
 			j = h.baton.Lend(j.Task)
 			continue
 		}
 		h.Take(nil)
 		h.invoke(j.Call)
-		j = h.Next()
+		j = h.Next(false)
 	}
 	ended = true
 	h.Take(nil)
@@ -43,13 +43,15 @@ func (h *Hub) drive() {
 
 // Next returns what runs now, waiting for it if need be. It is the whole of the
 // hub's order: microtasks, then the rest of this pass over the ready queue, then
-// a turn.
-func (h *Hub) Next() Job {
+// a turn. If shallow, it returns the zero Job rather than do what needs much stack.
+func (h *Hub) Next(shallow bool) Job {
 	for !h.shutdown.abandoned.Load() {
-		if h.micro.due() {
+		if h.micro.Due() {
 			return Job{Call: h.nextMicrotask()}
 		}
-		if h.asked.Load() { // not between microtasks: a chain keeps the baton as one
+		if asked := h.asked.Load(); shallow && (asked || h.pass == 0) {
+			break
+		} else if asked { // not between microtasks: a chain keeps the baton as one
 			h.seenAt = h.Elapsed()
 			h.observer.Asked()
 		}
@@ -62,8 +64,8 @@ func (h *Hub) Next() Job {
 				h.switches++
 				return j
 			}
-		case h.micro.throttled:
-			h.micro.throttled = false
+		case h.micro.Throttled:
+			h.micro.Throttled = false
 		case h.Stopping() && h.windDown():
 			return Job{}
 		default:

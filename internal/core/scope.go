@@ -27,7 +27,7 @@ func (t *Task) mirrorCancellation() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.carrier != nil {
-		t.hub.adopter.SetCancelled(t.carrier, t.scopes.Cancelled())
+		t.hub.adopter.SetCancelled(t.carrier, t.peek().scopes.Cancelled())
 	}
 }
 
@@ -37,9 +37,9 @@ func (t *Task) within(s *cancel.Scope, fn func() error) error {
 		t.hub.idle.shields++
 		defer func() { t.hub.idle.shields-- }()
 	}
-	t.scopes.Enter(s)
+	t.extras().scopes.Enter(s)
 	defer func() {
-		if t.scopes.Leave(s) {
+		if t.extras().scopes.Leave(s) {
 			t.ignored = 0
 		}
 	}()
@@ -60,7 +60,7 @@ func WithCancel(fn func(cancel func(error)) error) error {
 	t, leave := enterGuest()
 	defer leave()
 	s := new(cancel.Scope)
-	return t.within(s, func() error { return fn(func(cause error) { _ = t.scopes.Cancel(s, cause) }) })
+	return t.within(s, func() error { return fn(func(cause error) { _ = t.extras().scopes.Cancel(s, cause) }) })
 }
 
 // Timeout runs fn in a scope that is cancelled after d, and is a shield if
@@ -68,7 +68,7 @@ func WithCancel(fn func(cancel func(error)) error) error {
 func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err error) {
 	t, leave := enterGuest()
 	defer leave()
-	l := t.scopes.NewLimit(d, shield)
+	l := t.extras().scopes.NewLimit(d, shield)
 	err = t.within(&l.Scope, func() (err error) {
 		if h := t.hub; h != nil {
 			h.timers.Set(&l.Timer, l.Deadline.Sub(h.epoch))
@@ -86,7 +86,7 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 func WithContext(ctx context.Context, fn func() error) error {
 	t, leave := enterGuest()
 	defer leave()
-	s := t.scopes.Watch(ctx)
+	s := t.extras().scopes.Watch(ctx)
 	return t.within(&s.Scope, func() (err error) {
 		defer func() { s.Done(err) }()
 		switch h := t.hub; {
@@ -103,33 +103,33 @@ func WithContext(ctx context.Context, fn func() error) error {
 
 // Context returns a context that is done once t's innermost scope is cancelled or left.
 func (t *Task) Context() context.Context {
-	if t == nil || t.kind == callback && t.scopes.Empty() {
+	if t == nil || t.kind == callback && t.extras().scopes.Empty() {
 		return context.Background()
 	}
-	return t.scopes.Context(t.hub != nil && t.hub.world.Virtual())
+	return t.extras().scopes.Context(t.hub != nil && t.hub.world.Virtual())
 }
 
 // SetContext gives t, which has not started, the values and deadline of a context that never ends.
-func (t *Task) SetContext(ctx context.Context) { t.scopes.SetContext(ctx) }
+func (t *Task) SetContext(ctx context.Context) { t.extras().scopes.SetContext(ctx) }
 
 // Cancelled returns why t should stop, or nil. It reads the clock, and never switches.
 func (t *Task) Cancelled() error {
 	if t == nil {
 		return nil
 	}
-	if t.scopes.CheckDeadlines(); !t.scopes.Check() {
+	if t.peek().scopes.CheckDeadlines(); !t.peek().scopes.Check() {
 		return nil
 	}
-	return t.scopes.Cause(false)
+	return t.extras().scopes.Cause(false)
 }
 
 // NoteTaken tells t of a failure that it has been given, which no kill of t's then excuses.
-func (t *Task) NoteTaken(failure error) { t.scopes.NoteTaken(failure) }
+func (t *Task) NoteTaken(failure error) { t.extras().scopes.NoteTaken(failure) }
 
 // Retract is for a call that was told of t's cancellation and then succeeded after
 // all, so that its scope does not count as having cut anything short.
 func (t *Task) Retract() {
 	if t != nil {
-		t.scopes.Retract()
+		t.extras().scopes.Retract()
 	}
 }

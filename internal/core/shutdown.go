@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // releaseWait is how long Run lets an abandoned loop close its descriptors. A
@@ -33,7 +34,7 @@ type shutdown struct {
 
 	stopping    atomic.Bool // set under Hub.mu
 	abandoned   atomic.Bool // nothing runs again
-	begun, done chan struct{}
+	begun, done native.Signal
 	stragglers  func() string // describes who was left alive; the first answer stands
 
 	// Owned by the baton's holder.
@@ -52,24 +53,17 @@ func (s *shutdown) doom(t *Task) {
 func (h *Hub) Stopping() bool { return h.shutdown.stopping.Load() }
 
 // Stopped reports, to any goroutine, whether Run may return.
-func (h *Hub) Stopped() bool {
-	select {
-	case <-h.shutdown.done:
-		return true
-	default:
-		return false
-	}
-}
+func (h *Hub) Stopped() bool { return h.shutdown.done.Closed() }
 
 // supervise is the rest of Run. It stays off the baton, so that the grace
 // period holds even if a greenlet never lets go.
 func (h *Hub) supervise() error {
 	s := &h.shutdown
 	<-s.begun
-	if !h.awaitStop(h.config.Grace) && (s.stragglers() == "" || !h.killSpared() || !h.awaitStop(releaseWait)) {
+	if !s.done.Await(h.config.Grace) && (s.stragglers() == "" || !h.killSpared() || !s.done.Await(releaseWait)) {
 		h.Abandon()
 		h.Nudge()
-		h.awaitStop(releaseWait)
+		s.done.Await(releaseWait)
 	}
 
 	// The result is the first error, and what would otherwise be lost.
@@ -90,16 +84,6 @@ func (h *Hub) supervise() error {
 		return first
 	}
 	return errors.Join(errs...)
-}
-
-func (h *Hub) awaitStop(limit time.Duration) (stopped bool) {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case <-h.shutdown.done:
-	case <-timer.C:
-	}
-	return h.Stopped()
 }
 
 // Failure returns the error that Run is bound to return so far, to any goroutine.
@@ -172,7 +156,7 @@ func (h *Hub) killSpared() (found bool) {
 	}
 	h.mu.Unlock()
 	for _, t := range tasks {
-		found = found || !t.scopes.Killed()
+		found = found || !t.extras().scopes.Killed()
 		t.Kill(nil)
 	}
 	return found
@@ -208,7 +192,7 @@ func (h *Hub) drained() bool {
 	if posted {
 		h.Nudge() // the sender may not have yet
 	}
-	return !posted && h.ready.Len() == 0 && h.micro.queue.Len() == 0
+	return !posted && h.ready.Len() == 0 && h.micro.Len() == 0
 }
 
 // release frees what the hub holds, once the loop has ended.

@@ -10,10 +10,8 @@ import (
 // NewTask returns a greenlet, for one of the Start methods. Any goroutine may call these.
 func (h *Hub) NewTask(fn func() error) *Task {
 	t := &Task{hub: h, fn: fn}
-	t.timer.Alarm = (*taskAlarm)(t)
-	t.scopes.Init((*scopeOwner)(t))
-	if h.Held() {
-		t.site = h.running.site
+	if h.Held() && h.running.Site() != nil {
+		t.Place(h.running.Site())
 	}
 	return t
 }
@@ -22,15 +20,16 @@ func (h *Hub) NewTask(fn func() error) *Task {
 func (h *Hub) NewChild(fn func() error) *Task {
 	t := h.NewTask(fn)
 	if parent := h.running; parent.IsGreenlet() {
-		t.SetParent(parent, parent.values.Inherited)
+		t.SetParent(parent, parent.peek().values.Inherited)
 	}
 	return t
 }
 
 // SetParent makes t, which has not been started, a child of a greenlet of its hub.
 func (t *Task) SetParent(parent *Task, inherited map[any]any) {
-	t.parent.Store(parent)
-	t.values.Inherited = inherited
+	if t.parent.Store(parent); inherited != nil {
+		t.Values().Inherited = inherited
+	}
 }
 
 // MakeHelper is for a greenlet, not yet started, that anyone's clean-up may depend on.
@@ -70,12 +69,12 @@ func (t *Task) Start() bool {
 
 // StartAfter is Start with a delay.
 func (t *Task) StartAfter(d time.Duration) {
-	if !t.enlist(false) {
+	if t.enlist(false) {
+		t.hub.timers.Set(&t.extras().timer, t.hub.after(d))
+		t.hub.timersChanged()
+	} else {
 		t.Kill(nil)
-		return
 	}
-	t.hub.timers.Set(&t.timer, t.hub.after(d))
-	t.hub.timersChanged()
 }
 
 // StartAnyway is Start for a greenlet that runs even if it is killed first, and even
@@ -139,29 +138,39 @@ func (t *Task) resumable() bool {
 }
 
 // Run is the whole life of a greenlet, on the goroutine that the baton gave it.
+// Its frame lies under all the greenlet's own, so it leaves the work to others.
 func (t *Task) Run() {
-	h := t.hub
-	h.Take(t)
-	t.runner.Store(h.holder.Load())
-	h.observer.Running(t)
-	defer func() { // apart from the next, whose watchers may call runtime.Goexit
-		if h.observer.Ended(t); t == h.main {
-			h.Stop(nil)
-		}
-	}()
-	var err error
-	var excused, returned bool
-	defer func() {
-		if !returned {
-			err, excused = fault.Panic(recover()), false
-			if t != h.main && h.stopsFor(fmt.Errorf("%s: %w", t, err)) {
-				t.Dismiss()
-			}
-		}
-		t.end(err, excused)
-	}()
-	if err = t.fn(); err != nil {
-		excused, err = t.scopes.Classify(err) // calls err's methods, which may panic too
+	t.begin()
+	defer t.leave() // apart from finish, whose watchers may call runtime.Goexit
+	defer t.finish()
+	t.classify(t.fn())
+}
+
+func (t *Task) begin() {
+	t.hub.Take(t)
+	t.runner.Store(t.hub.holder.Load())
+	t.hub.observer.Running(t)
+}
+
+func (t *Task) classify(err error) {
+	if err != nil {
+		t.excused, t.err = t.extras().scopes.Classify(err) // calls err's methods, which may panic too
 	}
-	returned = true
+	t.returned = true
+}
+
+func (t *Task) finish() {
+	if !t.returned {
+		t.err = fault.Panic(recover())
+		if t != t.hub.main && t.hub.stopsFor(fmt.Errorf("%s: %w", t, t.err)) {
+			t.Dismiss()
+		}
+	}
+	t.end(t.err, t.excused)
+}
+
+func (t *Task) leave() {
+	if t.hub.observer.Ended(t); t == t.hub.main {
+		t.hub.Stop(nil)
+	}
 }

@@ -59,7 +59,7 @@ func (t *Task) State() State {
 	defer t.mu.Unlock()
 	status := t.wait.Load() & statusMask
 	s := State{t.fn, t.runner.Load(), t.life.Load() != unstarted, status == parked || status == shielded, t.reason}
-	if t.nativeWait.Load() {
+	if t.peek().nativeWait.Load() {
 		s.Waiting, s.Reason = true, ""
 	}
 	return s

@@ -32,7 +32,6 @@ const (
 // Task is something that can park and be cancelled. Methods that may park accept
 // a nil Task for a plain goroutine.
 type Task struct {
-	// A switch touches only the fields down to the first of scopes, which stay together.
 	hub *Hub // nil for a guest
 
 	// Owned by the task.
@@ -41,35 +40,28 @@ type Task struct {
 	ignored  uint8 // Sleep and Yield calls that have failed in a row
 	ioStreak uint8 // socket calls since the last switch
 
-	life       atomic.Uint32
-	wait       atomic.Uint64 // the current Waiter's generation and status
-	carrier    any           // the baton's record of it, or a guest's channel
-	reason     string        // what it last parked for; written only by the task, under mu
-	renamed    atomic.Bool   // the observer has yet to hear of name
-	nativeWait atomic.Bool
-	parkedAt   time.Duration
-	scopes     cancel.Stack
-
-	name   atomic.Pointer[string]
-	runner atomic.Int64
-	parent atomic.Pointer[Task] // once dead, the nearest ancestor that lived then
-	record atomic.Pointer[fault.Failure]
-	timer  timerheap.Timer // a delayed start, or the deadline of a park
-	site   *Site           // owned by the baton's holder
-
-	values Values // owned by the task
+	life     atomic.Uint32
+	wait     atomic.Uint64 // the current Waiter's generation and status
+	carrier  any           // the baton's record of it, or a guest's channel
+	reason   string        // what it last parked for; written only by the task, under mu
+	parkedAt time.Duration
+	rare     atomic.Pointer[extras] // nil until needed
+	runner   atomic.Int64
+	parent   atomic.Pointer[Task] // once dead, the nearest ancestor that lived then
+	record   fault.Slot
 
 	mu       native.Mutex
 	fn       func() error
-	killed   func(error) // told first of each kill; fixed before the task is shared
 	watchers list.List[Watcher]
 
 	// Set before life is dead.
-	err     error
-	endRank uint64
-	excused bool // err is no failure
+	err      error
+	endRank  uint64
+	excused  bool // err is no failure
+	returned bool // fn did not panic
 
-	mustRun bool // runs even if killed before it starts
+	waiting WaitKind // of the wait that it is suspended in, or zero; owned by the task
+	mustRun bool     // runs even if killed before it starts
 	adopted bool
 	helper  bool // a shutdown kills it last
 
@@ -77,6 +69,38 @@ type Task struct {
 	doomed bool             // part of the shutdown's present wave
 	member list.Node[*Task] // its Value is nil if the hub refused the task
 	id     uint64           // fixed before the task is shared
+}
+
+// extras is the part of a Task that many never need.
+type extras struct {
+	renamed    atomic.Bool // the observer has yet to hear of name
+	nativeWait atomic.Bool
+	scopes     cancel.Stack
+	timer      timerheap.Timer // a delayed start, or the deadline of a park
+	name       atomic.Pointer[string]
+	site       *Site       // owned by the baton's holder
+	values     Values      // owned by the task
+	killed     func(error) // told first of each kill; fixed before the task is shared
+}
+
+// noExtras is what a task with none reads. Nobody writes it.
+var noExtras extras
+
+// peek returns t's extras, to be read only. Any goroutine may call it, and extras.
+func (t *Task) peek() *extras {
+	if x := t.rare.Load(); x != nil {
+		return x
+	}
+	return &noExtras
+}
+
+func (t *Task) extras() *extras {
+	if t.rare.Load() == nil {
+		x := &extras{timer: timerheap.Timer{Alarm: (*taskAlarm)(t)}}
+		x.scopes.Init((*scopeOwner)(t))
+		t.rare.CompareAndSwap(nil, x)
+	}
+	return t.rare.Load()
 }
 
 // Values is a greenlet's variables. Inherited is shared with relatives, so it is
@@ -105,13 +129,13 @@ func (t *Task) IsGreenlet() bool { return t != nil && t.kind == greenlet }
 func (t *Task) InCallback() bool { return t != nil && t.kind == callback }
 
 // Values returns t's variables.
-func (t *Task) Values() *Values { return &t.values }
+func (t *Task) Values() *Values { return &t.extras().values }
 
 // Site returns where t runs.
-func (t *Task) Site() *Site { return t.site }
+func (t *Task) Site() *Site { return t.peek().site }
 
 // Place puts t, which has not started, at s, with nothing inherited.
-func (t *Task) Place(s *Site) { t.site, t.values = s, Values{} }
+func (t *Task) Place(s *Site) { t.extras().site, t.extras().values = s, Values{} }
 
 // Carrier returns what SetCarrier was given, or nil.
 func (t *Task) Carrier() any { return t.carrier }
@@ -133,7 +157,7 @@ func (t *Task) ID() uint64 { return t.id }
 
 // Name returns what SetName was given.
 func (t *Task) Name() string {
-	if name := t.name.Load(); name != nil {
+	if name := t.peek().name.Load(); name != nil {
 		return *name
 	}
 	return ""
@@ -142,14 +166,14 @@ func (t *Task) Name() string {
 // SetName names t. Only a goroutine can label itself, so unless t is the caller,
 // the observer hears of it when t next runs.
 func (t *Task) SetName(name string) {
-	t.name.Store(&name)
+	t.extras().name.Store(&name)
 	if t.Relabel(); t.hub.Held() && t.hub.running == t {
 		t.noticeName()
 	}
 }
 
 // Relabel has Observer.Running called again when t next runs.
-func (t *Task) Relabel() { t.renamed.Store(true) }
+func (t *Task) Relabel() { t.extras().renamed.Store(true) }
 
 // String names t in reports.
 func (t *Task) String() string {
@@ -160,7 +184,7 @@ func (t *Task) String() string {
 }
 
 func (t *Task) noticeName() {
-	if t.renamed.Load() && t.renamed.Swap(false) {
+	if t.peek().renamed.Load() && t.extras().renamed.Swap(false) {
 		t.hub.observer.Running(t)
 	}
 }

@@ -68,9 +68,9 @@ func (h *Hub) NewTimer(site *Site, fire func()) *Timer {
 // Ring is for the heap to call.
 func (t *Timer) Ring() {
 	if t.site == nil || !t.site.Down {
-		t.hub.callbacks.site = t.site
+		t.hub.callbacks.extras().site = t.site
 		t.fire()
-		t.hub.callbacks.site = nil
+		t.hub.callbacks.extras().site = nil
 	}
 }
 

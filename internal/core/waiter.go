@@ -34,6 +34,9 @@ const (
 	Work                          // a goroutine, which needs real time: a virtual clock stands still for it
 	Shielded                      // no cancellation or deadline; in a callback, the park panics
 	Switch                        // others run first even if the wait is over already
+
+	suspended // in Task.waiting, always
+	timed     // in Task.waiting, if the task's timer is set
 )
 
 // forever is the deadline of a park that has none.
@@ -107,13 +110,18 @@ func (w Waiter) Park(reason string, kind WaitKind, deadline time.Time) error {
 	if !deadline.IsZero() {
 		when = w.task.hub.instant(deadline)
 	}
-	return w.park(reason, kind, when)
+	if w.enter(reason, kind, when) {
+		w.task.hub.baton.Suspend(w.task)
+	}
+	return w.task.outcome(kind)
 }
 
-// park waits until when: an instant of the hub's, or for a guest a duration.
-func (w Waiter) park(reason string, kind WaitKind, when time.Duration) error {
+// enter is the first half of a park until when: an instant of the hub's, or for a
+// guest a duration. It reports whether the caller must suspend the task, which it
+// leaves undone so that its frame is no part of a parked greenlet's stack.
+func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend bool) {
 	t, status := w.begin(reason), parked
-	if t.kind == callback || t.scopes.Check() && kind&Shielded == 0 {
+	if t.kind == callback || t.peek().scopes.Check() && kind&Shielded == 0 {
 		status = cancelled
 	} else if kind&Shielded != 0 {
 		status = shielded
@@ -122,20 +130,34 @@ func (w Waiter) park(reason string, kind WaitKind, when time.Duration) error {
 		if kind&Switch != 0 {
 			t.GiveWay()
 		}
-		return nil
+		return false
 	}
-	if status != cancelled {
-		if t.scopes.Cancelled() {
-			t.interrupt(cancelled) // the canceller came too early to see us parked
+	if status == cancelled {
+		return false
+	}
+	if t.peek().scopes.Cancelled() {
+		t.interrupt(cancelled) // the canceller came too early to see us parked
+	}
+	if t.failed = t.failed && status == shielded; t.hub == nil {
+		w.block(when)
+		return false
+	}
+	t.hub.idle.count(kind, 1)
+	if t.ioStreak, t.waiting = 0, kind|suspended; when != forever {
+		t.waiting |= timed
+		t.hub.timers.Set(&t.extras().timer, when)
+	}
+	return true
+}
+
+// outcome is the second half of a park.
+func (t *Task) outcome(kind WaitKind) error {
+	if was := t.waiting; was != 0 {
+		t.waiting = 0
+		t.hub.idle.count(kind, -1)
+		if t.noticeName(); was&timed != 0 {
+			t.hub.timers.Stop(&t.extras().timer)
 		}
-		if h := t.hub; h == nil {
-			w.block(when)
-		} else {
-			h.enterWait(t, kind, when)
-			h.baton.Suspend(t)
-			h.leaveWait(t, kind, when)
-		}
-		t.failed = t.failed && status == shielded
 	}
 	switch status := t.wait.Load() & statusMask; {
 	case status == woken:
@@ -149,6 +171,9 @@ func (w Waiter) park(reason string, kind WaitKind, when time.Duration) error {
 	}
 	return fault.ErrCannotBlock
 }
+
+// WaitsOutside tells a baton whether the wait that it suspends t in is an Outside one.
+func (t *Task) WaitsOutside() bool { return t.waiting&Outside != 0 }
 
 // begin checks that w may be parked, and notes what for.
 func (w Waiter) begin(reason string) *Task {
@@ -168,20 +193,6 @@ func (w Waiter) begin(reason string) *Task {
 		t.parkedAt = t.hub.seenAt // before a dump can see it parked
 	}
 	return t
-}
-
-func (h *Hub) enterWait(t *Task, kind WaitKind, when time.Duration) {
-	h.idle.count(kind, 1)
-	if t.ioStreak = 0; when != forever {
-		h.timers.Set(&t.timer, when)
-	}
-}
-
-func (h *Hub) leaveWait(t *Task, kind WaitKind, when time.Duration) {
-	h.idle.count(kind, -1)
-	if t.noticeName(); when != forever {
-		h.timers.Stop(&t.timer)
-	}
 }
 
 // block is a guest's way to wait, for at most d.

@@ -19,7 +19,7 @@ const (
 
 // Checkpoint returns t's cancellation, if any, as the failure of a call.
 func (t *Task) Checkpoint() error {
-	if t != nil && t.scopes.Check() {
+	if t != nil && t.peek().scopes.Check() {
 		return t.fail()
 	}
 	return nil
@@ -34,7 +34,7 @@ func (t *Task) fail() error {
 		t.GiveWay()
 	}
 	t.failed = true
-	return t.scopes.Cause(true)
+	return t.extras().scopes.Cause(true)
 }
 
 // BeginIO starts a socket call.
@@ -93,7 +93,11 @@ func (t *Task) Sleep(d time.Duration) error {
 	if t.hub != nil {
 		d = t.hub.after(d)
 	}
-	err := t.NewWaiter().park("Sleep", Inside, min(d, forever-1))
+	w := t.NewWaiter()
+	if w.enter("Sleep", Inside, min(d, forever-1)) {
+		t.hub.baton.Suspend(t)
+	}
+	err := w.task.outcome(Inside)
 	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
 		err = nil
 	}

@@ -28,3 +28,15 @@ func Panic(recovered any) error {
 
 // IsPanic reports whether err itself, and not something that it wraps, came from Panic.
 func IsPanic(err error) bool { return isPanic(err) }
+
+// Guard calls fn, and then failed if fn panics or calls runtime.Goexit.
+func Guard(fn func(), failed func(error)) {
+	returned := false
+	defer func() {
+		if !returned {
+			failed(Panic(recover()))
+		}
+	}()
+	fn()
+	returned = true
+}

@@ -65,12 +65,12 @@ func (b *Baton) Lend(t *core.Task) core.Job {
 	default:
 		last.BeginNativeWait()
 	}
-	return b.hub.Next()
+	return b.hub.Next(false)
 }
 
 func (b *Baton) Suspend(t *core.Task) {
 	native.Patch.Hide() // the hub's own waits, in Next, keep the baton
-	switch j := b.hub.Next(); {
+	switch j := b.hub.Next(false); {
 	case j.Task == t:
 		b.hub.Take(t)
 	case j.Task != nil:

@@ -1,4 +1,4 @@
-// Package registry finds the hub whose baton a goroutine holds.
+// Package registry finds the hub whose baton a goroutine holds, or else its own task.
 package registry
 
 import (

@@ -21,6 +21,9 @@ type joiner struct {
 }
 
 func await(t *core.Task, reason string, takes bool) error {
+	if t.Dead() && t.Failure() == nil {
+		return nil
+	}
 	caller := core.Current()
 	if caller == t && !t.Dead() {
 		panic("greenlet: a greenlet cannot wait for its own end; return from it instead")

@@ -1,0 +1,27 @@
+package native
+
+import "time"
+
+// Signal is a channel that is only ever closed.
+type Signal chan struct{}
+
+// Closed reports whether s is.
+func (s Signal) Closed() bool {
+	select {
+	case <-s:
+		return true
+	default:
+		return false
+	}
+}
+
+// Await is Closed, after waiting up to limit of real time for that.
+func (s Signal) Await(limit time.Duration) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-s:
+	case <-timer.C:
+	}
+	return s.Closed()
+}
