@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -12,7 +13,10 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +25,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
@@ -117,7 +122,7 @@ var scripts = []string{
 
 // A pair is net/http's server and ours, which run the same script.
 type pair struct {
-	theirs, ours string
+	theirs, ours net.Addr
 
 	mu     sync.Mutex
 	script string
@@ -142,13 +147,21 @@ func (p *pair) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.seen = append(p.seen, seen)
 }
 
-func startPair(t testing.TB) *pair {
+func startPair(t testing.TB, network string) *pair {
 	p := new(pair)
 	configure := func(srv *http.Server) { srv.ErrorLog, srv.MaxHeaderBytes = log.New(io.Discard, "", 0), 1000 }
 	theirs, ours := &http.Server{Handler: p, ReadHeaderTimeout: ample}, &server.HTTP{Handler: p, Configure: configure}
 	configure(theirs)
-	a, b := must(net.Listen("tcp", "127.0.0.1:0")), listen()
-	p.theirs, p.ours = a.Addr().String(), b.Addr().String()
+	address := func() string {
+		if network == "tcp" {
+			return "127.0.0.1:0"
+		}
+		dir := must(os.MkdirTemp("", "")) // t.TempDir is too long for a socket
+		t.Cleanup(func() { must(0, os.RemoveAll(dir)) })
+		return filepath.Join(dir, "socket")
+	}
+	a, b := must(net.Listen(network, address())), must(netshim.Listen(network, address()))
+	p.theirs, p.ours = a.Addr(), b.Addr()
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = theirs.Serve(a) })
 	serving.Go(func() {
@@ -162,15 +175,15 @@ func startPair(t testing.TB) *pair {
 }
 
 // ask sends raw, and then one more request, whose answer shows that the connection was kept.
-func (p *pair) ask(t *testing.T, addr, raw, script string) string {
+func (p *pair) ask(t *testing.T, addr net.Addr, raw, script string) string {
 	p.mu.Lock()
 	p.script, p.seen = script, nil
 	p.mu.Unlock()
-	c := must(net.Dial("tcp", addr)).(*net.TCPConn)
+	c := must(net.Dial(addr.Network(), addr.String()))
 	defer c.Close()
-	must(0, errors.Join(c.SetDeadline(time.Now().Add(ample)), c.SetLinger(0)))
+	must(0, c.SetDeadline(time.Now().Add(ample)))
 	_, _ = io.WriteString(c, raw+lastRequest) // the server may have closed already
-	_ = c.CloseWrite()
+	_ = c.(interface{ CloseWrite() error }).CloseWrite()
 	wire, err := io.ReadAll(c)
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		t.Fatalf("%q with script %q: %v", raw, script, err)
@@ -246,7 +259,7 @@ func (p *pair) compare(t *testing.T, raw, script string) {
 }
 
 func TestHTTP1AgreesWithNetHTTP(t *testing.T) {
-	p := startPair(t)
+	p := startPair(t, "tcp")
 	for _, raw := range rawRequests {
 		for _, script := range scripts {
 			p.compare(t, raw, script)
@@ -255,7 +268,7 @@ func TestHTTP1AgreesWithNetHTTP(t *testing.T) {
 }
 
 func TestHTTP1AgreesWithNetHTTPOnRandomScripts(t *testing.T) {
-	p, letters := startPair(t), slices.Sorted(maps.Keys(steps))
+	p, letters := startPair(t, "tcp"), slices.Sorted(maps.Keys(steps))
 	for seed := range uint64(2000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		script := make([]byte, random.IntN(8))
@@ -271,7 +284,16 @@ func FuzzHTTP1AgreesWithNetHTTP(f *testing.F) {
 		f.Add(raw, scripts[i%len(scripts)])
 		f.Add(raw, "raf")
 	}
-	p := startPair(f)
+	// The servers' goroutines never cover quite the same code twice. So the engine would spend its
+	// minute of shrinking, in vain, on nearly every input that it finds interesting.
+	if limit := flag.Lookup("test.fuzzminimizetime"); limit.Value.String() == limit.DefValue {
+		must(0, limit.Value.Set("0s"))
+	}
+	network := "unix" // TCP would leave every port in TIME_WAIT within seconds
+	if runtime.GOOS == "windows" {
+		network = "tcp"
+	}
+	p := startPair(f, network)
 	f.Fuzz(func(t *testing.T, raw, script string) {
 		// With more unread than one read takes, net/http's close can reset its own answer away.
 		if len(raw) > 4000 || len(script) > 12 {
