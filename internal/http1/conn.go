@@ -55,6 +55,7 @@ type Conn struct {
 	remote     string
 	values     context.Context // Context, without its end
 	in         *bufio.Reader
+	alarm      *core.Timer
 	stopHangup func()
 	hijacked   bool
 	mute       bool // BeginsWith has waited in vain
@@ -66,14 +67,15 @@ type Conn struct {
 	readErr error  // of the last one
 	replay  []byte // read already, and yet to pass through in
 
-	mu              native.Mutex // guards the rest, and the gates of a response
-	readBy, writeBy time.Time    // where zero, Server.Progress applies
-	idle            bool         // waiting for a request's first byte
-	stopping        bool
-	settle          time.Duration // how long that wait lasts once stopping
-	hungUp          bool
-	leaving         wait.Queue[struct{}] // woken when a turn is given up
-	watcher         *requestContext      // of a request whose body has ended
+	mu            native.Mutex // guards the rest, and the gates of a response
+	reads, writes deadline
+	alarmAt       time.Time // when alarm is set for; zero if it is not
+	idle          bool      // waiting for a request's first byte
+	stopping      bool
+	settle        time.Duration // how long that wait lasts once stopping
+	hungUp        bool
+	leaving       wait.Queue[struct{}] // woken when a turn is given up
+	watcher       *requestContext      // of a request whose body has ended
 }
 
 // Open makes c the calling greenlet's, until Release.
@@ -85,11 +87,14 @@ func (c *Conn) Open() {
 	}
 	c.in = readers.Get().(*bufio.Reader)
 	c.in.Reset((*source)(c))
+	c.reads.set, c.writes.set = net.Conn.SetReadDeadline, net.Conn.SetWriteDeadline
+	c.alarm = c.hub.NewTimer(c.host.Site(), c.installDeadlines)
 	c.stopHangup = func() {}
 }
 
 // Release, which may be repeated, gives up what c holds. It does not close the connection.
 func (c *Conn) Release() {
+	c.alarm.Stop()
 	if c.stopHangup(); c.in != nil && !c.hijacked {
 		c.in.Reset(nil)
 		readers.Put(c.in)
@@ -136,8 +141,7 @@ func (c *Conn) Stop(settle time.Duration, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopping, c.settle = true, settle; c.idle {
-		c.readBy = earlier(c.readBy, now.Add(settle))
-		_ = c.Conn.SetReadDeadline(c.readBy) // if it is closed, the wait ends anyway
+		_ = c.reads.impose(c.Conn, earlier(c.reads.by, now.Add(settle))) // if it is closed, the wait ends anyway
 	}
 }
 
@@ -151,10 +155,14 @@ func (c *Conn) serveRequest(first bool) bool {
 	if !c.awaitRequest(began, patience) {
 		return false
 	}
-	if !first {
+	held, _ := c.in.Peek(c.in.Buffered())
+	whole := bytes.Contains(held, []byte(crlf+crlf)) // then the header needs no read, and so no limit
+	if !first && (!whole || config.ReadTimeout > 0) {
 		began = c.hub.Now()
 	}
-	c.limitReads(after(began, config.ReadHeaderTimeout))
+	if !whole {
+		c.limitReads(after(began, config.ReadHeaderTimeout))
+	}
 	if !first {
 		if _, err := c.in.Peek(4); err != nil { // too little to deserve an answer
 			return false
@@ -167,12 +175,12 @@ func (c *Conn) serveRequest(first bool) bool {
 		return false
 	}
 	c.mu.Lock()
-	c.readBy, c.writeBy = time.Time{}, time.Time{}
+	c.reads.by, c.writes.by = time.Time{}, time.Time{}
 	if config.ReadTimeout > 0 {
-		c.readBy = began.Add(config.ReadTimeout)
+		c.reads.by = began.Add(config.ReadTimeout)
 	}
 	if config.WriteTimeout > 0 {
-		c.writeBy = c.hub.Now().Add(config.WriteTimeout)
+		c.writes.by = c.hub.Now().Add(config.WriteTimeout)
 	}
 	c.mu.Unlock()
 	return newResponse(c, r).serve()
@@ -181,8 +189,8 @@ func (c *Conn) serveRequest(first bool) bool {
 // awaitRequest reports whether a request has begun to arrive.
 func (c *Conn) awaitRequest(now time.Time, patience time.Duration) bool {
 	c.mu.Lock()
-	if c.idle, c.readBy = true, after(now, patience); c.stopping {
-		c.readBy = earlier(c.readBy, now.Add(max(c.settle, glanceTime)))
+	if c.idle, c.reads.by = true, after(now, patience); c.stopping {
+		c.reads.by = earlier(c.reads.by, now.Add(max(c.settle, glanceTime)))
 	}
 	c.mu.Unlock()
 	err := c.peek()
@@ -214,28 +222,6 @@ func (c *Conn) glance() bool {
 	return err == nil || errors.Is(err, os.ErrDeadlineExceeded) && c.MidRecord != nil && c.MidRecord()
 }
 
-// limitReads sets the deadline of the reads to come, and returns the one before.
-func (c *Conn) limitReads(t time.Time) (was time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	was, c.readBy = c.readBy, t
-	return was
-}
-
-// arm gives the connection the deadline for one call. The lock keeps it from undoing a newer one.
-func (c *Conn) arm(set func(net.Conn, time.Time) error, by *time.Time) (progress bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	deadline := *by
-	if progress = deadline.IsZero() && c.Server.Progress > 0; progress {
-		deadline = c.hub.Now().Add(c.Server.Progress)
-	} else if deadline.Equal(never) {
-		deadline = time.Time{}
-	}
-	_ = set(c.Conn, deadline) // if it is closed, the call fails too
-	return progress
-}
-
 // A source is a Conn as its bufio.Reader sees it.
 type source Conn
 
@@ -256,7 +242,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 		}
 		p = p[:min(len(p), room)]
 	}
-	c.arm(net.Conn.SetReadDeadline, &c.readBy)
+	c.arm(&c.reads)
 	if n, c.readErr = c.Conn.Read(p); c.parsing {
 		c.header = append(c.header, p[:n]...)
 	}
@@ -266,7 +252,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 // write sends p, for as long as the client keeps taking it.
 func (c *Conn) write(p []byte) (sent int, err error) {
 	for {
-		progress := c.arm(net.Conn.SetWriteDeadline, &c.writeBy)
+		progress := c.arm(&c.writes)
 		n, err := c.Conn.Write(p[sent:])
 		if sent += n; !progress || n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return sent, err
@@ -310,23 +296,4 @@ func (c *Conn) watch(ctx *requestContext) {
 	if hungUp {
 		ctx.clientGone()
 	}
-}
-
-var (
-	longAgo = time.Unix(1, 0)
-	never   = time.Unix(1<<40, 0) // a deadline that keeps Server.Progress from applying
-)
-
-func after(t time.Time, limit time.Duration) time.Time {
-	if limit <= 0 {
-		return never
-	}
-	return t.Add(limit)
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -46,7 +46,6 @@ func (w *response) serve() (reusable bool) {
 	c.Server.NewRequest(t)
 	t.SetContext(c.values)
 	t.RunInline("its request", w.ctx.killed)
-	w.ctx.end(context.Canceled)
 	w.dismissCallers()
 	if c.hijacked || w.crashed || w.err != nil {
 		return false
@@ -102,20 +101,18 @@ func isAbort(recovered any) bool {
 	return ok && errors.Is(err, http.ErrAbortHandler)
 }
 
-// dismissCallers ends the calls that the handler has left to other greenlets, and refuses
-// new ones. From then on the response is the connection's alone.
+// dismissCallers ends the request's context and the calls that the handler has left to other
+// greenlets, and refuses new ones. From then on the response is the connection's alone.
 func (w *response) dismissCallers() {
 	c := w.c
+	w.ctx.end(context.Canceled)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.finished {
-		return
-	}
 	w.finished, c.watcher = true, nil
 	w.gate.Close()
 	if w.gate.Taken() && !c.hijacked {
-		w.torn, c.writeBy = ErrFinished, longAgo
-		_ = c.Conn.SetWriteDeadline(longAgo) // if it is closed, the call ends anyway
+		w.torn = ErrFinished
+		_ = c.writes.impose(c.Conn, longAgo) // if it is closed, the call ends anyway
 	}
 	w.dismissReader()
 	c.awaitLeaving(&w.gate)
@@ -126,8 +123,7 @@ func (w *response) dismissCallers() {
 func (w *response) dismissReader() {
 	c := w.c
 	if w.body.gate.Close(); w.body.gate.Taken() {
-		c.readBy = longAgo
-		_ = c.Conn.SetReadDeadline(longAgo) // if it is closed, the call ends anyway
+		_ = c.reads.impose(c.Conn, longAgo) // if it is closed, the call ends anyway
 		c.awaitLeaving(&w.body.gate)
 	}
 }
@@ -169,8 +165,9 @@ func (w *response) finish() (reusable bool) {
 }
 
 func (w *response) release() {
-	w.ctx.end(context.Canceled)
-	w.dismissCallers()
+	if !w.finished { // only this greenlet sets it
+		w.dismissCallers()
+	}
 	w.c.Request.Store(nil)
 	if form := w.request.MultipartForm; form != nil {
 		_ = form.RemoveAll() // nobody is left to tell

@@ -83,7 +83,11 @@ func hostField(r *http.Request, raw []byte) (host string, present bool) {
 
 // notInHost reports whether RFC 3986 keeps r out of a host and port.
 func notInHost(r rune) bool {
-	return r <= ' ' || r > '~' || strings.ContainsRune("\"#/<>?@\\^`{|}", r)
+	switch r {
+	case '"', '#', '/', '<', '>', '?', '@', '\\', '^', '`', '{', '|', '}':
+		return true
+	}
+	return r <= ' ' || r > '~'
 }
 
 func (c *Conn) refuse(r refusal) {
@@ -98,7 +102,7 @@ func (c *Conn) refuse(r refusal) {
 	if r.status == http.StatusNotImplemented {
 		text = "Unsupported transfer encoding"
 	}
-	c.writeBy = time.Time{}
+	c.writes.by = time.Time{}
 	reply := "HTTP/1.1 " + line + "\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" + text
 	if _, err := c.write([]byte(reply)); err == nil {
 		c.linger()

@@ -242,7 +242,7 @@ func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err 
 		return 0, nil //nolint:nilerr // a pipe is copied instead
 	}
 	for err = w.flush(); err == nil; {
-		progress := w.c.arm(net.Conn.SetWriteDeadline, &w.c.writeBy)
+		progress := w.c.arm(&w.c.writes)
 		var n int64
 		n, err = socket.ReadFrom(io.LimitReader(file, min(limited.N, w.length-w.written)))
 		sent, limited.N, w.written = sent+n, limited.N-n, w.written+n
@@ -275,6 +275,7 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		return nil, nil, err
 	}
 	c.stopHangup()
+	c.alarm.Stop()
 	_ = c.Conn.SetDeadline(time.Time{}) // if it is closed, the next call says so
 	w.ctx.answer.Hijacked()
 	c.SetState(http.StateHijacked)
@@ -285,11 +286,11 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 func (w *response) CloseNotify() <-chan bool { return w.ctx.closeNotify() }
 
 func (w *response) SetReadDeadline(t time.Time) error {
-	return w.configure(func() error { w.c.readBy = t; return w.c.Conn.SetReadDeadline(t) })
+	return w.configure(func() error { return w.c.reads.impose(w.c.Conn, t) })
 }
 
 func (w *response) SetWriteDeadline(t time.Time) error {
-	return w.configure(func() error { w.c.writeBy = t; return w.c.Conn.SetWriteDeadline(t) })
+	return w.configure(func() error { return w.c.writes.impose(w.c.Conn, t) })
 }
 
 func (w *response) EnableFullDuplex() error {

@@ -68,6 +68,26 @@ func TestDefaultLimitsEndStalledClients(t *testing.T) {
 	}
 }
 
+func TestLimitsCountFromTheLatestActivity(t *testing.T) {
+	simulate(t, func() *server.HTTP {
+		return &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { must(w.Write(must(io.ReadAll(r.Body)))) })}
+	}, func(c net.Conn) {
+		in := bufio.NewReader(c)
+		for _, idle := range []time.Duration{0, 110 * time.Second, 5 * time.Second, 70 * time.Second} {
+			must(0, timeshim.Sleep(idle))
+			send(c, "POST / HTTP/1.1\r\n"+host+"Content-Length: 3\r\n\r\n")
+			for _, piece := range []string{"a", "b", "c"} {
+				must(0, timeshim.Sleep(50*time.Second))
+				send(c, piece)
+			}
+			wantEqual(t, "reply", readReply(in).text, "abc")
+		}
+		start := core.Current().Now()
+		expectEOF(t, in)
+		wantEqual(t, "time to close", core.Current().Now().Sub(start).Round(5*time.Second), 2*time.Minute)
+	})
+}
+
 func TestClientsThatStallLoseTheirSlot(t *testing.T) {
 	serverTLS, clientTLS := testcert.New(t)
 	testkit.Run(t, func(t *testing.T) {
