@@ -3,6 +3,7 @@ package syncshim
 import (
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
@@ -56,8 +57,13 @@ func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
 	item, ok := p.next(peeking)
 	closed := !ok && p.closed
 	if !ok && !closed {
-		var given parcel[T]
-		given, err = p.getters.Wait(&p.mu, reason, core.Inside, parcel[T]{peeking: peeking})
+		// getters.Wait, spelt out: after a switch, every return is mispredicted.
+		w := core.Current().NewWaiter()
+		place := p.getters.Join(w, parcel[T]{peeking: peeking})
+		p.mu.Unlock()
+		err = w.Park(reason, core.Inside, time.Time{})
+		p.mu.Lock()
+		given, _ := p.getters.Leave(place)
 		item, closed = given.item, given.closed
 	}
 	p.mu.Unlock()

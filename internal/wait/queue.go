@@ -25,7 +25,8 @@ const mostSpare = 16
 // Waiter.Wake decides every race with cancellation: something is handed over only
 // after it returned true, and under the lock, which the waiter takes again before it looks.
 type Queue[T any] struct {
-	waiting, spare list.List[*Place[T]]
+	waiting        list.List[*Place[T]]
+	spare          *Place[T] // the top of a stack
 	length, spares int32
 }
 
@@ -34,6 +35,7 @@ type Place[T any] struct {
 	Waiter core.Waiter
 	Value  T
 	node   list.Node[*Place[T]]
+	below  *Place[T] // the next spare one
 	queued bool
 	served bool
 }
@@ -54,11 +56,10 @@ func (q *Queue[T]) All() iter.Seq[*Place[T]] { return q.waiting.All() }
 
 // Join puts w at the back. Whoever joins must Leave, served or not.
 func (q *Queue[T]) Join(w core.Waiter, value T) *Place[T] {
-	var p *Place[T]
-	if node := q.spare.Front(); node != nil {
-		q.spare.Remove(node)
+	p := q.spare
+	if p != nil {
+		q.spare, p.below = p.below, nil
 		q.spares--
-		p = node.Value
 	} else {
 		p = new(Place[T])
 		p.node.Value = p
@@ -73,9 +74,9 @@ func (q *Queue[T]) Join(w core.Waiter, value T) *Place[T] {
 func (q *Queue[T]) Leave(p *Place[T]) (value T, served bool) {
 	q.Remove(p)
 	value, served = p.Value, p.served
-	*p = Place[T]{node: p.node}
+	p.Waiter, p.Value, p.served = core.Waiter{}, *new(T), false
 	if q.spares < mostSpare {
-		q.spare.PushBack(&p.node)
+		q.spare, p.below = p, q.spare
 		q.spares++
 	}
 	return value, served
