@@ -105,7 +105,7 @@ func (g *Greenlet) Err() error {
 	err := g.task().TakeErr()
 	if g.task().Failure() != nil {
 		if caller := Current(); caller != nil {
-			caller.task().NoteTaken(err)
+			caller.task().Scopes().NoteTaken(err)
 		}
 	}
 	return err

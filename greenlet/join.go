@@ -61,7 +61,7 @@ func (g *Greenlet) link(fn func(*Greenlet)) *core.Watch {
 // to the hub's error handler.
 func (g *Greenlet) OnReady(notify func()) (stop func()) {
 	checkFunc("OnReady", notify != nil)
-	return g.onEnd(func() { core.Notify(g.task().Hub(), notify) })
+	return g.onEnd(func() { wait.Notify(g.task().Hub(), notify) })
 }
 
 func (g *Greenlet) onEnd(notify func()) (stop func()) {

@@ -36,7 +36,7 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 	}
 	value, err := watched(core.Current().Context())
 	if t := core.Current(); err == nil && t.Cancelled() != nil {
-		t.Retract() // call may have got over a wait that a cancellation failed
+		wait.Retract(t) // call may have got over a wait that a cancellation failed
 	}
 	return value, err
 }

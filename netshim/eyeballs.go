@@ -51,7 +51,7 @@ func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr)
 	stream, err := c.inTurn(racing, preferred)
 	stopTimer()
 	if err != nil && interrupted(err) {
-		core.Current().Retract() // the rival may have won; if not, we fail below
+		wait.Retract(core.Current()) // the rival may have won; if not, we fail below
 	}
 
 	if started := !rival.claim(); started {
@@ -122,7 +122,7 @@ func (f *fallback) wait(stop func(), decided bool) {
 		if w, running := f.enlist(); !running || w.Park("Dial", core.Outside, time.Time{}) == nil {
 			return
 		}
-		core.Current().Retract() // the fallback may still succeed
+		wait.Retract(core.Current()) // the fallback may still succeed
 	}
 	stop()
 	if w, running := f.enlist(); running {

@@ -3,12 +3,13 @@ package netshim
 import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // currentNetwork returns the network on which the caller's new sockets live: its hub's own, if it
 // has one, and otherwise the machine's.
 func currentNetwork() transport.Network {
-	if network, ok := core.Current().Network().(transport.Network); ok {
+	if network, ok := world.Network(core.Current()).(transport.Network); ok {
 		return network
 	}
 	return machine()

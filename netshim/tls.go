@@ -114,7 +114,7 @@ func (c *TLSConn) decrypt(p []byte) (int, error) {
 	}
 	if n > 0 {
 		if err != nil && interrupted(err) {
-			core.Current().Retract()
+			wait.Retract(core.Current())
 		}
 		return n, nil // an error from looking past the data will come again
 	}

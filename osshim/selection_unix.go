@@ -9,6 +9,7 @@ import (
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
 	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -100,7 +101,7 @@ type member struct {
 }
 
 func (s *selection) add(t *core.Task, w Watch) error {
-	own, err := t.Reactor()
+	own, err := world.Reactor(t)
 	if err == nil && w.Read {
 		err = s.join(interestKey{own, w.FD, poller.Readable})
 	}

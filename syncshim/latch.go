@@ -74,7 +74,7 @@ func (l *latch[T]) onReady(notify func()) (stop func()) {
 		panic("syncshim: OnReady needs a function to call, not nil")
 	}
 	home := core.CurrentHub()
-	guarded := func() { core.Notify(home, notify) }
+	guarded := func() { wait.Notify(home, notify) }
 	l.mu.Lock()
 	if l.isSet {
 		l.mu.Unlock()

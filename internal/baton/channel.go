@@ -62,7 +62,7 @@ func (b *Channel) Suspend(t *core.Task) {
 		b.handTo(j)
 		<-token
 	}
-	b.hub.Take(t)
+	b.hub.Resume(t)
 }
 
 // busy counts a poll that t needs, and reports whether it has needed many of late.

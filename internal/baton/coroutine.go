@@ -52,7 +52,7 @@ func (b *Coroutine) Lend(t *core.Task) core.Job {
 
 func (b *Coroutine) Suspend(t *core.Task) {
 	t.Carrier().(*carrier).yield(struct{}{})
-	b.hub.Take(t)
+	b.hub.Resume(t)
 }
 
 func (b *Coroutine) idleCarrier() *carrier {

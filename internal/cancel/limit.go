@@ -30,7 +30,7 @@ func (l *Limit) Ring() { _ = l.stack.Cancel(&l.Scope, fault.ErrTimeout) }
 // CheckDeadlines cancels the scopes whose time is up, without waiting for their timers.
 func (k *Stack) CheckDeadlines() {
 	for s := k.top; s != nil; s = s.outer() {
-		if s.limit != nil && !k.owner.Now().Before(s.limit.Deadline) {
+		if s.limit != nil && k.owner.Reached(s.limit.Deadline) {
 			s.limit.Ring()
 		}
 	}

@@ -15,6 +15,7 @@ import (
 // Owner is the task of a Stack.
 type Owner interface {
 	Now() time.Time
+	Reached(at time.Time) bool
 	// SetCancelled is called under the stack's lock, from any goroutine, whenever the
 	// task is cancelled or ceases to be.
 	SetCancelled(cancelled bool)
@@ -153,7 +154,8 @@ func (k *Stack) Cause(failsCall bool) error {
 	return cause
 }
 
-// Retract takes back the last Cause that failed a call.
+// Retract takes back the last Cause that failed a call, if that call succeeded after
+// all, so that its scope does not count as having cut anything short.
 func (k *Stack) Retract() {
 	if k.lastFailed != nil {
 		k.lastFailed.delivered--

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -80,20 +79,11 @@ func (h *Hub) queueReport(f *fault.Failure) {
 	t.StartAnyway(h.Held())
 }
 
-// Notify calls a user's function from the middle of someone else's call. So it is
-// a callback, which cannot park, and its panic goes to the error handler: home's,
-// or else that of the caller's hub. With neither, the panic goes on.
-func Notify(home *Hub, notify func()) {
+// AsCallback runs fn with the caller unable to park.
+func AsCallback(fn func()) {
 	t, leave := enterGuest()
 	defer leave()
 	defer func(was taskKind) { t.kind = was }(t.kind)
 	t.kind = callback
-	if h := cmp.Or(home, t.hub); h != nil {
-		defer func() {
-			if recovered := recover(); recovered != nil {
-				h.Report(fmt.Errorf("OnReady callback: %w", fault.Panic(recovered)))
-			}
-		}()
-	}
-	notify()
+	fn()
 }

@@ -28,6 +28,9 @@ func Current() *Task {
 // Take records that the calling goroutine holds the baton, to run t, or callbacks if t is nil.
 func (h *Hub) Take(t *Task) { h.Give(t, native.ID()) }
 
+// Resume is Take for a greenlet that has run before, whose goroutine is known.
+func (h *Hub) Resume(t *Task) { h.Give(t, t.runner.Load()) }
+
 // Give is Take on behalf of the goroutine with the given id.
 func (h *Hub) Give(t *Task, id int64) {
 	if h.running = t; t == nil {

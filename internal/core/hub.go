@@ -10,7 +10,6 @@ import (
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/ring"
 	"github.com/greenhub/greenhub/internal/timerheap"
-	"github.com/greenhub/greenhub/internal/transport/reactor"
 )
 
 // Config is the rules of a hub. Package hub documents most of them.
@@ -97,19 +96,3 @@ func (h *Hub) World() World { return h.world }
 
 // Observer returns h's observer.
 func (h *Hub) Observer() Observer { return h.observer }
-
-// Reactor returns that of t's hub; nil for a plain goroutine.
-func (t *Task) Reactor() (*reactor.Reactor, error) {
-	if h := t.Hub(); h != nil {
-		return h.world.Reactor()
-	}
-	return nil, nil
-}
-
-// Network returns that of t's hub; nil for the machine's.
-func (t *Task) Network() any {
-	if h := t.Hub(); h != nil {
-		return h.world.Network()
-	}
-	return nil
-}

@@ -11,7 +11,8 @@ import (
 // scopeOwner is a Task as its scopes see it.
 type scopeOwner Task
 
-func (o *scopeOwner) Now() time.Time { return (*Task)(o).Now() }
+func (o *scopeOwner) Now() time.Time            { return (*Task)(o).Now() }
+func (o *scopeOwner) Reached(at time.Time) bool { return (*Task)(o).Reached(at) }
 
 func (o *scopeOwner) SetCancelled(now bool) {
 	t := (*Task)(o)
@@ -31,25 +32,27 @@ func (t *Task) mirrorCancellation() {
 	}
 }
 
-// within runs fn in s.
-func (t *Task) within(s *cancel.Scope, fn func() error) error {
-	if s.Shield && t.hub != nil {
+func (t *Task) enterScope(s *cancel.Scope) {
+	if t.Scopes().Enter(s); s.Shield && t.hub != nil {
 		t.hub.idle.shields++
-		defer func() { t.hub.idle.shields-- }()
 	}
-	t.extras().scopes.Enter(s)
-	defer func() {
-		if t.extras().scopes.Leave(s) {
-			t.ignored = 0
-		}
-	}()
-	return fn()
+}
+
+func (t *Task) leaveScope(s *cancel.Scope) {
+	if t.Scopes().Leave(s) {
+		t.ignored = 0
+	}
+	if s.Shield && t.hub != nil {
+		t.hub.idle.shields--
+	}
 }
 
 // Shield runs fn out of reach of the caller's kills and timeouts.
 func Shield(fn func() error) error {
 	if t := Current(); t != nil {
-		return t.within(&cancel.Scope{Shield: true}, fn)
+		s := &cancel.Scope{Shield: true}
+		t.enterScope(s)
+		defer t.leaveScope(s)
 	}
 	return fn()
 }
@@ -60,7 +63,9 @@ func WithCancel(fn func(cancel func(error)) error) error {
 	t, leave := enterGuest()
 	defer leave()
 	s := new(cancel.Scope)
-	return t.within(s, func() error { return fn(func(cause error) { _ = t.extras().scopes.Cancel(s, cause) }) })
+	t.enterScope(s)
+	defer t.leaveScope(s)
+	return fn(func(cause error) { _ = t.Scopes().Cancel(s, cause) })
 }
 
 // Timeout runs fn in a scope that is cancelled after d, and is a shield if
@@ -68,68 +73,59 @@ func WithCancel(fn func(cancel func(error)) error) error {
 func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err error) {
 	t, leave := enterGuest()
 	defer leave()
-	l := t.extras().scopes.NewLimit(d, shield)
-	err = t.within(&l.Scope, func() (err error) {
-		if h := t.hub; h != nil {
-			h.timers.Set(&l.Timer, l.Deadline.Sub(h.epoch))
-			defer h.timers.Stop(&l.Timer)
-		} else {
-			defer native.AfterFunc(d, l.Ring).Stop()
-		}
-		expired, err = l.Conclude(fn())
-		return err
-	})
-	return expired, err
+	l := t.Scopes().NewLimit(d, shield)
+	t.enterScope(&l.Scope)
+	defer t.leaveScope(&l.Scope)
+	if h := t.hub; h != nil {
+		h.timers.Set(&l.Timer, l.Deadline.Sub(h.epoch))
+		defer h.timers.Stop(&l.Timer)
+	} else {
+		defer native.AfterFunc(d, l.Ring).Stop()
+	}
+	return l.Conclude(fn())
 }
 
 // WithContext runs fn in a scope that ctx cancels.
-func WithContext(ctx context.Context, fn func() error) error {
+func WithContext(ctx context.Context, fn func() error) (err error) {
 	t, leave := enterGuest()
 	defer leave()
-	s := t.extras().scopes.Watch(ctx)
-	return t.within(&s.Scope, func() (err error) {
-		defer func() { s.Done(err) }()
-		switch h := t.hub; {
-		case ctx.Done() == nil:
-		case h == nil:
-			defer native.AfterContext(ctx, s.Check)()
-		default:
-			defer h.Hold()()
-			defer h.world.Watch(s)()
-		}
-		return fn()
-	})
+	s := t.Scopes().Watch(ctx)
+	t.enterScope(&s.Scope)
+	defer t.leaveScope(&s.Scope)
+	defer func() { s.Done(err) }()
+	switch h := t.hub; {
+	case ctx.Done() == nil:
+	case h == nil:
+		defer native.AfterContext(ctx, s.Check)()
+	default:
+		defer h.Hold()()
+		defer h.world.Watch(s)()
+	}
+	return fn()
 }
 
 // Context returns a context that is done once t's innermost scope is cancelled or left.
 func (t *Task) Context() context.Context {
-	if t == nil || t.kind == callback && t.extras().scopes.Empty() {
+	if t == nil || t.kind == callback && t.Scopes().Empty() {
 		return context.Background()
 	}
-	return t.extras().scopes.Context(t.hub != nil && t.hub.world.Virtual())
+	return t.Scopes().Context(t.hub != nil && t.hub.world.Virtual())
 }
 
 // SetContext gives t, which has not started, the values and deadline of a context that never ends.
-func (t *Task) SetContext(ctx context.Context) { t.extras().scopes.SetContext(ctx) }
+func (t *Task) SetContext(ctx context.Context) { t.Scopes().SetContext(ctx) }
 
 // Cancelled returns why t should stop, or nil. It reads the clock, and never switches.
 func (t *Task) Cancelled() error {
 	if t == nil {
 		return nil
 	}
-	if t.peek().scopes.CheckDeadlines(); !t.peek().scopes.Check() {
+	scopes := &t.peek().scopes
+	if scopes.CheckDeadlines(); !scopes.Check() {
 		return nil
 	}
-	return t.extras().scopes.Cause(false)
+	return t.Scopes().Cause(false)
 }
 
-// NoteTaken tells t of a failure that it has been given, which no kill of t's then excuses.
-func (t *Task) NoteTaken(failure error) { t.extras().scopes.NoteTaken(failure) }
-
-// Retract is for a call that was told of t's cancellation and then succeeded after
-// all, so that its scope does not count as having cut anything short.
-func (t *Task) Retract() {
-	if t != nil {
-		t.extras().scopes.Retract()
-	}
-}
+// Scopes returns t's stack of scopes.
+func (t *Task) Scopes() *cancel.Stack { return &t.extras().scopes }

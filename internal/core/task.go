@@ -95,11 +95,12 @@ func (t *Task) peek() *extras {
 }
 
 func (t *Task) extras() *extras {
-	if t.rare.Load() == nil {
-		x := &extras{timer: timerheap.Timer{Alarm: (*taskAlarm)(t)}}
-		x.scopes.Init((*scopeOwner)(t))
-		t.rare.CompareAndSwap(nil, x)
+	if x := t.rare.Load(); x != nil {
+		return x
 	}
+	x := &extras{timer: timerheap.Timer{Alarm: (*taskAlarm)(t)}}
+	x.scopes.Init((*scopeOwner)(t))
+	t.rare.CompareAndSwap(nil, x)
 	return t.rare.Load()
 }
 
@@ -183,8 +184,15 @@ func (t *Task) String() string {
 	return fmt.Sprintf("greenlet %d", t.id)
 }
 
+// noticeName follows every switch, so it is small enough to inline.
 func (t *Task) noticeName() {
-	if t.peek().renamed.Load() && t.extras().renamed.Swap(false) {
+	if t.rare.Load() != nil {
+		t.tellName()
+	}
+}
+
+func (t *Task) tellName() {
+	if renamed := &t.peek().renamed; renamed.Load() && renamed.Swap(false) {
 		t.hub.observer.Running(t)
 	}
 }

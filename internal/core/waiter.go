@@ -53,7 +53,7 @@ func (t *Task) NewWaiter() Waiter {
 	if t == nil {
 		t = newGuest()
 	} else if t.kind == callback && t.hub != nil {
-		t = &t.hub.callbacks // under Notify, t may have begun a wait of its own
+		t = &t.hub.callbacks // under AsCallback, t may have begun a wait of its own
 	}
 	generation := t.wait.Load()&^statusMask + nextGeneration
 	t.wait.Store(generation + armed)

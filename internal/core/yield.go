@@ -64,10 +64,10 @@ func (t *Task) Yield() error {
 	if t.InCallback() {
 		return fault.ErrCannotBlock
 	}
-	if err := t.Checkpoint(); err != nil {
-		return t.tally(err)
-	}
 	if t != nil {
+		if t.peek().scopes.Check() {
+			return t.tally(t.fail())
+		}
 		t.failed, t.ignored = false, 0
 	}
 	if !t.IsGreenlet() {

@@ -11,6 +11,7 @@ import (
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // callsPerSwitch is how rarely a call that need not wait switches all the same, in
@@ -70,7 +71,7 @@ func (s *socket) await(dir transport.Direction, reason string, done func() bool)
 // wait, so it counts towards a deadlock.
 func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, prompt bool, done func() bool) error {
 	t := core.Current()
-	if t.Network() != s.host.world {
+	if world.Network(t) != s.host.world {
 		return s.gates[transport.Read].CheckUntimed(unsupported("way in from outside its simulation"))
 	}
 	if !prompt && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {

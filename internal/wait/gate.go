@@ -44,6 +44,13 @@ func Begin(t *core.Task, prompt bool) error {
 	return nil
 }
 
+// Retract is for a call that was told of t's cancellation and then succeeded.
+func Retract(t *core.Task) {
+	if t != nil {
+		t.Scopes().Retract()
+	}
+}
+
 // Check returns why t's call must fail now, or nil. cancelled is what the hub last told t.
 func (g *Gate) Check(t *core.Task, cancelled error) error {
 	switch {
@@ -51,7 +58,7 @@ func (g *Gate) Check(t *core.Task, cancelled error) error {
 		return net.ErrClosed
 	case cancelled != nil:
 		return cancelled
-	case !g.deadline.IsZero() && !t.Now().Before(g.deadline):
+	case !g.deadline.IsZero() && t.Reached(g.deadline):
 		return os.ErrDeadlineExceeded
 	}
 	return nil

@@ -67,6 +67,22 @@ func Backend(t *core.Task) poller.Backend {
 	return poller.Default
 }
 
+// Reactor returns that of t's hub; nil for a plain goroutine.
+func Reactor(t *core.Task) (*reactor.Reactor, error) {
+	if h := t.Hub(); h != nil {
+		return h.World().Reactor()
+	}
+	return nil, nil
+}
+
+// Network returns that of t's hub; nil for the machine's.
+func Network(t *core.Task) any {
+	if h := t.Hub(); h != nil {
+		return h.World().Network()
+	}
+	return nil
+}
+
 // Descriptors counts, for any goroutine, those registered with the poller.
 func (m *Machine) Descriptors() int {
 	if r := m.reactor.Load(); r != nil {

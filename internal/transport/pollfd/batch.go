@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // request is a system call that a hub may make for its parked greenlet.
@@ -56,7 +57,7 @@ func (fd *FD) joinBatch(t *core.Task, p []byte) bool {
 	if allowed := policy == batchedWrites || policy == batchedReplies && fd.noteWrite(p); !allowed || !t.IsGreenlet() {
 		return false
 	}
-	r, err := t.Reactor()
+	r, err := world.Reactor(t)
 	if err != nil || !r.Batch().Worthwhile(t.Hub().Ready()) {
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // maxTransfer caps one system call: macOS and FreeBSD refuse 2 GiB.
@@ -69,7 +70,7 @@ func (fd *FD) fill(t *core.Task, p []byte, overdue error) (n int, err error) {
 		return 0, fd.notReady(t, Read, overdue)
 	}
 	if overdue != nil && errors.Is(overdue, fault.ErrTimeout) {
-		t.Retract()
+		wait.Retract(t)
 	}
 	if errno != 0 {
 		return 0, errno

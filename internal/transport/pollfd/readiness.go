@@ -11,6 +11,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
+	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -114,7 +115,7 @@ func (fd *FD) endPark(t *core.Task, dir Direction, cancelled error) error {
 // watch asks t's own reactor to report want, and returns that reactor. A new
 // registration reports what already holds, so it cannot come too late.
 func (fd *FD) watch(t *core.Task, want poller.Events) (*reactor.Reactor, error) {
-	own, err := t.Reactor()
+	own, err := world.Reactor(t)
 	if err == nil && fd.registeredWith(own) < 0 {
 		fd.dropRegistrations()
 		if own != nil {

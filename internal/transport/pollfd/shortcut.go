@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -44,7 +45,7 @@ func (fd *FD) knownEmpty(t *core.Task) bool {
 	if !sc.allowed || !sc.drained || sc.exposed || sc.unsafe || fd.edge[Read] || len(fd.registrations) == 0 {
 		return false
 	}
-	own, err := t.Reactor()
+	own, err := world.Reactor(t)
 	return err == nil && own != nil && own.Backend() == poller.Epoll && fd.registeredWith(own) >= 0
 }
 

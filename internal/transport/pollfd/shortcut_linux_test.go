@@ -13,6 +13,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -40,7 +41,7 @@ func arrived(fd *FD) {
 
 func TestWhenTheShortcutApplies(t *testing.T) {
 	testkit.Run(t, func(t *testing.T) {
-		own, err := core.Current().Reactor()
+		own, err := world.Reactor(core.Current())
 		must(t, err)
 		a, _ := drainedPair(t)
 		must(t, a.Inspect(func(int) error { return nil }))

@@ -133,7 +133,7 @@ func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, err
 		return n - last.unsent, cause
 	case whole && (last.done || inCallback): // a callback could otherwise never write
 		if t := core.Current(); cause != nil && errors.Is(cause, t.Cancelled()) {
-			t.Retract()
+			wait.Retract(t)
 		}
 		return n, nil
 	default:

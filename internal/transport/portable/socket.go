@@ -82,7 +82,7 @@ func awaitWork(mu *native.Mutex, await func(*wait.Call, error, func() bool) erro
 	defer mu.Unlock()
 	err := await(&wait.Call{Task: t, Lock: mu, Reason: reason, Kind: core.Work}, cancelled, step)
 	if err == net.ErrClosed && t.Cancelled() != nil { //nolint:errorlint // a cancellation's cause may wrap it
-		t.Retract() // the caller does not hear of it, and a write may yet succeed
+		wait.Retract(t) // the caller does not hear of it, and a write may yet succeed
 	}
 	return err
 }
