@@ -58,6 +58,7 @@ type Conn struct {
 	alarm      *core.Timer
 	stopHangup func()
 	hijacked   bool
+	givesWay   bool // before a finished response is sent
 	mute       bool // BeginsWith has waited in vain
 	afterPost  bool // the last request was a POST
 
@@ -89,7 +90,7 @@ func (c *Conn) Open() {
 	c.in.Reset((*source)(c))
 	c.reads.set, c.writes.set = net.Conn.SetReadDeadline, net.Conn.SetWriteDeadline
 	c.alarm = c.hub.NewTimer(c.host.Site(), c.installDeadlines)
-	c.stopHangup = func() {}
+	c.stopHangup, c.givesWay = func() {}, !hubBatches(c.host)
 }
 
 // Release, which may be repeated, gives up what c holds. It does not close the connection.
@@ -129,12 +130,6 @@ func (c *Conn) Serve() {
 
 // Hijacked reports whether a handler has taken the connection, and so the duty to close it.
 func (c *Conn) Hijacked() bool { return c.hijacked }
-
-func (c *Conn) batch(on bool) {
-	if c.Served != nil {
-		c.Served.BatchWrites(on)
-	}
-}
 
 // Stop, from any goroutine, ends the connection once it has waited settle for a request to begin.
 func (c *Conn) Stop(settle time.Duration, now time.Time) {

@@ -1,11 +1,13 @@
 package server_test
 
 import (
+	"bufio"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
@@ -25,5 +27,25 @@ func BenchmarkHandler(b *testing.B) {
 			h := server.Handler(hello)
 			offHub(func() { measure(b, h) })
 		})
+	})
+}
+
+// BenchmarkHTTP1 shows the cost and the allocations of a small request. Its client allocates nothing.
+func BenchmarkHTTP1(b *testing.B) {
+	hubtest.Run(b, func() {
+		s := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/plain")
+			send(w, "hello!")
+		})}
+		addr, _ := serveHTTP(s)
+		c := must(netshim.Dial("tcp", addr))
+		request, in := []byte(getRoot), bufio.NewReader(c)
+		b.ReportAllocs()
+		for b.Loop() {
+			must(c.Write(request))
+			must(in.ReadSlice('!'))
+		}
+		c.Close()
+		must(0, s.Shutdown(ample))
 	})
 }
