@@ -100,7 +100,8 @@ func Interim(status int) bool {
 	return status < http.StatusOK && status != http.StatusSwitchingProtocols
 }
 
-// BodyAllowed reports whether a response with status may have a body.
-func BodyAllowed(status int) bool {
-	return status >= http.StatusOK && status != http.StatusNoContent && status != http.StatusNotModified
+// IsAbort reports whether a handler's panic only asks for its response to be dropped.
+func IsAbort(recovered any) bool {
+	err, ok := recovered.(error)
+	return ok && errors.Is(err, http.ErrAbortHandler)
 }

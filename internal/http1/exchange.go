@@ -3,7 +3,6 @@ package http1
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"runtime/debug"
@@ -13,7 +12,7 @@ import (
 )
 
 func newResponse(c *Conn, r *http.Request) *response {
-	w := &response{c: c, request: r, reply: reply{header: http.Header{}, length: -1}}
+	w := &response{c: c, request: r, reply: reply{header: http.Header{}}}
 	w.ctx.Context, w.body.w = c.Context, w
 	*r = *r.WithContext(&w.ctx) // in place, since the parser puts the trailer in r
 
@@ -50,7 +49,7 @@ func (w *response) serve() (reusable bool) {
 	if c.hijacked || w.crashed || w.err != nil {
 		return false
 	}
-	switch w.ctx.answer.Verdict(w.sent, w.written == w.length) {
+	switch w.ctx.answer.Verdict(w.sent, w.quota.Met()) {
 	case Abort:
 		return false
 	case Replace:
@@ -74,7 +73,7 @@ func (w *response) handle() error {
 			return
 		}
 		switch recovered := recover(); {
-		case recovered == nil, isAbort(recovered): // runtime.Goexit goes on by itself
+		case recovered == nil, IsAbort(recovered): // runtime.Goexit goes on by itself
 		case c.Server.Config.ErrorLog != nil:
 			c.Server.logf("http: panic serving %v: %v\n%s", c.remote, recovered, debug.Stack())
 		default:
@@ -94,11 +93,6 @@ func (w *response) handle() error {
 	}
 	w.crashed = false
 	return nil
-}
-
-func isAbort(recovered any) bool {
-	err, ok := recovered.(error)
-	return ok && errors.Is(err, http.ErrAbortHandler)
 }
 
 // dismissCallers ends the request's context and the calls that the handler has left to other
@@ -130,7 +124,7 @@ func (w *response) dismissReader() {
 
 // replace puts a 503 in the place of a response of which nothing has been sent.
 func (w *response) replace() {
-	w.reply = reply{header: http.Header{}, length: -1}
+	w.reply = reply{header: http.Header{}}
 	w.out, w.pending = w.out[:0], w.pending[:0]
 	w.header.Set("Content-Type", "text/plain; charset=utf-8")
 	w.header.Set("X-Content-Type-Options", "nosniff")
@@ -154,7 +148,7 @@ func (w *response) finish() (reusable bool) {
 	if w.err != nil {
 		return false
 	}
-	short := !w.head && BodyAllowed(w.status) && w.length >= 0 && w.written != w.length
+	short := !w.head && bodyAllowed(w.status) && w.quota.sized && !w.quota.Met()
 	if !w.last && !w.body.ended.Load() {
 		w.body.discardInTurn()
 	}

@@ -12,10 +12,9 @@ import (
 // A reply is what a handler has said. Its head is written in two steps: choose writes the fields
 // as they are when the status is fixed, and commit adds those that depend on the body.
 type reply struct {
-	header  http.Header
-	status  int   // 0 until chosen
-	length  int64 // declared or found; -1 if neither
-	written int64
+	header http.Header
+	status int   // 0 until chosen
+	quota  Quota // its length is declared or found
 
 	// The header, as it was when the status was chosen.
 	connection, codings []string
@@ -27,35 +26,16 @@ type reply struct {
 	committed, chunked bool
 }
 
-// An output is bytes that http.Header can write to.
-type output []byte
-
-func (o *output) Write(p []byte) (int, error)       { *o = append(*o, p...); return len(p), nil }
-func (o *output) WriteString(s string) (int, error) { *o = append(*o, s...); return len(s), nil }
-
-// fields adds h, less the names in skip. Package http drops bad names and defuses line breaks.
-func (o *output) fields(h http.Header, skip map[string]bool) {
-	if len(h) > 0 {
-		_ = h.WriteSubset(o, skip) // an output takes everything
-	}
-}
-
-func (o *output) field(name, value string) {
-	*o = append(append(append(append(*o, name...), ": "...), value...), "\r\n"...)
-}
-
-var (
-	notInInterim     = map[string]bool{"Content-Length": true, "Transfer-Encoding": true}
-	leftToCommit     = map[string]bool{"Content-Length": true, "Transfer-Encoding": true, "Connection": true}
-	notInNotModified = map[string]bool{"Content-Length": true, "Transfer-Encoding": true, "Connection": true, "Content-Type": true}
-
-	// notTrailers are the fields that RFC 7230, section 4.1.2, keeps out of a trailer, beside If-*.
-	notTrailers = strings.Fields(`Authorization Cache-Control Connection Content-Encoding Content-Length
-		Content-Range Content-Type Expect Host Keep-Alive Max-Forwards Pragma Proxy-Authenticate
-		Proxy-Authorization Proxy-Connection Range Realm Te Trailer Transfer-Encoding Www-Authenticate`)
-)
+// notTrailers are the fields that RFC 7230, section 4.1.2, keeps out of a trailer, beside If-*.
+var notTrailers = strings.Fields(`Authorization Cache-Control Connection Content-Encoding Content-Length
+	Content-Range Content-Type Expect Host Keep-Alive Max-Forwards Pragma Proxy-Authenticate
+	Proxy-Authorization Proxy-Connection Range Realm Te Trailer Transfer-Encoding Www-Authenticate`)
 
 func (w *response) statusLine(status int) {
+	if status == http.StatusOK && w.modern {
+		w.out = append(w.out, "HTTP/1.1 200 OK\r\n"...)
+		return
+	}
 	version, text := "HTTP/1.0 ", http.StatusText(status)
 	if w.modern {
 		version = "HTTP/1.1 "
@@ -73,7 +53,7 @@ func (w *response) inform(status int, h http.Header) error {
 		w.body.invited.Store(false)
 	}
 	w.statusLine(status)
-	w.out.fields(h, notInInterim)
+	w.out.header(h, func(name string, _ []string) bool { return name != "Content-Length" && name != "Transfer-Encoding" })
 	w.out = append(w.out, "\r\n"...)
 	return w.flush()
 }
@@ -86,18 +66,11 @@ func (w *response) choose(status int) {
 	w.status, w.sniff = status, true
 	w.ctx.answer.Choose(status)
 	w.statusLine(status)
-	if status == http.StatusNotModified {
-		w.out.fields(w.header, notInNotModified)
-	} else {
-		w.out.fields(w.header, leftToCommit)
-	}
-	for name, values := range w.header {
-		w.note(name, values)
-	}
+	w.out.header(w.header, w.note)
 }
 
-// note keeps what commit must know of one field.
-func (w *response) note(name string, values []string) {
+// note keeps what commit must know of one field, and reports whether to send it as it is.
+func (w *response) note(name string, values []string) (send bool) {
 	value := ""
 	if len(values) > 0 {
 		value = values[0]
@@ -105,19 +78,20 @@ func (w *response) note(name string, values []string) {
 	switch name {
 	case "Connection":
 		w.connection = append([]string{}, values...)
+		return false
 	case "Transfer-Encoding":
 		if value != "" {
 			w.codings, w.sniff = slices.Clone(values), false
 		}
+		return false
 	case "Content-Length":
-		w.hasLength = true
-		if length, err := strconv.ParseInt(value, 10, 64); err == nil && length >= 0 {
-			w.length = length
-		} else if value != "" {
+		if w.hasLength = true; !w.quota.Declare(value) && value != "" {
 			w.c.Server.logf("http: invalid Content-Length of %q", value)
 		}
+		return false
 	case "Content-Type":
 		w.sniff = false
+		return w.status != http.StatusNotModified
 	case "Content-Encoding":
 		w.sniff = w.sniff && value == ""
 	case "Date":
@@ -135,6 +109,7 @@ func (w *response) note(name string, values []string) {
 	default:
 		w.hasTrailers = w.hasTrailers || strings.HasPrefix(name, http.TrailerPrefix)
 	}
+	return true
 }
 
 // commit ends the head, unless it is ended, and adds the pending body. sample is how the body
@@ -158,9 +133,9 @@ func (w *response) commit(sample []byte) {
 	}
 	// An empty answer to a HEAD says nothing of the body that a GET would have.
 	if finished && !w.hasLength && !w.hasTrailers && w.codings == nil && (!w.head || len(sample) > 0) {
-		w.length = int64(len(w.pending))
+		w.quota.length, w.quota.sized = int64(len(w.pending)), true
 	}
-	keepsOld := w.asksToKeep && (w.head || w.length >= 0 || !BodyAllowed(w.status))
+	keepsOld := w.asksToKeep && (w.head || w.quota.sized || !bodyAllowed(w.status))
 	w.commitFraming()
 	w.last = w.last || !keepsOld && (!w.modern || w.asksToClose) ||
 		len(w.connection) > 0 && w.connection[0] == "close" || w.c.Server.NoKeepAlive
@@ -174,17 +149,17 @@ func (w *response) commit(sample []byte) {
 // commitFraming says how the client is to find the body's end.
 func (w *response) commitFraming() {
 	identity := w.codings != nil && w.codings[0] == "identity"
-	sized := w.length >= 0 && (w.codings == nil || identity)
+	sized := w.quota.sized && (w.codings == nil || identity)
 	switch {
-	case !BodyAllowed(w.status):
+	case !bodyAllowed(w.status):
 	case sized:
-		w.out = append(strconv.AppendInt(append(w.out, "Content-Length: "...), w.length, 10), "\r\n"...)
+		w.out = append(strconv.AppendInt(append(w.out, "Content-Length: "...), w.quota.length, 10), "\r\n"...)
 	case w.head:
 	case !w.modern || identity:
 		w.last = true
 	default:
 		if w.chunked = true; w.codings != nil && w.codings[0] != "chunked" {
-			w.out.fields(http.Header{"Transfer-Encoding": w.codings}, nil)
+			w.out.fields("Transfer-Encoding", w.codings)
 		}
 		w.out.field("Transfer-Encoding", "chunked")
 	}
@@ -231,7 +206,7 @@ func (w *response) commitConnection(keepsOld bool) {
 			w.out.field("Connection", "close")
 		}
 	case w.connection != nil:
-		w.out.fields(http.Header{"Connection": w.connection}, nil)
+		w.out.fields("Connection", w.connection)
 	case keepsOld:
 		w.out.field("Connection", "keep-alive")
 	}
@@ -252,6 +227,6 @@ func (w *response) endBody() {
 		trailer[name] = append(trailer[name], w.header[name]...)
 	}
 	w.out = append(w.out, "0\r\n"...)
-	w.out.fields(trailer, nil)
+	_ = trailer.Write(&w.out) // an output takes everything
 	w.out = append(w.out, "\r\n"...)
 }

@@ -134,15 +134,9 @@ func writeInTurn[T []byte | string](w *response, p T) (n int, err error) {
 }
 
 func write[T []byte | string](w *response, p T) (n int, err error) {
-	if w.choose(http.StatusOK); len(p) == 0 {
-		return 0, nil
-	}
-	if !BodyAllowed(w.status) {
-		return 0, http.ErrBodyNotAllowed
-	}
-	// A refused write counts, so that no later one can hide the gap.
-	if w.written += int64(len(p)); w.length >= 0 && w.written > w.length {
-		return 0, http.ErrContentLength
+	w.choose(http.StatusOK)
+	if err := w.quota.Spend(w.status, len(p)); err != nil {
+		return 0, err
 	}
 	if !w.committed {
 		if len(w.pending)+len(p) <= mostPending {
@@ -234,7 +228,7 @@ func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err 
 		io.ReadSeeker
 		syscall.Conn
 	})
-	if !ok || w.head || w.chunked || w.length < 0 {
+	if !ok || w.head || w.chunked || !w.quota.sized {
 		return 0, nil
 	}
 	start, err := file.Seek(0, io.SeekCurrent)
@@ -244,8 +238,8 @@ func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err 
 	for err = w.flush(); err == nil; {
 		progress := w.c.arm(&w.c.writes)
 		var n int64
-		n, err = socket.ReadFrom(io.LimitReader(file, min(limited.N, w.length-w.written)))
-		sent, limited.N, w.written = sent+n, limited.N-n, w.written+n
+		n, err = socket.ReadFrom(io.LimitReader(file, min(limited.N, w.quota.length-w.quota.written)))
+		sent, limited.N, w.quota.written = sent+n, limited.N-n, w.quota.written+n
 		if !progress || n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}

@@ -1,6 +1,7 @@
 package httpbridge
 
 import (
+	"errors"
 	"io"
 	"net/http"
 
@@ -13,8 +14,8 @@ const firstRead = 4 << 10
 
 // A requestBody is the handler's Request.Body. The exchange's lock guards it.
 type requestBody struct {
-	x            *exchange
-	outer, inner *http.Request
+	x     *exchange
+	inner *http.Request // the handler's
 
 	buf    []byte // the reading call's, while that is busy
 	unread []byte // the part of buf that Read has yet to return
@@ -22,7 +23,7 @@ type requestBody struct {
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
-	if b.outer.Header["Expect"] != nil {
+	if b.x.request.Header["Expect"] != nil {
 		b.forestallContinue()
 	}
 	n, err := b.read(p)
@@ -73,7 +74,7 @@ func (b *requestBody) read(p []byte) (int, error) {
 
 func (b *requestBody) fetch(want int) {
 	size := min(max(want, firstRead), bufferSize)
-	if length := b.outer.ContentLength; length > 0 {
+	if length := b.x.request.ContentLength; length > 0 {
 		size = int(min(int64(size), length))
 	}
 	if len(b.buf) < size {
@@ -81,7 +82,7 @@ func (b *requestBody) fetch(want int) {
 	}
 	buf := b.buf
 	b.x.launch(&b.x.reading, func() error {
-		n, err := b.outer.Body.Read(buf)
+		n, err := b.x.request.Body.Read(buf)
 		b.x.mu.Lock()
 		defer b.x.mu.Unlock()
 		b.unread = buf[:n]
@@ -96,7 +97,7 @@ func (b *requestBody) end(err error) error {
 	}
 	b.ended = true
 	b.x.stalled.Store(false)
-	for name, values := range b.outer.Trailer {
+	for name, values := range b.x.request.Trailer {
 		if b.inner.Trailer == nil {
 			b.inner.Trailer = http.Header{}
 		}
@@ -105,14 +106,27 @@ func (b *requestBody) end(err error) error {
 	return err
 }
 
+// discard tries to get to the end of an HTTP/1 body that has been begun, or may have a trailer that is
+// wanted, and otherwise gives the connection up. net/http would hold the answer back until the rest came.
+func (b *requestBody) discard(forTrailer bool) {
+	x, r := b.x, b.x.request
+	x.mu.Lock()
+	due := (b.buf != nil || forTrailer) && !b.ended && !x.reading.Closed() && !x.reading.Taken()
+	lost := x.hijacked || x.head.status == http.StatusRequestEntityTooLarge || x.stalled.Load()
+	x.mu.Unlock()
+	if !due || lost || r.ProtoMajor != 1 || r.Header["Expect"] != nil {
+		return
+	}
+	_, err := core.Timeout(http1.DiscardTime, false, func() error {
+		_, err := io.CopyN(io.Discard, b, http1.MostDiscarded+1)
+		return err
+	})
+	x.stalled.Store(!errors.Is(err, io.EOF))
+}
+
 // Close fails waiting and later reads. net/http closes the real body, which may mean reading it.
 func (b *requestBody) Close() error {
-	if r := b.outer; r.ProtoMajor == 1 && r.ContentLength < 0 && r.Header["Expect"] == nil {
-		_, _ = core.Timeout(http1.DiscardTime, false, func() error { // for the trailer, if it is at hand
-			_, err := io.CopyN(io.Discard, b, http1.MostDiscarded)
-			return err
-		})
-	}
+	b.discard(b.x.request.ContentLength < 0)
 	b.x.mu.Lock()
 	defer b.x.mu.Unlock()
 	b.x.reading.Close()

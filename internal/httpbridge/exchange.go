@@ -38,11 +38,10 @@ type exchange struct {
 
 	reading, sending direction
 
-	head        head   // status is 0 until the handler chooses one
-	headSent    bool   // a call has taken head
-	superfluous int    // the status of a WriteHeader that came too late
-	overrun     bool   // a write went past the declared length
-	room        int64  // how much more body head allows, or -1 for any amount
+	head        head // status is 0 until the handler chooses one
+	headSent    bool // a call has taken head
+	superfluous int  // the status of a WriteHeader that came too late
+	quota       http1.Quota
 	buffered    []byte // body that no call has taken
 	broken      error  // why nothing more can be written
 	torn        bool   // a cancellation cut a write short
@@ -117,7 +116,7 @@ func (x *exchange) finish(end ending) {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
 	}
 	torn := x.endCalls()
-	verdict := x.answer.Verdict(x.headSent, x.room == 0 && !x.overrun)
+	verdict := x.answer.Verdict(x.headSent, x.quota.Met())
 	if crash := cmp.Or(end.panicked, x.crash); crash != nil {
 		panic(crash)
 	}

@@ -1,10 +1,8 @@
-// Package httpbridge lets greenlets use what blocks natively: the requests of a net/http server,
-// which is how HTTP/2 is served, and connections that are not netshim's.
+// Package httpbridge runs the requests of a net/http server as greenlets, which is how HTTP/2 is served.
 package httpbridge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -29,7 +27,9 @@ type Handler struct {
 }
 
 func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if t := core.Current(); t.IsGreenlet() && t.Hub() == b.Hub {
+	// It is not enough that the caller is a greenlet: in a patched build, net/http's own is one, and
+	// lasts as long as the connection.
+	if t := core.Current(); t.IsGreenlet() && t.Hub() == b.Hub && r.Context().Value(http1.AnswerKey{}) != nil {
 		b.Handler.ServeHTTP(w, r) // an outer server has done the work
 		return
 	}
@@ -61,14 +61,15 @@ func (b *Handler) run(x *exchange, end *ending) {
 	outer := x.request
 	InScope(context.WithValue(outer.Context(), http1.AnswerKey{}, &x.answer), func(ctx context.Context, _ func(error)) {
 		r := outer.WithContext(ctx)
+		var body *requestBody
 		if outer.Body != nil && outer.Body != http.NoBody {
-			r.Trailer = outer.Trailer.Clone() // net/http fills its own in off the hub
-			r.Body = &requestBody{x: x, outer: outer, inner: r}
+			body = &requestBody{x: x, inner: r}
+			r.Body, r.Trailer = body, outer.Trailer.Clone() // net/http fills its own in off the hub
 		}
 		defer func() {
 			switch crash := panicValue(recover()); {
 			case crash == nil:
-			case b.ReportPanics && !errors.Is(crash, http.ErrAbortHandler):
+			case b.ReportPanics && !http1.IsAbort(crash):
 				b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
 			default:
 				end.panicked = crash
@@ -81,6 +82,9 @@ func (b *Handler) run(x *exchange, end *ending) {
 		if end.panicked = nil; core.Current().Cancelled() != nil {
 			x.answer.Cut()
 		}
+		if body != nil {
+			body.discard(false)
+		}
 	})
 }
 
@@ -89,7 +93,7 @@ func panicValue(recovered any) error {
 	if recovered == nil {
 		return nil
 	}
-	if err, ok := recovered.(error); ok && errors.Is(err, http.ErrAbortHandler) {
+	if http1.IsAbort(recovered) {
 		return http.ErrAbortHandler
 	}
 	return fault.Panic(recovered)

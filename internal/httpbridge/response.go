@@ -7,10 +7,10 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/detached"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/http1"
 	"github.com/greenhub/greenhub/internal/native"
@@ -61,13 +61,9 @@ func (w *response) choose(status int) {
 	if w.head.status != 0 {
 		return
 	}
-	w.head, w.room = head{status, w.header.Clone()}, -1
+	w.head = head{status, w.header.Clone()}
 	w.answer.Choose(status)
-	if declared := w.header.Get("Content-Length"); declared != "" {
-		if length, err := strconv.ParseUint(declared, 10, 63); err == nil {
-			w.room = int64(length)
-		}
-	}
+	w.quota.Declare(w.header.Get("Content-Length")) // net/http judges one that is invalid
 }
 
 func (w *response) Write(p []byte) (int, error)       { return write(w, p) }
@@ -76,7 +72,8 @@ func (w *response) WriteString(s string) (int, error) { return write(w, s) }
 func write[T []byte | string](w *response, p T) (n int, err error) {
 	err = w.inTurn(func() error {
 		w.choose(http.StatusOK)
-		if err := w.allow(len(p)); err != nil {
+		// net/http would refuse these bytes only when it is too late to tell the handler.
+		if err := w.quota.Spend(w.head.status, len(p)); err != nil {
 			return err
 		}
 		for {
@@ -91,21 +88,6 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 		}
 	})
 	return n, err
-}
-
-// allow refuses now the n bytes that net/http would refuse when it is too late to tell the handler.
-func (w *response) allow(n int) error {
-	switch {
-	case n == 0:
-	case !http1.BodyAllowed(w.head.status):
-		return http.ErrBodyNotAllowed
-	case w.room >= int64(n) && !w.overrun:
-		w.room -= int64(n)
-	case w.room >= 0:
-		w.overrun = true // so that no later write can hide the gap
-		return http.ErrContentLength
-	}
-	return nil
 }
 
 func (w *response) Flush() { _ = w.FlushError() }
@@ -133,7 +115,7 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 				return err
 			}
 			early, _ = buffers.Peek(buffers.Reader.Buffered())
-			conn = Cooperative(raw)
+			conn = detached.Conn(raw)
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.hijacked, w.broken = true, http.ErrHijacked

@@ -6,8 +6,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
+	"strconv"
+	"strings"
 	"testing"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim/server"
 )
@@ -65,6 +69,102 @@ func TestHandlerFillsInTheTrailerOnClose(t *testing.T) {
 				fmt.Fprint(w, r.Trailer)
 			})
 			wantEqual(t, "trailer", got.text, "map[Sum:[3]]")
+		}
+	})
+}
+
+// eachServerOfHTTP is eachProtocol, and then server.Handler under net/http's HTTP/1.1.
+func eachServerOfHTTP(t *testing.T, h http.HandlerFunc, body func(*testing.T, *site)) {
+	eachProtocol(t, func(t *testing.T, start func(http.HandlerFunc) *site) {
+		s := start(h)
+		defer s.stop(t)
+		body(t, s)
+	})
+	t.Run("handler", func(t *testing.T) {
+		testkit.Run(t, func(t *testing.T) {
+			s := httptest.NewServer(server.Handler(h))
+			defer offHub(s.Close)
+			s.Client().Timeout = ample
+			body(t, &site{url: s.URL, client: s.Client()})
+		})
+	})
+}
+
+func TestContinueIsSentOnlyForABodyThatIsRead(t *testing.T) {
+	eachServerOfHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/refuse" {
+			http.Error(w, "no", http.StatusForbidden)
+			return
+		}
+		must(w.Write(must(io.ReadAll(r.Body))))
+	}, func(t *testing.T, s *site) {
+		s.client.Transport.(*http.Transport).ExpectContinueTimeout = ample
+		for path, want := range map[string]string{"/read": "true 200 hello", "/refuse": "false 403 no\n"} {
+			invited := false
+			r := s.request(path, strings.NewReader("hello"))
+			r.Header.Set("Expect", "100-continue")
+			got := s.fetch(r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{Got100Continue: func() { invited = true }})))
+			wantEqual(t, path, fmt.Sprint(invited, " ", got.StatusCode, " ", got.text), want)
+		}
+	})
+}
+
+func TestOverrunOfMaxBytesIsAnsweredWhileTheUploadStalls(t *testing.T) {
+	eachServerOfHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		body := http.MaxBytesReader(w, r.Body, 2)
+		if r.URL.Query().Has("close") {
+			defer body.Close()
+		}
+		_, err := io.ReadAll(body)
+		http.Error(w, err.Error(), must(strconv.Atoi(r.URL.Path[1:])))
+	}, func(t *testing.T, s *site) {
+		for path, status := range map[string]int{"/413": 413, "/400": 400, "/400?close": 400} {
+			rest, upload := io.Pipe()
+			r := s.request(path, struct {
+				io.Reader
+				io.Closer
+			}{io.MultiReader(strings.NewReader(strings.Repeat("x", 10_000)), rest), rest})
+			r.ContentLength = 20_000
+			got := s.fetch(r)
+			upload.Close()
+			wantEqual(t, path+": status", got.StatusCode, status)
+			wantEqual(t, path+": closes", got.Close, got.ProtoMajor == 1)
+		}
+	})
+}
+
+func TestTrailersPassBothWays(t *testing.T) {
+	eachServerOfHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Trailer", "Echo")
+		must(w.Write(must(io.ReadAll(r.Body))))
+		w.Header().Set("Echo", r.Trailer.Get("Sum"))
+		w.Header().Set(http.TrailerPrefix+"Late", "yes")
+	}, func(t *testing.T, s *site) {
+		for _, text := range []string{"small", strings.Repeat("large", 20_000)} {
+			r := s.request("/", io.MultiReader(strings.NewReader(text)))
+			r.Trailer = http.Header{"Sum": {"42"}}
+			got := s.fetch(r)
+			wantEqual(t, "body is whole", got.text == text, true)
+			wantEqual(t, "trailer", fmt.Sprint(got.Trailer), "map[Echo:[42] Late:[yes]]")
+		}
+	})
+}
+
+// In a patched build net/http calls the handler as this test does, from one greenlet for each connection.
+func TestHandlerKeepsLocalsFromTheNextRequestOfItsCaller(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		var user greenlet.Local[string]
+		inner := server.Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { send(w, user.Get()) }))
+		h := server.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if name := r.URL.Query().Get("login"); name != "" {
+				user.Set(name)
+			}
+			inner.ServeHTTP(w, r) // the same request, and so the same greenlet
+		}))
+		for _, name := range []string{"first", ""} {
+			w := httptest.NewRecorder()
+			h.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?login="+name, http.NoBody))
+			wantEqual(t, "user", w.Body.String(), name)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/detached"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -83,7 +84,7 @@ func (h *HTTP) Serve(l net.Listener) error {
 	s := h.newSite(l)
 	unhold := s.bridge.Hold()
 	if _, ok := l.(pender); !ok {
-		l = &detachedListener{Listener: l} // not adopted, so that closing l still ends Serve
+		l = detached.Listener(l) // not adopted, so that closing l still ends Serve
 	}
 	return s.loop.serve(source{
 		socket: l,

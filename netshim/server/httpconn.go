@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/detached"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/httpbridge"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
@@ -53,7 +53,7 @@ func (c *httpConn) setState(state http.ConnState) {
 
 func (c *httpConn) serve() error {
 	c.wrap()
-	stream := httpbridge.Cooperative(c.conn)
+	stream := detached.Conn(c.conn)
 	c.disowned = true // from here on, by this greenlet, since closing may wait
 	handed := false
 	defer func() {
@@ -118,7 +118,7 @@ func (c *httpConn) wrap() {
 	case c.bareTLS:
 		c.conn = tls.Server(c.conn, c.tls)
 	default:
-		c.records = &records{Conn: httpbridge.Cooperative(c.conn)}
+		c.records = &records{Conn: detached.Conn(c.conn)}
 		c.conn = netshim.TLSServer(c.records, c.tls)
 	}
 }

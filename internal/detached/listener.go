@@ -1,4 +1,4 @@
-package server
+package detached
 
 import (
 	"net"
@@ -8,9 +8,10 @@ import (
 	"github.com/greenhub/greenhub/internal/wait"
 )
 
-// A detachedListener lets one greenlet accept from a listener that may block natively. A cancelled
-// Accept goes on, and the next takes its result.
-type detachedListener struct {
+// Listener lets one greenlet accept from l. A cancelled Accept goes on, and the next takes its result.
+func Listener(l net.Listener) net.Listener { return &listener{Listener: l} }
+
+type listener struct {
 	net.Listener
 	mu             native.Mutex
 	caller         wait.Queue[struct{}]
@@ -19,7 +20,7 @@ type detachedListener struct {
 	err            error
 }
 
-func (l *detachedListener) Accept() (net.Conn, error) {
+func (l *listener) Accept() (net.Conn, error) {
 	if err := core.Current().Checkpoint(); err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func (l *detachedListener) Accept() (net.Conn, error) {
 	return l.conn, l.err
 }
 
-func (l *detachedListener) Close() error {
+func (l *listener) Close() error {
 	err := l.Listener.Close()
 	if l.started {
 		_ = core.Shield(func() error {

@@ -1,15 +1,17 @@
-package httpbridge
+// Package detached lets greenlets use connections and listeners that block natively, by making
+// their calls on plain goroutines.
+package detached
 
 import (
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
@@ -19,20 +21,25 @@ import (
 // native lock around a Write, so one that the kernel takes at once must not switch.
 const quickWrite = 20 * time.Millisecond
 
-// Cooperative returns c in a form that greenlets can use. It adopts a connection of package net.
-func Cooperative(c net.Conn) net.Conn {
+// readSize is the most that one read takes: a whole TLS record.
+const readSize = 16 << 10
+
+var longAgo = time.Unix(1, 0)
+
+// Conn returns c in a form that greenlets can use. It adopts a connection of package net.
+func Conn(c net.Conn) net.Conn {
 	if adopted, err := netshim.AdoptConn(c); err == nil {
 		return adopted
 	}
 	if secure, ok := c.(*tls.Conn); ok {
-		return detachedTLSConn{&detachedConn{Conn: c}, secure}
+		return tlsConn{&conn{Conn: c}, secure}
 	}
-	return &detachedConn{Conn: c}
+	return &conn{Conn: c}
 }
 
-// A detachedConn makes the calls of a connection that blocks natively on plain goroutines. The gates
+// A conn makes the calls of a connection that blocks natively on plain goroutines. The gates
 // keep the user's deadlines, so the connection's own serve only to interrupt a Write.
-type detachedConn struct {
+type conn struct {
 	net.Conn
 	mu            native.Mutex
 	reads, writes wait.Gate
@@ -46,14 +53,14 @@ type detachedConn struct {
 	onHangup    func() // while set, a read is kept running
 }
 
-type detachedTLSConn struct {
-	*detachedConn
+type tlsConn struct {
+	*conn
 	secure *tls.Conn
 }
 
-func (c detachedTLSConn) ConnectionState() tls.ConnectionState { return c.secure.ConnectionState() }
+func (c tlsConn) ConnectionState() tls.ConnectionState { return c.secure.ConnectionState() }
 
-func (c *detachedConn) Read(p []byte) (n int, err error) {
+func (c *conn) Read(p []byte) (n int, err error) {
 	t := core.Current()
 	call, cancelled := &wait.Call{Task: t, Lock: &c.mu, Reason: "Read", Kind: core.Outside}, t.BeginIO()
 	c.mu.Lock()
@@ -76,17 +83,17 @@ func (c *detachedConn) Read(p []byte) (n int, err error) {
 }
 
 // fetch starts a read unless one has left its outcome, and reports whether one runs. The caller holds mu.
-func (c *detachedConn) fetch() bool {
+func (c *conn) fetch() bool {
 	if c.fetching || len(c.unread) > 0 || c.readErr != nil {
 		return c.fetching
 	}
 	if c.fetching = true; c.buf == nil {
-		c.buf = make([]byte, 4*firstRead)
+		c.buf = make([]byte, readSize)
 	}
 	native.Go(func() {
-		n, err := 0, error(http.ErrAbortHandler) // stands if Read panics
+		n, err := 0, error(net.ErrClosed) // stands if Read panics
 		defer func() {
-			crash := panicValue(recover())
+			crash := crashOf(recover())
 			c.mu.Lock()
 			c.fetching, c.unread, c.readErr, c.crash = false, c.buf[:n], err, crash
 			c.reads.Wake()
@@ -102,7 +109,7 @@ func (c *detachedConn) fetch() bool {
 }
 
 // OnHangup can see a hang-up only by reading, and so only once what came before it has been taken.
-func (c *detachedConn) OnHangup(fn func()) (stop func()) {
+func (c *conn) OnHangup(fn func()) (stop func()) {
 	set := func(fn func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -112,9 +119,9 @@ func (c *detachedConn) OnHangup(fn func()) (stop func()) {
 	return func() { set(nil) }
 }
 
-func (c *detachedConn) BatchWrites(bool) {}
+func (c *conn) BatchWrites(bool) {}
 
-func (c *detachedConn) Write(p []byte) (n int, err error) {
+func (c *conn) Write(p []byte) (n int, err error) {
 	t := core.Current()
 	call, cancelled := &wait.Call{Task: t, Lock: &c.mu, Reason: "Write", Kind: core.Outside}, t.Checkpoint()
 	c.mu.Lock()
@@ -128,7 +135,7 @@ func (c *detachedConn) Write(p []byte) (n int, err error) {
 	done, returned := false, make(chan struct{})
 	native.Go(func() {
 		defer func() {
-			crash = panicValue(recover())
+			crash = crashOf(recover())
 			close(returned)
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -158,7 +165,7 @@ func (c *detachedConn) Write(p []byte) (n int, err error) {
 }
 
 // awaitQuickly waits natively for a Write. A client that has been slow gets little of the hub's time.
-func (c *detachedConn) awaitQuickly(returned <-chan struct{}) bool {
+func (c *conn) awaitQuickly(returned <-chan struct{}) bool {
 	patience := quickWrite
 	if c.slow {
 		patience /= 20
@@ -173,11 +180,11 @@ func (c *detachedConn) awaitQuickly(returned <-chan struct{}) bool {
 	}
 }
 
-func (c *detachedConn) SetReadDeadline(t time.Time) error  { return c.setDeadline(t, &c.reads) }
-func (c *detachedConn) SetWriteDeadline(t time.Time) error { return c.setDeadline(t, &c.writes) }
-func (c *detachedConn) SetDeadline(t time.Time) error      { return c.setDeadline(t, &c.reads, &c.writes) }
+func (c *conn) SetReadDeadline(t time.Time) error  { return c.setDeadline(t, &c.reads) }
+func (c *conn) SetWriteDeadline(t time.Time) error { return c.setDeadline(t, &c.writes) }
+func (c *conn) SetDeadline(t time.Time) error      { return c.setDeadline(t, &c.reads, &c.writes) }
 
-func (c *detachedConn) setDeadline(t time.Time, gates ...*wait.Gate) (err error) {
+func (c *conn) setDeadline(t time.Time, gates ...*wait.Gate) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, g := range gates {
@@ -186,7 +193,7 @@ func (c *detachedConn) setDeadline(t time.Time, gates ...*wait.Gate) (err error)
 	return err
 }
 
-func (c *detachedConn) Close() error {
+func (c *conn) Close() error {
 	c.mu.Lock()
 	c.reads.Close()
 	c.writes.Close()
@@ -194,7 +201,7 @@ func (c *detachedConn) Close() error {
 	return wait.Close("Close", c.Conn.Close)
 }
 
-func (c *detachedConn) CloseWrite() error {
+func (c *conn) CloseWrite() error {
 	return wait.Close("CloseWrite", func() error { return closeWrite(c.Conn) })
 }
 
@@ -203,4 +210,12 @@ func closeWrite(c net.Conn) error {
 		return half.CloseWrite()
 	}
 	return fmt.Errorf("server: a %T has no CloseWrite: %w", c, errors.ErrUnsupported)
+}
+
+// crashOf prepares what recover gave for a second panic, in the caller.
+func crashOf(recovered any) error {
+	if recovered == nil {
+		return nil
+	}
+	return fault.Panic(recovered)
 }
