@@ -6,16 +6,13 @@ import (
 	"github.com/greenhub/greenhub/poller"
 )
 
-// joinBatch has the next write go out along with those of the other requests that are ready.
-//
-// Parsing and handling on one side, and the kernel's TCP on the other, push each other out of the
-// processor's caches, so each is cheaper in a run of its own. Where the hub sends no batches,
-// giving way once makes such runs.
-func (c *Conn) joinBatch() {
+// endStage lets the other connections that are ready catch up, so that they read, handle and write
+// in runs. Handlers and the kernel's TCP push each other out of the processor's caches, and each
+// is cheaper in a run of its own. A hub that sends batches makes such runs by itself.
+func (c *Conn) endStage() {
 	if c.givesWay && c.hub.Ready() > 0 {
 		c.host.GiveWay()
 	}
-	c.batch(true)
 }
 
 // batch says whether a write may park until the hub sends a batch.
@@ -25,7 +22,7 @@ func (c *Conn) batch(on bool) {
 	}
 }
 
-// hubBatches reports whether t's world sees to the order of writes itself.
+// hubBatches reports whether t's world sees to the order of socket calls itself.
 func hubBatches(t *core.Task) bool {
 	if t.Hub().World().Virtual() {
 		return true

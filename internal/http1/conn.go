@@ -58,7 +58,7 @@ type Conn struct {
 	alarm      *core.Timer
 	stopHangup func()
 	hijacked   bool
-	givesWay   bool // before a finished response is sent
+	givesWay   bool // after each stage of a request
 	mute       bool // BeginsWith has waited in vain
 	afterPost  bool // the last request was a POST
 
@@ -155,7 +155,9 @@ func (c *Conn) serveRequest(first bool) bool {
 	if !first && (!whole || config.ReadTimeout > 0) {
 		began = c.hub.Now()
 	}
-	if !whole {
+	if whole {
+		c.endStage()
+	} else {
 		c.limitReads(after(began, config.ReadHeaderTimeout))
 	}
 	if !first {

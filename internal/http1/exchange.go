@@ -138,7 +138,8 @@ func (w *response) finish() (reusable bool) {
 	w.choose(http.StatusOK)
 	w.commit(nil)
 	w.endBody()
-	c.joinBatch() // no handler is left to hold a lock across the park
+	c.endStage()
+	c.batch(true) // no handler is left to hold a lock across the park
 	_ = w.flush()
 	c.batch(false)
 	if w.err != nil && c.host.Cancelled() != nil {
