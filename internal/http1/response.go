@@ -146,13 +146,12 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 		w.commit(append(w.pending, p[:min(len(p), sniffSize)]...))
 	}
 	for n < len(p) {
-		if len(w.out) >= flushSize {
+		piece := p[n:min(len(p), n+flushSize)]
+		if frame(w, piece); len(w.out) > flushSize {
 			if err := w.flush(); err != nil {
 				return n, err
 			}
 		}
-		piece := p[n:min(len(p), n+flushSize)]
-		frame(w, piece)
 		n += len(piece)
 	}
 	return n, nil

@@ -202,6 +202,22 @@ func TestOverrunUploadIsRefusedAtOnce(t *testing.T) {
 	})
 }
 
+func TestAtMost32KiBOfOutputIsHeldBack(t *testing.T) {
+	const piece, held = 30 << 10, 32 << 10
+	simulate(t, func() *server.HTTP {
+		return &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			send(w, strings.Repeat("a", piece))
+			send(w, strings.Repeat("b", piece))
+			must(0, timeshim.Sleep(10*time.Minute))
+		})}
+	}, func(c net.Conn) {
+		send(c, getRoot)
+		must(0, c.SetReadDeadline(core.Current().Now().Add(time.Minute)))
+		_, err := io.ReadFull(c, make([]byte, 2*piece-held))
+		wantError(t, "Read while the handler sleeps", err, nil)
+	})
+}
+
 func TestShutdownServesPipelinedRequests(t *testing.T) {
 	serverTLS, clientTLS := testcert.New(t)
 	testkit.Run(t, func(t *testing.T) {
