@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/testkit"
@@ -125,7 +126,9 @@ func TestOverrunOfMaxBytesIsAnsweredWhileTheUploadStalls(t *testing.T) {
 				io.Closer
 			}{io.MultiReader(strings.NewReader(strings.Repeat("x", 10_000)), rest), rest})
 			r.ContentLength = 20_000
+			giveUp := time.AfterFunc(ample, func() { upload.Close() }) // the client's own limit waits for the upload
 			got := s.fetch(r)
+			giveUp.Stop()
 			upload.Close()
 			wantEqual(t, path+": status", got.StatusCode, status)
 			wantEqual(t, path+": closes", got.Close, got.ProtoMajor == 1)
