@@ -102,9 +102,8 @@ func TestClientsThatStallLoseTheirSlot(t *testing.T) {
 			addr, _ := serveHTTP(s)
 			client := &http.Client{Timeout: ample, Transport: &http.Transport{TLSClientConfig: clientTLS.Clone(), ForceAttemptHTTP2: true}}
 			var response *http.Response
-			offHub(func() {
-				response = must(client.Get(map[bool]string{true: "http://", false: "https://"}[config == nil] + addr))
-			}) //nolint:bodyclose // closed below
+			url := map[bool]string{true: "http://", false: "https://"}[config == nil] + addr
+			offHub(func() { response = must(client.Get(url)) }) //nolint:bodyclose // closed below
 			until(t, "the write to fail", func() bool { return failure != nil })
 			wantError(t, "Write", failure, os.ErrDeadlineExceeded)
 			offHub(func() { response.Body.Close(); client.CloseIdleConnections() })
