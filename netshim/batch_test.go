@@ -1,9 +1,11 @@
 package netshim_test
 
 import (
+	"bufio"
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"runtime"
 	"testing"
 	"time"
@@ -13,7 +15,9 @@ import (
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/poller"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 // provingRun is how many replies go out at once before the first that is batched.
@@ -113,6 +117,34 @@ func TestRepliesAreNotBatchedWhereALockIsLikely(t *testing.T) {
 			wantBatched(t, c, peer, 3*provingRun, 0)
 		})
 	}
+}
+
+// A WebSocket library holds a native lock around each Write to the connection it hijacks.
+func TestHijackedConnectionIsNotBatched(t *testing.T) {
+	batching(t, "after a batched response", func(t *testing.T, _, _ net.Conn) {
+		var hijacked syncshim.Channel[net.Conn]
+		site := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/upgrade" {
+				c, _, err := http.NewResponseController(w).Hijack()
+				noError(t, err)
+				noError(t, hijacked.Put(c))
+			}
+		})}
+		l := listenOn(t, "tcp")
+		serving := greenlet.Spawn(func() error { return site.Serve(l) })
+		peer := dialTo(t, l)
+		sendText(t, peer, "GET / HTTP/1.1\r\nHost: test\r\n\r\n")
+		response, err := http.ReadResponse(bufio.NewReader(peer), nil)
+		noError(t, err)
+		noError(t, response.Body.Close())
+		sendText(t, peer, "GET /upgrade HTTP/1.1\r\nHost: test\r\n\r\n")
+		c, err := hijacked.Get()
+		noError(t, err)
+		wantBatched(t, c, peer, 3*provingRun, 0)
+		noError(t, c.Close())
+		noError(t, site.Shutdown(patience))
+		noError(t, serving.Join())
+	})
 }
 
 func TestBatchWritesDecides(t *testing.T) {
