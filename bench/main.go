@@ -47,17 +47,27 @@ func main() {
 	flag.BoolVar(&o.full, "full", false, "run every case, in more and longer rounds")
 	flag.BoolVar(&o.check, "check", false, "run every case once, tiny, for correctness only")
 	flag.StringVar(&o.filter, "run", "", "run only the cases that match this `regexp`")
+	flag.StringVar(&o.skip, "skip", "", "leave out the cases that match this `regexp`")
 	flag.StringVar(&o.contenders, "contenders", "", "build and run only the contenders that match this `regexp`")
 	flag.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each greenhub server to this `directory`; it slows them")
 	flag.IntVar(&o.repeats, "repeats", 0, "rounds for each case, instead of the mode's")
 	flag.DurationVar(&o.duration, "duration", 0, "length of a contender's round, instead of the mode's")
 	flag.StringVar(&o.output, "o", "", "also write every sample to this `file`, for benchstat")
 	charts := flag.String("charts", "", "also draw SVG charts in this `directory`")
+	page := flag.String("page", "", "also fill the marked tables of this Markdown `file`, in the rows that ran")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		log.Fatalf("unexpected argument %q; choose cases with -run", flag.Arg(0))
 	}
+	if *page != "" { // a wrong name should not cost a whole run
+		if err := updatePage(*page, nil); err != nil {
+			log.Fatal(err)
+		}
+	}
 	results, err := run(o, os.Stdout, os.Stderr)
+	if err == nil && *page != "" {
+		err = updatePage(*page, results)
+	}
 	if err == nil && *charts != "" {
 		err = saveCharts(*charts, results)
 	}

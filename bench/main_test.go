@@ -77,6 +77,8 @@ func TestBadOptionsNameTheFlag(t *testing.T) {
 		"-duration":       {duration: -1},
 		"-full or -check": {full: true, check: true},
 		"-run":            {filter: "("},
+		"-skip:":          {skip: "("},
+		"leaves no case":  {filter: "^switch", skip: "pinned"},
 		"-contenders:":    {contenders: "("},
 		"fasthttp":        {contenders: "nobody"},
 		"switch/unpinned": {filter: "nothing"},

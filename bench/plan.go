@@ -13,6 +13,7 @@ import (
 type options struct {
 	full, check bool
 	filter      string
+	skip        string
 	contenders  string
 	profiles    string
 	repeats     int           // 0 leaves it to the mode
@@ -66,6 +67,15 @@ func (o options) plan() (plan, error) {
 	})
 	if len(p.cases) == 0 {
 		return p, fmt.Errorf("-run %q matches none of %v", o.filter, allCases())
+	}
+	if o.skip != "" {
+		skip, err := regexp.Compile(o.skip)
+		if err != nil {
+			return p, fmt.Errorf("-skip: %w", err)
+		}
+		if p.cases = slices.DeleteFunc(p.cases, func(c benchCase) bool { return skip.MatchString(c.name) }); len(p.cases) == 0 {
+			return p, fmt.Errorf("-skip %q leaves no case", o.skip)
+		}
 	}
 	if p.contenders, err = regexp.Compile(o.contenders); err != nil {
 		return p, fmt.Errorf("-contenders: %w", err)

@@ -20,6 +20,15 @@ func TestTargetsAndChartsNameRealCases(t *testing.T) {
 			t.Errorf("%+v is not measured among %v", target, names)
 		}
 	}
+	for _, g := range grids() {
+		for _, row := range g.rows {
+			for _, who := range g.contenders {
+				if headings[who] == "" || !slices.Contains(entrants[row.workload], who) {
+					t.Errorf("table %s: %+v is not measured for %s, or that has no heading", g.name, row, who)
+				}
+			}
+		}
+	}
 	for _, f := range figures() {
 		for _, g := range f.groups {
 			if !slices.Contains(entrants[g.workload], coroutine+g.suffix) {

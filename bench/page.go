@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/greenhub/greenhub/bench/contender"
+	"github.com/greenhub/greenhub/bench/internal/report"
+)
+
+// A grid is a Markdown table yet to be filled with medians. On the page, it follows
+// the line "<!-- bench: NAME -->".
+type grid struct {
+	name, corner string
+	against      string // whose values the others are divided by, if any
+	contenders   []string
+	rows         []group
+}
+
+var headings = map[string]string{
+	contender.Baseline: "Goroutines", channel: "Channel", coroutine: "Coroutine", bystander: "Patched, no hub",
+	"patched": "Goroutine code in a patched hub", "patched-net": "Patched, package net", "patched-shim": "Patched, shims",
+	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
+}
+
+func grids() []grid {
+	const goroutines, timed, silent = contender.Baseline, "latency/conns=100", "idle/conns=10000"
+	cpu := func(label, workload string) group { return group{label, workload, report.CPUPerOp, ""} }
+	largeEcho := func(conns int) string { return echo{conns: conns, size: large}.name() }
+	servers := []string{channel, coroutine, "patched-shim", "patched-net"}
+	echoServers := slices.Concat(servers, []string{"gnet", "gevent", "bare-epoll"})
+	return []grid{
+		{"http", "HTTP/1.1, 100 connections", goroutines, slices.Concat(servers, []string{"fasthttp", "gevent"}), []group{
+			cpu("GET", webGet.name()), cpu("JSON POST", webJSON.name()), cpu("GET over TLS", webTLS.name()),
+		}},
+		{"echo", "Echo", goroutines, echoServers, []group{
+			cpu("64 B, 1 connection", smallEcho(1)), cpu("64 B, 100 connections", smallEcho(100)),
+			cpu("64 B, 1,000 connections", smallEcho(1000)), cpu("64 B, 10,000 connections", smallEcho(10_000)),
+			cpu("64 KiB, 1 connection", largeEcho(1)), cpu("64 KiB, 100 connections", largeEcho(100)),
+			cpu("A connection for each request", echo{conns: 100, churn: true}.name()),
+		}},
+		{"latency", "Latency", goroutines, echoServers, []group{
+			{"p50", timed, report.P50, ""}, {"p99", timed, report.P99, ""}, {"p99.9", timed, report.P999, ""},
+		}},
+		{"kv", "Under redis-benchmark", goroutines, []string{channel, coroutine, "redis-server"}, []group{cpu("SET, INCR and GET", "kv")}},
+		{"memory", "Bytes", "", []string{goroutines, channel, coroutine, "patched-net", "gnet", "gevent"}, []group{
+			{"With a 4 KiB buffer each", silent, report.BytesPerOp, ""}, {"With pooled buffers", silent, report.BytesPerOp, "-pooled"},
+		}},
+		{"micro", "Against", goroutines, []string{channel, coroutine, "patched"}, []group{
+			cpu("A switch: channel ping-pong", "switch"), cpu("Spawn and join: `go` with a WaitGroup", "spawn"),
+			cpu("Queue ping-pong: buffered channels", "queue"), cpu("100,000 timers: `time.AfterFunc`", "timers"),
+			cpu("A Timeout that does not fire: `context.WithTimeout`", "timeout"),
+		}},
+		{"patchcost", "Against a plain build", goroutines, []string{bystander}, []group{
+			cpu("Channel ping-pong", "patchcost/switch"), cpu("Buffered send and receive", "patchcost/buffered"),
+			cpu("Spawn", "patchcost/spawn"), cpu("Mutex", "patchcost/mutex"), cpu("Echo", "patchcost/"+smallEcho(100)),
+		}},
+	}
+}
+
+// updatePage rewrites the marked tables of a Markdown file.
+func updatePage(path string, results report.Results) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	page, marked := string(text), false
+	for _, g := range grids() {
+		at := regexp.MustCompile(`(?m)^<!-- bench: ` + g.name + ` -->\n\n((?:\|.*\n)*)`).FindStringSubmatchIndex(page)
+		if at != nil {
+			page, marked = page[:at[2]]+g.fill(results, page[at[2]:at[3]])+page[at[3]:], true
+		}
+	}
+	if !marked {
+		return fmt.Errorf("%s has no table to fill; put a line such as <!-- bench: echo --> and an empty one before each", path)
+	}
+	return os.WriteFile(path, []byte(page), 0o644)
+}
+
+// fill keeps the rows of the old table whose cases did not run.
+func (g grid) fill(results report.Results, old string) string {
+	var table strings.Builder
+	table.WriteString("| " + g.corner + " |")
+	for _, who := range g.contenders {
+		table.WriteString(" " + headings[who] + " |")
+	}
+	table.WriteString("\n|" + strings.Repeat("---|", 1+len(g.contenders)) + "\n")
+	for _, row := range g.rows {
+		start := "| " + row.label + " |"
+		if results[row.workload+"/pinned"] == nil && results[row.workload+"/unpinned"] == nil {
+			table.WriteString(regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*\n`).FindString(old))
+			continue
+		}
+		table.WriteString(start)
+		for _, who := range g.contenders {
+			fmt.Fprintf(&table, " %s / %s |", g.median(results, row, who, "pinned"), g.median(results, row, who, "unpinned"))
+		}
+		table.WriteString("\n")
+	}
+	return table.String()
+}
+
+func (g grid) median(results report.Results, row group, who, place string) string {
+	values := results.Measured(report.Target{Case: row.workload + "/" + place, Contender: who + row.suffix, Unit: row.unit, Against: g.against})
+	if len(values) == 0 {
+		return "-"
+	}
+	return report.Rounded(values.Median())
+}
