@@ -113,7 +113,7 @@ func (k *Stack) Watch(ctx context.Context) *Watched {
 // Done lets the task return, without failing, what s brought if its context ended
 // with no other cause. err is what came out of s.
 func (s *Watched) Done(err error) {
-	k := s.stack
+	k := s.stack.home(&s.Scope)
 	k.contexts--
 	if cause := context.Cause(s.values); cause != context.Canceled && !fault.IsKill(cause) { //nolint:errorlint // one that wraps it is another cause
 		return
@@ -138,9 +138,9 @@ func (s *Watched) Check() { s.stack.checkContext(&s.Scope) }
 // EndContexts is the part of Check that wakes no greenlet, for a context that has ended.
 func (s *Watched) EndContexts() {
 	cause := fault.OfContext(s.values)
-	s.stack.mu.Lock()
-	reached := s.stack.settleContexts(&s.Scope, cause)
-	s.stack.mu.Unlock()
+	k := s.stack.lockHome(&s.Scope)
+	reached := k.settleContexts(&s.Scope, cause)
+	k.mu.Unlock()
 	for _, ctx := range reached {
 		ctx.announce()
 	}

@@ -39,7 +39,7 @@ func (k *Stack) CheckDeadlines() {
 // Conclude reports whether l, and not an outer scope, cut short the function that
 // has returned err inside it. It makes a library's word for that match ErrTimeout.
 func (l *Limit) Conclude(err error) (expired bool, outcome error) {
-	k, late := l.stack, errors.Is(err, context.DeadlineExceeded)
+	k, late := l.stack.home(&l.Scope), errors.Is(err, context.DeadlineExceeded)
 	if late {
 		k.CheckDeadlines() // a library may have acted on Context's deadline before the timer rang
 	}

@@ -32,6 +32,8 @@ type Scope struct {
 
 	delivered int32 // how many calls have failed with cause; owned by the task
 
+	moved atomic.Pointer[Stack] // where it is, unless that is where it was entered
+
 	// Guarded by Stack.mu.
 	cause   error
 	context *source // made on demand
@@ -115,7 +117,7 @@ func (k *Stack) Killed() bool {
 
 // Cancel cancels s, from any goroutine. The first cause sticks, and is returned.
 func (k *Stack) Cancel(s *Scope, cause error) (first error) {
-	k.mu.Lock()
+	k = k.lockHome(s)
 	if first = s.cause; first != nil {
 		k.mu.Unlock()
 		return first
@@ -173,7 +175,7 @@ func (k *Stack) Enter(s *Scope) {
 
 // Leave ends s and its context, and reports whether that ended the task's cancellation.
 func (k *Stack) Leave(s *Scope) (relieved bool) {
-	k.mu.Lock()
+	k = k.lockHome(s)
 	k.top = s.parent
 	k.refresh()
 	relieved = s.cause != nil && !k.cancelled.Load()

@@ -28,13 +28,11 @@ func (t *Task) EndAdopted() {
 // BeginNativeWait records that t has given the baton up to wait in one of Go's own ways.
 func (t *Task) BeginNativeWait() {
 	t.ioStreak, t.parkedAt = 0, t.hub.seenAt
-	t.extras().nativeWait.Store(true)
 	t.hub.idle.expecting++
 }
 
 // EndNativeWait queues t again.
 func (t *Task) EndNativeWait() {
-	t.extras().nativeWait.Store(false)
 	t.hub.idle.expecting--
 	t.hub.ready.Push(Job{Task: t})
 }

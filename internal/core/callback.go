@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // Microtask queues fn ahead of everything.
@@ -33,6 +34,8 @@ func (h *Hub) throttleMicrotasks() {
 
 // invoke calls a callback, and survives its panic.
 func (h *Hub) invoke(fn func()) {
+	native.SetDaemon(false)
+	defer native.SetDaemon(true)
 	h.handling = false
 	h.guard("callback", fn, func(err error) {
 		if !h.handling { // or else the handler has called runtime.Goexit, which is logged

@@ -43,3 +43,6 @@ func (t *Task) publishFailure() {
 		f.OnSettle(runtime.AddCleanup(t, (*fault.Failure).Forget, f).Stop)
 	}
 }
+
+// LogFailures logs those that nobody has taken, and any to come, for a process that is exiting.
+func (h *Hub) LogFailures() { h.ledger.Close(false, h.config.Log) }

@@ -75,7 +75,7 @@ func (h *Hub) Init(config Config, baton Baton, world World, observer Observer) {
 // Start starts the loop, for a hub with no main greenlet.
 func (h *Hub) Start() {
 	hubs.Add(h, &h.holder)
-	native.Go(h.drive)
+	native.Daemon(h.drive)
 }
 
 // Run starts the loop with main as its first greenlet, and waits for the hub to end.

@@ -18,7 +18,7 @@ func (h *Hub) drive() {
 	defer func() {
 		if !ended { // runtime.Goexit in a callback or a coroutine has ended this goroutine too
 			left := make(chan struct{}) // an Adopter must never see two loops
-			native.Go(func() { <-left; h.drive() })
+			native.Daemon(func() { <-left; h.drive() })
 			close(left)
 		}
 	}()
@@ -85,6 +85,14 @@ func (h *Hub) turn() {
 		h.Poll(0)
 	}
 	h.pass = h.world.Choose(&h.ready)
+}
+
+// QuickTurn is turn for a caller that must not block, and does nothing unless that is safe.
+func (h *Hub) QuickTurn() {
+	if h.pass == 0 && h.ready.Len() > 0 && !h.micro.Throttled && !h.Stopping() &&
+		!h.inbox.pending.Load() && !h.world.Virtual() && !h.world.PollDue() {
+		h.pass = h.ready.Len()
+	}
 }
 
 // Poll waits up to timeout for something to happen, then queues due timers, I/O

@@ -29,6 +29,8 @@ type Adopter interface {
 	SetAsleep(asleep bool) bool
 	// SetCancelled mirrors the cancellation of the task with the given carrier.
 	SetCancelled(carrier any, cancelled bool)
+	// Waiting reports whether that task is in a native wait.
+	Waiting(carrier any) bool
 	// Assign makes t the task of a carrier that was another's.
 	Assign(carrier any, t *Task)
 	// JoinLoop is called by the loop goroutine as it starts.

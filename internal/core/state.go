@@ -59,7 +59,7 @@ func (t *Task) State() State {
 	defer t.mu.Unlock()
 	status := t.wait.Load() & statusMask
 	s := State{t.fn, t.runner.Load(), t.life.Load() != unstarted, status == parked || status == shielded, t.reason}
-	if t.peek().nativeWait.Load() {
+	if t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier) {
 		s.Waiting, s.Reason = true, ""
 	}
 	return s

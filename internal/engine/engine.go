@@ -96,6 +96,10 @@ func Adopt(config Config) error {
 	}
 	defer h.Hold()() // until the caller has joined
 	h.Start()
+	native.Patch.AtExit(func() {
+		h.LogFailures()
+		inspect.Of(h).Flush()
+	})
 	b.(*patch.Baton).Join()
 	core.Current().SetName("main")
 	return nil

@@ -42,7 +42,7 @@ func Of(h *core.Hub) *Inspector { return h.Observer().(*Inspector) }
 func (in *Inspector) Start() {
 	if in.config.StallThreshold > 0 {
 		in.monitor = newMonitor(in)
-		native.Go(in.monitor.watch)
+		native.Daemon(in.monitor.watch)
 	}
 }
 
@@ -51,8 +51,11 @@ func (in *Inspector) Close() {
 	if in.monitor != nil {
 		in.monitor.close()
 	}
-	in.log.Flush()
+	in.Flush()
 }
+
+// Flush waits for the reports that are on their way to the logger.
+func (in *Inspector) Flush() { in.log.Flush() }
 
 func (in *Inspector) Running(t *core.Task)          { in.labels.apply(t) }
 func (in *Inspector) Ended(t *core.Task)            { in.labels.remove(t) }

@@ -62,10 +62,14 @@ func (s *Stall) cure() string {
 		return "continue the chain with Hub.Post, or lower hub.WithMicrotaskBudget"
 	case s.ID == 0:
 		return "a callback must be brief and cannot wait; move the work into greenlet.Spawn"
+	case strings.Contains(s.Stack, "runtime.(*GreenLock)."):
+		return "a running goroutine holds this lock, so the wait does not switch; hold it briefly there, or share a syncshim.Mutex"
 	case !s.Blocked:
 		return "call greenlet.Yield as the work goes on, or move it into hub.Offload"
 	case strings.Contains(s.Stack, "\nnet/http.(*Transport).roundTrip("):
 		return "wrap the client's transport in monkey.Transport, or move the call into hub.Offload"
+	case strings.Contains(s.Stack, "\nos.(*File).Write("):
+		return "printing never switches; have something read this output, or write it from hub.Offload"
 	case s.Reason == "sleep":
 		return "use timeshim.Sleep in place of time.Sleep"
 	case strings.HasPrefix(s.Reason, "sync."):

@@ -59,6 +59,23 @@ func Go(fn func()) {
 	Reveal()
 }
 
+// Daemon is Go for a goroutine that lasts as long as its hub, which under monkey/all
+// is for ever. So a patched build keeps it from leak checks.
+func Daemon(fn func()) {
+	if Patch != nil {
+		Patch.StartDaemon(fn)
+	} else {
+		go fn()
+	}
+}
+
+// SetDaemon makes the caller a daemon, or an ordinary goroutine whose stack can be found.
+func SetDaemon(daemon bool) {
+	if Patch != nil {
+		Patch.SetDaemon(daemon)
+	}
+}
+
 // AfterFunc runs fn on a plain goroutine after d of real time.
 func AfterFunc(d time.Duration, fn func()) *time.Timer {
 	Hide()

@@ -7,7 +7,7 @@ import (
 )
 
 // patchVersion changes whenever Runtime does.
-const patchVersion = 2
+const patchVersion = 3
 
 // markBit is set in the ID of a mark, which is otherwise its first goroutine's.
 const markBit = 1 << 62
@@ -17,7 +17,7 @@ const markBit = 1 << 62
 type Handle = unsafe.Pointer
 
 // Runtime is what the greenhub command adds to Go's runtime. A marked goroutine
-// that waits wakes its hub's loop, and when the wait ends it joins a queue of
+// that waits resumes its hub's next choice, and when the wait ends it joins a queue of
 // the hub's instead of running.
 type Runtime interface {
 	// ID identifies the caller: its mark if it has one in use, else its goroutine.
@@ -31,18 +31,24 @@ type Runtime interface {
 	// Join makes the caller a greenlet of hub.
 	Join(hub Handle)
 
-	// NewHub returns a hub and the mark of its loop. Package net calls checkIO
-	// on a greenlet that begins a call, or whose wait SetCancelled has ended.
-	// It asks for the greenlet's context.Context when other goroutines do its I/O.
-	NewHub(checkIO func(begin bool) error, context func() any) (hub, loop Handle)
+	// StartDaemon runs fn on a plain goroutine that, like the runtime's own, no
+	// count or list of goroutines shows. SetDaemon changes that for the caller.
+	StartDaemon(fn func())
+	SetDaemon(daemon bool)
+	// AtExit has fn called as the process exits.
+	AtExit(fn func())
+
+	// NewHub returns a hub and the mark of its loop. The runtime calls host's methods.
+	NewHub(host any) (hub, loop Handle)
 	// BecomeLoop gives the caller the mark of hub's loop.
 	BecomeLoop(hub Handle)
 	// Spawn returns the mark of a new goroutine, which runs fn once switched to.
 	Spawn(hub Handle, fn func()) Handle
 	// Switch parks the caller and resumes mark.
 	Switch(mark Handle)
-	// Take returns the next mark in hub's queue, or nil.
-	Take(hub Handle) Handle
+	// Take returns the next mark in hub's queue, or nil. One that has no task yet
+	// stays there, unless newcomers is set.
+	Take(hub Handle, newcomers bool) Handle
 	// SetAsleep asks for an errand when hub's queue next grows, or withdraws
 	// the request. It refuses, with false, while the queue is not empty.
 	SetAsleep(hub Handle, asleep bool) bool
@@ -52,7 +58,8 @@ type Runtime interface {
 	Close(hub Handle, force bool) bool
 
 	MarkID(mark Handle) int64
-	Ended(mark Handle) bool
+	// Waiting reports, to any goroutine, whether mark is in one of Go's own waits.
+	Waiting(mark Handle) bool
 	Task(mark Handle) unsafe.Pointer
 	SetTask(mark Handle, task unsafe.Pointer)
 	// SetCancelled makes package net's waits on mark's goroutine fail, or not.

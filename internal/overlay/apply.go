@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"slices"
 	"strings"
 )
@@ -32,10 +33,12 @@ func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
 		}
 		needsRuntime = needsRuntime || strings.Contains(e.code, "runtime.")
 		found := e.locate(file)
-		if len(found) != 1 {
+		if e.how == redirect && len(found) == 0 {
+			return nil, fmt.Errorf("%s has no call in %s for %s", name, e.decl, e.code)
+		} else if e.how != redirect && len(found) != 1 {
 			return nil, fmt.Errorf("%s declares %s %d times, not once", name, e.decl, len(found))
 		}
-		splices = append(splices, found[0])
+		splices = append(splices, found...)
 	}
 	if needsRuntime && !slices.ContainsFunc(file.Imports, importsRuntime) {
 		splices = append(splices, splice{file.Name.End(), file.Name.End(), `; import "runtime"`})
@@ -79,8 +82,20 @@ func (e edit) inFunc(fn *ast.FuncDecl) []splice {
 		return []splice{{fn.Body.Lbrace + 1, fn.Body.Lbrace + 1, " " + e.code + ";"}}
 	case wrap:
 		return []splice{{fn.Name.End(), fn.Name.End(), "Unpatched"}}
+	case redirect:
+		return e.inCalls(fn.Body)
 	}
 	return nil
+}
+
+func (e edit) inCalls(body *ast.BlockStmt) (found []splice) {
+	old, replacement, _ := strings.Cut(e.code, " -> ")
+	for node := range ast.Preorder(body) {
+		if call, ok := node.(*ast.CallExpr); ok && types.ExprString(call.Fun) == old {
+			found = append(found, splice{call.Fun.Pos(), call.Fun.End(), replacement})
+		}
+	}
+	return found
 }
 
 func (e edit) inType(spec *ast.TypeSpec) (found []splice) {
@@ -99,15 +114,10 @@ func (e edit) inType(spec *ast.TypeSpec) (found []splice) {
 	return found
 }
 
-// qualifiedName returns a function's name, or Type.method for a method on *Type.
+// qualifiedName returns a function's name, or Type.method for a method.
 func qualifiedName(fn *ast.FuncDecl) string {
 	if fn.Recv == nil {
 		return fn.Name.Name
 	}
-	if pointer, ok := fn.Recv.List[0].Type.(*ast.StarExpr); ok {
-		if receiver, ok := pointer.X.(*ast.Ident); ok {
-			return receiver.Name + "." + fn.Name.Name
-		}
-	}
-	return ""
+	return strings.TrimPrefix(types.ExprString(fn.Recv.List[0].Type), "*") + "." + fn.Name.Name
 }

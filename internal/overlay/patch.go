@@ -34,6 +34,11 @@ func Patch(goroot string) (map[string][]byte, error) {
 			return nil, fmt.Errorf("the Go source in %s does not match the patch; use an unmodified Go release, or upgrade greenhub: %w", goroot, err)
 		}
 	}
+	first, err := firstPackagesSource(goroot)
+	if err != nil {
+		return nil, err
+	}
+	files["runtime/greenhub_first.go"] = first
 	added, err := fs.Sub(std, "_std")
 	if err != nil {
 		return nil, err

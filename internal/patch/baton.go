@@ -10,8 +10,7 @@ import (
 )
 
 // Baton is that of a patched build, whichever was asked for: the runtime passes it
-// from goroutine to goroutine, and back to the loop whenever a greenlet waits in
-// one of Go's own ways. A task's carrier is its mark.
+// from goroutine to goroutine. A task's carrier is its mark.
 //
 // A greenlet made by a go statement is a goroutine in every other respect. The
 // hub neither kills it nor waits for it, and keeps running it after Run returns.
@@ -29,8 +28,8 @@ var _ core.Adopter = (*Baton)(nil)
 // NewBaton returns the runtime's baton for h.
 func NewBaton(h *core.Hub) *Baton {
 	b := &Baton{hub: h}
-	b.handle, b.loop = native.Patch.NewHub(b.checkIO, func() any { return h.Running().Context() })
-	native.Go(func() {
+	b.handle, b.loop = native.Patch.NewHub((*host)(b))
+	native.Daemon(func() {
 		for native.Patch.AwaitErrand(b.handle) {
 			h.Nudge()
 		}
@@ -44,28 +43,15 @@ func (b *Baton) Goroutines() uint64 { return b.made }
 // Join makes the calling goroutine a greenlet of b's hub.
 func (b *Baton) Join() { native.Patch.Join(b.handle) }
 
-func (b *Baton) checkIO(begin bool) error {
-	if begin {
-		return b.hub.Running().BeginIO()
-	}
-	return b.hub.Running().Checkpoint()
-}
-
 func (b *Baton) Lend(t *core.Task) core.Job {
-	b.switchTo(t)
-	last := b.hub.Running()
+	native.Patch.Switch(b.give(t))
 	b.hub.Take(nil)
-	switch {
-	case b.chosen:
-		j := b.forLoop
-		b.forLoop, b.chosen = core.Job{}, false
-		return j
-	case native.Patch.Ended(last.Carrier().(native.Handle)):
-		last.EndAdopted()
-	default:
-		last.BeginNativeWait()
+	if !b.chosen {
+		return b.hub.Next(false)
 	}
-	return b.hub.Next(false)
+	j := b.forLoop
+	b.forLoop, b.chosen = core.Job{}, false
+	return j
 }
 
 func (b *Baton) Suspend(t *core.Task) {
@@ -74,7 +60,7 @@ func (b *Baton) Suspend(t *core.Task) {
 	case j.Task == t:
 		b.hub.Take(t)
 	case j.Task != nil:
-		b.switchTo(j.Task)
+		native.Patch.Switch(b.give(j.Task))
 	default:
 		b.forLoop, b.chosen = j, true
 		native.Patch.Switch(b.loop)
@@ -82,9 +68,22 @@ func (b *Baton) Suspend(t *core.Task) {
 	native.Patch.Reveal()
 }
 
-// switchTo does t's share of taking the baton too, since t may resume in the
-// middle of a native wait.
-func (b *Baton) switchTo(t *core.Task) {
+// successor returns the mark that gets the baton from a greenlet that may hold the
+// runtime's locks. Whatever could block is left to the loop.
+func (b *Baton) successor() native.Handle {
+	b.collect(false)
+	b.hub.QuickTurn()
+	j := b.hub.Next(true)
+	if j.Task != nil && j.Task.Carrier() != nil {
+		return b.give(j.Task)
+	}
+	b.forLoop, b.chosen = j, j.Task != nil || j.Call != nil
+	return b.loop
+}
+
+// give returns t's mark. It does t's share of taking the baton too, since t may
+// resume in the middle of a native wait.
+func (b *Baton) give(t *core.Task) native.Handle {
 	mark, started := t.Carrier().(native.Handle)
 	if !started {
 		b.made++
@@ -92,7 +91,7 @@ func (b *Baton) switchTo(t *core.Task) {
 		pair(t, mark)
 	}
 	b.hub.Give(t, native.Patch.MarkID(mark))
-	native.Patch.Switch(mark)
+	return mark
 }
 
 func pair(t *core.Task, mark native.Handle) {
@@ -104,8 +103,11 @@ func (b *Baton) Assign(mark any, t *core.Task) {
 	native.Patch.SetTask(mark.(native.Handle), unsafe.Pointer(t))
 }
 
-func (b *Baton) Collect() {
-	for mark := native.Patch.Take(b.handle); mark != nil; mark = native.Patch.Take(b.handle) {
+func (b *Baton) Collect() { b.collect(true) }
+
+// collect takes no lock of the library's unless it may adopt.
+func (b *Baton) collect(adopt bool) {
+	for mark := native.Patch.Take(b.handle, adopt); mark != nil; mark = native.Patch.Take(b.handle, adopt) {
 		if t := (*core.Task)(native.Patch.Task(mark)); t != nil {
 			t.EndNativeWait()
 		} else {
@@ -119,6 +121,7 @@ func (b *Baton) SetCancelled(mark any, cancelled bool) {
 	native.Patch.SetCancelled(mark.(native.Handle), cancelled)
 }
 
+func (b *Baton) Waiting(mark any) bool      { return native.Patch.Waiting(mark.(native.Handle)) }
 func (b *Baton) SetAsleep(asleep bool) bool { return native.Patch.SetAsleep(b.handle, asleep) }
 func (b *Baton) JoinLoop()                  { native.Patch.BecomeLoop(b.handle) }
 func (b *Baton) TryClose() bool             { return native.Patch.Close(b.handle, false) }

@@ -4,8 +4,8 @@
 //	import _ "github.com/greenhub/greenhub/monkey/all"
 //
 // The program must be built by the greenhub command; otherwise it stops at
-// start-up. Goroutines started by packages that are initialised earlier stay
-// plain. The import also applies [monkey.PatchAll].
+// start-up. The hub starts before any other package of the program's is
+// initialised, whatever the import order.
 package all
 
 import (
@@ -13,7 +13,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/internal/engine"
-	"github.com/greenhub/greenhub/monkey"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 const unpatched = `this program imports greenhub/monkey/all, which needs a patched build.
@@ -21,13 +21,12 @@ Use "go tool greenhub" in place of "go" to run, build, test or install it. To ad
 	go get -tool github.com/greenhub/greenhub/cmd/greenhub`
 
 func init() {
-	if !monkey.Patched() {
+	if native.Patch == nil {
 		stop(unpatched)
 	}
 	if err := engine.Adopt(engine.DefaultConfig()); err != nil {
 		stop(err.Error())
 	}
-	monkey.PatchAll()
 }
 
 func stop(reason string) {

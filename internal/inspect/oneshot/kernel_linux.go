@@ -29,7 +29,7 @@ func Kernel() Timer {
 		_ = a.file.Close()
 		return Plain()
 	}
-	native.Go(a.relay)
+	native.Daemon(a.relay)
 	return a
 }
 

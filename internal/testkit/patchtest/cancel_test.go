@@ -112,20 +112,22 @@ func TestKillAndTimeoutEndIO(t *testing.T) {
 	needPatch(t)
 	for name, prepare := range stuckCalls {
 		t.Run(name, func(t *testing.T) {
-			run(t, func() {
-				call := prepare(t)
-				var got error
-				_ = greenlet.Timeout(20*moment, func() error { got = call(); return got })
-				matches(t, got, greenlet.ErrTimeout)
-
-				victim := greenlet.Spawn(func() error { got = call(); return nil })
-				time.Sleep(20 * moment)
-				victim.Kill()
-				check(victim.Wait())
-				matches(t, got, greenlet.ErrKilled)
-			})
+			run(t, func() { endsByCancellation(t, prepare(t)) })
 		})
 	}
+}
+
+func endsByCancellation(t *testing.T, call func() error) {
+	t.Helper()
+	var got error
+	_ = greenlet.Timeout(20*moment, func() error { got = call(); return got })
+	matches(t, got, greenlet.ErrTimeout)
+
+	victim := greenlet.Spawn(func() error { got = call(); return nil })
+	time.Sleep(20 * moment)
+	victim.Kill()
+	check(victim.Wait())
+	matches(t, got, greenlet.ErrKilled)
 }
 
 // Kills from another thread race with the reader's parking and with the data.
@@ -185,7 +187,7 @@ func TestWaitWithoutAnErrorIsNeverUnwound(t *testing.T) {
 					})
 					equal(t, "waited to the end", waited, true)
 					matches(t, ctx.Err(), context.Canceled)
-					_, err := conn.Write([]byte{1})
+					_, err := conn.Read(make([]byte, 1))
 					return err
 				})
 				var failure *net.OpError

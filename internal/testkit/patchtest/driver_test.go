@@ -28,13 +28,35 @@ func TestPatched(t *testing.T) {
 func TestPatchedOnNextGo(t *testing.T) {
 	testkit.Slow(t, "downloads and compiles another Go")
 	const next = "go1.27.3"
-	if output := drive(t, []string{"GOTOOLCHAIN=" + next}, "-run="+headline); !strings.Contains(output, "built by "+next) {
+	if output := drive(t, []string{"GOTOOLCHAIN=" + next}); !strings.Contains(output, "built by "+next) {
 		t.Errorf("%s was not used:\n%s", next, output)
 	}
 }
 
+func TestWholeProgram(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library")
+	output := greenhub(t, nil, "run", "./testdata/whole")
+	for _, want := range []string{
+		"is in the hub: true\n", "goleak finds it: true\n", "leaks after its end: <nil>\n", "goroutines: 1\n", "nobody read this",
+	} {
+		if !strings.Contains(output, want) {
+			t.Errorf("no %q in:\n%s", want, output)
+		}
+	}
+}
+
 // drive runs this package's tests through the greenhub command.
-func drive(t *testing.T, env []string, flags ...string) string {
+func drive(t *testing.T, env []string) string {
+	output := greenhub(t, env, "test", "-v", "-count=1", "-timeout=3m", ".")
+	if !strings.Contains(output, "--- PASS: "+headline+" ") {
+		t.Fatalf("the patched tests did not run:\n%s", output)
+	}
+	t.Logf("%d patched tests passed", strings.Count(output, "\n--- PASS"))
+	return output
+}
+
+// greenhub returns the output of a command that must succeed.
+func greenhub(t *testing.T, env []string, verb string, args ...string) string {
 	if monkey.Patched() {
 		t.Skip("the build is patched already")
 	}
@@ -45,16 +67,14 @@ func drive(t *testing.T, env []string, flags ...string) string {
 		t.Fatalf("building the command: %v\n%s", err, output)
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = append(flags, "-race")
+		args = slices.Insert(args, 0, "-race")
 	}
-	test := exec.CommandContext(ctx, command, slices.Concat([]string{"test", "-v", "-count=1", "-timeout=3m"}, flags, []string{"."})...)
+	test := exec.CommandContext(ctx, command, slices.Insert(args, 0, verb)...)
 	test.Env = append(os.Environ(), env...)
 	test.WaitDelay = time.Second
-	raw, err := test.CombinedOutput()
-	output := string(raw)
-	if err != nil || !strings.Contains(output, "--- PASS: "+headline+" ") {
+	output, err := test.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%s: %v\n%s", test, err, output)
 	}
-	t.Logf("%d patched tests passed", strings.Count(output, "\n--- PASS"))
-	return output
+	return string(output)
 }

@@ -42,3 +42,27 @@ func (c *cancelCtx) Err() error {
 	runtime.GreenReveal()
 	return err
 }
+
+// GreenCall makes a call that only a context can end, on a greenlet. If that is killed
+// or times out meanwhile, it calls cancel, and a failure of the call is put down to that.
+func GreenCall[T any](cancel CancelCauseFunc, call func() (T, error)) (T, error) {
+	if scope := runtime.GreenContext().(Context); scope.Err() != nil {
+		cancel(Cause(scope))
+	} else {
+		defer AfterFunc(scope, func() { cancel(Cause(scope)) })()
+	}
+	result, err := call()
+	if err != nil {
+		if cause := runtime.GreenCheckIO(false); cause != nil {
+			err = cause
+		}
+	}
+	return result, err
+}
+
+// GreenCancellable is GreenCall with a context that lasts only for the call.
+func GreenCancellable[T any](ctx Context, call func(Context) (T, error)) (T, error) {
+	ctx, cancel := WithCancelCause(ctx)
+	defer cancel(nil)
+	return GreenCall(cancel, func() (T, error) { return call(ctx) })
+}

@@ -1,13 +1,14 @@
 package runtime
 
 import (
+	"internal/runtime/exithook"
 	"internal/runtime/sys"
 	"unsafe"
 )
 
 // GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
 // this method, which compiles with or without the patch.
-func (*Func) GreenhubPatch() (version int, api any) { return 2, greenAPI{} }
+func (*Func) GreenhubPatch() (version int, api any) { return 3, greenAPI{} }
 
 // greenAPI implements the library's native.Runtime, where it is documented.
 type greenAPI struct{}
@@ -26,8 +27,8 @@ func (greenAPI) Release() bool           { return GreenRelease() }
 func (greenAPI) Acquire(released bool)   { GreenAcquire(released) }
 func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
 
-func (greenAPI) NewHub(checkIO func(begin bool) error, context func() any) (hub, loop unsafe.Pointer) {
-	h := &greenHub{checkIO: checkIO, context: context}
+func (greenAPI) NewHub(host any) (hub, loop unsafe.Pointer) {
+	h := &greenHub{host: host.(greenHost)}
 	h.loop = &greenMark{hub: h}
 	return unsafe.Pointer(h), unsafe.Pointer(h.loop)
 }
@@ -43,17 +44,15 @@ func (greenAPI) Spawn(hub unsafe.Pointer, fn func()) unsafe.Pointer {
 }
 
 func (greenAPI) Switch(mark unsafe.Pointer) {
-	m, next := getg().green, (*greenMark)(mark)
-	if raceenabled && next.newborn {
-		racereleasemerge(unsafe.Pointer(m.hub))
-		raceacquireg(next.g.ptr(), unsafe.Pointer(m.hub))
-	}
-	next.newborn = false
-	m.park(greenCommitSwitch, mark, greenWaitReason, traceBlockGeneric, 3)
+	m := getg().green
+	m.passTo((*greenMark)(mark))
+	m.park(greenCommitSwitch, nil, greenWaitReason, traceBlockGeneric, 3)
 }
 
+func (greenAPI) AtExit(fn func()) { exithook.Add(exithook.Hook{F: fn, RunOnFailure: true}) }
+
 func (greenAPI) MarkID(mark unsafe.Pointer) int64        { return (*greenMark)(mark).id }
-func (greenAPI) Ended(mark unsafe.Pointer) bool          { return (*greenMark)(mark).ended }
+func (greenAPI) Waiting(mark unsafe.Pointer) bool        { return (*greenMark)(mark).native }
 func (greenAPI) Task(mark unsafe.Pointer) unsafe.Pointer { return (*greenMark)(mark).task }
 func (greenAPI) SetTask(mark, task unsafe.Pointer)       { (*greenMark)(mark).task = task }
 
@@ -62,26 +61,32 @@ func (greenAPI) SetCancelled(mark unsafe.Pointer, cancelled bool) {
 	m.cancelled.Store(cancelled)
 	if cancelled {
 		m.interrupt()
+	} else {
+		m.lateWrites = 0 // only the greenlet itself ends its cancellation
 	}
 }
 
-func (greenAPI) Take(hub unsafe.Pointer) unsafe.Pointer {
+func (greenAPI) Take(hub unsafe.Pointer, newcomers bool) unsafe.Pointer {
 	h := (*greenHub)(hub)
-	if !h.pending.Load() {
+	if h.local.empty() && h.pending.Load() {
+		lock(&h.lock)
+		h.local, h.remote = h.remote, gQueue{}
+		h.pending.Store(false)
+		unlock(&h.lock)
+	}
+	if h.local.empty() || !newcomers && h.local.head.ptr().green.task == nil {
 		return nil
 	}
-	lock(&h.lock)
-	gp := h.ready.pop()
-	h.pending.Store(!h.ready.empty())
-	unlock(&h.lock)
-	return unsafe.Pointer(gp.green)
+	m := h.local.pop().green
+	m.native = false
+	return unsafe.Pointer(m)
 }
 
 func (greenAPI) SetAsleep(hub unsafe.Pointer, asleep bool) bool {
 	h := (*greenHub)(hub)
 	lock(&h.lock)
-	asleep = asleep && h.ready.empty()
-	h.asleep = asleep
+	asleep = asleep && h.idle()
+	h.asleep, h.dozing = asleep, asleep
 	unlock(&h.lock)
 	return asleep
 }
@@ -103,7 +108,7 @@ func (greenAPI) AwaitErrand(hub unsafe.Pointer) bool {
 func (greenAPI) Close(hub unsafe.Pointer, force bool) bool {
 	h := (*greenHub)(hub)
 	lock(&h.lock)
-	if !force && !h.ready.empty() {
+	if !force && !h.idle() {
 		unlock(&h.lock)
 		return false
 	}

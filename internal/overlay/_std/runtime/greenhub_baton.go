@@ -5,26 +5,58 @@ import "unsafe"
 // greenWaitReason is what tracebacks show for a greenlet that awaits the baton.
 const greenWaitReason = waitReasonCoroutine
 
-// greenPark is gopark for a marked goroutine. It reports false for a wait that
-// keeps the baton, which the runtime's own do: the collector may be behind them.
-//
-//go:yeswritebarrierrec
-func greenPark(unlockf func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason waitReason, traceReason traceBlockReason, traceskip int) bool {
-	m := greenSwitching()
-	if m == nil {
-		return false
-	}
+// greenUserWait reports whether a wait is the program's, and not the runtime's own.
+func greenUserWait(reason waitReason) bool {
 	switch reason {
 	case waitReasonChanReceive, waitReasonChanSend, waitReasonChanReceiveNilChan, waitReasonChanSendNilChan,
 		waitReasonSelect, waitReasonSelectNoCases, waitReasonSleep, waitReasonIOWait,
 		waitReasonSyncMutexLock, waitReasonSyncRWMutexLock, waitReasonSyncRWMutexRLock,
-		waitReasonSyncCondWait, waitReasonSyncWaitGroupWait:
-	default:
+		waitReasonSyncCondWait, waitReasonSyncWaitGroupWait, greenWaitReason:
+		return true
+	}
+	return false
+}
+
+// greenPark is gopark for a goroutine that is marked or holds a read lock. It reports
+// false if it has nothing to add. The runtime's own waits keep the baton: the collector
+// may be behind them.
+//
+//go:yeswritebarrierrec
+func greenPark(unlockf func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason waitReason, traceReason traceBlockReason, traceskip int) bool {
+	if !greenUserWait(reason) {
 		return false
 	}
+	m := greenSwitching()
+	if m == nil {
+		return getg().greenLocks.parkReading(unlockf, arg, reason, traceReason, traceskip+3)
+	}
 	m.unlockf = unlockf
+	m.beginWait()
 	m.park(greenCommitWait, arg, reason, traceReason, traceskip+3)
 	return true
+}
+
+// beginWait has the hub choose who gets the baton.
+func (m *greenMark) beginWait() {
+	m.native = true
+	m.hidden++
+	m.passTo((*greenMark)(m.hub.host.Waits()))
+	m.hidden--
+}
+
+// passTo makes next the one that gets the baton once m has parked.
+func (m *greenMark) passTo(next *greenMark) {
+	if raceenabled && next.newborn {
+		greenRace(racereleasemerge, m.hub)
+		raceacquireg(next.g.ptr(), unsafe.Pointer(m.hub))
+	}
+	m.next, next.newborn = next, false
+}
+
+// takeNext returns whom passTo named.
+func (m *greenMark) takeNext() (next *greenMark) {
+	next, m.next = m.next, nil
+	return next
 }
 
 // park is gopark, ordered for the race detector against the hub's other greenlets.
@@ -40,35 +72,46 @@ func (m *greenMark) park(commit func(*g, unsafe.Pointer) bool, arg unsafe.Pointe
 // sooner, so its next holder always finds the last one waiting.
 
 func greenCommitWait(gp *g, arg unsafe.Pointer) bool {
-	m, forIO := gp.green, gp.waitreason == waitReasonIOWait
+	m := gp.green
+	next, polled := m.takeNext(), gp.waitreason == waitReasonIOWait && !m.watched
 	// No sooner: the collector stops a running goroutine and then readies it,
 	// which must not be taken for the end of this wait.
 	m.waiting = true
-	if m.unlockf != nil && !m.unlockf(gp, arg) {
+	if m.unlockf != nil && !m.unlockf(gp, arg) { // it is over already, but the hub has moved on
 		m.waiting = false
-		return false
-	}
-	if forIO && sched.lastpoll.Load() != 0 {
+		m.hub.submit(gp)
+	} else if polled && sched.lastpoll.Load() != 0 {
 		wakep() // no thread is polling, and the hub may keep this one busy
 	}
-	m.hub.loop.resume()
-	return true
+	return next.takeOver()
 }
 
 func greenCommitYield(gp *g, _ unsafe.Pointer) bool {
-	h := gp.green.hub
-	h.submit(gp)
-	h.loop.resume()
-	return true
+	gp.green.hub.submit(gp)
+	return gp.green.takeNext().takeOver()
 }
 
-func greenCommitSwitch(_ *g, next unsafe.Pointer) bool {
-	(*greenMark)(next).resume()
-	return true
-}
+func greenCommitSwitch(gp *g, _ unsafe.Pointer) bool { return gp.green.takeNext().takeOver() }
 
 func greenCommitReturn(gp *g, _ unsafe.Pointer) bool {
 	gp.green.hub.submit(gp) // a hub that was abandoned resumes no one
+	return true
+}
+
+// takeOver ends a commit function. It runs m at once if Go's scheduler has nothing
+// else to do, and then does not return.
+func (m *greenMark) takeOver() bool {
+	gp, mp := m.g.ptr(), getg().m
+	pp := mp.p.ptr()
+	timer := pp.timers.wakeTime()
+	if mp.lockedg != 0 || gp.lockedm != 0 || !runqempty(pp) || !sched.runq.empty() || timer != 0 && timer <= nanotime() ||
+		pp.preempt || pp.runSafePointFn != 0 || sched.gcwaiting.Load() || gcBlackenEnabled != 0 || traceEnabled() || traceShuttingDown() {
+		m.resume()
+		return true
+	}
+	mp.waitunlockf, mp.waitlock = nil, nil
+	casgstatus(gp, _Gwaiting, _Grunnable)
+	execute(gp, true)
 	return true
 }
 
@@ -92,6 +135,7 @@ func (m *greenMark) resume() {
 func greenYield() bool {
 	m := greenSwitching()
 	if m != nil {
+		m.beginWait()
 		m.park(greenCommitYield, nil, greenWaitReason, traceBlockGeneric, 3)
 	}
 	return m != nil
@@ -114,9 +158,10 @@ func GreenRelease() (released bool) {
 	if m == nil {
 		return false
 	}
+	m.beginWait()
 	m.away = true
 	greenRace(racereleasemerge, m.hub)
-	goready(m.hub.loop.g.ptr(), 0)
+	goready(m.takeNext().g.ptr(), 0)
 	return true
 }
 

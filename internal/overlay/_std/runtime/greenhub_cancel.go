@@ -8,13 +8,18 @@ import "unsafe"
 // never freed.
 
 // GreenPolling says what the calling greenlet is about to wait for, or with a
-// zero desc that it has finished.
-func GreenPolling(desc uintptr, mode int) {
+// zero desc that it has finished. watched says that its hub polls for it.
+func GreenPolling(desc uintptr, mode int, watched bool) {
 	if mode == 'w' {
 		desc |= 1
 	}
-	getg().green.polling.Store(desc)
+	m := getg().green
+	m.watched = watched
+	m.polling.Store(desc)
 }
+
+// GreenCancelled reports whether the calling greenlet is.
+func GreenCancelled() bool { return getg().green.cancelled.Load() }
 
 // greenInterrupted reports whether the caller's wait for I/O must fail.
 func greenInterrupted() bool {
@@ -27,20 +32,33 @@ func (m *greenMark) interrupt() {
 	if polling == 0 {
 		return
 	}
-	mode, delta := int32('r'), int32(0)
+	mode := int32('r')
 	if polling&1 != 0 {
 		mode = 'w'
 	}
-	if gp := netpollunblock((*pollDesc)(unsafe.Pointer(polling&^1)), mode, false, &delta); gp != nil {
-		netpollgoready(gp, 0)
-	}
-	netpollAdjustWaiters(delta)
+	(*pollDesc)(unsafe.Pointer(polling&^1)).greenUnblock(mode, false)
 }
 
 // GreenCheckIO returns the kill or timeout that fails the calling greenlet's
 // I/O, if any. At the beginning of a call it may also yield, for fairness.
-func GreenCheckIO(begin bool) error { return getg().green.hub.checkIO(begin) }
+func GreenCheckIO(begin bool) error { return getg().green.hub.host.CheckIO(begin) }
+
+// greenLateWrites is how many writes a cancelled greenlet may make without waiting.
+const greenLateWrites = 100
+
+// GreenBeginWrite is GreenCheckIO for the beginning of a write. A library may share
+// the socket among callers, and take one failed write for the end of it.
+func GreenBeginWrite() error {
+	m := getg().green
+	err := m.hub.host.CheckIO(true)
+	if err != nil && m.lateWrites < greenLateWrites {
+		m.lateWrites++
+		m.hub.host.Retract()
+		return nil
+	}
+	return err
+}
 
 // GreenContext returns the context.Context that the calling greenlet's kill or
 // timeout ends.
-func GreenContext() any { return getg().green.hub.context() }
+func GreenContext() any { return getg().green.hub.host.Context() }

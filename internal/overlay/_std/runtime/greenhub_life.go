@@ -22,7 +22,12 @@ func greenGo(fn *funcval, pc uintptr) bool {
 		return false
 	}
 	child := m.hub.newGreenlet(fn, pc)
-	systemstack(func() { m.hub.submit(child.g.ptr()) })
+	if gp := child.g.ptr(); !m.hub.enqueueLocally(gp) {
+		systemstack(func() { m.hub.submit(gp) })
+	}
+	m.hidden++
+	m.hub.host.Started()
+	m.hidden--
 	return true
 }
 
@@ -43,9 +48,10 @@ func GreenJoin(hub unsafe.Pointer) {
 		return
 	}
 	GreenLeave()
-	m := &greenMark{hub: h, id: int64(gp.goid) | greenIDBit}
+	m := &greenMark{hub: h, id: int64(gp.goid) | greenIDBit, away: true}
 	m.attach(gp)
 	m.park(greenCommitJoin, nil, greenWaitReason, traceBlockGeneric, 3)
+	m.away = false
 }
 
 func greenCommitJoin(gp *g, _ unsafe.Pointer) bool {
@@ -58,31 +64,32 @@ func greenCommitJoin(gp *g, _ unsafe.Pointer) bool {
 
 // GreenLeave makes the caller a plain goroutine, for the rest of its life.
 func GreenLeave() {
-	if loop := greenDetach(); loop != nil {
-		goready(loop.g.ptr(), 0)
+	if next := greenDetach(); next != nil {
+		goready(next.g.ptr(), 0)
 	}
 }
 
-// greenExit passes the baton on as a goroutine ends. It also keeps the mark
-// from the next goroutine to reuse this g.
+// greenExit passes the baton on as a goroutine ends. It also keeps the patch's
+// fields from the next goroutine to reuse this g.
 //
 //go:yeswritebarrierrec
 func greenExit() {
-	if loop := greenDetach(); loop != nil {
-		systemstack(func() { loop.resume() })
+	if next := greenDetach(); next != nil {
+		systemstack(func() { next.resume() })
 	}
+	getg().greenLocks.end()
+	greenSetDaemon(getg(), false)
 }
 
-// greenDetach ends the caller's greenlet, and returns the loop that must now
-// be woken, if any.
-func greenDetach() *greenMark {
+// greenDetach ends the caller's greenlet, and returns who must now be woken, if anyone.
+func greenDetach() (next *greenMark) {
 	gp := getg()
-	m := gp.green
-	gp.green = nil
-	if m == nil || m == m.hub.loop {
-		return nil
+	if m := gp.green; m != nil && m != m.hub.loop {
+		m.hidden++
+		m.passTo((*greenMark)(m.hub.host.Ends()))
+		greenRace(racereleasemerge, m.hub)
+		next = m.takeNext()
 	}
-	m.ended = true
-	greenRace(racereleasemerge, m.hub)
-	return m.hub.loop
+	gp.green = nil
+	return next
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // greenMark makes a goroutine a greenlet: it runs only while it has its hub's
-// baton. When it waits, the baton goes back to the hub's loop. When its wait
+// baton. When it waits, the baton goes to the hub's next choice. When its wait
 // ends it is not made runnable but queued on the hub, which resumes it in turn.
 //
 // A mark moves with iter.Pull's switches, so it names a thread of control
@@ -21,11 +21,15 @@ type greenMark struct {
 	hidden  int32 // above zero, it acts as a plain goroutine but keeps the baton
 	away    bool  // it runs without the baton, for one call that blocks in the kernel
 	waiting bool  // it gave up the baton to wait, so its wake-up must be diverted
+	native  bool  // the hub has yet to take it back from such a wait
 	newborn bool  // it has yet to run
-	ended   bool
 
-	// What the runtime meant to do on parking, kept for greenCommitWait.
-	unlockf func(*g, unsafe.Pointer) bool
+	lateWrites uint8 // writes that it has been allowed since it was cancelled
+
+	// Kept for the commit functions.
+	next    *greenMark                    // who gets the baton
+	unlockf func(*g, unsafe.Pointer) bool // what the runtime meant to do on parking
+	watched bool                          // its wait for I/O is on the hub's own poller
 
 	cancelled atomic.Bool    // mirrors the library's flag
 	polling   atomic.Uintptr // the pollDesc that it waits on; the low bit means for writing
@@ -34,9 +38,11 @@ type greenMark struct {
 // greenIDBit keeps the ids of marks apart from those of goroutines.
 const greenIDBit = 1 << 62
 
+func (m *greenMark) visible() bool { return m.hidden == 0 && !m.away }
+
 // greenVisible returns the caller's mark, unless it is hidden or away.
 func greenVisible() *greenMark {
-	if m := getg().green; m != nil && m.hidden == 0 && !m.away {
+	if m := getg().green; m != nil && m.visible() {
 		return m
 	}
 	return nil
@@ -72,26 +78,4 @@ func GreenReveal() {
 	if m := getg().green; m != nil {
 		m.hidden--
 	}
-}
-
-// greenLend leaves the caller's mark in c, for the other side of the coroutine.
-func greenLend(c *coro) {
-	gp := getg()
-	c.green, gp.green = gp.green, nil
-}
-
-// greenBorrow takes the mark that greenLend left.
-func greenBorrow(c *coro) {
-	if m := c.green; m != nil {
-		c.green = nil
-		m.attach(getg())
-	}
-}
-
-func coroswitch(c *coro) {
-	if getg().green != nil {
-		greenLend(c)
-	}
-	coroswitchUnpatched(c)
-	greenBorrow(c)
 }

@@ -4,14 +4,18 @@ import "internal/runtime/atomic"
 
 // greenHub is the runtime's side of a hub.
 type greenHub struct {
-	loop    *greenMark // parked whenever a greenlet has the baton
-	checkIO func(begin bool) error
-	context func() any
+	loop *greenMark // parked whenever a greenlet has the baton
+	host greenHost
+
+	// Greenlets whose waits have ended, oldest first, are those of local and then
+	// those of remote. The baton's holder owns local and dozing.
+	local  gQueue
+	dozing bool // it is about to sleep, or has just woken
 
 	lock    mutex
-	ready   gQueue      // greenlets whose waits have ended, oldest first
-	pending atomic.Bool // ready is not empty; changes under lock
-	asleep  bool        // the hub will not look at ready unless it is nudged
+	remote  gQueue
+	pending atomic.Bool // remote is not empty; changes under lock
+	asleep  bool        // the hub will not look at remote unless it is nudged
 	closed  bool
 
 	// The courier is a plain goroutine that nudges a sleeping hub. Wakers
@@ -20,12 +24,27 @@ type greenHub struct {
 	errand  bool     // it has a nudge to deliver
 }
 
-// enqueue adds a parked greenlet to h.ready. It returns the courier, if the
+func (h *greenHub) idle() bool { return h.local.empty() && h.remote.empty() }
+
+// enqueueLocally adds a parked greenlet to h's queue if the caller has the baton
+// and can do so without the lock.
+//
+//go:nowritebarrierrec
+func (h *greenHub) enqueueLocally(gp *g) bool {
+	waker := getg().m.curg
+	if waker == nil || waker.green == nil || waker.green.hub != h || waker.green.away || h.dozing || h.pending.Load() {
+		return false
+	}
+	h.local.pushBack(gp)
+	return true
+}
+
+// enqueue adds a parked greenlet to h's queue. It returns the courier, if the
 // caller must wake that. h.lock is held.
 //
 //go:nowritebarrierrec
 func (h *greenHub) enqueue(gp *g) *g {
-	h.ready.pushBack(gp)
+	h.remote.pushBack(gp)
 	h.pending.Store(true)
 	if !h.asleep {
 		return nil
@@ -68,6 +87,9 @@ func greenDivert(gp *g) *g {
 	}
 	m.waiting = false
 	gp.waitreason = greenWaitReason // so that it is not taken for leaked
+	if m.hub.enqueueLocally(gp) {
+		return nil
+	}
 	lock(&m.hub.lock)
 	courier := m.hub.enqueue(gp)
 	unlock(&m.hub.lock)

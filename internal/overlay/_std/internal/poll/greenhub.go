@@ -2,30 +2,43 @@ package poll
 
 import (
 	"runtime"
-	"sync/atomic"
 	"syscall"
 )
 
 // greenBegin fails a cancelled greenlet's socket call. Pipes and terminals fail
 // only if they must wait, so that clean-up can still log.
-func greenBegin(isFile bool) error {
-	if isFile || !runtime.GreenSwitches() {
+func greenBegin(mode int, isFile bool) error {
+	switch {
+	case isFile || !runtime.GreenSwitches():
 		return nil
+	case mode == 'w':
+		return runtime.GreenBeginWrite()
 	}
 	return runtime.GreenCheckIO(true)
 }
 
 func (pd *pollDesc) wait(mode int, isFile bool) error {
+	if !isFile && pd.pollable() {
+		if err := pd.green.follow(pd.runtimeCtx); err != nil {
+			return err
+		}
+	}
 	if !runtime.GreenSwitches() || !pd.pollable() {
 		return pd.waitUnpatched(mode, isFile)
 	}
-	runtime.GreenPolling(pd.runtimeCtx, mode)
+	watched := pd.green.ours()
+	runtime.GreenPolling(pd.runtimeCtx, mode, watched)
 	err := pd.waitUnpatched(mode, isFile)
-	runtime.GreenPolling(0, 0)
-	if err == ErrDeadlineExceeded { // how the runtime reports a cancellation
-		if cause := runtime.GreenCheckIO(false); cause != nil {
-			return cause
-		}
+	runtime.GreenPolling(0, 0, false)
+	if err != ErrDeadlineExceeded { // which is also how the runtime reports a cancellation
+		return err
+	}
+	if s := &pd.green; watched && mode == 'r' && s.skipped && (s.timed || runtime.GreenCancelled()) {
+		s.skipped = false
+		return nil // timers run before I/O, so the data may have been there all along
+	}
+	if cause := runtime.GreenCheckIO(false); cause != nil {
+		return cause
 	}
 	return err
 }
@@ -47,21 +60,3 @@ type greenFinalTimeout struct{ error }
 func (e greenFinalTimeout) Unwrap() error { return e.error }
 func (greenFinalTimeout) Timeout() bool   { return true }
 func (greenFinalTimeout) Temporary() bool { return false }
-
-// Read gives up the baton if it may block in the kernel.
-func (fd *FD) Read(p []byte) (int, error) {
-	if fd.greenMayBlock(0) {
-		defer runtime.GreenAcquire(runtime.GreenRelease())
-	}
-	return fd.ReadUnpatched(p)
-}
-
-// Write gives up the baton if it may block in the kernel.
-func (fd *FD) Write(p []byte) (int, error) {
-	if fd.greenMayBlock(len(p)) {
-		atomic.AddInt32(&fd.greenWriters, 1)
-		defer atomic.AddInt32(&fd.greenWriters, -1)
-		defer runtime.GreenAcquire(runtime.GreenRelease())
-	}
-	return fd.WriteUnpatched(p)
-}

@@ -6,20 +6,77 @@ import (
 	"syscall"
 )
 
-// greenMayBlock reports whether a greenlet's call on a descriptor in blocking
-// mode might wait. Regular files count as always ready.
-//
-// So that printing does not switch, a small write that finds room is trusted,
-// unless another writer may take that room first. For a read, writing is zero.
-func (fd *FD) greenMayBlock(writing int) bool {
-	if !runtime.GreenSwitches() || atomic.LoadUint32(&fd.isBlocking) == 0 || fd.incref() != nil {
-		return false
+// Read gives up the baton if it may block in the kernel.
+func (fd *FD) Read(p []byte) (int, error) {
+	if fd.greenMayBlock() {
+		defer runtime.GreenAcquire(runtime.GreenRelease())
+	}
+	return fd.ReadUnpatched(p)
+}
+
+// Write never switches if it is printing. Otherwise it gives up the baton if it may block in the kernel.
+func (fd *FD) Write(p []byte) (int, error) {
+	if fd.isFile && fd.greenFileKind() != greenOtherFile {
+		runtime.GreenBeginPrint()
+		defer runtime.GreenEndPrint()
+	} else if fd.greenMayBlock() && !fd.greenHasRoom(len(p)) {
+		atomic.AddInt32(&fd.greenWriters, 1)
+		defer atomic.AddInt32(&fd.greenWriters, -1)
+		defer runtime.GreenAcquire(runtime.GreenRelease())
+	}
+	return fd.WriteUnpatched(p)
+}
+
+// The values of FD.greenKind, which is zero until it is first needed.
+const (
+	greenStandardOutput = iota + 1 // or error
+	greenRegularFile
+	greenOtherFile
+)
+
+func (fd *FD) greenFileKind() int32 {
+	kind := atomic.LoadInt32(&fd.greenKind)
+	if kind != 0 || fd.incref() != nil {
+		return kind
+	}
+	defer fd.decref()
+	switch {
+	case fd.Sysfd == syscall.Stdout || fd.Sysfd == syscall.Stderr:
+		kind = greenStandardOutput
+	case greenRegular(fd.Sysfd):
+		kind = greenRegularFile
+	default:
+		kind = greenOtherFile
+	}
+	atomic.StoreInt32(&fd.greenKind, kind)
+	return kind
+}
+
+func greenRegular(fd int) bool {
+	var stat syscall.Stat_t
+	return syscall.Fstat(fd, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFREG
+}
+
+// greenMayBlock reports whether a greenlet's call might wait in the kernel.
+// Regular files count as always ready.
+func (fd *FD) greenMayBlock() bool {
+	return atomic.LoadUint32(&fd.isBlocking) != 0 && runtime.GreenSwitches() && fd.greenFileKind() != greenRegularFile
+}
+
+// greenHasRoom reports whether a small write is sure not to wait: there is room,
+// and no other writer can take that first.
+func (fd *FD) greenHasRoom(size int) bool {
+	if fd.incref() != nil {
+		return true
 	}
 	defer fd.decref()
 	alone := atomic.LoadInt32(&fd.greenWriters) == 0 && atomic.LoadUint64(&fd.fdmu.state)&mutexWLock == 0
-	if writing > 0 && alone && greenHasRoom(fd.Sysfd, writing) {
-		return false
-	}
-	var stat syscall.Stat_t
-	return syscall.Fstat(fd.Sysfd, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG
+	return alone && greenHasRoom(fd.Sysfd, size)
+}
+
+// greenCopiesPlainly reports whether io.Copy must use Read and Write on fd, since
+// splice or sendfile could hold the baton in the kernel, or park with fd locked
+// against a print.
+func (fd *FD) greenCopiesPlainly() bool {
+	return fd.greenMayBlock() || fd.isFile && runtime.GreenSwitches() && fd.greenFileKind() == greenStandardOutput
 }

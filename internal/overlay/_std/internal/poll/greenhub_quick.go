@@ -1,0 +1,22 @@
+//go:build linux && (amd64 || arm64) && !race && !msan && !asan
+
+package poll
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// These calls cannot block, so they leave Go's scheduler out. They also spare the
+// kernel the file layer that read and write go through.
+
+func greenReceive(fd int, p []byte) (int, error) { return greenTransfer(syscall.SYS_RECVFROM, fd, p) }
+func greenSend(fd int, p []byte) (int, error)    { return greenTransfer(syscall.SYS_SENDTO, fd, p) }
+
+func greenTransfer(trap uintptr, fd int, p []byte) (int, error) {
+	n, _, errno := syscall.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), syscall.MSG_DONTWAIT, 0, 0)
+	if errno != 0 {
+		return -1, errnoErr(errno)
+	}
+	return int(n), nil
+}

@@ -1,0 +1,105 @@
+package poll
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+)
+
+// greenSource says where a socket's events come from. The first greenlet to wait
+// on it moves it to its hub's poller. Once anyone else waits, it is Go's for good.
+type greenSource struct {
+	mu   sync.Mutex
+	hub  unsafe.Pointer // nil at first, then a hub or greenShared; changes under mu, atomically
+	stop func()         // takes it off the hub's poller
+
+	// A read that does not fill its buffer has emptied a Linux TCP socket, and later
+	// data makes a fresh event, so the next Read can wait without trying.
+	tcp    bool
+	unsafe atomic.Bool // other code has the descriptor, or a read may stop short with no event to follow
+
+	// Owned by the hub.
+	drained bool
+	skipped bool // the Read under way has yet to try
+	timed   bool // it had a deadline from the start
+}
+
+var greenShared = unsafe.Pointer(new(byte))
+
+// ours reports whether the caller's hub polls for s.
+func (s *greenSource) ours() bool {
+	hub := runtime.GreenPoller()
+	return hub != nil && hub == atomic.LoadPointer(&s.hub)
+}
+
+// follow makes sure that the events of desc will reach the caller.
+func (s *greenSource) follow(desc uintptr) error {
+	hub := runtime.GreenPoller()
+	if now := atomic.LoadPointer(&s.hub); now == greenShared || now == hub && hub != nil {
+		return nil
+	}
+	runtime.GreenHide()
+	defer runtime.GreenReveal()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stop != nil {
+		if errno := runtime.GreenUnwatch(desc); errno != 0 {
+			return syscall.Errno(errno)
+		}
+		s.stop()
+		s.stop = nil
+	} else if s.hub == nil && hub != nil {
+		s.stop = runtime.GreenWatch(desc, func(read, write, unusual bool) { s.ready(desc, read, write, unusual) })
+	}
+	if s.stop == nil {
+		hub = greenShared
+	}
+	atomic.StorePointer(&s.hub, hub)
+	return nil
+}
+
+func (s *greenSource) ready(desc uintptr, read, write, unusual bool) {
+	if unusual {
+		s.unsafe.Store(true)
+	}
+	if read {
+		s.drained = false
+		runtime.GreenReady(desc, 'r')
+	}
+	if write {
+		runtime.GreenReady(desc, 'w')
+	}
+}
+
+// close is called once nobody uses the descriptor.
+func (s *greenSource) close() {
+	if atomic.LoadPointer(&s.hub) != nil && s.stop != nil {
+		s.stop()
+		s.stop = nil
+	}
+}
+
+// greenRead makes the system call of a Read, unless that could only find nothing.
+func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
+	s := &fd.pd.green
+	if !s.tcp || !s.ours() || s.unsafe.Load() {
+		return ignoringEINTRIO(syscall.Read, sysfd, p)
+	}
+	if s.drained {
+		s.drained, s.skipped, s.timed = false, true, runtime.GreenHasReadDeadline(fd.pd.runtimeCtx)
+		return 0, syscall.EAGAIN
+	}
+	n, err := greenReceive(sysfd, p)
+	s.drained, s.skipped = 0 < n && n < len(p), false
+	return n, err
+}
+
+// greenWrite makes the system call of a Write.
+func (fd *FD) greenWrite(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
+	if s := &fd.pd.green; s.tcp && s.ours() && !s.unsafe.Load() {
+		return greenSend(sysfd, p)
+	}
+	return ignoringEINTRIO(syscall.Write, sysfd, p)
+}

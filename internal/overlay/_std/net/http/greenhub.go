@@ -1,0 +1,99 @@
+package http
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"time"
+)
+
+// A RoundTripper leaves its I/O to other goroutines, so a greenlet's kill or timeout
+// reaches it through a context. The body may be read long after the Timeout that the
+// request was made in, so that context is the request's own, and each call can end it.
+
+// greenContext is the context of a request that stands in for original.
+type greenContext struct {
+	context.Context
+	sent, original *Request
+}
+
+// greenOriginal returns the request by which the caller knows req.
+func greenOriginal(req *Request) *Request {
+	if c, ok := req.ctx.(*greenContext); ok && c.sent == req {
+		return greenOriginal(c.original)
+	}
+	return req
+}
+
+func send(req *Request, rt RoundTripper, deadline time.Time) (resp *Response, didTimeout func() bool, err error) {
+	if _, seesToItself := rt.(*Transport); seesToItself {
+		return sendUnpatched(req, rt, deadline)
+	}
+	resp, err = greenRoundTrip(req, func(req *Request) (resp *Response, err error) {
+		resp, didTimeout, err = sendUnpatched(req, rt, deadline)
+		return resp, err
+	})
+	return resp, didTimeout, err
+}
+
+func (t *Transport) greenRoundTrip(req *Request) (*Response, error) {
+	return greenRoundTrip(req, t.roundTrip)
+}
+
+func greenRoundTrip(req *Request, roundTrip func(*Request) (*Response, error)) (*Response, error) {
+	if !runtime.GreenSwitches() {
+		return roundTrip(req)
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	c := &greenContext{Context: ctx, original: req}
+	c.sent = req.WithContext(c)
+	resp, err := context.GreenCall(cancel, func() (*Response, error) { return roundTrip(c.sent) })
+	if err != nil {
+		cancel(err)
+		return nil, err
+	}
+	if resp.Request == c.sent {
+		resp.Request = req
+	}
+	// The connection of a 101 response no longer obeys the context, and its I/O is the caller's own.
+	if _, upgraded := resp.Body.(io.Writer); upgraded || resp.Body == NoBody {
+		cancel(nil)
+	} else {
+		resp.Body = &greenBody{resp.Body, cancel, resp.ProtoMajor > 1 && req.Body != nil && req.Body != NoBody}
+	}
+	return resp, nil
+}
+
+type greenBody struct {
+	io.ReadCloser
+	cancel context.CancelCauseFunc
+	duplex bool // the request may still be on its way when the response has ended
+}
+
+func (b *greenBody) Read(p []byte) (n int, err error) {
+	ended := false
+	read := func() (int, error) {
+		n, err := b.ReadCloser.Read(p)
+		if ended = err == io.EOF; ended {
+			err = nil // which is no failure for a cancellation to explain
+		}
+		return n, err
+	}
+	if runtime.GreenSwitches() {
+		n, err = context.GreenCall(b.cancel, read)
+	} else {
+		n, err = read()
+	}
+	if !ended {
+		return n, err
+	}
+	if !b.duplex {
+		b.cancel(nil)
+	}
+	return n, io.EOF
+}
+
+func (b *greenBody) Close() error {
+	defer b.cancel(nil)
+	return b.ReadCloser.Close()
+}

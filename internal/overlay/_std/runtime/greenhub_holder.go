@@ -1,0 +1,99 @@
+package runtime
+
+import "internal/runtime/atomic"
+
+// GreenLock is what the patch adds to each of Go's locks, so that a greenlet can
+// tell a holder that will soon let go from one that may be waiting for the hub. It
+// has no pointers, so it makes no type unfit for C or the collector's fast paths.
+type GreenLock struct {
+	// Above zero, the holder's slot. Zero if there is none, or it is running and
+	// has yet to say so. Below zero, it is not worth waiting for. For the readers of
+	// an RWMutex, minus the number that have parked.
+	holder int32
+	// The low bit says that greenlets are in line. The rest is the slot of one that is starving.
+	interest uint32
+}
+
+// greenLockState is a goroutine's side of its locks.
+type greenLockState struct {
+	slot     int32 // its place in allgs, plus one
+	reads    uint8 // entries of reading
+	printing bool
+	awaits   *GreenLock // what it is blocked on, if that is no wait of a hub's
+	reading  [3]*GreenReaders
+}
+
+func allgadd(gp *g) {
+	allgaddUnpatched(gp)
+	all, n := atomicAllG()
+	for atomicAllGIndex(all, n-1) != gp {
+		n--
+	}
+	gp.greenLocks.slot = int32(n)
+}
+
+func greenInSlot(slot int32) *g {
+	all, _ := atomicAllG()
+	return atomicAllGIndex(all, uintptr(slot-1))
+}
+
+// Acquired records that the caller holds l, and reports whether a greenlet is starving for it.
+func (l *GreenLock) Acquired() (starving bool) {
+	l.holder = getg().greenLocks.slot
+	return l.interest > greenInLine
+}
+
+// Releasing precedes the release of l, and Released follows it.
+func (l *GreenLock) Releasing() { l.holder = 0 }
+
+// GreenAwait says which lock the caller is about to block on, or with nil that it has finished.
+func GreenAwait(l *GreenLock) { getg().greenLocks.awaits = l }
+
+// GreenBeginPrint starts a write that no greenlet can hold up. It never switches, and
+// neither does a wait for a lock that the caller holds meanwhile, however long.
+func GreenBeginPrint() {
+	GreenHide()
+	getg().greenLocks.printing = true
+}
+
+// GreenEndPrint undoes GreenBeginPrint.
+func GreenEndPrint() {
+	getg().greenLocks.printing = false
+	GreenReveal()
+}
+
+type greenHolderState uint8
+
+const (
+	greenRunning greenHolderState = iota
+	greenPrinting
+	greenParked
+)
+
+// greenChain is the longest chain of goroutines, each blocked on a lock of the next, that is followed.
+const greenChain = 8
+
+// holderState says what l's holder is doing.
+func (l *GreenLock) holderState(chain int) greenHolderState {
+	slot := atomic.Loadint32(&l.holder)
+	if slot == 0 && !getg().greenLocks.isReading(l) {
+		return greenRunning
+	}
+	if slot <= 0 || chain == greenChain {
+		return greenParked
+	}
+	state, gp := greenRunning, greenInSlot(slot)
+	status, awaited, mark := readgstatus(gp)&^_Gscan, gp.greenLocks.awaits, gp.green
+	switch {
+	case gp.greenLocks.printing:
+		state = greenPrinting
+	case awaited != nil:
+		state = awaited.holderState(chain + 1)
+	case gp == getg(), status == _Gdead, mark != nil && mark.away, status == _Gwaiting && greenUserWait(gp.waitreason):
+		state = greenParked
+	}
+	if atomic.Loadint32(&l.holder) != slot {
+		return greenRunning // it let go first
+	}
+	return state
+}

@@ -1,0 +1,20 @@
+package runtime
+
+import "unsafe"
+
+// greenHost is the library's side of a hub: its patch.host, where the methods are
+// documented. Only the baton's holder calls them, except for Go.
+type greenHost interface {
+	Started()
+	Waits() (next unsafe.Pointer)
+	Ends() (next unsafe.Pointer)
+	Go(job interface{ Run() })
+
+	CheckIO(begin bool) error
+	Retract()
+	Context() any
+	Watch(fd int, ready func(read, write, unusual bool)) (stop func())
+
+	ResumeIterator(held unsafe.Pointer) (base unsafe.Pointer)
+	SuspendIterator(base unsafe.Pointer) (held unsafe.Pointer)
+}
