@@ -205,6 +205,29 @@ func TestCleanupsAndFinalizersAreGreenlets(t *testing.T) {
 	})
 }
 
+func TestCollectingLetsACleanupRun(t *testing.T) {
+	green(t, func() {
+		ran := false
+		runtime.AddCleanup(new([64]byte), func(ran *bool) { *ran = true }, &ran)
+		for !ran {
+			runtime.GC()
+		}
+	})
+}
+
+// Package sync waits with the race detector off, and the baton may go from there
+// straight to a greenlet that has yet to run.
+func TestNewGreenletSeesWritesMadeAfterItsGoStatement(t *testing.T) {
+	green(t, func() {
+		var group sync.WaitGroup
+		shared := 0
+		group.Go(func() { shared *= 2 })
+		shared = 21
+		group.Wait()
+		equal(t, "shared", shared, 42)
+	})
+}
+
 func TestCleanupOutlivesItsHub(t *testing.T) {
 	object, ran := new([64]byte), make(chan struct{})
 	green(t, func() { runtime.AddCleanup(object, func(c chan struct{}) { close(c) }, ran) })

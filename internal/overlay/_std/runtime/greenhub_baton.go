@@ -40,7 +40,9 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason
 func (m *greenMark) beginWait() {
 	m.native = true
 	m.hidden++
+	ignoring := greenEnableRace()
 	m.passTo((*greenMark)(m.hub.host.Waits()))
+	greenRestoreRace(ignoring)
 	m.hidden--
 }
 
