@@ -48,17 +48,17 @@ func (a *Answer) Cut() (unanswered bool) {
 	return a.status == 0
 }
 
-// Verdict is told whether any of the response has left, and whether all of a declared length is written.
-func (a *Answer) Verdict(sent, whole bool) Verdict {
+// Verdict is told whether any of the response has left, whether all of a declared length is
+// written, and whether a write has failed. It prefers a 503 to an abort, since a client that
+// gets no byte at all may send its request again.
+func (a *Answer) Verdict(sent, whole, torn bool) Verdict {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch explains := a.late && a.status >= http.StatusMultipleChoices; {
-	case !a.cut || explains:
+	case !torn && (!a.cut || explains || whole && (sent || !a.late)):
 		return Send
-	case a.status == 0 || a.late && !sent:
+	case a.cut && !sent:
 		return Replace
-	case whole:
-		return Send
 	}
 	return Abort
 }

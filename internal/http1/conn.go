@@ -58,6 +58,7 @@ type Conn struct {
 	alarm      *core.Timer
 	stopHangup func()
 	hijacked   bool
+	cutOff     bool
 	givesWay   bool // after each stage of a request
 	mute       bool // BeginsWith has waited in vain
 	afterPost  bool // the last request was a POST
@@ -130,6 +131,10 @@ func (c *Conn) Serve() {
 
 // Hijacked reports whether a handler has taken the connection, and so the duty to close it.
 func (c *Conn) Hijacked() bool { return c.hijacked }
+
+// CutOff reports whether an orderly close would pass part of the last response off as all of it.
+// Then the connection needs a [Reset].
+func (c *Conn) CutOff() bool { return c.cutOff }
 
 // Stop, from any goroutine, ends the connection once it has waited settle for a request to begin.
 func (c *Conn) Stop(settle time.Duration, now time.Time) {

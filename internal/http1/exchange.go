@@ -46,10 +46,10 @@ func (w *response) serve() (reusable bool) {
 	t.SetContext(c.values)
 	t.RunInline("its request", w.ctx.killed)
 	w.dismissCallers()
-	if c.hijacked || w.crashed || w.err != nil {
+	if c.hijacked || w.crashed {
 		return false
 	}
-	switch w.ctx.answer.Verdict(w.sent, w.quota.Met()) {
+	switch w.ctx.answer.Verdict(w.sent, w.quota.Met(), w.err != nil) {
 	case Abort:
 		return false
 	case Replace:
@@ -124,7 +124,7 @@ func (w *response) dismissReader() {
 
 // replace puts a 503 in the place of a response of which nothing has been sent.
 func (w *response) replace() {
-	w.reply = reply{header: http.Header{}}
+	w.reply, w.err = reply{header: http.Header{}}, nil
 	w.out, w.pending = w.out[:0], w.pending[:0]
 	w.header.Set("Content-Type", "text/plain; charset=utf-8")
 	w.header.Set("X-Content-Type-Options", "nosniff")
@@ -138,12 +138,13 @@ func (w *response) finish() (reusable bool) {
 	w.choose(http.StatusOK)
 	w.commit(nil)
 	w.endBody()
+	w.ended = true
 	c.endStage()
 	c.batch(true) // no handler is left to hold a lock across the park
 	_ = w.flush()
 	c.batch(false)
 	if w.err != nil && c.host.Cancelled() != nil {
-		_, _ = core.Timeout(FlushTime, true, w.flush) // nobody is left to tell
+		_, _ = core.Timeout(FlushTime, true, w.flush) // w.err has the outcome
 		return false
 	}
 	if w.err != nil {
@@ -164,6 +165,7 @@ func (w *response) release() {
 		w.dismissCallers()
 	}
 	w.c.Request.Store(nil)
+	w.c.cutOff = w.endsAtClose && w.sent && (!w.ended || w.err != nil)
 	if form := w.request.MultipartForm; form != nil {
 		_ = form.RemoveAll() // nobody is left to tell
 	}

@@ -24,6 +24,8 @@ type reply struct {
 	sniff, upgrade      bool
 
 	committed, chunked bool
+	endsAtClose        bool // the client has no other way to find the body's end
+	ended              bool // all of it is in the output
 }
 
 // notTrailers are the fields that RFC 7230, section 4.1.2, keeps out of a trailer, beside If-*.
@@ -156,7 +158,7 @@ func (w *response) commitFraming() {
 		w.out = append(strconv.AppendInt(append(w.out, "Content-Length: "...), w.quota.length, 10), "\r\n"...)
 	case w.head:
 	case !w.modern || identity:
-		w.last = true
+		w.last, w.endsAtClose = true, true
 	default:
 		if w.chunked = true; w.codings != nil && w.codings[0] != "chunked" {
 			w.out.fields("Transfer-Encoding", w.codings)

@@ -60,7 +60,7 @@ type response struct {
 	*buffers
 	reply
 	last bool  // no other response may follow
-	sent bool  // some of the final response may have left
+	sent bool  // some of the final response, or only part of an interim one, may have left
 	err  error // why nothing more can be written
 }
 
@@ -174,11 +174,14 @@ func (w *response) flush() error {
 	if len(w.out) == 0 && w.err == nil {
 		return nil
 	}
-	_ = core.Current().BeginIO() // for fairness, which the connection leaves to us; the Write fails too
-	n, err := w.c.write(w.out)
-	w.out = w.out[:copy(w.out, w.out[n:])]
-	w.sent, w.err = w.committed, err
-	if err != nil && core.Current().Cancelled() == nil {
+	err := core.Current().BeginIO() // for fairness, which the connection leaves to us
+	if err == nil {
+		var n int
+		n, err = w.c.write(w.out)
+		w.out = w.out[:copy(w.out, w.out[n:])]
+		w.sent = w.committed || err != nil
+	}
+	if w.err = err; err != nil && core.Current().Cancelled() == nil {
 		w.c.dropUnsent()
 		w.ctx.clientGone()
 	}

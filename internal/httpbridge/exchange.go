@@ -116,14 +116,14 @@ func (x *exchange) finish(end ending) {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
 	}
 	torn := x.endCalls()
-	verdict := x.answer.Verdict(x.headSent, x.quota.Met())
+	verdict := x.answer.Verdict(x.headSent, x.quota.Met(), torn)
 	if crash := cmp.Or(end.panicked, x.crash); crash != nil {
-		panic(crash)
+		x.abort(crash)
 	}
 	switch {
 	case x.hijacked:
-	case torn || verdict == http1.Abort:
-		panic(http.ErrAbortHandler)
+	case verdict == http1.Abort:
+		x.abort(http.ErrAbortHandler)
 	case verdict == http1.Replace:
 		x.askToClose()
 		http.Error(x.outer, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
@@ -142,6 +142,21 @@ func (x *exchange) finish(end ending) {
 		}
 		x.setHeader(x.header) // for the trailers
 	}
+}
+
+// abort panics, which has net/http close the connection. Where that close would mark the end of a
+// body that has begun, it resets the connection first.
+func (x *exchange) abort(cause error) {
+	unchunked := !x.request.ProtoAtLeast(1, 1) || x.head.header.Get("Transfer-Encoding") == "identity"
+	if x.request.ProtoMajor == 1 && unchunked && x.headSent && !x.hijacked {
+		control := http.NewResponseController(x.outer)
+		_ = control.SetWriteDeadline(longAgo) // Hijack flushes, and must not wait for the client
+		if conn, _, err := control.Hijack(); err == nil {
+			http1.Reset(conn)
+			_ = conn.Close()
+		}
+	}
+	panic(cause)
 }
 
 // endCalls ends the calls, after which nobody else changes x. It reports whether the response may be

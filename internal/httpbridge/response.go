@@ -201,6 +201,9 @@ func (w *response) takeTurn(fn func() error) error {
 
 // drain hands the head and the buffered body to net/http, and then calls flush, if any.
 func (w *response) drain(flush func() error) error {
+	if err := core.Current().Cancelled(); err != nil && !w.headSent {
+		return w.tear(err) // net/http has seen nothing, so a 503 can still take its place
+	}
 	first, body := w.head, w.buffered
 	if w.headSent {
 		first = head{}

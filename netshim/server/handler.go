@@ -18,14 +18,14 @@ import (
 // 32 KiB of a response is buffered, so a small one leaves the hub only once, when h returns.
 //
 // When the client goes away, the request's context ends and h runs on, as in net/http. To give up a
-// wait then, wrap it in greenlet.WithContext. An HTTP/1 client's leaving is seen only once its body
-// has been read, and a half-close or a passed read deadline counts as leaving. The request's context
-// also ends when h is killed.
+// wait then, wrap it in greenlet.WithContext, and answer with an error status if that fails: a bare
+// return is an empty 200. An HTTP/1 client's leaving is seen only once its body has been read, and a
+// half-close or a passed read deadline counts as leaving. The request's context also ends when h is killed.
 //
 // A cancelled body Read loses nothing. A cancelled Write or Flush aborts the response, so that the
 // client does not take half a response for a whole one. So does a kill of h, unless h answers it
 // with a status of 300 or more, or has written all of a declared Content-Length. If h is killed before
-// it has begun its response, or the hub has ended, the answer is 503.
+// any of its response has been sent, or the hub has ended, the answer is 503.
 //
 // Calls that fail let other greenlets run first, so a loop that ignores errors cannot freeze the hub.
 //

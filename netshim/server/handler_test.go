@@ -235,6 +235,7 @@ func TestKilledHandlerNeverLooksSuccessful(t *testing.T) {
 		s := start(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/half" {
 				send(w, "half")
+				w.(http.Flusher).Flush()
 			}
 			greenlet.Current().Kill()
 			wantError(t, "the request's context", r.Context().Err(), context.Canceled)

@@ -65,3 +65,18 @@ func TestHalfClosedClientsGetTheirAnswers(t *testing.T) {
 		}
 	})
 }
+
+func TestHalfClosedClientLearnsOfAWaitGivenUp(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		s := startSite(listen(), nil, nil, func(w http.ResponseWriter, r *http.Request) {
+			if greenlet.WithContext(r.Context(), func() error { return timeshim.Sleep(ample) }) != nil {
+				http.Error(w, "cancelled", http.StatusServiceUnavailable)
+			}
+		})
+		defer s.stop(t)
+		c := dial(t, s.addr)
+		send(c, getRoot)
+		must(0, c.(*netshim.TCPConn).CloseWrite())
+		wantEqual(t, "answer", readToEnd(c).text, "cancelled\n")
+	})
+}

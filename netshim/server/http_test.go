@@ -152,6 +152,7 @@ func TestResponseCutByAKillIsAborted(t *testing.T) {
 					w.Header().Set("Content-Length", "4")
 				}
 				send(w, "half")
+				w.(http.Flusher).Flush()
 				greenlet.Current().Kill()
 				wantError(t, "Sleep", timeshim.Sleep(ample), hub.ErrKilled)
 			}))

@@ -52,7 +52,7 @@ func (c *httpConn) setState(state http.ConnState) {
 }
 
 func (c *httpConn) serve() error {
-	c.wrap()
+	socket := c.wrap()
 	stream := detached.Conn(c.conn)
 	c.disowned = true // from here on, by this greenlet, since closing may wait
 	handed := false
@@ -102,18 +102,22 @@ func (c *httpConn) serve() error {
 		}
 	}
 	if c.unhold(); c.protocols.HTTP1() {
-		defer func() { handed = conn.Hijacked() }()
+		defer func() {
+			if handed = conn.Hijacked(); !handed && conn.CutOff() {
+				http1.Reset(socket)
+			}
+		}()
 		conn.Serve()
 	}
 	return nil
 }
 
-// wrap adopts a connection of package net, and puts TLS on top.
-func (c *httpConn) wrap() {
+// wrap adopts a connection of package net, and puts TLS on top. It returns what is beneath.
+func (c *httpConn) wrap() (socket net.Conn) {
 	if adopted, err := netshim.AdoptConn(c.conn); err == nil {
 		c.conn = adopted
 	}
-	switch {
+	switch socket = c.conn; {
 	case c.tls == nil:
 	case c.bareTLS:
 		c.conn = tls.Server(c.conn, c.tls)
@@ -121,6 +125,7 @@ func (c *httpConn) wrap() {
 		c.records = &records{Conn: detached.Conn(c.conn)}
 		c.conn = netshim.TLSServer(c.records, c.tls)
 	}
+	return socket
 }
 
 // handshake returns a nil state for a connection in the clear.

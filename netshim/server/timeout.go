@@ -20,8 +20,8 @@ import (
 // leaves h on the hub and buffers nothing.
 //
 // Once d has passed, h's blocking calls fail with hub.ErrTimeout and the request's context ends.
-// The client then gets what it would from a killed handler: 503, or an aborted response if that had
-// begun. Hijacking the connection lifts the limit. Under another server, which cannot be asked
+// The client then gets what it would from a killed handler: 503, or an aborted response if some had
+// been sent. Hijacking the connection lifts the limit. Under another server, which cannot be asked
 // whether the response has begun, it is always aborted.
 func Timeout(d time.Duration, h http.Handler) http.Handler {
 	if d <= 0 {
