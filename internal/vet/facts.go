@@ -28,6 +28,7 @@ func (w wait) String() string {
 type summary struct {
 	Waits    []wait // the nearest for each remedy
 	Products []wait // likewise, for the function or handler that it returns
+	Wrappers []wait // likewise, for the handler made by the middleware that it returns
 	Routes   []wait // likewise, for the handlers that it registers with its arguments
 	Parks    bool
 	Roles    []role // by parameter
@@ -60,6 +61,8 @@ func (g *graph) foreignWaits(t target) []wait {
 	switch {
 	case t.product != nil:
 		return g.summaryOf(t.product).Products
+	case t.factory != nil:
+		return g.summaryOf(t.factory).Wrappers
 	case t.registrar != nil:
 		return g.summaryOf(t.registrar).Routes
 	case t.foreign == nil:
@@ -80,12 +83,17 @@ func (g *graph) exportFacts() {
 			Parks: f.parks != "",
 		}
 		var products []target
+		wrappers := resolver{graph: g, seen: map[any]bool{}}
 		for _, stmt := range f.returns {
 			result := nth(stmt.Results, 0)
 			if t := g.info.TypeOf(result); t != nil && isRunnable(t) {
 				products = append(products, g.resolve(result)...)
 			}
+			if isMiddleware(g.info.TypeOf(result)) {
+				wrappers.middleware(result)
+			}
 		}
+		s.Wrappers = g.nearestWaits(shortName(fn)+"'s middleware", wrappers.targets)
 		s.Products = g.nearestWaits(shortName(fn)+"'s result", products)
 		routes := resolver{graph: g, seen: map[any]bool{}}
 		for i := range f.signature.Params().Len() {
@@ -93,7 +101,7 @@ func (g *graph) exportFacts() {
 			s.Roles = append(s.Roles, g.roleOf(target{local: f}, i))
 		}
 		s.Routes = g.nearestWaits(shortName(fn)+"'s routes", routes.targets)
-		if s.Waits != nil || s.Products != nil || s.Routes != nil || s.Parks || slices.ContainsFunc(s.Roles, func(r role) bool { return r != unknown }) {
+		if s.Waits != nil || s.Products != nil || s.Wrappers != nil || s.Routes != nil || s.Parks || slices.ContainsFunc(s.Roles, func(r role) bool { return r != unknown }) {
 			g.pass.ExportObjectFact(fn, &s)
 		}
 	}
@@ -150,9 +158,13 @@ func (g *graph) nearestWaits(name string, from []target) (waits []wait) {
 
 // counts reports whether importers should hear of what happens at a node of f. A dependency
 // is not the user's to annotate, and often waits only in a rare case, so there only code
-// outside every branch, and ahead of every return, counts.
+// outside every branch, and ahead of every return, counts. The exception is a select in a handler
+// that it makes: middleware which queues requests waits only under load, and so in a branch.
 func (g *graph) counts(f *function, at ast.Node) bool {
 	if !isDependency(g.pass) {
+		return true
+	}
+	if _, isSelect := at.(*ast.SelectStmt); isSelect && f.name == "" && servesHTTP(f.signature) {
 		return true
 	}
 	if len(f.returns) > 0 && at.Pos() >= f.returns[0].End() {

@@ -13,6 +13,7 @@ type target struct {
 	local     *function
 	foreign   *types.Func // of another package
 	product   *types.Func // of another package: the target is what it returns
+	factory   *types.Func // of another package: the target is the handler made by the middleware that it returns
 	registrar *types.Func // of another package: the target is what it registers with the routers it is given
 	variable  *types.Var  // a parameter, field or global: what it holds depends on others
 }
@@ -147,6 +148,9 @@ func (r *resolver) result(call *ast.CallExpr) {
 		r.registered(r.routerOf(recv)) // as in engine.Handler()
 	}
 	fn := typeutil.StaticCallee(r.info, call)
+	if fn == nil && isMiddleware(r.info.TypeOf(call.Fun)) { // as in Throttle(10)(h)
+		r.middleware(call.Fun)
+	}
 	if fn == nil || roles[key(fn)] == offHub {
 		return
 	}

@@ -116,10 +116,13 @@ func (r *resolver) middleware(expr ast.Expr) {
 	makers := slices.Clone(r.targets[before:])
 	r.targets = r.targets[:before]
 	for _, maker := range makers {
-		if maker.local != nil {
+		switch {
+		case maker.local != nil:
 			r.returned(maker.local)
-		} else if maker.foreign != nil {
+		case maker.foreign != nil:
 			r.targets = append(r.targets, target{product: maker.foreign})
+		case maker.product != nil:
+			r.targets = append(r.targets, target{factory: maker.product})
 		}
 	}
 }

@@ -36,3 +36,34 @@ type Context struct {
 func (c *Context) Status(code int) { c.Writer.WriteHeader(code) }
 
 func (c *Context) Render(r interface{ Render(http.ResponseWriter) }) { r.Render(c.Writer) }
+
+// Throttle waits only under load.
+func Throttle(limit int) func(http.Handler) http.Handler { return throttle(make(chan int, limit)) }
+
+func throttle(slots chan int) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		serve := func(w http.ResponseWriter, r *http.Request) {
+			if len(slots) == cap(slots) {
+				select {
+				case slots <- 1:
+				case <-r.Context().Done():
+				}
+			}
+			next.ServeHTTP(w, r)
+		}
+		return http.HandlerFunc(serve)
+	}
+}
+
+// Shed never waits.
+func Shed(slots chan int) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			select {
+			case slots <- 1:
+				next.ServeHTTP(w, r)
+			default:
+			}
+		})
+	}
+}

@@ -122,3 +122,16 @@ func locks(next http.Handler) {
 		mu.Unlock()
 	})
 }
+
+func libraryMiddleware(h http.HandlerFunc) {
+	used, with, shed, native := web.NewRouter(), web.NewRouter(), web.NewRouter(), web.NewRouter()
+	used.Use(web.Throttle(1))
+	with.With(web.Throttle(1)).Get("/", h)
+	shed.Use(web.Shed(ch))
+	native.Use(web.Throttle(1))
+	_ = server.HTTP{Handler: used}               // want `web.Throttle's middleware: .* a select without default`
+	_ = server.HTTP{Handler: with}               // want `web.Throttle's middleware`
+	_ = server.HTTP{Handler: web.Throttle(1)(h)} // want `web.Throttle's middleware`
+	_ = server.HTTP{Handler: shed}
+	_ = http.Server{Handler: native}
+}
