@@ -31,9 +31,11 @@ func serveSlowly(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	wait := func() error { return timeshim.Sleep(delay) }
-	if greenlet.WithContext(req.Context(), wait) == nil { // it fails when the client gives up
-		_, _ = w.Write(make([]byte, 100_000))
+	if greenlet.WithContext(req.Context(), wait) != nil { // it fails when the client gives up
+		http.Error(w, "the download was cancelled", http.StatusServiceUnavailable)
+		return
 	}
+	_, _ = w.Write(make([]byte, 100_000))
 }
 
 // withServer serves handler on loopback for as long as fn runs.
