@@ -98,7 +98,7 @@ func Adopt(config Config) error {
 	h.Start()
 	native.Patch.AtExit(func() {
 		h.LogFailures()
-		inspect.Of(h).Flush()
+		inspect.Of(h).Exit()
 	})
 	b.(*patch.Baton).Join()
 	core.Current().SetName("main")

@@ -51,11 +51,17 @@ func (in *Inspector) Close() {
 	if in.monitor != nil {
 		in.monitor.close()
 	}
-	in.Flush()
+	in.log.Flush()
 }
 
-// Flush waits for the reports that are on their way to the logger.
-func (in *Inspector) Flush() { in.log.Flush() }
+// Exit is Close for a process that is ending, which is no stall however long it takes.
+// It does not wait for the monitor, since other greenlets would run meanwhile.
+func (in *Inspector) Exit() {
+	if in.monitor != nil {
+		close(in.monitor.stop)
+	}
+	in.log.Flush()
+}
 
 func (in *Inspector) Running(t *core.Task)          { in.labels.apply(t) }
 func (in *Inspector) Ended(t *core.Task)            { in.labels.remove(t) }

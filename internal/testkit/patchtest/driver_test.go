@@ -43,6 +43,10 @@ func TestWholeProgram(t *testing.T) {
 			t.Errorf("no %q in:\n%s", want, output)
 		}
 	}
+	// The race detector sleeps for a second as the program exits.
+	if strings.Contains(output, "stalled its hub") {
+		t.Errorf("a stall was reported:\n%s", output)
+	}
 }
 
 // drive runs this package's tests through the greenhub command.
