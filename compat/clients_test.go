@@ -19,6 +19,11 @@ func TestRedisClient(t *testing.T) { testClient(t, "Redis", startRedis(t), 4) }
 
 func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", startPostgres(t), 4) }
 
+func TestGRPC(t *testing.T) {
+	testkit.Slow(t, "compiles grpc-go")
+	buildGreenhub(t).test(t, "rpc", nil, isolation(t), "-tags=patched").require(t, 5)
+}
+
 // testClient runs the tests in ./clients whose names have that prefix.
 func testClient(t *testing.T, prefix, url string, passes int) {
 	t.Helper()

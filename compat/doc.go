@@ -5,7 +5,9 @@
 //
 // They run the test suites of golang.org/x/sync and gorilla/websocket, and the
 // tests in the clients directory against a Redis and a PostgreSQL server that
-// they start on loopback. With CI=true the suites also run on the next Go release.
+// they start on loopback. With CI=true those suites also run on the next Go release,
+// and zap's, five of Go's own and the tests in the rpc directory run on this one.
+// Other projects' tests run in a network namespace that has only loopback.
 //
 // They also put gin, chi and two WebSocket libraries on server.HTTP, and curl and
 // nginx in front of it.
