@@ -113,7 +113,6 @@ var edits = []edit{
 	{"syscall/syscall_linux.go", "Wait4", prepend, withoutBaton},
 	{"syscall/syscall_bsd.go", "Wait4", prepend, withoutBaton},
 	{"net/cgo_unix.go", "doBlockingWithCtx", prepend, withoutBaton},
-	{"runtime/mgc.go", "GC", prepend, withoutBaton},
 	{"runtime/cpuprof.go", "runtime_pprof_readProfile", prepend, withoutBaton},
 	{"runtime/trace.go", "ReadTrace", prepend, withoutBaton},
 	{"runtime/trace.go", "traceAdvance", prepend, withoutBaton},

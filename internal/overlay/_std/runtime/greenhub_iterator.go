@@ -24,6 +24,7 @@ func (it *greenIterator) lend() {
 			it.scopes = m.hub.host.SuspendIterator(it.scopes)
 		}
 		it.mark, gp.green = m, nil
+		greenRace(racereleasemerge, m.hub) // package iter orders only what comes outside lend and borrow
 	}
 }
 
@@ -31,6 +32,7 @@ func (it *greenIterator) lend() {
 func (it *greenIterator) borrow() {
 	if m, gp := it.mark, getg(); m != nil {
 		it.mark = nil
+		greenRace(raceacquire, m.hub)
 		m.attach(gp)
 		if gp == it.body.ptr() && !m.away {
 			it.scopes = m.hub.host.ResumeIterator(it.scopes)
