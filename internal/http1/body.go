@@ -105,7 +105,8 @@ func (b *body) discard() {
 
 func (b *body) discardInTurn() {
 	c := b.w.c
-	if b.closed || b.stalled || b.invited.Load() || b.left >= MostDiscarded {
+	withheld := b.invited.Load() && c.in.Buffered() == 0 // a client need not wait to be invited
+	if b.closed || b.stalled || withheld || b.left >= MostDiscarded {
 		return
 	}
 	defer c.limitReads(c.limitReads(c.hub.Now().Add(DiscardTime)))

@@ -19,8 +19,8 @@ func newResponse(c *Conn, r *http.Request) *response {
 	// The handler may change r.
 	connection := first(r.Header, "Connection")
 	w.head, w.modern = r.Method == http.MethodHead, r.ProtoAtLeast(1, 1)
-	w.asksToClose, w.asksToKeep = r.Close || hasToken(connection, "close"), !w.modern && hasToken(connection, "keep-alive")
-	w.last = r.ProtoMajor != 1
+	w.asksToClose = r.Close || hasToken(connection, "close")
+	w.asksToKeep = !w.modern && !r.Close && hasToken(connection, "keep-alive")
 	if r.Body == http.NoBody {
 		w.body.ended.Store(true)
 		c.watch(&w.ctx)

@@ -142,7 +142,7 @@ func (w *response) commit(sample []byte) {
 	w.last = w.last || !keepsOld && (!w.modern || w.asksToClose) ||
 		len(w.connection) > 0 && w.connection[0] == "close" || w.c.Server.NoKeepAlive
 	w.settleBody(finished, duplex)
-	w.last = w.last || stopping && !w.followed(finished)
+	w.last = w.last || w.endsAtClose || stopping && !w.followed(finished)
 	w.commitConnection(keepsOld)
 	w.out = append(w.out, "\r\n"...)
 	frame(w, w.pending)
@@ -158,7 +158,7 @@ func (w *response) commitFraming() {
 		w.out = append(strconv.AppendInt(append(w.out, "Content-Length: "...), w.quota.length, 10), "\r\n"...)
 	case w.head:
 	case !w.modern || identity:
-		w.last, w.endsAtClose = true, true
+		w.endsAtClose = true
 	default:
 		if w.chunked = true; w.codings != nil && w.codings[0] != "chunked" {
 			w.out.fields("Transfer-Encoding", w.codings)

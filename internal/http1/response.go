@@ -115,7 +115,7 @@ func (w *response) WriteHeader(status int) {
 // invite tells a client that waits for it to send its body. The caller does not have the turn.
 func (w *response) invite() error {
 	return w.inTurn(func() error {
-		if w.status != 0 || !w.body.invited.Load() {
+		if !w.body.invited.Swap(false) || w.status != 0 {
 			return nil
 		}
 		return w.inform(http.StatusContinue, nil)

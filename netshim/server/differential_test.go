@@ -89,12 +89,17 @@ var rawRequests = []string{
 	"POST / HTTP/1.1\r\n" + host + "Content-Length: 500\r\n\r\nshort",
 	"POST / HTTP/1.1\r\n" + host + "Content-Length: 5\r\nExpect: 100-continue\r\n\r\nhello",
 	"POST / HTTP/1.1\r\n" + host + chunked + "Trailer: Sum\r\n\r\n3\r\nabc\r\n2\r\nde\r\n0\r\nSum: 5\r\n\r\n",
+	"POST / HTTP/1.1\r\n" + host + chunked + "Expect: 100-continue\r\n\r\n4\r\nabcd\r\n0\r\nSum: 4\r\n\r\n",
+	"POST / HTTP/1.0\r\nConnection: keep-alive\r\nContent-Length: 4\r\n\r\nabcd",
+	"POST / HTTP/1.0\r\nConnection: keep-alive, close\r\nContent-Length: 4\r\n\r\nabcd",
 	"POST / HTTP/1.1\r\n" + host + chunked + "Content-Length: 3\r\n\r\n1\r\na\r\n0\r\n\r\n",
 	"POST / HTTP/1.1\r\n" + host + chunked + "\r\nzz\r\n",
 	"GET http://other/ HTTP/1.1\r\n" + host + "\r\n",
 	"GET / HTTP/1.1\r\nHost:\r\n\r\n",
 	"CONNECT test:1 HTTP/1.1\r\n\r\n",
 	"OPTIONS * HTTP/1.1\r\n" + host + "\r\n",
+	"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+	"PRI * HTTP/2.0\r\n" + host + "\r\n",
 
 	// No handler sees these.
 	"GET / HTTP/1.1\r\n\r\n",
@@ -118,6 +123,7 @@ var rawRequests = []string{
 var scripts = []string{
 	"", "a", "b", "d", "da", "e", "af", "fa", "3a", "36", "4a", "E5a", "7", "2Ea", "1ra", "Aa", "Aaac", "Ba", "Bea", "Ca", "Da",
 	"Fb", "Ga", "Ha", "AGa", "IaJ", "IJaN", "afK", "Ka", "LMO", "3Ea", "ra", "sa", "xa", "xr", "ar", "fr",
+	"rfr", "rer", "rxr", "sfr", "sssfr", "Hfr", "3sx",
 }
 
 // A pair is net/http's server and ours, which run the same script.
@@ -129,7 +135,35 @@ type pair struct {
 	seen   []string
 }
 
-func (p *pair) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// A lastingEnd makes net/http's body repeat io.EOF until the handler closes it, as ours must.
+type lastingEnd struct {
+	io.ReadCloser
+	ended bool
+}
+
+func (b *lastingEnd) Read(p []byte) (int, error) {
+	if b.ended {
+		return 0, io.EOF
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.ended = errors.Is(err, io.EOF)
+	return n, err
+}
+
+func (b *lastingEnd) Close() error {
+	b.ended = false
+	return b.ReadCloser.Close()
+}
+
+func (p *pair) serveOurs(w http.ResponseWriter, r *http.Request) { p.serve(w, r, r.Body) }
+
+func (p *pair) serveTheirs(w http.ResponseWriter, r *http.Request) {
+	p.serve(w, r, &lastingEnd{ReadCloser: r.Body})
+}
+
+// serve runs the script. Only the steps that use the body see body, since net/http looks at the
+// type of r.Body when it writes a header.
+func (p *pair) serve(w http.ResponseWriter, r *http.Request, body io.ReadCloser) {
 	if r.Method == http.MethodHead {
 		w.Header().Set("Head", "yes") // for the client, which does not parse what it sends
 	}
@@ -139,7 +173,12 @@ func (p *pair) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	seen := fmt.Sprintln(r.Method, r.URL, r.Proto, r.Host, r.Header, r.ContentLength, r.Close)
 	for _, letter := range []byte(script) {
 		if step := steps[letter]; step != nil && r.URL.Path != "/last" {
+			own := r.Body
+			if strings.IndexByte("rsx", letter) >= 0 {
+				r.Body = body
+			}
 			seen += fmt.Sprintln(string(letter), step(w, r))
+			r.Body = own
 		}
 	}
 	p.mu.Lock()
@@ -150,7 +189,8 @@ func (p *pair) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func startPair(t testing.TB, network string) *pair {
 	p := new(pair)
 	configure := func(srv *http.Server) { srv.ErrorLog, srv.MaxHeaderBytes = log.New(io.Discard, "", 0), 1000 }
-	theirs, ours := &http.Server{Handler: p, ReadHeaderTimeout: ample}, &server.HTTP{Handler: p, Configure: configure}
+	theirs := &http.Server{Handler: http.HandlerFunc(p.serveTheirs), ReadHeaderTimeout: ample}
+	ours := &server.HTTP{Handler: http.HandlerFunc(p.serveOurs), Configure: configure}
 	configure(theirs)
 	address := func() string {
 		if network == "tcp" {
@@ -174,7 +214,7 @@ func startPair(t testing.TB, network string) *pair {
 	return p
 }
 
-// ask sends raw, and then one more request, whose answer shows that the connection was kept.
+// ask sends raw, and describes the answers and what the handlers saw.
 func (p *pair) ask(t *testing.T, addr net.Addr, raw, script string) string {
 	p.mu.Lock()
 	p.script, p.seen = script, nil
@@ -182,7 +222,7 @@ func (p *pair) ask(t *testing.T, addr net.Addr, raw, script string) string {
 	c := must(net.Dial(addr.Network(), addr.String()))
 	defer c.Close()
 	must(0, c.SetDeadline(time.Now().Add(ample)))
-	_, _ = io.WriteString(c, raw+lastRequest) // the server may have closed already
+	_, _ = io.WriteString(c, raw) // the server may have closed already
 	_ = c.(interface{ CloseWrite() error }).CloseWrite()
 	wire, err := io.ReadAll(c)
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
@@ -226,17 +266,23 @@ func describeWire(wire []byte) (text string) {
 var beyondGivingUp = regexp.MustCompile(`(?m) "Connection: [a-z-]+"|^[rsx] .*$`)
 
 // givesUpSooner reports whether we are stricter in this case. Both servers close the connection,
-// but net/http may not say so, and may go on reading.
-func givesUpSooner(raw, script string) bool {
-	for in := bufio.NewReader(strings.NewReader(raw + lastRequest)); ; {
+// but net/http may not say so, and may go on reading. After a request that asks both to keep and
+// to close it would even go on answering, so heeded is raw without what we must ignore.
+func givesUpSooner(raw, script string) (heeded string, sooner bool) {
+	source := strings.NewReader(raw)
+	for in := bufio.NewReader(source); ; {
 		r, err := http.ReadRequest(in)
 		if err != nil {
-			return false
+			return raw, sooner
 		}
-		_, err = io.Copy(io.Discard, r.Body)
-		cannotBeChunked := !r.ProtoAtLeast(1, 1) && strings.Contains(script, "G") && strings.ContainsAny(script, "AB")
-		if err != nil || cannotBeChunked {
-			return true
+		if _, err := io.Copy(io.Discard, r.Body); err != nil {
+			return raw, true
+		}
+		if !r.ProtoAtLeast(1, 1) {
+			if r.Close && strings.Contains(strings.ToLower(r.Header.Get("Connection")), "keep-alive") {
+				return raw[:len(raw)-source.Len()-in.Buffered()], true
+			}
+			sooner = strings.Contains(script, "G") && strings.ContainsAny(script, "AB") // it cannot be chunked
 		}
 		for r.Method == http.MethodPost {
 			if next, _ := in.Peek(1); !bytes.ContainsAny(next, "\r\n") {
@@ -249,8 +295,10 @@ func givesUpSooner(raw, script string) bool {
 
 func (p *pair) compare(t *testing.T, raw, script string) {
 	t.Helper()
-	want, got := p.ask(t, p.theirs, raw, script), p.ask(t, p.ours, raw, script)
-	if givesUpSooner(raw, script) {
+	whole := raw + lastRequest // whose answer shows that the connection was kept
+	heeded, sooner := givesUpSooner(whole, script)
+	want, got := p.ask(t, p.theirs, heeded, script), p.ask(t, p.ours, whole, script)
+	if sooner {
 		want, got = beyondGivingUp.ReplaceAllString(want, ""), beyondGivingUp.ReplaceAllString(got, "")
 	}
 	if got != want {
@@ -275,7 +323,7 @@ func TestHTTP1AgreesWithNetHTTPOnRandomScripts(t *testing.T) {
 		for i := range script {
 			script[i] = letters[random.IntN(len(letters))]
 		}
-		p.compare(t, rawRequests[random.IntN(18)], string(script))
+		p.compare(t, rawRequests[random.IntN(23)], string(script))
 	}
 }
 
