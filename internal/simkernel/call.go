@@ -1,0 +1,36 @@
+//go:build linux && (amd64 || arm64)
+
+package simkernel
+
+import "unsafe"
+
+// call is one system call. Nothing may keep it, or memory that it points to.
+type call struct {
+	trap  uintptr
+	words *[6]uintptr
+	// stack holds the arguments that point into the caller's stack, where Go
+	// adjusts them if that moves.
+	stack *[6]unsafe.Pointer
+}
+
+// int returns an argument that is a C int.
+func (c call) int(i int) int { return int(int32(c.words[i])) }
+
+// int64 returns an argument that is a size or an offset.
+func (c call) int64(i int) int64 { return int64(c.words[i]) }
+
+// pointer returns an argument that is the address of a T, or nil.
+func pointer[T any](c call, i int) *T {
+	if p := c.stack[i]; p != nil {
+		return (*T)(p)
+	}
+	return *(**T)(unsafe.Pointer(&c.words[i]))
+}
+
+// bytes returns the buffer whose address is argument i, and whose length is the next.
+func (c call) bytes(i int) []byte {
+	if c.words[i+1] == 0 {
+		return nil
+	}
+	return unsafe.Slice(pointer[byte](c, i), c.words[i+1])
+}
