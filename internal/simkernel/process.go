@@ -19,9 +19,10 @@ type object interface{ close() error }
 
 // process is one life of a host.
 type process struct {
-	disk *simdisk.Disk
-	cwd  string
-	open map[int]object
+	disk  *simdisk.Disk
+	cwd   string // the working directory at the start
+	open  map[int]object
+	files fileState
 }
 
 // add returns a new descriptor for o.
