@@ -131,6 +131,21 @@ func TestCrashOutcomes(t *testing.T) {
 			m.must(m.Mkdir(in("d"), 0o755))
 			m.must(m.Rename(in("old"), in("d/f"), true))
 		}, []string{"old=A", "d/ old=A", "d/ d/f=A"}},
+		"move out and remove the directory": {func(m *machine) {
+			m.must(m.Mkdir(in("d"), 0o755))
+			m.must(m.Rename(in("old"), in("d/f"), true))
+			m.Sync()
+			m.must(m.Rename(in("d/f"), in("f"), true))
+			m.must(m.Rmdir(in("d")))
+		}, []string{"d/ d/f=A", "d/ f=A", "f=A"}},
+		"swap a directory and its parent": {func(m *machine) {
+			for _, dir := range []string{"p", "p/q", "p/q/r"} {
+				m.must(m.Mkdir(in(dir), 0o755))
+			}
+			m.Sync()
+			m.must(m.Rename(in("p/q"), in("q"), true))
+			m.must(m.Rename(in("p"), in("q/r/p"), true))
+		}, []string{"old=A p/ p/q/ p/q/r/", "old=A p/ q/ q/r/", "old=A q/ q/r/ q/r/p/"}},
 		"directory's name not synced": {func(m *machine) {
 			m.must(m.Mkdir(in("d"), 0o755))
 			m.must(m.append("d/f", "x").Sync())
@@ -216,14 +231,12 @@ func shuffle(t *testing.T, seed uint64) []string {
 }
 
 func TestSyncedDataSurvivesAndSeedsRepeat(t *testing.T) {
-	for seed := range uint64(shuffleSeeds) {
+	for seed := range uint64(60) {
 		if !slices.Equal(shuffle(t, seed), shuffle(t, seed)) {
 			t.Fatalf("seed %d gave two results", seed)
 		}
 	}
 }
-
-const shuffleSeeds = 60
 
 func TestCrashDropsLocksAndOpenFiles(t *testing.T) {
 	m := boot(t, 0)

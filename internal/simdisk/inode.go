@@ -97,7 +97,13 @@ func (d *Disk) modified(n *inode) {
 
 // release frees the room of n if its last link or opening has just gone.
 func (d *Disk) release(n *inode) {
-	if n.links == 0 && n.opens == 0 {
-		d.used -= n.charge()
+	if n.links > 0 || n.opens > 0 {
+		return
+	}
+	d.used -= n.charge()
+	if n.is(TypeRegular) && len(n.writes) == 0 {
+		// A crash has nothing to decide, so let the memory go once the removal is synced.
+		n.attrs = n.syncedAttrs
+		delete(d.dirty, n)
 	}
 }
