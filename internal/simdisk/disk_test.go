@@ -146,6 +146,14 @@ func TestCrashOutcomes(t *testing.T) {
 			m.must(m.Rename(in("p/q"), in("q"), true))
 			m.must(m.Rename(in("p"), in("q/r/p"), true))
 		}, []string{"old=A p/ p/q/ p/q/r/", "old=A p/ q/ q/r/", "old=A q/ q/r/ q/r/p/"}},
+		"move up out of a directory that moved": {func(m *machine) {
+			m.must(m.Mkdir(in("d"), 0o755))
+			m.must(m.Rename(in("old"), in("d/f"), true))
+			m.Sync()
+			m.must(m.Mkdir(in("c"), 0o755))
+			m.must(m.Rename(in("d"), in("c/d"), true))
+			m.must(m.Rename(in("c/d/f"), in("c/f"), true))
+		}, []string{"d/ d/f=A", "c/ d/ d/f=A", "c/ c/d/ c/d/f=A", "c/ c/d/ c/f=A"}},
 		"directory's name not synced": {func(m *machine) {
 			m.must(m.Mkdir(in("d"), 0o755))
 			m.must(m.append("d/f", "x").Sync())
