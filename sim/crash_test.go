@@ -50,19 +50,29 @@ func TestTheErrorsOfACrashedHostFailNoRun(t *testing.T) {
 	})
 }
 
-func TestAHostBootsAfterItsLastLifeHasUnwound(t *testing.T) {
+func TestACrashedHostRunsNoMoreCode(t *testing.T) {
 	scenario(t, func(t *testing.T) {
 		history := ""
+		var lives []*greenlet.Greenlet
 		db := sim.NewHost("db", func() error {
 			history += "up "
-			defer func() { history += "down " }()
-			return timeshim.Sleep(time.Hour)
+			lives = append(lives, greenlet.Current())
+			defer func() { history += "saved " }()
+			if len(lives) == 3 {
+				sim.CurrentHost().Restart()
+			}
+			return greenlet.Shield(func() error { return timeshim.Sleep(2 * time.Second) })
 		})
 		for range 2 {
 			sleep(t, time.Second)
 			db.Restart()
 		}
-		if sleep(t, time.Second); history != "up down up down up " {
+		sleep(t, time.Second)
+		db.Crash()
+		for _, life := range lives {
+			expect(t, life.Join(), greenlet.ErrKilled)
+		}
+		if sleep(t, time.Minute); history != "up up up up " {
 			t.Errorf("the lives went %q", history)
 		}
 	})

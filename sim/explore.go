@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/simruntime"
 )
 
 // seedVariable makes Explore run only one seed.
@@ -19,6 +21,10 @@ const seedVariable = "GREENHUB_SEED"
 // Explore is [Search] for go test. It ends the test at the first seed that fails
 // or calls t.Error or t.Fatal, and prints the last events and the command that
 // replays it. That command sets GREENHUB_SEED, which selects one seed.
+//
+// In a patched build on Linux each seed gets a process of its own, on every core, so
+// that no global carries state from one to the next. Each such process runs the test
+// again as far as this call, and the test that goes on sees nothing that main assigned.
 func Explore(t testing.TB, main func() error, opts ...Option) {
 	t.Helper()
 	c, err := configure(opts)
@@ -32,27 +38,47 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 		}
 	}
 	failedBefore := t.Failed()
-	err = c.search(main, func() bool { return !failedBefore && t.Failed() })
+	here := func(seed uint64) outcome {
+		return c.simulate(seed, main, func() bool { return !failedBefore && t.Failed() })
+	}
+	if test, ok := t.(*testing.T); ok && simruntime.Available() {
+		err = c.exploreInProcesses(test, here)
+	} else {
+		err = c.search(here)
+	}
 	if t.Skipped() {
 		t.SkipNow()
 	}
 	if failure, failed := errors.AsType[*Failure](err); failed {
 		t.Fatalf("sim: %v\nreplay it with:\n\t%s", failure, replayCommand(t.Name(), failure.Seed))
+	} else if err != nil {
+		t.Fatal(err)
 	}
 }
 
-func replayCommand(test string, seed uint64) string {
+// only returns the -run pattern for one test.
+func only(test string) string {
 	levels := strings.Split(test, "/")
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	tool, pkg := "go", "."
-	if native.Patch != nil {
-		tool = "go tool greenhub"
+	return strings.Join(levels, "/")
+}
+
+func replayCommand(test string, seed uint64) string {
+	command, pkg := "go test", "."
+	if native.Patch != nil { // the standard library is then part of the run
+		release, _, _ := strings.Cut(runtime.Version(), " ")
+		command = "GOTOOLCHAIN=" + release + " go tool greenhub test"
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Path != "" {
 		pkg = strings.TrimSuffix(info.Path, ".test")
+		for _, setting := range info.Settings {
+			if native.Patch != nil && (setting.Key == "-tags" || setting.Key == "-race") {
+				command += " " + setting.Key + "=" + setting.Value
+			}
+		}
 	}
-	pattern := strings.ReplaceAll(strings.Join(levels, "/"), "'", `'\''`)
-	return fmt.Sprintf("%s=%d %s test -run '%s' %s", seedVariable, seed, tool, pattern, pkg)
+	pattern := strings.ReplaceAll(only(test), "'", `'\''`)
+	return fmt.Sprintf("%s=%d %s -run '%s' %s", seedVariable, seed, command, pattern, pkg)
 }

@@ -106,7 +106,7 @@ func TestLatencyAndReset(t *testing.T) {
 
 func TestCrashIsSilentUntilTheRestart(t *testing.T) {
 	scenario(t, func(t *testing.T) {
-		boots, alarms, lastWords := 0, 0, error(nil)
+		boots, alarms := 0, 0
 		db := sim.NewHost("db", func() error {
 			boots++
 			timeshim.AfterFunc(time.Minute, func() {
@@ -114,14 +114,12 @@ func TestCrashIsSilentUntilTheRestart(t *testing.T) {
 					alarms++
 				}
 			})
-			defer greenlet.Shield(func() error { _, lastWords = netshim.Dial("tcp", "main:1"); return nil }) //nolint:errcheck // always nil
 			return serveEcho()
 		})
 		conn := dial(t, "tcp", "db:7")
 		expect(t, ping(conn), nil)
 		db.Crash()
 		expect(t, ping(conn), greenlet.ErrTimeout)
-		expect(t, lastWords, net.ErrClosed)
 		db.Restart()
 		expect(t, receive(conn), syscall.ECONNRESET)
 		expect(t, ping(dial(t, "tcp", "db:7")), nil)

@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/greenhub/greenhub/greenlet"
@@ -20,7 +19,6 @@ import (
 type Host struct {
 	machine *simworld.Host
 	boot    func() error
-	dying   []*core.Task // what its last crash left to unwind
 }
 
 // on returns h's machine, having checked that it is the caller's to use.
@@ -73,10 +71,6 @@ func (h *Host) Up() bool { return h.machine.Up() }
 // If h is down, the greenlet is born killed.
 func (h *Host) Spawn(fn func() error) *greenlet.Greenlet {
 	site := h.on("Host.Spawn").Site()
-	h.dying = slices.DeleteFunc(h.dying, (*core.Task).Dead)
-	if len(h.dying) > 0 && fn != nil {
-		fn = afterUnwinding(fn)
-	}
 	g := greenlet.Spawn(fn)
 	(*core.Task)(g).Place(site)
 	if !h.Up() {
@@ -85,43 +79,38 @@ func (h *Host) Spawn(fn func() error) *greenlet.Greenlet {
 	return g
 }
 
-// afterUnwinding keeps the defers of a host's last life from undoing what its next has done.
-func afterUnwinding(fn func() error) func() error {
-	return func() error {
-		if err := core.Current().WaitIdle(); err != nil {
-			return err
-		}
-		return fn()
-	}
-}
-
 func (h *Host) start() {
 	if h.boot != nil {
 		h.Spawn(h.boot).SetName(h.Name())
 	}
 }
 
-// Crash kills h's greenlets and drops its links, timers and sockets. The greenlets
-// unwind, and so run their defers and shields, but they can send and start nothing,
-// and their errors fail no run. The seed says how much of what h had written still
-// arrives. Peers hear nothing until a restarted h resets them, or they give up as
-// in a [Partition].
+// Crash stops h's greenlets where they stand, and drops its links, timers and sockets.
+// None of its code runs again, defers included; in an unpatched build its greenlets
+// unwind once every other has ended, so as not to leak. The seed says how much of what
+// h had sent still arrives, and how much of what it had not synced is still on its disk.
+// Peers hear nothing until a restarted h resets them, or they give up as in a [Partition].
 //
-// Crash does nothing if h is down, and panics for main's host.
+// Crash does nothing if h is down, panics for main's host, and does not return to a caller on h.
 func (h *Host) Crash() {
-	if h.on("Host.Crash") == currentWorld("Host.Crash").Hosts()[0] {
+	h.crash("Host.Crash")
+	simworld.ScheduleOf(core.Current()).StopIfHalted()
+}
+
+func (h *Host) crash(caller string) {
+	if h.on(caller).Name == simworld.MainHost {
 		panic("sim: the host \"main\" cannot crash; run what should crash on a NewHost")
 	}
 	if h.machine.Up() {
-		h.dying = h.machine.Crash()
+		h.machine.Crash()
 	}
 }
 
-// Restart crashes h if it is up, and then runs its boot function again, once the
-// killed have unwound as far as they can with no time passing. Variables outside
-// that function survive, as a disk would.
+// Restart crashes h if it is up, and then runs its boot function again. Variables
+// outside that function survive.
 func (h *Host) Restart() {
-	h.Crash()
+	h.crash("Host.Restart")
 	h.machine.Restart()
 	h.start()
+	simworld.ScheduleOf(core.Current()).StopIfHalted()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/greenhub/greenhub/hub"
 )
@@ -17,11 +18,13 @@ type config struct {
 	stepLimit  int
 	doubleRun  bool
 	traceTo    io.Writer
+	timeline   string // a path
+	allEvents  bool   // another process wants them
 	hubOptions []hub.Option
 }
 
 func configure(opts []Option) (*config, error) {
-	c := &config{firstSeed: 1, seeds: 100, stepLimit: 1_000_000}
+	c := &config{firstSeed: 1, seeds: 100, stepLimit: 1_000_000, timeline: os.Getenv(timelineVariable)}
 	for _, apply := range opts {
 		if apply == nil {
 			return nil, errors.New("sim: an Option is nil; leave it out")
@@ -33,6 +36,8 @@ func configure(opts []Option) (*config, error) {
 	}
 	return c, nil
 }
+
+func (c *config) keepsEvents() bool { return c.doubleRun || c.timeline != "" || c.allEvents }
 
 // WithSeeds sets how many seeds [Search] and [Explore] try. The default is 100.
 func WithSeeds(n int) Option { return func(c *config) { c.seeds = n } }
@@ -50,7 +55,13 @@ func WithDoubleRun() Option { return func(c *config) { c.doubleRun = true } }
 func WithStepLimit(n int) Option { return func(c *config) { c.stepLimit = n } }
 
 // WithTrace writes every event to w as it happens, a line each. w must not park.
+// From a seed that [Explore] runs in a process of its own, they come when that ends.
 func WithTrace(w io.Writer) Option { return func(c *config) { c.traceTo = w } }
+
+// WithTimeline writes a picture of the run to a file that ui.perfetto.dev opens, with
+// a track for each host, and its messages and faults. Of several seeds it shows the one
+// that fails, or else the last. The variable GREENHUB_TIMELINE does the same.
+func WithTimeline(path string) Option { return func(c *config) { c.timeline = path } }
 
 // WithHubOptions passes options to the hub, such as its baton. The clock and the
 // strictness about deadlock stay the simulation's. An error handler given here

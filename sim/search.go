@@ -25,32 +25,47 @@ func (f *Failure) Error() string {
 func (f *Failure) Unwrap() error { return f.Err }
 
 // Search calls [Run] with one seed after another, and returns a [*Failure] for
-// the first that fails, or nil. main must make its state afresh on each call.
+// the first that fails, or nil. The seeds share this process, so main must make its
+// state afresh on each call.
 func Search(main func() error, opts ...Option) error {
 	c, err := configure(opts)
 	if err != nil {
 		return err
 	}
-	return c.search(main, never)
+	return c.search(func(seed uint64) outcome { return c.simulate(seed, main, never) })
 }
 
-// search also fails a seed during whose run testFailed turns true.
-func (c *config) search(main func() error, testFailed func() bool) error {
+// search tries the seeds in order.
+func (c *config) search(run func(seed uint64) outcome) error {
 	for i := range c.seeds {
 		seed := c.firstSeed + uint64(i)
-		trace, err := c.simulate(seed, main, testFailed)
+		first := run(seed)
+		var second outcome
 		if c.doubleRun {
-			again, againErr := c.simulate(seed, main, testFailed)
-			if shared, difference := compare(trace.snapshot(), again.snapshot()); difference != nil {
-				return &Failure{seed, errors.Join(difference, err), lastLines(shared)}
-			}
-			if (err == nil) != (againErr == nil) {
-				err = fmt.Errorf("%w, with the same events: one ended with %q and the other with %q", ErrNondeterministic, fmt.Sprint(err), fmt.Sprint(againErr))
-			}
+			second = run(seed)
 		}
-		if err != nil {
-			return &Failure{seed, err, lastLines(trace.beforeFailure())}
+		if err := c.judge(seed, first, second); err != nil || i == c.seeds-1 {
+			first.err = err
+			return c.export(first)
 		}
+	}
+	return nil
+}
+
+// judge returns a seed's *Failure, or nil. second is that of a double run.
+func (c *config) judge(seed uint64, first, second outcome) error {
+	err := first.err
+	if c.doubleRun {
+		if shared, difference := compare(first.Events, second.Events); difference != nil {
+			return &Failure{seed, errors.Join(difference, err), lastLines(shared)}
+		}
+		if (err == nil) != (second.err == nil) {
+			err = fmt.Errorf("%w, with the same events: one ended with %q and the other with %q", ErrNondeterministic, fmt.Sprint(err), fmt.Sprint(second.err))
+			return &Failure{seed, err, lastLines(first.Events)}
+		}
+	}
+	if err != nil {
+		return &Failure{seed, err, lastLines(first.BeforeFailure)}
 	}
 	return nil
 }
@@ -70,6 +85,6 @@ func compare(first, second []event) (shared []event, difference error) {
 		}
 		return events[i].String()
 	}
-	return first[:i], fmt.Errorf("%w; look for map order, package time, a plain goroutine or state kept between runs:\n\tfirst:  %s\n\tsecond: %s",
+	return first[:i], fmt.Errorf("%w; look for state from outside the run, and in an unpatched build for map order, package time or a plain goroutine:\n\tfirst:  %s\n\tsecond: %s",
 		ErrNondeterministic, next(first), next(second))
 }

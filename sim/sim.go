@@ -10,9 +10,11 @@
 //
 // Code on timeshim, netshim, syncshim and netshim/server runs unchanged, on a
 // virtual clock and an in-memory network. The seed picks which ready greenlet
-// runs, how long packets take and how reads and writes are split, and feeds
-// [Rand]. The same seed gives the same run, provided that the program keeps away
-// from map order, package time, plain goroutines, hub.Offload and Go's own waits.
+// runs, how long packets take and how reads and writes are split, and feeds [Rand].
+//
+// In a patched build on Linux, so does any Go code: goroutines, channels, locks,
+// select, map order, and packages time, net, os, math/rand and crypto/rand all follow
+// the seed. docs/testing.md says what is outside the guarantee in each build.
 package sim
 
 import (
@@ -20,12 +22,15 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"sync"
+	"time"
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/engine"
 	"github.com/greenhub/greenhub/internal/inspect"
+	"github.com/greenhub/greenhub/internal/simruntime"
 	"github.com/greenhub/greenhub/internal/simworld"
 	"github.com/greenhub/greenhub/internal/world"
 )
@@ -46,8 +51,7 @@ func Run(seed uint64, main func() error, opts ...Option) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.simulate(seed, main, never)
-	return err
+	return c.export(c.simulate(seed, main, never))
 }
 
 // simulation is one run. Its greenlets own it.
@@ -76,12 +80,19 @@ func stream(seed, which uint64) *rand.Rand {
 	return rand.New(rand.NewPCG(seed*spread, which*spread))
 }
 
-func (c *config) simulate(seed uint64, main func() error, testFailed func() bool) (*trace, error) {
+// oneAtATime keeps two simulations of a patched build from meeting at a global's lock.
+var oneAtATime sync.Mutex
+
+// closeWait is how long a run waits for its hub to end the last goroutines.
+const closeWait = 5 * time.Second
+
+// simulate runs one seed in this process. It also fails if testFailed turns true.
+func (c *config) simulate(seed uint64, main func() error, testFailed func() bool) outcome {
 	s := &simulation{
 		clock:      hubtest.NewClock(),
 		order:      stream(seed, orderStream),
 		user:       stream(seed, userStream),
-		trace:      &trace{complete: c.doubleRun, out: c.traceTo},
+		trace:      &trace{complete: c.keepsEvents(), out: c.traceTo},
 		stepLimit:  c.stepLimit,
 		testFailed: testFailed,
 	}
@@ -91,19 +102,38 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 		hub.WithErrorHandler(func(err error) { core.CurrentHub().Stop(err) }),
 		engine.Option[hub.Option](func(hc *engine.Config) { hc.Core.PatientJoins = true }),
 	}
+	var sealed *simruntime.World
 	opts = append(append(opts, c.hubOptions...), engine.Option[hub.Option](func(hc *engine.Config) {
 		hc.Clock, hc.World.Network = s.clock, s.world
-		hc.Simulate = func(h *core.Hub, base *world.Virtual) core.World { return simworld.NewSchedule(h, base, s) }
-		hc.Core.StrictDeadlock, hc.Core.StopOnGoexit = true, true
+		hc.Simulate = func(h *core.Hub, base *world.Virtual) core.World {
+			schedule := simworld.NewSchedule(h, base, s)
+			if !simruntime.Available() {
+				return schedule
+			}
+			sealed = simruntime.New(h, schedule, s.world, seed)
+			return sealed
+		}
+		hc.Core.StrictDeadlock, hc.Core.StopOnGoexit, hc.Core.Sealed = true, true, simruntime.Available()
 		hc.Core.MicrotaskHook = countingSteps(hc.Core.MicrotaskHook)
 		hc.Inspect.StallHook = namingSeed(seed, hc.Inspect.StallHook)
 	}))
+	if program := main; simruntime.Available() && main != nil && core.CurrentHub() == nil {
+		oneAtATime.Lock()
+		defer oneAtATime.Unlock()
+		main = func() error {
+			sealed.Enter()
+			return program()
+		}
+	}
 	err := hub.Run(main, opts...)
-	fatal := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout)
-	if (err == nil || fatal) && testFailed() {
+	abandoned := errors.Is(err, hub.ErrShutdownTimeout)
+	if sealed != nil && !abandoned {
+		sealed.Closed(closeWait)
+	}
+	if fatal := errors.Is(err, hub.ErrGoexit) && !abandoned; (err == nil || fatal) && testFailed() {
 		err = errTestFailed // which has said why
 	}
-	return s.trace, err
+	return s.trace.outcome(err)
 }
 
 // countingSteps adds to a microtask hook, or an endless chain would escape the step limit.
@@ -132,12 +162,9 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 		s.trace.markFailure()
 	}
 	s.steps++
-	e := event{step: s.steps, at: s.clock.Elapsed(), resumes: true}
-	if t != nil {
-		e.greenlet, e.name, e.text = t.ID(), t.Name(), t.State().Reason
-		if site := t.Site(); site != nil {
-			e.host = site.Value.(*simworld.Host).Name
-		}
+	e := event{Step: s.steps, At: s.clock.Elapsed(), Resumes: true}
+	if e.Host = s.world.Hosts()[0].Name; t != nil {
+		e.Greenlet, e.Name, e.Text, e.Host = t.ID(), t.Name(), t.State().Reason, s.world.HostOf(t).Name
 	}
 	s.trace.add(e)
 	// The killed get as many steps again to unwind in.
@@ -145,11 +172,11 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %d steps in %v of virtual time; look for a loop that never ends or that yields while it waits for time to pass, or raise WithStepLimit",
-		ErrStepLimit, s.stepLimit, e.at)
+		ErrStepLimit, s.stepLimit, e.At)
 }
 
-func (s *simulation) note(text string) {
-	s.trace.add(event{step: s.steps, at: s.clock.Elapsed(), text: text})
+func (s *simulation) note(e simworld.Event) {
+	s.trace.add(event{Event: e, Step: s.steps, At: s.clock.Elapsed()})
 }
 
 func current(caller string) *simulation {
@@ -168,4 +195,7 @@ func Rand() *rand.Rand { return current("Rand").user }
 
 // Logf adds a line to the run's events, which a failure shows and a double run
 // compares. It panics outside a simulation.
-func Logf(format string, args ...any) { current("Logf").note(fmt.Sprintf(format, args...)) }
+func Logf(format string, args ...any) {
+	s := current("Logf")
+	s.note(simworld.Event{Text: fmt.Sprintf(format, args...), Host: s.world.CurrentHost().Name})
+}

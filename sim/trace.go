@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/ring"
+	"github.com/greenhub/greenhub/internal/simworld"
 )
 
 // eventsShown is how many of its last events a failure reports.
@@ -15,33 +16,41 @@ const eventsShown = 30
 // event is a step, or something that happened during one. It is formatted only
 // if someone looks.
 type event struct {
-	step     int
-	at       time.Duration
-	resumes  bool   // it is a step
-	greenlet uint64 // zero for a callback
-	name     string
-	host     string // empty for main's
-	text     string // for a step, what the greenlet last waited for
+	simworld.Event // for a step, Text is what the greenlet last waited for
+	Step           int
+	At             time.Duration
+	Resumes        bool   // it is a step
+	Greenlet       uint64 // zero for a callback
+	Name           string
 }
 
-func (e event) String() string {
-	what := e.text
-	if e.resumes {
-		what = fmt.Sprintf("run greenlet %d", e.greenlet)
-		if e.greenlet == 0 {
-			what = "run a callback"
-		}
-		if e.name != "" {
-			what += fmt.Sprintf(" %q", e.name)
-		}
-		if e.host != "" {
-			what += " on " + e.host
-		}
-		if e.text != "" {
-			what += ", last parked in " + e.text
-		}
+func (e event) String() string { return fmt.Sprintf("step %d at %v: %s", e.Step, e.At, e.what()) }
+
+func (e event) what() string {
+	if !e.Resumes {
+		return e.Text
 	}
-	return fmt.Sprintf("step %d at %v: %s", e.step, e.at, what)
+	what := fmt.Sprintf("run greenlet %d", e.Greenlet)
+	if e.Greenlet == 0 {
+		what = "run a callback"
+	}
+	if e.Name != "" {
+		what += fmt.Sprintf(" %q", e.Name)
+	}
+	if e.Host != simworld.MainHost {
+		what += " on " + e.Host
+	}
+	if e.Text != "" {
+		what += ", last parked in " + e.Text
+	}
+	return what
+}
+
+// outcome is what is left of a run.
+type outcome struct {
+	err           error
+	Events        []event // all of them, if they were kept
+	BeforeFailure []event
 }
 
 // trace holds a run's events: all of them, or only the last.
@@ -56,7 +65,9 @@ type trace struct {
 
 func (t *trace) add(e event) {
 	if t.out != nil {
+		native.Hide() // the writer is in the real world
 		_, _ = fmt.Fprintln(t.out, e)
+		native.Reveal()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -75,16 +86,18 @@ func (t *trace) markFailure() {
 	}
 }
 
-// beforeFailure is for a run that has failed, if only at its very end.
-func (t *trace) beforeFailure() []event {
-	t.markFailure()
-	return t.atFailure // never written again
-}
-
-func (t *trace) snapshot() []event {
+// outcome is for a run that has ended with err.
+func (t *trace) outcome(err error) outcome {
+	if err != nil {
+		t.markFailure() // if it failed only at its very end
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.last(t.events.Len())
+	o := outcome{err: err, BeforeFailure: t.atFailure}
+	if t.complete {
+		o.Events = t.last(t.events.Len())
+	}
+	return o
 }
 
 func (t *trace) last(n int) []event {

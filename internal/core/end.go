@@ -4,6 +4,10 @@ import "github.com/greenhub/greenhub/internal/fault"
 
 // end records the outcome and tells the watchers, in the order they came.
 func (t *Task) end(err error, excused bool) {
+	if t.Dead() { // it was halted, and has now unwound
+		t.Discard()
+		return
+	}
 	if x := t.rare.Load(); x != nil {
 		x.scopes.End()
 		x.values = Values{}
@@ -35,10 +39,12 @@ func (t *Task) tellWatchers() {
 	if t.Failure() != nil {
 		t.publishFailure()
 	}
-	t.delist() // last, so that the hub outlives the start of t's links
+	if !t.halted {
+		t.delist() // last, so that the hub outlives the start of t's links
+	}
 }
 
-// Kill cancels t for good. It never switches. Any goroutine may call it, and all below but Halt.
+// Kill cancels t for good. It never switches. Any goroutine may call it, and all below but Halt and Discard.
 func (t *Task) Kill(cause error) { t.Abort(fault.KillError(cause)) }
 
 // Abort is Kill with the very error that t's calls are to fail with.
@@ -54,12 +60,23 @@ func (t *Task) Abort(err error) {
 	}
 }
 
-// Halt is Kill for a task whose Site is down: not even a link starts, and what t
-// fails with is nobody's business.
-func (t *Task) Halt() {
-	t.mustRun = false
+// Halt is Kill for a task whose Site is down, and ends it for everyone else at once.
+// It reports whether t has yet to unwind, for which the hub keeps it until Discard.
+func (t *Task) Halt() bool {
+	t.mustRun, t.helper = false, true
 	t.Dismiss()
-	t.Kill(nil)
+	if t.Kill(nil); !t.Dead() {
+		t.halted = true
+		t.end(fault.ErrKilled, true)
+	}
+	return t.halted
+}
+
+// Discard forgets a halted task.
+func (t *Task) Discard() {
+	t.halted = false
+	t.wait.Store(cancelled) // so that not even a shielded wait is handed anything
+	t.delist()
 }
 
 // Dead reports whether t has ended.

@@ -23,6 +23,7 @@ type Config struct {
 	Log             func(error) // for what ErrorHandler cannot be given; any goroutine calls it
 	StopOnGoexit    bool        // t.Fatal in any greenlet ends the hub
 	PatientJoins    bool        // a failure waits for a Join under way, however long
+	Sealed          bool        // nothing outside the hub may wake a greenlet, whatever it waits in
 }
 
 // Hub is one event loop and its greenlets. The zero value needs Init.

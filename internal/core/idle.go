@@ -1,12 +1,10 @@
 package core
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/list"
 )
 
@@ -34,7 +32,7 @@ func (s *idleState) count(kind WaitKind, waits int) {
 func (h *Hub) rest() {
 	h.Take(nil)
 	// Holds are read before the inbox is: a waker wakes and then releases.
-	expected := h.idle.holds.Load() > 0 || h.idle.expecting > 0 || h.Working() || h.shutdown.returned
+	expected := !h.config.Sealed && (h.idle.holds.Load() > 0 || h.idle.expecting > 0) || h.Working() || h.shutdown.returned
 	when, timed := h.timers.Earliest()
 	switch {
 	case h.idle.idlers.Front() != nil:
@@ -59,7 +57,7 @@ func (h *Hub) rest() {
 }
 
 // Working reports whether a greenlet waits for a goroutine, which needs real time.
-func (h *Hub) Working() bool { return h.idle.working > 0 }
+func (h *Hub) Working() bool { return h.idle.working > 0 && !h.config.Sealed }
 
 // Quiet polls without waiting, and reports whether nothing at all happened.
 func (h *Hub) Quiet() bool {
@@ -94,8 +92,7 @@ func (h *Hub) suspectDeadlock() {
 	if !h.Quiet() || h.Stopping() && h.windDown() || h.ready.Len() > 0 || h.inbox.pending.Load() {
 		return
 	}
-	err := fmt.Errorf("%w; if a plain goroutine will, say so with Hub.Hold:%s", fault.ErrDeadlock, h.observer.Describe())
-	switch {
+	switch err := h.observer.Deadlock(); {
 	case !strict:
 		h.idle.warned = true
 		h.Report(err)

@@ -16,6 +16,7 @@ import (
 type inbox struct {
 	jobs    []Job // guarded by Hub.mu
 	spare   []Job // owned by the baton's holder
+	taken   int   // how many jobs have come this way; likewise
 	pending atomic.Bool
 	asleep  atomic.Bool
 }
@@ -71,6 +72,7 @@ func (h *Hub) drainInbox() {
 	for _, j := range jobs {
 		h.ready.Push(j)
 	}
+	h.inbox.taken += len(jobs)
 	clear(jobs)
 	h.inbox.spare = ring.Shrink(jobs[:0])
 }

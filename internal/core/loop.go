@@ -77,7 +77,7 @@ func (h *Hub) Next(shallow bool) Job {
 
 // turn looks outside if it is time to, and starts a pass over the ready queue.
 func (h *Hub) turn() {
-	h.collect()
+	h.Collect()
 	switch due := h.world.PollDue(); {
 	case h.ready.Len() == 0:
 		h.rest()
@@ -107,18 +107,18 @@ func (h *Hub) Poll(timeout time.Duration) {
 		h.observer.TimersFired(lag)
 	}
 	h.world.Dispatch(h.seenAt)
-	h.collect()
+	h.Collect()
 	h.drainInbox()
 }
 
 // Push appends j to the ready queue.
 func (h *Hub) Push(j Job) {
-	h.collect()
+	h.Collect()
 	h.ready.Push(j)
 }
 
-// collect queues what an Adopter has woken or started, so that it keeps its place in the order.
-func (h *Hub) collect() {
+// Collect queues what an Adopter has woken or started, so that it keeps its place in the order.
+func (h *Hub) Collect() {
 	if h.adopter != nil {
 		h.adopter.Collect()
 	}

@@ -82,4 +82,6 @@ type Observer interface {
 	TimersFired(lag time.Duration)
 	// Describe lists the living greenlets for an error, from any goroutine.
 	Describe() string
+	// Deadlock returns the error for a hub that nothing can wake.
+	Deadlock() error
 }

@@ -134,7 +134,7 @@ func (t *Task) delist() {
 // resumable is asked as t comes off the ready queue, where a greenlet killed
 // before its start still has an entry.
 func (t *Task) resumable() bool {
-	return t.life.Load() == started || t.life.CompareAndSwap(unstarted, started)
+	return t.life.Load() == started || t.life.CompareAndSwap(unstarted, started) || t.halted
 }
 
 // Run is the whole life of a greenlet, on the goroutine that the baton gave it.

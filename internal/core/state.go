@@ -7,13 +7,16 @@ import (
 	"github.com/greenhub/greenhub/internal/timerheap"
 )
 
-// What a hub shows to its seams. Any goroutine may call all but the first two.
+// What a hub shows to its seams. Any goroutine may call all but the first three.
 
 // Switches counts the times that a greenlet has been started or resumed.
 func (h *Hub) Switches() uint64 { return h.switches }
 
 // Ready returns the length of the ready queue.
 func (h *Hub) Ready() int { return h.ready.Len() }
+
+// Posted counts the jobs that have come from outside the hub.
+func (h *Hub) Posted() int { return h.inbox.taken }
 
 // Asleep reports whether the hub is waiting for something to happen.
 func (h *Hub) Asleep() bool { return h.inbox.asleep.Load() }

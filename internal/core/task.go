@@ -63,6 +63,7 @@ type Task struct {
 	waiting WaitKind // of the wait that it is suspended in, or zero; owned by the task
 	mustRun bool     // runs even if killed before it starts
 	adopted bool
+	halted  bool // dead to others, but it may yet unwind
 	helper  bool // a shutdown kills it last
 
 	// Guarded by Hub.mu.

@@ -50,7 +50,7 @@ func (h *Hub) instant(at time.Time) time.Duration {
 type taskAlarm Task
 
 func (a *taskAlarm) Ring() {
-	if t := (*Task)(a); t.life.Load() == started {
+	if t := (*Task)(a); t.life.Load() != unstarted {
 		t.interrupt(expired)
 	} else {
 		t.hub.ready.Push(Job{Task: t})

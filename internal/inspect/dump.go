@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/inspect/traceback"
 	"github.com/greenhub/greenhub/internal/native"
 )
@@ -19,6 +20,9 @@ const (
 	StateRunning   = "running"
 	StateWaiting   = "waiting"
 )
+
+// mostDescribed keeps a report on a large hub readable.
+const mostDescribed = 50
 
 // GreenletInfo is one greenlet in a dump. Package hub documents it.
 type GreenletInfo struct {
@@ -74,12 +78,25 @@ func describe(t *core.Task) GreenletInfo {
 	return info
 }
 
+// Deadlock returns the error for a hub that nothing can wake. For a sealed one, whose
+// greenlets mostly wait in Go's own ways, it has their stacks.
+func (in *Inspector) Deadlock() error {
+	if !in.hub.Config().Sealed {
+		return fmt.Errorf("%w; if a plain goroutine will, say so with Hub.Hold:%s", fault.ErrDeadlock, in.Describe())
+	}
+	var stacks strings.Builder
+	tasks, goroutines := in.hub.Tasks(true), traceback.Capture().ByID()
+	for _, t := range tasks[:min(len(tasks), mostDescribed)] {
+		fmt.Fprintf(&stacks, "\n\n%s: %s", t, strings.TrimSpace(goroutines[native.Goroutine(t.State().Runner)].Stack))
+	}
+	return fmt.Errorf("%w, and nothing outside a simulation may; of %d greenlets:%s", fault.ErrDeadlock, len(tasks), &stacks)
+}
+
 // Describe lists the living greenlets, a line each.
 func (in *Inspector) Describe() string {
-	const most = 50 // keeps a report on a large hub readable
 	var lines strings.Builder
 	tasks := in.hub.Tasks(false)
-	for _, t := range tasks[:min(len(tasks), most)] {
+	for _, t := range tasks[:min(len(tasks), mostDescribed)] {
 		activity := "running or ready to"
 		switch s := t.State(); {
 		case !s.Started:
@@ -89,7 +106,7 @@ func (in *Inspector) Describe() string {
 		}
 		fmt.Fprintf(&lines, "\n\t%s: %s", t, activity)
 	}
-	if more := len(tasks) - most; more > 0 {
+	if more := len(tasks) - mostDescribed; more > 0 {
 		fmt.Fprintf(&lines, "\n\tand %d more", more)
 	}
 	return lines.String()

@@ -52,11 +52,12 @@ func (m *Mutex) Unlock() {
 	Reveal()
 }
 
-// Go runs fn on a plain goroutine.
+// Go runs fn on a plain goroutine. In a patched build's simulation, that is a greenlet too.
 func Go(fn func()) {
-	Hide()
+	if Patch != nil {
+		defer Patch.Restore(Patch.Detour())
+	}
 	go fn()
-	Reveal()
 }
 
 // Daemon is Go for a goroutine that lasts as long as its hub, which under monkey/all

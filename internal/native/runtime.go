@@ -20,11 +20,16 @@ type Handle = unsafe.Pointer
 // that waits resumes its hub's next choice, and when the wait ends it joins a queue of
 // the hub's instead of running.
 type Runtime interface {
+	Simulator
+
 	// ID identifies the caller: its mark if it has one in use, else its goroutine.
 	ID() int64
 	// Hide makes the caller's waits and go statements plain until Reveal.
 	Hide()
 	Reveal()
+	// Detour is Hide, until Restore. In a simulation, which has no plain goroutines, it reveals.
+	Detour() (hidden int32)
+	Restore(hidden int32)
 	// Release lets the caller run on without the baton, until Acquire.
 	Release() (released bool)
 	Acquire(released bool)
@@ -64,6 +69,22 @@ type Runtime interface {
 	SetTask(mark Handle, task unsafe.Pointer)
 	// SetCancelled makes package net's waits on mark's goroutine fail, or not.
 	SetCancelled(mark Handle, cancelled bool)
+}
+
+// Simulator is the part of Runtime for a simulation. The holder of its baton calls it.
+type Simulator interface {
+	// Simulate has the runtime ask hooks for the time, chance and system calls of the caller's hub.
+	Simulate(hooks any)
+	// Doom ends the goroutine of a mark that is in no queue of the hub's, and Vanish
+	// the caller. None of their code runs, not even a defer.
+	Doom(mark Handle)
+	Vanish()
+	// Intruder returns the first goroutine of the hub's that was woken from outside it, or zero.
+	Intruder() int64
+	// MakeTime stores a time.Time with the given readings, in nanoseconds.
+	MakeTime(wall, mono int64, time unsafe.Pointer)
+	// InHeap reports whether p is memory that the collector allocated.
+	InHeap(p unsafe.Pointer) bool
 }
 
 // Patch is the patched runtime, or nil in an ordinary build.

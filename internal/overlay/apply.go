@@ -2,9 +2,11 @@ package overlay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/scanner"
 	"go/token"
 	"go/types"
 	"slices"
@@ -22,7 +24,7 @@ type splice struct {
 func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, name, source, parser.SkipObjectResolution)
-	if err != nil {
+	if err != nil && !onlyNewerSyntax(err) {
 		return nil, err
 	}
 	var splices []splice
@@ -50,6 +52,13 @@ func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
 		patched = slices.Replace(patched, offset(s.from), offset(s.to), []byte(s.text)...)
 	}
 	return patched, nil
+}
+
+// onlyNewerSyntax reports whether all that the parser refused is generic methods, which
+// Go 1.27 has and 1.26, which may have built this, has not. The tree is whole all the same.
+func onlyNewerSyntax(err error) bool {
+	list, ok := errors.AsType[scanner.ErrorList](err)
+	return ok && !slices.ContainsFunc(list, func(e *scanner.Error) bool { return !strings.Contains(e.Msg, "no type parameters") })
 }
 
 func importsRuntime(spec *ast.ImportSpec) bool {
@@ -80,6 +89,8 @@ func (e edit) inFunc(fn *ast.FuncDecl) []splice {
 	switch e.how {
 	case prepend:
 		return []splice{{fn.Body.Lbrace + 1, fn.Body.Lbrace + 1, " " + e.code + ";"}}
+	case finish:
+		return []splice{{fn.Body.Rbrace, fn.Body.Rbrace, e.code + " "}}
 	case wrap:
 		return []splice{{fn.Name.End(), fn.Name.End(), "Unpatched"}}
 	case redirect:

@@ -1,5 +1,7 @@
 package overlay
 
+import "slices"
+
 // edit is one change to one declaration of the standard library. No edit adds a
 // line, so tracebacks keep Go's own line numbers.
 type edit struct {
@@ -13,6 +15,7 @@ type change int
 
 const (
 	prepend  change = iota // put code at the start of the function
+	finish                 // put code at its end
 	wrap                   // add "Unpatched" to the function's name; a file in _std takes the old one
 	addField               // put code at the end of the struct, where it moves no other field
 	retype                 // make code the field's type
@@ -27,14 +30,17 @@ const (
 
 // edits is the whole patch, beside the files in _std. Code that says "runtime."
 // gets the import it needs, or loses the prefix inside that package.
-var edits = []edit{
+var edits = slices.Concat(hubEdits, simulationEdits)
+
+// hubEdits make goroutines greenlets.
+var hubEdits = []edit{
 	// Who is a greenlet.
-	{"runtime/runtime2.go", "g", addField, "green *greenMark; greenLocks greenLockState; greenDaemon bool"},
+	{"runtime/runtime2.go", "g", addField, "green *greenMark; greenLocks greenLockState; greenDaemon, greenDoomed bool"},
 	{"runtime/proc.go", "newproc", prepend, "if getg().green != nil && greenGo(fn, sys.GetCallerPC()) { return }"},
 	{"runtime/proc.go", "goexit1", prepend, "greenExit()"},
 	{"time/sleep.go", "AfterFunc", prepend, "f = greenCallback(f)"},
 	{"context/context.go", "AfterFunc", prepend, "f = greenCallback(f)"},
-	{"runtime/mcleanup.go", "AddCleanup", prepend, "cleanup = greenCleanup(cleanup)"},
+	{"runtime/mcleanup.go", "AddCleanup", prepend, "if GreenSimulating() { return Cleanup{} }; cleanup = greenCleanup(cleanup)"},
 	{"runtime/mfinal.go", "SetFinalizer", redirect, "addfinalizer -> greenAddFinalizer"},
 	{"runtime/mfinal.go", "runFinalizers", redirect, "reflectcall -> greenFinalize"},
 	{"runtime/proc.go", "doInit", prepend, "greenInitHub(ts)"},
@@ -50,11 +56,12 @@ var edits = []edit{
 	{"runtime/coro.go", "coroexit", prepend, "c.green.lend()"},
 
 	// A wait passes the baton on, and its end joins the hub's queue.
-	{"runtime/proc.go", "gopark", prepend, "if gp := getg(); (gp.green != nil || gp.greenLocks.reads > 0) && greenPark(unlockf, lock, reason, traceReason, traceskip) { return }"},
+	{"runtime/proc.go", "gopark", prepend, "green := getg().green != nil || getg().greenLocks.reads > 0; if green { unlockf = greenPark(unlockf, reason) }"},
+	{"runtime/proc.go", "gopark", finish, "if green { greenResume() }"},
 	{"runtime/proc.go", "ready", prepend, "if gp.green != nil { if gp = greenDivert(gp); gp == nil { return } }"},
 	{"runtime/netpoll.go", "netpollready", wrap, ""},
 	{"runtime/proc.go", "Gosched", prepend, "if getg().green != nil && !greenInRuntime(sys.GetCallerPC()) && greenYield() { return }"},
-	{"runtime/time.go", "timeSleep", prepend, "if ns <= 0 && greenYield() { return }"},
+	{"runtime/time.go", "timeSleep", prepend, "if greenSimulating() != nil { greenSleep(ns); return }; if ns <= 0 && greenYield() { return }"},
 	// Closing a descriptor waits for the same stated reason as the runtime's own locks.
 	{"runtime/sema.go", "semacquire1", prepend, "if profile != 0 && reason == waitReasonSemacquire && GreenSwitches() { reason = waitReasonSyncMutexLock }"},
 

@@ -55,6 +55,10 @@ func (b *Baton) Lend(t *core.Task) core.Job {
 }
 
 func (b *Baton) Suspend(t *core.Task) {
+	if b.hub.Config().Sealed { // a simulation may end t where it stands, so t must not be the one choosing
+		native.Patch.Switch(b.loop)
+		return
+	}
 	native.Patch.Hide() // the hub's own waits, in Next, keep the baton
 	switch j := b.hub.Next(false); {
 	case j.Task == t:

@@ -2,7 +2,10 @@
 
 package simkernel
 
-import "unsafe"
+import (
+	"syscall"
+	"unsafe"
+)
 
 // call is one system call. Nothing may keep it, or memory that it points to.
 type call struct {
@@ -33,4 +36,21 @@ func (c call) bytes(i int) []byte {
 		return nil
 	}
 	return unsafe.Slice(pointer[byte](c, i), c.words[i+1])
+}
+
+// passOn makes the call on the real kernel.
+func (c call) passOn() (int64, error) {
+	w, s := *c.words, c.stack
+	for i := range w {
+		if s[i] != nil {
+			w[i] = 0
+		}
+	}
+	// The stack cannot move between these sums and the call.
+	result, _, errno := syscall.Syscall6(c.trap, w[0]+uintptr(s[0]), w[1]+uintptr(s[1]), w[2]+uintptr(s[2]),
+		w[3]+uintptr(s[3]), w[4]+uintptr(s[4]), w[5]+uintptr(s[5]))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int64(result), nil
 }

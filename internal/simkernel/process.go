@@ -20,8 +20,8 @@ type object interface{ close() error }
 // process is one life of a host.
 type process struct {
 	disk  *simdisk.Disk
-	cwd   string // the working directory at the start
-	open  map[int]object
+	cwd   string         // the working directory at the start
+	open  map[int]object // shared by the whole run, as its memory is
 	files fileState
 }
 

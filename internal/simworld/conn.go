@@ -35,7 +35,8 @@ type conn struct {
 	heldUp   bool
 
 	keepAlive keepAlive
-	onHangup  func() // nil unless watching
+	dialTimer *core.Timer // nil unless it is polled, and has yet to hear an answer
+	onHangup  func()      // nil unless watching
 }
 
 // connect makes both ends of a stream, and returns the one that is open.
@@ -79,6 +80,10 @@ func (c *conn) reportHangup() {
 }
 
 func (c *conn) changed() {
+	if c.dialTimer != nil && (c.established || c.broken) {
+		c.dialTimer.Stop()
+		c.dialTimer = nil
+	}
 	c.socket.changed()
 	c.reportHangup()
 }
@@ -94,7 +99,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	switch {
 	case c.received.Len() > 0:
-		c.peer.changed() // there is room again
+		defer c.peer.changed() // there is room again
 		return c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
 	case c.unreported != nil && !c.readEnded:
 		return 0, c.report("read")
@@ -159,6 +164,9 @@ func (c *conn) finishWriting() {
 func (c *conn) Close() error {
 	if !c.shut() {
 		return net.ErrClosed
+	}
+	if c.dialTimer != nil {
+		c.dialTimer.Stop()
 	}
 	if !c.broken && !c.withdrawDial() && (c.abortive || c.received.Len() > 0 || !c.established) {
 		if c.broken = true; c.host != c.peer.host {

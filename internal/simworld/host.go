@@ -1,12 +1,16 @@
 package simworld
 
 import (
+	"math/rand/v2"
 	"net/netip"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/simdisk"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -18,12 +22,15 @@ type Host struct {
 	Addr  netip.Addr
 	Owner any // for package sim
 
+	ClockOffset time.Duration // how far ahead its wall clock is
+
 	world     *World
 	site      *core.Site // of its present life; nil for main's host, which cannot crash
 	listeners map[port]*listener
 	packets   map[port]*packet
 	sockets   list.List[*socket] // the open ones, oldest first
 	lastPort  uint16
+	disk      *simdisk.Disk // nil until needed
 }
 
 // port is where a socket is bound: a number, or a Unix path.
@@ -56,10 +63,10 @@ func (h *Host) Up() bool { return !down(h.site) }
 
 func down(site *core.Site) bool { return site != nil && site.Down }
 
-// Crash kills h's greenlets and drops its sockets, without a word to their peers.
-// It returns the greenlets that have yet to unwind.
-func (h *Host) Crash() (dying []*core.Task) {
-	h.world.notef("crash %s", h.Name)
+// Crash halts h's greenlets and drops its sockets, without a word to their peers. A
+// caller that runs on h must call Schedule.StopIfHalted next.
+func (h *Host) Crash() {
+	h.world.noteFault(h, "crash %s", h.Name)
 	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
 		first.Value.shut()
 	}
@@ -72,20 +79,29 @@ func (h *Host) Crash() (dying []*core.Task) {
 	}
 	// Last, since a kill can run code that closes a socket.
 	h.site.Down = true
-	for _, t := range core.CurrentHub().Tasks(false) {
-		if t.Site() == h.site {
-			if t.Halt(); !t.Dead() {
-				dying = append(dying, t)
-			}
-		}
-	}
+	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
 	h.world.watchPeers()
-	return dying
+	if h.disk != nil {
+		native.Hide() // it may look at the real files that it began with
+		defer native.Reveal()
+		h.disk.Crash()
+	}
+}
+
+// Disk returns h's files, which outlast a crash.
+func (h *Host) Disk() *simdisk.Disk {
+	if w := h.world; h.disk == nil {
+		native.Hide()
+		defer native.Reveal()
+		now := func() time.Time { return core.CurrentHub().Now() }
+		h.disk = simdisk.New(rand.New(rand.NewPCG(w.random.Uint64(), 0)), now, func(text string) { w.noteDisk(h, text) })
+	}
+	return h.disk
 }
 
 // Restart begins a new life of a host that has crashed.
 func (h *Host) Restart() {
-	h.world.notef("restart %s", h.Name)
+	h.world.noteFault(h, "restart %s", h.Name)
 	h.site = &core.Site{Value: h}
 	h.world.retransmit()
 }

@@ -119,7 +119,7 @@ func (c *conn) giveUp(why syscall.Errno) {
 	if why == syscall.ECONNRESET {
 		what = "keep-alive finds the peer gone"
 	}
-	c.host.world.notef("%s:%d to %s:%d: %s", c.host.Name, c.local.Port, c.peer.host.Name, c.peer.local.Port, what)
+	c.host.world.noteFault(c.host, "%s:%d to %s:%d: %s", c.host.Name, c.local.Port, c.peer.host.Name, c.peer.local.Port, what)
 	c.breakOff(why)
 	c.peer.watchPeer()
 	c.forgetIfDone()

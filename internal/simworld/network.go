@@ -106,6 +106,18 @@ func (w *World) Dial(ctx context.Context, e transport.Endpoint, deadline time.Ti
 	if err := core.Current().BeginIO(); err != nil {
 		return nil, err
 	}
+	s, err := w.BeginDial(e)
+	if c, isStream := s.(*conn); isStream {
+		if err := c.awaitHandshake(ctx, deadline); err != nil {
+			_ = c.Close()
+			return nil, err
+		}
+	}
+	return s, err
+}
+
+// BeginDial is Dial without the wait for an answer.
+func (w *World) BeginDial(e transport.Endpoint) (transport.Stream, error) {
 	if e.Remote.IsWildcard() && !e.Protocol.IsUnix() {
 		e.Remote.IP = loopback
 	}
@@ -128,10 +140,6 @@ func (w *World) Dial(ctx context.Context, e transport.Endpoint, deadline time.Ti
 	}
 	c := w.connect(e.Protocol, h, to, h.source(e.Local, e.Remote), e.Remote)
 	c.send(segment{kind: syn})
-	if err := c.awaitHandshake(ctx, deadline); err != nil {
-		_ = c.Close()
-		return nil, err
-	}
 	return c, nil
 }
 

@@ -2,6 +2,7 @@ package simworld
 
 import (
 	"bytes"
+	"hash/crc32"
 	"net"
 	"os"
 	"syscall"
@@ -40,8 +41,10 @@ func (p *packet) RemoteAddr() net.Addr {
 }
 
 func (p *packet) WaitReadable() error {
-	return p.await(transport.Read, "read", func() bool { return p.queue.Len() > 0 || p.refused })
+	return p.await(transport.Read, "read", p.readable)
 }
+
+func (p *packet) readable() bool { return p.queue.Len() > 0 || p.refused }
 
 func (p *packet) reportRefusal(call string) error {
 	p.refused = false
@@ -135,7 +138,8 @@ func (p *packet) launch(d datagram, host *Host, to transport.Addr, link Link) {
 		case receiver.accept(d, link.Buffer):
 			fate = "delivered"
 		}
-		w.notef("%s:%d to %s:%d: datagram, %d bytes, %s", p.host.Name, d.from.Port, host.Name, to.Port, len(d.payload), fate)
+		w.noteMessage(p.host, host, now, "%s:%d to %s:%d: datagram, %d bytes, sum %08x, %s",
+			p.host.Name, d.from.Port, host.Name, to.Port, len(d.payload), crc32.ChecksumIEEE(d.payload), fate)
 	}).Reset(delay)
 }
 

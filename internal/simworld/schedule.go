@@ -36,7 +36,11 @@ type Schedule struct {
 	*virtual
 	Director Director
 
+	// Dispose, if set, ends a halted task's goroutine. Otherwise that unwinds last of all.
+	Dispose func(*core.Task)
+
 	hub      *core.Hub
+	halted   haltedTasks
 	switches atomic.Uint64
 	closed   atomic.Bool
 	ticker   atomic.Pointer[time.Timer]
@@ -54,9 +58,13 @@ func ScheduleOf(t *core.Task) *Schedule {
 	if t.Hub() == nil {
 		return nil
 	}
-	s, _ := t.Hub().World().(*Schedule)
-	return s
+	if s, ok := t.Hub().World().(interface{ schedule() *Schedule }); ok {
+		return s.schedule()
+	}
+	return nil
 }
+
+func (s *Schedule) schedule() *Schedule { return s }
 
 // Choose makes each job a pass of its own, so that the next choice is among everything
 // that is ready by then. Callbacks are never chosen out of turn, since Post promises their order.
@@ -70,6 +78,10 @@ func (s *Schedule) Choose(ready *ring.Queue[core.Job]) int {
 			*front, *chosen = *chosen, *front
 		}
 	}
+	if t := front.Task; t != nil && s.holdsBack(t) {
+		ready.Pop()
+		return 0
+	}
 	s.Step(front.Task)
 	return 1
 }
@@ -77,11 +89,8 @@ func (s *Schedule) Choose(ready *ring.Queue[core.Job]) int {
 // Step counts one step of t's, or of a callback's if t is nil.
 func (s *Schedule) Step(t *core.Task) {
 	if t != nil {
-		if down(t.Site()) {
-			t.Halt()
-		}
 		if t.Dead() {
-			return // killed before its start
+			return // killed before its start, or halted
 		}
 		s.switches.Add(1)
 	}

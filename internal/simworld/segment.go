@@ -1,6 +1,7 @@
 package simworld
 
 import (
+	"hash/crc32"
 	"syscall"
 	"time"
 
@@ -21,9 +22,9 @@ const (
 // segment is a piece of a stream on its way. None is lost or overtaken: while the
 // peer is out of reach they wait, as if being retransmitted.
 type segment struct {
-	kind    segmentKind
-	payload []byte
-	due     time.Time
+	kind      segmentKind
+	payload   []byte
+	sent, due time.Time
 }
 
 func (c *conn) send(s segment) {
@@ -32,7 +33,8 @@ func (c *conn) send(s segment) {
 		return // the simulation is over
 	}
 	latency := w.latency(w.link(c.host, c.peer.host))
-	s.due = h.Now().Add(latency)
+	s.sent = h.Now()
+	s.due = s.sent.Add(latency)
 	c.outbound.Push(s)
 	c.inFlight += len(s.payload)
 	if c.outbound.Len() == 1 {
@@ -59,7 +61,8 @@ func (c *conn) deliver() {
 		s := c.outbound.Pop()
 		c.keepAlive.delivered()
 		c.inFlight -= len(s.payload)
-		w.notef("%s:%d to %s:%d: %s, %d bytes", c.host.Name, c.local.Port, c.peer.host.Name, c.peer.local.Port, s.kind, len(s.payload))
+		w.noteMessage(c.host, c.peer.host, s.sent, "%s:%d to %s:%d: %s, %d bytes, sum %08x",
+			c.host.Name, c.local.Port, c.peer.host.Name, c.peer.local.Port, s.kind, len(s.payload), crc32.ChecksumIEEE(s.payload))
 		c.peer.receive(s)
 	}
 	c.forgetIfDone()

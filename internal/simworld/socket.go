@@ -26,6 +26,7 @@ type socket struct {
 	member   list.Node[*socket]
 	abortive bool         // a linger of zero: Close resets
 	prompt   bool         // a Write must not give way
+	poll     *poll        // nil unless its calls never wait
 	gates    [2]wait.Gate // by transport.Direction
 	mu       native.Mutex // only for the gates to let go of: the hub's baton guards the socket
 }
@@ -60,6 +61,7 @@ func (s *socket) closeGates() {
 func (s *socket) changed() {
 	s.gates[transport.Read].Changed()
 	s.gates[transport.Write].Changed()
+	s.reportEvents()
 }
 
 // await has dir's turn until done.
@@ -76,6 +78,9 @@ func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason s
 	}
 	if !prompt && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
 		t.GiveWay()
+	}
+	if s.poll != nil {
+		return s.try(done)
 	}
 	cancelled := wait.Begin(t, prompt)
 	s.mu.Lock()

@@ -4,7 +4,6 @@
 package simworld
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"syscall"
@@ -22,6 +21,9 @@ type Link struct {
 	Buffer                        int
 }
 
+// MainHost is the name of the first host.
+const MainHost = "main"
+
 const defaultBuffer = 64 << 10
 
 // The paths between hosts and within one, as far as a Link leaves them unset.
@@ -33,7 +35,7 @@ var (
 // World is the hosts and what lies between them.
 type World struct {
 	random *rand.Rand
-	record func(event string)
+	record func(Event)
 
 	hosts       []*Host // main's is first
 	defaultLink Link
@@ -52,21 +54,22 @@ func between(a, b *Host) route {
 	return route{a, b}
 }
 
-// NewWorld returns a network with one host, "main". record is told what happens.
-func NewWorld(random *rand.Rand, record func(event string)) *World {
+// NewWorld returns a network with one host. record is told what happens.
+func NewWorld(random *rand.Rand, record func(Event)) *World {
 	w := &World{random: random, record: record, links: map[route]Link{}, cut: map[route]bool{}}
-	w.AddHost("main").site = nil
+	w.AddHost(MainHost).site = nil
 	return w
 }
-
-func (w *World) notef(format string, args ...any) { w.record(fmt.Sprintf(format, args...)) }
 
 // Hosts returns the hosts, oldest first.
 func (w *World) Hosts() []*Host { return w.hosts }
 
 // CurrentHost returns the host that the caller runs on.
-func (w *World) CurrentHost() *Host {
-	if site := core.Current().Site(); site != nil {
+func (w *World) CurrentHost() *Host { return w.HostOf(core.Current()) }
+
+// HostOf returns the host that t runs on.
+func (w *World) HostOf(t *core.Task) *Host {
+	if site := t.Site(); site != nil {
 		return site.Value.(*Host)
 	}
 	return w.hosts[0]
@@ -88,6 +91,7 @@ func (w *World) SetLink(a, b *Host, link Link) {
 func (w *World) wakeWriters() {
 	for c := range w.conns.All() {
 		c.gates[transport.Write].Wake()
+		c.reportEvents()
 	}
 }
 
@@ -127,11 +131,11 @@ func (w *World) SetCut(a, b *Host, cut bool) {
 	}
 	w.cut[between(a, b)] = cut
 	if cut {
-		w.notef("partition %s from %s", a.Name, b.Name)
+		w.noteFault(a, "partition %s from %s", a.Name, b.Name)
 		w.watchPeers()
 		return
 	}
-	w.notef("heal %s and %s", a.Name, b.Name)
+	w.noteFault(a, "heal %s and %s", a.Name, b.Name)
 	w.retransmit()
 }
 
@@ -149,7 +153,7 @@ func (w *World) retransmit() {
 
 // ResetConnections breaks the connections between a and b, at both ends at once.
 func (w *World) ResetConnections(a, b *Host) {
-	w.notef("reset connections between %s and %s", a.Name, b.Name)
+	w.noteFault(a, "reset connections between %s and %s", a.Name, b.Name)
 	for c := range w.conns.All() {
 		if between(c.host, c.peer.host) == between(a, b) {
 			c.breakOff(syscall.ECONNRESET)

@@ -6,18 +6,23 @@ import (
 )
 
 // greenMutex never switches greenlets, so that cancelling a context is no
-// blocking call and a hub's loop can do it. It also keeps the timer of a
-// deadline plain, which then fires even on a stalled hub.
-type greenMutex struct{ mu sync.Mutex }
+// blocking call and a hub's loop can do it. Outside a simulation it also keeps
+// the timer of a deadline plain, which then fires even on a stalled hub.
+type greenMutex struct {
+	mu     sync.Mutex
+	hidden int32 // how hidden its holder was
+}
 
 func (m *greenMutex) Lock() {
-	runtime.GreenHide()
+	hidden := runtime.GreenDetour()
 	m.mu.Lock()
+	m.hidden = hidden
 }
 
 func (m *greenMutex) Unlock() {
+	hidden := m.hidden
 	m.mu.Unlock()
-	runtime.GreenReveal()
+	runtime.GreenRestore(hidden)
 }
 
 // greenCallback returns f, to be run as a greenlet if the caller is one.
@@ -25,6 +30,15 @@ func greenCallback(f func()) func() {
 	hub := runtime.GreenHub()
 	if hub == nil {
 		return f
+	}
+	if runtime.GreenSimulating() { // whoever ends the context may be on another host
+		site := runtime.GreenSite()
+		return func() {
+			if runtime.GreenJoin(hub); runtime.GreenSimulating() {
+				runtime.GreenMoveTo(site)
+				f()
+			}
+		}
 	}
 	return func() {
 		runtime.GreenJoin(hub)

@@ -19,6 +19,9 @@ func (sd *sysDialer) dialParallel(ctx context.Context, primaries, fallbacks addr
 }
 
 func (r *Resolver) lookupIPAddr(ctx context.Context, network, host string) ([]IPAddr, error) {
+	if runtime.GreenSimulating() && host != "" && ParseIP(host) == nil {
+		return greenLookupIP(host) // not through the group of calls, which hosts would share
+	}
 	if !runtime.GreenSwitches() || ParseIP(host) != nil {
 		return r.lookupIPAddrUnpatched(ctx, network, host)
 	}
@@ -26,3 +29,13 @@ func (r *Resolver) lookupIPAddr(ctx context.Context, network, host string) ([]IP
 		return r.lookupIPAddrUnpatched(ctx, network, host)
 	})
 }
+
+func greenLookupIP(host string) (addrs []IPAddr, err error) {
+	found, err := runtime.GreenLookupHost(host)
+	for _, ip := range found {
+		addrs = append(addrs, IPAddr{IP: ParseIP(ip)})
+	}
+	return addrs, err
+}
+
+func greenNoRecord(name string) error { return newDNSError(errNoSuchHost, name, "") }

@@ -23,6 +23,8 @@ func (greenAPI) ID() int64 {
 
 func (greenAPI) Hide()                   { GreenHide() }
 func (greenAPI) Reveal()                 { GreenReveal() }
+func (greenAPI) Detour() int32           { return GreenDetour() }
+func (greenAPI) Restore(hidden int32)    { GreenRestore(hidden) }
 func (greenAPI) Release() bool           { return GreenRelease() }
 func (greenAPI) Acquire(released bool)   { GreenAcquire(released) }
 func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
@@ -46,7 +48,7 @@ func (greenAPI) Spawn(hub unsafe.Pointer, fn func()) unsafe.Pointer {
 func (greenAPI) Switch(mark unsafe.Pointer) {
 	m := getg().green
 	m.passTo((*greenMark)(mark))
-	m.park(greenCommitSwitch, nil, greenWaitReason, traceBlockGeneric, 3)
+	m.park(greenCommitSwitch)
 }
 
 func (greenAPI) AtExit(fn func()) { exithook.Add(exithook.Hook{F: fn, RunOnFailure: true}) }

@@ -17,23 +17,51 @@ func greenUserWait(reason waitReason) bool {
 	return false
 }
 
-// greenPark is gopark for a goroutine that is marked or holds a read lock. It reports
-// false if it has nothing to add. The runtime's own waits keep the baton: the collector
-// may be behind them.
+// greenPark begins gopark for a goroutine that is marked or holds a read lock, and
+// returns the commit function to park with. The runtime's own waits keep the baton:
+// the collector may be behind them.
 //
 //go:yeswritebarrierrec
-func greenPark(unlockf func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason waitReason, traceReason traceBlockReason, traceskip int) bool {
+func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g, unsafe.Pointer) bool {
 	if !greenUserWait(reason) {
-		return false
+		return unlockf
+	}
+	if locks := &getg().greenLocks; locks.reads > 0 {
+		locks.parkReads()
 	}
 	m := greenSwitching()
 	if m == nil {
-		return getg().greenLocks.parkReading(unlockf, arg, reason, traceReason, traceskip+3)
+		return unlockf
 	}
-	m.unlockf = unlockf
+	m.unlockf, m.reason = unlockf, reason
 	m.beginWait()
-	m.park(greenCommitWait, arg, reason, traceReason, traceskip+3)
-	return true
+	m.releaseToRace()
+	return greenCommitWait
+}
+
+// greenResume ends that gopark.
+//
+//go:yeswritebarrierrec
+func greenResume() {
+	gp := getg()
+	if gp.greenLocks.readsParked {
+		gp.greenLocks.resumeReads()
+	}
+	if gp.greenDoomed {
+		greenVanish()
+	}
+	if m := gp.green; raceenabled && m != nil && m.released {
+		m.released = false
+		greenRace(raceacquire, m.hub)
+	}
+}
+
+// releaseToRace orders m, which is about to park, before the hub's other greenlets.
+func (m *greenMark) releaseToRace() {
+	if raceenabled {
+		m.released = true
+		greenRace(racereleasemerge, m.hub)
+	}
 }
 
 // beginWait has the hub choose who gets the baton.
@@ -61,13 +89,12 @@ func (m *greenMark) takeNext() (next *greenMark) {
 	return next
 }
 
-// park is gopark, ordered for the race detector against the hub's other greenlets.
-func (m *greenMark) park(commit func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason waitReason, traceReason traceBlockReason, traceskip int) {
-	greenRace(racereleasemerge, m.hub)
+// park waits for the baton.
+func (m *greenMark) park(commit func(*g, unsafe.Pointer) bool) {
+	m.releaseToRace()
 	m.hidden++
-	gopark(commit, arg, reason, traceReason, traceskip)
+	gopark(commit, nil, greenWaitReason, traceBlockGeneric, 3)
 	m.hidden--
-	greenRace(raceacquire, m.hub)
 }
 
 // The commit functions run once their goroutine has parked. The baton moves no
@@ -138,7 +165,7 @@ func greenYield() bool {
 	m := greenSwitching()
 	if m != nil {
 		m.beginWait()
-		m.park(greenCommitYield, nil, greenWaitReason, traceBlockGeneric, 3)
+		m.park(greenCommitYield)
 	}
 	return m != nil
 }
@@ -157,7 +184,7 @@ func greenInRuntime(pc uintptr) bool {
 //go:yeswritebarrierrec
 func GreenRelease() (released bool) {
 	m := greenSwitching()
-	if m == nil {
+	if m == nil || m.hub.sim != nil { // the order of a simulation cannot hang on the kernel
 		return false
 	}
 	m.beginWait()
@@ -173,7 +200,7 @@ func GreenRelease() (released bool) {
 func GreenAcquire(released bool) {
 	if released {
 		m := getg().green
-		m.park(greenCommitReturn, nil, greenWaitReason, traceBlockGeneric, 3)
+		m.park(greenCommitReturn)
 		m.away = false
 	}
 }

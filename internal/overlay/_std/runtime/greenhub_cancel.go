@@ -27,16 +27,19 @@ func greenInterrupted() bool {
 	return m != nil && m.polling.Load() != 0 && m.cancelled.Load()
 }
 
-func (m *greenMark) interrupt() {
+// polled returns what GreenPolling was told.
+func (m *greenMark) polled() (pd *pollDesc, mode int32) {
 	polling := m.polling.Load()
-	if polling == 0 {
-		return
-	}
-	mode := int32('r')
-	if polling&1 != 0 {
+	if mode = 'r'; polling&1 != 0 {
 		mode = 'w'
 	}
-	(*pollDesc)(unsafe.Pointer(polling&^1)).greenUnblock(mode, false)
+	return (*pollDesc)(unsafe.Pointer(polling &^ 1)), mode
+}
+
+func (m *greenMark) interrupt() {
+	if pd, mode := m.polled(); pd != nil {
+		pd.greenUnblock(mode, false)
+	}
 }
 
 // GreenCheckIO returns the kill or timeout that fails the calling greenlet's

@@ -16,11 +16,12 @@ type GreenLock struct {
 
 // greenLockState is a goroutine's side of its locks.
 type greenLockState struct {
-	slot     int32 // its place in allgs, plus one
-	reads    uint8 // entries of reading
-	printing bool
-	awaits   *GreenLock // what it is blocked on, if that is no wait of a hub's
-	reading  [3]*GreenReaders
+	slot        int32 // its place in allgs, plus one
+	reads       uint8 // entries of reading
+	readsParked bool
+	printing    bool
+	awaits      *GreenLock // what it is blocked on, if that is no wait of a hub's
+	reading     [3]*GreenReaders
 }
 
 func allgadd(gp *g) {

@@ -50,11 +50,12 @@ func GreenJoin(hub unsafe.Pointer) {
 	GreenLeave()
 	m := &greenMark{hub: h, id: int64(gp.goid) | greenIDBit, away: true}
 	m.attach(gp)
-	m.park(greenCommitJoin, nil, greenWaitReason, traceBlockGeneric, 3)
+	m.park(greenCommitJoin)
 	m.away = false
 }
 
 func greenCommitJoin(gp *g, _ unsafe.Pointer) bool {
+	gp.green.hub.noteIntruder(gp)
 	if gp.green.hub.submit(gp) {
 		return true
 	}
@@ -78,6 +79,7 @@ func greenExit() {
 		systemstack(func() { next.resume() })
 	}
 	getg().greenLocks.end()
+	getg().greenDoomed = false
 	greenSetDaemon(getg(), false)
 }
 

@@ -47,6 +47,7 @@ func (l *GreenLock) Contend(try func() bool) {
 		return
 	}
 	gp, b, line := getg(), l.bucket(), l.join()
+	gp.green.line = line
 	for lost := false; ; {
 		releases := atomic.Load(&line.releases)
 		if l.Outwait(try) {
@@ -70,6 +71,7 @@ func (l *GreenLock) Contend(try func() bool) {
 		line.woken, lost = 0, true
 		unlock(&b.lock)
 	}
+	gp.green.line = nil
 	line.leave()
 }
 

@@ -24,6 +24,13 @@ type greenMark struct {
 	native  bool  // the hub has yet to take it back from such a wait
 	newborn bool  // it has yet to run
 
+	released bool // the race detector was told that it gave the baton up
+
+	// What it waits in, for Doom.
+	reason waitReason
+	line   *greenLine
+	sleep  interface{ Stop() bool }
+
 	lateWrites uint8 // writes that it has been allowed since it was cancelled
 
 	// Kept for the commit functions.
@@ -70,6 +77,26 @@ func GreenSwitches() bool { return greenSwitching() != nil }
 func GreenHide() {
 	if m := getg().green; m != nil {
 		m.hidden++
+	}
+}
+
+// GreenDetour is GreenHide, until GreenRestore is given its result. In a simulation
+// it does the opposite, since there no goroutine or timer may be a plain one.
+func GreenDetour() (hidden int32) {
+	if m := getg().green; m != nil {
+		if hidden = m.hidden; m.hub.sim != nil {
+			m.hidden = 0
+		} else {
+			m.hidden++
+		}
+	}
+	return hidden
+}
+
+// GreenRestore undoes GreenDetour.
+func GreenRestore(hidden int32) {
+	if m := getg().green; m != nil {
+		m.hidden = hidden
 	}
 }
 

@@ -17,6 +17,12 @@ func GreenPoller() unsafe.Pointer {
 // It returns nil if the hub cannot take desc.
 func GreenWatch(desc uintptr, ready func(read, write, unusual bool)) (stop func()) {
 	pd := (*pollDesc)(unsafe.Pointer(desc))
+	if pd.fd >= GreenFirstDescriptor {
+		if s := getg().green.hub.sim; s != nil {
+			stop = s.Watch(int(pd.fd), ready)
+		}
+		return stop
+	}
 	if stop = getg().green.hub.host.Watch(int(pd.fd), ready); stop != nil {
 		netpollclose(pd.fd)
 	}

@@ -7,6 +7,9 @@ type greenHub struct {
 	loop *greenMark // parked whenever a greenlet has the baton
 	host greenHost
 
+	sim      greenSim // nil unless simulated
+	intruder guintptr // the first greenlet of a simulation that was woken from outside it
+
 	// Greenlets whose waits have ended, oldest first, are those of local and then
 	// those of remote. The baton's holder owns local and dozing.
 	local  gQueue
@@ -26,13 +29,18 @@ type greenHub struct {
 
 func (h *greenHub) idle() bool { return h.local.empty() && h.remote.empty() }
 
+// held reports whether the caller, who may be on the system stack, has h's baton.
+func (h *greenHub) held() bool {
+	caller := getg().m.curg
+	return caller != nil && caller.green != nil && caller.green.hub == h && !caller.green.away
+}
+
 // enqueueLocally adds a parked greenlet to h's queue if the caller has the baton
 // and can do so without the lock.
 //
 //go:nowritebarrierrec
 func (h *greenHub) enqueueLocally(gp *g) bool {
-	waker := getg().m.curg
-	if waker == nil || waker.green == nil || waker.green.hub != h || waker.green.away || h.dozing || h.pending.Load() {
+	if !h.held() || h.dozing || h.pending.Load() {
 		return false
 	}
 	h.local.pushBack(gp)
@@ -90,6 +98,7 @@ func greenDivert(gp *g) *g {
 	if m.hub.enqueueLocally(gp) {
 		return nil
 	}
+	m.hub.noteIntruder(gp)
 	lock(&m.hub.lock)
 	courier := m.hub.enqueue(gp)
 	unlock(&m.hub.lock)

@@ -1,9 +1,6 @@
 package runtime
 
-import (
-	"internal/runtime/atomic"
-	"unsafe"
-)
+import "internal/runtime/atomic"
 
 // GreenReaders stands for the readers of an RWMutex, as one lock whose holder has
 // parked if any of them has.
@@ -63,21 +60,20 @@ func (s *greenLockState) end() {
 	*s = greenLockState{slot: s.slot}
 }
 
-// parkReading is gopark, during which the caller counts as a parked reader. It
-// reports false if it has nothing to add.
-func (s *greenLockState) parkReading(unlockf func(*g, unsafe.Pointer) bool, arg unsafe.Pointer, reason waitReason, traceReason traceBlockReason, traceskip int) bool {
-	reads := s.reads
-	if reads == 0 || s.printing || s.awaits != nil && s.awaits.holderState(0) != greenParked {
-		return false
+// parkReads makes the caller count as a parked reader, until resumeReads.
+func (s *greenLockState) parkReads() {
+	if s.printing || s.awaits != nil && s.awaits.holderState(0) != greenParked {
+		return
 	}
-	for _, r := range s.reading[:reads] {
+	s.readsParked = true
+	for _, r := range s.reading[:s.reads] {
 		atomic.Xaddint32(&r.holder, -1)
 	}
-	s.reads = 0
-	gopark(unlockf, arg, reason, traceReason, traceskip)
-	s.reads = reads
-	for _, r := range s.reading[:reads] {
+}
+
+func (s *greenLockState) resumeReads() {
+	s.readsParked = false
+	for _, r := range s.reading[:s.reads] {
 		atomic.Xaddint32(&r.holder, 1)
 	}
-	return true
 }

@@ -78,5 +78,5 @@ func (fd *FD) greenHasRoom(size int) bool {
 // splice or sendfile could hold the baton in the kernel, or park with fd locked
 // against a print.
 func (fd *FD) greenCopiesPlainly() bool {
-	return fd.greenMayBlock() || fd.isFile && runtime.GreenSwitches() && fd.greenFileKind() == greenStandardOutput
+	return runtime.GreenSimulating() || fd.greenMayBlock() || fd.isFile && runtime.GreenSwitches() && fd.greenFileKind() == greenStandardOutput
 }

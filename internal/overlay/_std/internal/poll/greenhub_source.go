@@ -14,6 +14,7 @@ type greenSource struct {
 	mu   sync.Mutex
 	hub  unsafe.Pointer // nil at first, then a hub or greenShared; changes under mu, atomically
 	stop func()         // takes it off the hub's poller
+	sim  *greenSimulated
 
 	// A read that does not fill its buffer has emptied a Linux TCP socket, and later
 	// data makes a fresh event, so the next Read can wait without trying.
@@ -39,6 +40,9 @@ func (s *greenSource) follow(desc uintptr) error {
 	hub := runtime.GreenPoller()
 	if now := atomic.LoadPointer(&s.hub); now == greenShared || now == hub && hub != nil {
 		return nil
+	}
+	if s.sim != nil && !runtime.GreenSimulating() {
+		return syscall.Errno(runtime.GreenNotSimulated)
 	}
 	runtime.GreenHide()
 	defer runtime.GreenReveal()
@@ -75,6 +79,9 @@ func (s *greenSource) ready(desc uintptr, read, write, unusual bool) {
 
 // close is called once nobody uses the descriptor.
 func (s *greenSource) close() {
+	if s.sim != nil {
+		s.sim.close()
+	}
 	if atomic.LoadPointer(&s.hub) != nil && s.stop != nil {
 		s.stop()
 		s.stop = nil

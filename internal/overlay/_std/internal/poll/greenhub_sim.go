@@ -1,0 +1,76 @@
+package poll
+
+import (
+	"runtime"
+	"syscall"
+)
+
+// A simulated socket is a descriptor like any other here. Its system calls are the
+// simulation's, and its events come through the same seam as a hub's poller's.
+
+// greenSimulated is what such a socket needs besides.
+type greenSimulated struct {
+	deadlines [2]greenDeadline
+	forget    func()
+}
+
+type greenDeadline struct {
+	desc  uintptr
+	mode  int
+	timer interface{ Stop() bool }
+}
+
+func (pd *pollDesc) init(fd *FD) error {
+	if fd.Sysfd < runtime.GreenFirstDescriptor {
+		return pd.initUnpatched(fd)
+	}
+	if fd.isFile {
+		return syscall.EPERM // as epoll says of a file
+	}
+	if err := pd.initUnpatched(fd); err != nil {
+		return err
+	}
+	pd.green.unsafe.Store(true) // a read may stop short anywhere
+	pd.green.sim = &greenSimulated{deadlines: [2]greenDeadline{{desc: pd.runtimeCtx, mode: 'r'}, {desc: pd.runtimeCtx, mode: 'w'}}}
+	pd.green.sim.forget = runtime.GreenAtEnd(func() { // no finalizer will
+		if !fd.closing() {
+			pd.evict()
+		}
+		pd.close()
+		fd.fdmu.state = mutexClosed // a goroutine that was ended in a call never gave its lock back
+	})
+	return nil
+}
+
+func (s *greenSimulated) close() {
+	s.forget()
+	for i := range s.deadlines {
+		s.deadlines[i].stop()
+	}
+}
+
+// greenSetDeadline keeps a simulated socket's deadlines on the virtual clock, and
+// tells the runtime of one only when it has passed.
+func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
+	s := fd.pd.green.sim
+	if s == nil || !runtime.GreenSimulating() {
+		runtime_pollSetDeadline(desc, d, mode)
+		return
+	}
+	runtime_pollSetDeadline(desc, min(d, 0), mode)
+	for i := range s.deadlines {
+		if deadline := &s.deadlines[i]; mode == deadline.mode || mode == 'r'+'w' {
+			if deadline.stop(); d > 0 {
+				deadline.timer = runtime.GreenAfter(d, deadline)
+			}
+		}
+	}
+}
+
+func (d *greenDeadline) Ring() { runtime_pollSetDeadline(d.desc, -1, d.mode) }
+
+func (d *greenDeadline) stop() {
+	if d.timer != nil {
+		d.timer.Stop()
+	}
+}

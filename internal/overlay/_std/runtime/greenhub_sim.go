@@ -1,0 +1,143 @@
+package runtime
+
+import (
+	"internal/abi"
+	"unsafe"
+)
+
+// greenSim is the library's side of a simulation: its simruntime.hooks, where the
+// methods are documented. Only the baton's holder calls them.
+type greenSim interface {
+	Now() (wall, mono int64)
+	After(d int64, alarm interface{ Ring() }) (timer interface{ Stop() bool })
+
+	Rand(stream int) uint64
+	NoteKey(typ any, key unsafe.Pointer)
+	Order(typ any, keys unsafe.Pointer, n int)
+
+	Site() any
+	MoveTo(site any)
+	Shared(key unsafe.Pointer) *any
+	Local(key unsafe.Pointer) *any
+	AtEnd(fn func()) (forget func())
+	Panicked(value any)
+
+	Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr)
+	Watch(fd int, ready func(read, write, unusual bool)) (stop func())
+	LookupHost(name string) ([]string, error)
+}
+
+const (
+	// GreenFirstDescriptor is where a simulation's descriptors begin.
+	GreenFirstDescriptor = 1 << 30
+	// GreenNotSimulated is the errno of a system call that a simulation refuses.
+	GreenNotSimulated = 4000
+
+	greenCPUs = 4 // that every simulated host has
+)
+
+func (greenAPI) Simulate(sim any) {
+	getg().green.hub.sim = sim.(greenSim)
+	greenOrderMaps()
+}
+
+// greenSimulating returns the caller's simulation. Hidden code is in the real world,
+// and so is a hub's loop unless it is running a callback.
+//
+//go:nosplit
+func greenSimulating() greenSim {
+	gp := getg()
+	if m := gp.green; m != nil && m.hub.sim != nil && m.hidden == 0 && !gp.greenDaemon && gp.m.locks == 0 {
+		return m.hub.sim
+	}
+	return nil
+}
+
+// GreenSimulating reports whether the caller is in a simulation. The functions below
+// that do not check are only for one that is.
+func GreenSimulating() bool { return getg().green != nil && greenSimulating() != nil }
+
+// greenEnter returns the caller's simulation, and hides the caller until GreenReveal.
+func greenEnter() greenSim {
+	GreenHide()
+	return getg().green.hub.sim
+}
+
+// GreenSite returns the caller's host, in its present life.
+func GreenSite() any { return getg().green.hub.sim.Site() }
+
+// GreenMoveTo puts the caller, which has just started, on site. If that has crashed it does not return.
+func GreenMoveTo(site any) { getg().green.hub.sim.MoveTo(site) }
+
+// GreenShared returns a variable that key has for this run.
+func GreenShared(key unsafe.Pointer) *any {
+	defer GreenReveal()
+	return greenEnter().Shared(key)
+}
+
+// GreenLocal returns a variable that key has for this life of the caller's host.
+func GreenLocal(key unsafe.Pointer) *any {
+	defer GreenReveal()
+	return greenEnter().Local(key)
+}
+
+// GreenAtEnd has fn called once every goroutine of the caller's simulation has ended.
+func GreenAtEnd(fn func()) (forget func()) { return getg().green.hub.sim.AtEnd(fn) }
+
+// GreenLookupHost resolves a name in the caller's simulation.
+func GreenLookupHost(name string) ([]string, error) { return getg().green.hub.sim.LookupHost(name) }
+
+// GreenSimulatesCall reports whether a system call with this first argument is for
+// GreenSyscall. One on a simulated descriptor is, even from hidden code.
+//
+//go:nosplit
+func GreenSimulatesCall(first uintptr) bool {
+	m := getg().green
+	return m != nil && m.hub.sim != nil && (first/GreenFirstDescriptor == 1 || greenSimulating() != nil)
+}
+
+// GreenSyscall has the simulation answer a system call. Arguments that point into
+// the caller's stack are made pointers again before that can move.
+//
+//go:nosplit
+func GreenSyscall(trap, a1, a2, a3, a4, a5, a6 uintptr) (result, errno uintptr) {
+	gp, words := getg(), [6]uintptr{a1, a2, a3, a4, a5, a6}
+	var stack [6]unsafe.Pointer
+	for i := range words {
+		if gp.stack.lo <= words[i] && words[i] < gp.stack.hi {
+			stack[i] = *(*unsafe.Pointer)(unsafe.Pointer(&words[i]))
+		}
+	}
+	m := gp.green
+	m.hidden++
+	result, errno = m.hub.sim.Syscall(trap, (*[6]uintptr)(abi.NoEscape(unsafe.Pointer(&words))), (*[6]unsafe.Pointer)(abi.NoEscape(unsafe.Pointer(&stack))))
+	m.hidden--
+	return result, errno
+}
+
+// greenUnrecovered makes a panic the failure of its simulation, not of the process.
+func greenUnrecovered(p *_panic) {
+	if s := greenSimulating(); s != nil && GreenSwitches() {
+		s.Panicked(p.arg)
+		greenVanish()
+	}
+	preprintpanics(p)
+}
+
+// noteIntruder is told that gp has been woken or added, perhaps from outside h.
+//
+//go:nowritebarrierrec
+func (h *greenHub) noteIntruder(gp *g) {
+	if h.sim != nil && !h.held() {
+		h.intruder.cas(0, guintptr(unsafe.Pointer(gp)))
+	}
+}
+
+func (greenAPI) Intruder() int64 {
+	if gp := getg().green.hub.intruder.ptr(); gp != nil {
+		return int64(gp.goid)
+	}
+	return 0
+}
+
+func (greenAPI) InHeap(p unsafe.Pointer) bool { return spanOfHeap(uintptr(p)) != nil }

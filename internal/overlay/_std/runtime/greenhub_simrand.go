@@ -1,0 +1,109 @@
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/maps"
+	"internal/stringslite"
+	"unsafe"
+)
+
+// A simulation's streams of random numbers.
+const (
+	greenSelectStream = iota
+	greenMathStream
+	greenCryptoStream
+)
+
+// GreenRand is the source of math/rand and its kin.
+func GreenRand() uint64 {
+	if getg().green != nil || greenFixesInit {
+		return greenRand()
+	}
+	return rand()
+}
+
+func greenRand() uint64 {
+	if s := greenSimulating(); s != nil {
+		return s.Rand(greenMathStream)
+	}
+	if gp := getg(); greenFixesInit && gp.goid == 1 && gp.m.lockedInt != 0 { // as it is until main.main
+		return greenFixedRand()
+	}
+	return rand()
+}
+
+func greenSelectRand(n uint32) uint32 {
+	if GreenSimulating() {
+		return uint32(getg().green.hub.sim.Rand(greenSelectStream) % uint64(n))
+	}
+	return cheaprandn(n)
+}
+
+// GreenEntropy fills b for crypto/rand, and reports true, only in a simulation.
+func GreenEntropy(b []byte) bool {
+	s := greenSimulating()
+	for s != nil && len(b) > 0 {
+		word := s.Rand(greenCryptoStream)
+		b = b[copy(b, (*[8]byte)(unsafe.Pointer(&word))[:]):]
+	}
+	return s != nil
+}
+
+// greenTestBinary is set by go test.
+//
+//go:linkname greenTestBinary testing.testBinary
+var greenTestBinary string
+
+var (
+	greenFixesInit  bool
+	greenFixedState uint64
+)
+
+// greenSeedProcess reports whether sim.Explore started this test binary to run one
+// seed. Its hash keys are then fixed, as is math/rand while packages are initialised.
+func greenSeedProcess() bool {
+	for i := argc + 1; greenTestBinary == "1" && !greenFixesInit && argv_index(argv, i) != nil; i++ {
+		greenFixesInit = stringslite.HasPrefix(gostringnocopy(argv_index(argv, i)), "GREENHUB_SEED_PROCESS=")
+	}
+	return greenFixesInit
+}
+
+// greenFixedRand is SplitMix64.
+func greenFixedRand() uint64 {
+	greenFixedState += 0x9e3779b97f4a7c15
+	x := (greenFixedState ^ greenFixedState>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func init() {
+	maps.GreenOrdered, maps.GreenNote, maps.GreenOrder = GreenSimulating, greenNote, greenOrder
+}
+
+// greenOrderMaps turns the hooks in maps on, which costs nothing until the first simulation.
+func greenOrderMaps() { maps.GreenActive = true }
+
+// greenTypeAsAny returns an interface that has only a type.
+func greenTypeAsAny(typ *abi.Type) (value any) {
+	efaceOf(&value)._type = typ
+	return value
+}
+
+func greenNote(typ *abi.Type, key unsafe.Pointer) {
+	if GreenSimulating() && typ.Pointers() && typ.Kind() != abi.String {
+		greenEnter().NoteKey(greenTypeAsAny(typ), key)
+		GreenReveal()
+	}
+}
+
+// GreenNoteKey tells a simulation of a sync.Map's key.
+func GreenNoteKey(key any) {
+	if getg().green != nil {
+		greenNote(abi.TypeFor[any](), abi.NoEscape(unsafe.Pointer(&key)))
+	}
+}
+
+func greenOrder(typ *abi.Type, keys unsafe.Pointer, n int) {
+	greenEnter().Order(greenTypeAsAny(typ), keys, n)
+	GreenReveal()
+}

@@ -1,0 +1,105 @@
+package runtime
+
+import "unsafe"
+
+// GreenNow returns the clocks of the caller's simulated host. Outside a simulation mono is zero.
+func GreenNow() (wall, mono int64) {
+	if getg().green == nil {
+		return 0, 0
+	}
+	return greenNow()
+}
+
+func greenNow() (wall, mono int64) {
+	if s := greenSimulating(); s != nil {
+		return s.Now()
+	}
+	return 0, 0
+}
+
+// GreenMakeTime is set by package time. It stores the Time with those readings.
+var GreenMakeTime func(wall, mono int64, time unsafe.Pointer)
+
+func (greenAPI) MakeTime(wall, mono int64, time unsafe.Pointer) { GreenMakeTime(wall, mono, time) }
+
+// GreenAfter rings alarm after d, on the hub of the caller's simulation.
+func GreenAfter(d int64, alarm interface{ Ring() }) interface{ Stop() bool } {
+	// Never at once, or a loop that sleeps until after some time would not get there.
+	return getg().green.hub.sim.After(max(d, 1), alarm)
+}
+
+func greenSleep(ns int64) {
+	m := getg().green
+	if m == m.hub.loop {
+		panic(plainError("greenhub: time.Sleep in a callback of a simulation; move it into greenlet.Spawn"))
+	}
+	m.sleep = GreenAfter(ns, (*greenSleeper)(m))
+	gopark(nil, nil, waitReasonSleep, traceBlockSleep, 2)
+}
+
+type greenSleeper greenMark
+
+func (s *greenSleeper) Ring() { goready(s.g.ptr(), 0) }
+
+// greenTimer is a time.Timer or Ticker in a simulation, from one Reset to the next.
+type greenTimer struct {
+	owner        *timer
+	alarm        interface{ Stop() bool }
+	when, period int64
+	dormant      bool // a ticker that nobody is reading, which must not keep time passing
+}
+
+func (t *timer) greenModify(when, period int64, f func(any, uintptr, int64), arg any, seq uintptr) {
+	if !GreenSimulating() {
+		t.modify(when, period, f, arg, seq)
+		return
+	}
+	t.f, t.arg = f, arg
+	t.greenReset(when, period)
+}
+
+// greenReset moves t to the caller's clock and host, whichever it was on before.
+func (t *timer) greenReset(when, period int64) (pending bool) {
+	if t.green != nil {
+		pending = t.green.stop()
+	} else {
+		pending = t.stop()
+	}
+	if t.green = nil; GreenSimulating() {
+		t.green = &greenTimer{owner: t, when: when, period: period}
+		t.green.arm()
+	} else {
+		t.reset(when, period)
+	}
+	return pending
+}
+
+func (t *greenTimer) arm() {
+	_, now := greenNow()
+	if t.period > 0 && t.when <= now {
+		t.when += t.period * (1 + (now-t.when)/t.period)
+	}
+	t.alarm, t.dormant = GreenAfter(t.when-now, t), false
+}
+
+// Ring runs on the hub's loop, which joins the simulation for it.
+func (t *greenTimer) Ring() {
+	daemon := getg().greenDaemon
+	greenSetDaemon(getg(), false)
+	t.owner.f(t.owner.arg, 0, 0)
+	if t.dormant = t.period > 0; t.dormant && (!t.owner.isChan || t.owner.blocked > 0) {
+		t.arm()
+	}
+	greenSetDaemon(getg(), daemon)
+}
+
+func (t *greenTimer) receiving() {
+	if t.dormant && GreenSimulating() {
+		t.arm()
+	}
+}
+
+func (t *greenTimer) stop() (pending bool) {
+	pending, t.dormant = t.alarm.Stop() || t.dormant, false
+	return t.owner.isChan && timerchandrain(t.owner.hchan()) || pending
+}

@@ -1,0 +1,7 @@
+package testing
+
+import _ "unsafe"
+
+// The runtime reads it before any package is initialised.
+//
+//go:linkname testBinary

@@ -1,0 +1,81 @@
+package overlay
+
+const (
+	simulatedCall = "if runtime.GreenSimulatesCall(a1) { r, errno := runtime.GreenSyscall(trap, a1, a2, a3, "
+	seededRand    = "runtime_rand -> runtime.GreenRand"
+	notedKey      = "runtime.GreenNoteKey(key)"
+	noRecords     = "if runtime.GreenSimulating() { return nil, greenNoRecord(name) }"
+	supported     = "if runtime.GreenSimulating() { return true }"
+)
+
+// simulationEdits give a simulation's goroutines its time, chance and system calls.
+var simulationEdits = []edit{
+	// Time.
+	{"time/time.go", "Now", prepend, "if wall, mono := runtime.GreenNow(); mono != 0 { return greenAt(wall, mono) }"},
+	{"runtime/time.go", "time_runtimeNano", prepend, "if _, mono := GreenNow(); mono != 0 { return mono }"},
+	{"runtime/time.go", "time_runtimeIsBubbled", prepend, "if GreenSimulating() { return true }"},
+	{"runtime/time.go", "timer", addField, "green *greenTimer"},
+	{"runtime/time.go", "newTimer", redirect, "t.modify -> t.greenModify"},
+	{"runtime/time.go", "stopTimer", prepend, "if t.green != nil { return t.green.stop() }"},
+	{"runtime/time.go", "resetTimer", prepend, "if t.green != nil || GreenSimulating() { return t.greenReset(when, period) }"},
+	{"runtime/time.go", "timer.maybeRunChan", prepend, "if t.green != nil { t.green.receiving(); return }"},
+	{"internal/poll/fd_poll_runtime.go", "setDeadlineImpl", redirect, "runtime_pollSetDeadline -> fd.greenSetDeadline"},
+
+	// Chance.
+	{"runtime/select.go", "selectgo", redirect, "cheaprandn -> greenSelectRand"},
+	{"runtime/rand.go", "bootstrapRand", prepend, "if !mainStarted && greenSeedProcess() { return greenFixedRand() }"},
+	{"math/rand/rand.go", "globalRand", prepend, "if runtime.GreenSimulating() { return &Rand{src: &runtimeSource{}, s64: &runtimeSource{}} }"},
+	{"math/rand/rand.go", "runtimeSource.Int63", redirect, seededRand},
+	{"math/rand/rand.go", "runtimeSource.Uint64", redirect, seededRand},
+	{"math/rand/v2/rand.go", "runtimeSource.Uint64", redirect, seededRand},
+	{"hash/maphash/maphash.go", "MakeSeed", redirect, "randUint64 -> runtime.GreenRand"},
+	{"os/tempfile.go", "nextRandom", redirect, seededRand},
+	{"crypto/internal/fips140/drbg/rand.go", "Read", prepend, "if runtime.GreenEntropy(b) { return }"},
+	{"internal/runtime/maps/table.go", "Iter.Init", finish, "if GreenActive { it.greenOrder() }"},
+	{"internal/runtime/maps/table.go", "Iter.Next", prepend, "if it.dirIdx == greenListed { it.greenNext(); return }"},
+	{"internal/runtime/maps/runtime.go", "runtime_mapassign", prepend, "if GreenActive { GreenNote(typ.Key, abi.NoEscape(key)) }"},
+	{"internal/runtime/maps/runtime_fast64.go", "runtime_mapassign_fast64ptr", prepend, "if GreenActive { greenNotePointer(typ, key) }"},
+	{"sync/map.go", "Map.Store", prepend, notedKey},
+	{"sync/map.go", "Map.LoadOrStore", prepend, notedKey},
+	{"sync/map.go", "Map.Swap", prepend, notedKey},
+	{"sync/map.go", "Map.Range", prepend, "if runtime.GreenSimulating() { m.greenRange(f); return }"},
+
+	// What would differ from one run or machine to the next.
+	{"sync/pool.go", "Pool.Get", prepend, "if runtime.GreenSimulating() { return p.greenGet() }"},
+	{"sync/pool.go", "Pool.Put", prepend, "if runtime.GreenSimulating() { p.greenPut(x); return }"},
+	{"runtime/mfinal.go", "SetFinalizer", prepend, "if finalizer != nil && GreenSimulating() { return }"},
+	{"runtime/debug.go", "NumCPU", prepend, "if GreenSimulating() { return greenCPUs }"},
+	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenCPUs }"},
+	{"os/exec.go", "Getpid", prepend, "if runtime.GreenSimulating() { return 2 }"},
+	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
+
+	// System calls.
+	{"syscall/syscall_linux.go", "Syscall", prepend, simulatedCall + "0, 0, 0); return r, 0, Errno(errno) }"},
+	{"syscall/syscall_linux.go", "Syscall6", prepend, simulatedCall + "a4, a5, a6); return r, 0, Errno(errno) }"},
+	{"syscall/syscall_linux.go", "RawSyscall6", prepend, simulatedCall + "a4, a5, a6); return r, 0, Errno(errno) }"},
+	{"syscall/exec_unix.go", "forkExec", prepend, "if runtime.GreenSimulating() { return 0, Errno(runtime.GreenNotSimulated) }"},
+	{"syscall/syscall_unix.go", "Errno.Error", prepend, "if e == runtime.GreenNotSimulated { return `not available in a simulation` }"},
+	{"syscall/syscall_unix.go", "Errno.Is", prepend, "if e == runtime.GreenNotSimulated { e = ENOSYS }"},
+	{"runtime/netpoll_epoll.go", "netpollopen", prepend, "if fd >= GreenFirstDescriptor { return 0 }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.init", wrap, ""},
+
+	// Names, and what package net learns once of the real machine.
+	{"net/lookup_unix.go", "Resolver.lookupHost", prepend, "if runtime.GreenSimulating() { return runtime.GreenLookupHost(host) }"},
+	{"net/lookup_unix.go", "Resolver.lookupPort", prepend, "if runtime.GreenSimulating() { return lookupPortMap(network, service) }"},
+	{"net/lookup_unix.go", "Resolver.lookupCNAME", prepend, "if runtime.GreenSimulating() { return ``, greenNoRecord(name) }"},
+	{"net/lookup_unix.go", "Resolver.lookupSRV", prepend, "if runtime.GreenSimulating() { return ``, nil, greenNoRecord(name) }"},
+	{"net/lookup_unix.go", "Resolver.lookupMX", prepend, noRecords},
+	{"net/lookup_unix.go", "Resolver.lookupNS", prepend, noRecords},
+	{"net/lookup_unix.go", "Resolver.lookupTXT", prepend, noRecords},
+	{"net/lookup_unix.go", "Resolver.lookupAddr", prepend, "if runtime.GreenSimulating() { return nil, greenNoRecord(addr) }"},
+	{"net/ipsock.go", "supportsIPv4", prepend, supported},
+	{"net/ipsock.go", "supportsIPv6", prepend, supported},
+	{"net/ipsock.go", "supportsIPv4map", prepend, supported},
+	{"net/mptcpsock_linux.go", "supportsMultipathTCP", prepend, "if runtime.GreenSimulating() { return false }"},
+	{"net/net.go", "listenerBacklog", prepend, "if runtime.GreenSimulating() { return 1 }"},
+
+	// Hosts share no connections.
+	{"net/http/transport.go", "Transport", addField, "greenOwner atomic.Value"},
+	{"net/http/transport.go", "Transport.CloseIdleConnections", prepend, "t = t.greenOnHost()"},
+	{"net/http/transport.go", "Transport.CancelRequest", prepend, "t = t.greenOnHost()"},
+}

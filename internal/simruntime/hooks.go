@@ -1,0 +1,104 @@
+package simruntime
+
+import (
+	"context"
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/simkernel"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// hooks is a simulation as the runtime sees it. Only the baton's holder calls it.
+type hooks struct {
+	*simkernel.Kernel
+	chance
+	keyOrder
+
+	world     *World
+	variables map[variable]*any
+	atEnd     list.List[func()]
+}
+
+// variable names what some object of the standard library keeps for one run.
+type variable struct {
+	owner unsafe.Pointer
+	site  *core.Site
+}
+
+func (h *hooks) init(w *World, seed uint64) {
+	h.world, h.chance, h.variables = w, chance{seed: seed, step: 1}, map[variable]*any{}
+	h.Kernel = simkernel.New(w.network, func() uint64 { return h.Rand(cryptoStream) })
+	h.keyOrder = keyOrder{serials: map[unsafe.Pointer]int{}, random: func() uint64 { return h.Rand(mapStream) }}
+}
+
+// Now reads the clocks of the caller's host, in nanoseconds.
+func (h *hooks) Now() (wall, mono int64) { return h.world.clocks(true) }
+
+// After rings alarm after d, unless the caller's host has crashed by then.
+func (h *hooks) After(d int64, alarm interface{ Ring() }) interface{ Stop() bool } {
+	timer := h.world.hub.NewTimer(h.site(), alarm.Ring)
+	timer.Reset(time.Duration(d))
+	return timer
+}
+
+func (h *hooks) site() *core.Site { return h.world.hub.Running().Site() }
+
+// Site identifies the caller's host in its present life. It is never a nil interface.
+func (h *hooks) Site() any {
+	if site := h.site(); site != nil {
+		return site
+	}
+	return h // main's host is another in each run
+}
+
+// MoveTo puts a greenlet that has just started on a Site, or ends it if that has crashed.
+func (h *hooks) MoveTo(place any) {
+	site, _ := place.(*core.Site)
+	t := h.world.hub.Running()
+	if t.Place(site); site != nil && site.Down {
+		h.world.Halt(t)
+		h.world.StopIfHalted()
+	}
+}
+
+// Shared returns owner's variable for this run.
+func (h *hooks) Shared(owner unsafe.Pointer) *any { return h.variable(variable{owner, nil}) }
+
+// Local returns owner's variable for the caller's Site.
+func (h *hooks) Local(owner unsafe.Pointer) *any { return h.variable(variable{owner, h.site()}) }
+
+func (h *hooks) variable(name variable) *any {
+	value := h.variables[name]
+	if value == nil {
+		value = new(any)
+		h.variables[name] = value
+	}
+	return value
+}
+
+// AtEnd has fn called once every goroutine has ended.
+func (h *hooks) AtEnd(fn func()) (forget func()) {
+	entry := &list.Node[func()]{Value: fn}
+	h.atEnd.PushBack(entry)
+	return func() { h.atEnd.Remove(entry) }
+}
+
+// Panicked fails the run, for a goroutine whose panic nothing has recovered.
+func (h *hooks) Panicked(value any) {
+	hub := h.world.hub
+	hub.Stop(fmt.Errorf("%s: %w", hub.Running(), fault.Panic(value)))
+}
+
+// LookupHost resolves a name.
+func (h *hooks) LookupHost(name string) (addrs []string, err error) {
+	found, err := h.world.network.LookupHost(context.Background(), transport.Query{}, "ip", name)
+	for _, ip := range found {
+		addrs = append(addrs, ip.String())
+	}
+	return addrs, err
+}

@@ -1,0 +1,72 @@
+package sim
+
+import (
+	"fmt"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/simdisk"
+	"github.com/greenhub/greenhub/internal/simruntime"
+	"github.com/greenhub/greenhub/internal/simworld"
+)
+
+// patched returns h's machine, for a method that only package time or os would notice.
+func (h *Host) patched(caller string) *simworld.Host {
+	if !simruntime.Available() {
+		panic("sim: " + caller + " needs a patched build on Linux; use `go tool greenhub` in place of `go`")
+	}
+	return h.on(caller)
+}
+
+// ShiftClock moves h's wall clock by d, either way, for the rest of the run. At its
+// start that is skew, and later a step. As on a real machine, timers and the differences
+// between times that carry a monotonic reading are not affected. It needs a patched build.
+func (h *Host) ShiftClock(d time.Duration) {
+	machine := h.patched("Host.ShiftClock")
+	machine.ClockOffset += d
+	machine.NoteFault("shift the clock by " + d.String())
+}
+
+// SetDiskCapacity sets how many bytes the files that h has written may hold. Beyond
+// that, writes fail with ENOSPC. Negative, the default, is no limit. It needs a patched build.
+func (h *Host) SetDiskCapacity(bytes int64) {
+	machine := h.patched("Host.SetDiskCapacity")
+	machine.Disk().SetCapacity(bytes)
+	machine.NoteFault(fmt.Sprintf("set the disk's capacity to %d bytes", bytes))
+}
+
+// DiskOp is a kind of call on a disk.
+type DiskOp string
+
+// The calls that [Host.FailDisk] can fail.
+const (
+	DiskOpen     = DiskOp(simdisk.OpOpen)
+	DiskRead     = DiskOp(simdisk.OpRead)
+	DiskWrite    = DiskOp(simdisk.OpWrite)
+	DiskSync     = DiskOp(simdisk.OpSync)
+	DiskTruncate = DiskOp(simdisk.OpTruncate)
+	DiskRename   = DiskOp(simdisk.OpRename)
+	DiskRemove   = DiskOp(simdisk.OpRemove)
+	DiskMkdir    = DiskOp(simdisk.OpMkdir)
+	DiskLink     = DiskOp(simdisk.OpLink)
+)
+
+// FailDisk has fail asked before each call on h's disk. Unless it returns zero, the call
+// fails with that errno and changes nothing. path is absolute, and for a rename or link the
+// new one. fail must not wait, use files or draw on any chance but [Rand]. Nil ends the
+// failures. It needs a patched build.
+func (h *Host) FailDisk(fail func(op DiskOp, path string) syscall.Errno) {
+	machine := h.patched("Host.FailDisk")
+	if fail == nil {
+		machine.Disk().SetFailure(nil)
+		return
+	}
+	machine.Disk().SetFailure(func(op simdisk.Op, path string) syscall.Errno {
+		errno := fail(DiskOp(op), path)
+		if errno != 0 {
+			machine.NoteFault(fmt.Sprintf("fail a %s of %s: %v", op, filepath.Base(path), errno))
+		}
+		return errno
+	})
+}
