@@ -136,7 +136,7 @@ func finishCalls(calls []*core.Task) error {
 			}
 			_ = greenlet.Shield(func() error { return wait.For(t, "cluster.CallAll") }) // cannot fail behind a shield
 		}
-		if err := t.TakeErr(); err != nil {
+		if err := wait.TakeErr(t); err != nil {
 			failures = append(failures, err)
 		}
 	}

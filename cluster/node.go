@@ -87,7 +87,7 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		return wait.For(serving, "cluster.Serve")
 	})
 	if interrupted == nil {
-		return serving.TakeErr()
+		return wait.TakeErr(serving)
 	}
 	if stopping.IsSet() {
 		interrupted = nil
@@ -96,6 +96,6 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		_ = greenlet.Yield() // so that Serve has begun: a server may drop the backlog of a later one
 		overrun := srv.Shutdown(n.cluster.grace)
 		_ = wait.For(serving, "cluster.Serve, for its server to end") // cannot fail behind a shield
-		return errors.Join(interrupted, overrun, serving.TakeErr())
+		return errors.Join(interrupted, overrun, wait.TakeErr(serving))
 	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // The errors of a cancelled call, the same values as package hub's.
@@ -102,7 +103,7 @@ func (g *Greenlet) Dead() bool { return g.task().Dead() }
 // the kill that kept it from starting. It is nil while g lives, and never parks.
 // Once Err has returned a failure, the hub's error handler does not get it.
 func (g *Greenlet) Err() error {
-	err := g.task().TakeErr()
+	err := wait.TakeErr(g.task())
 	if g.task().Failure() != nil {
 		if caller := Current(); caller != nil {
 			caller.task().Scopes().NoteTaken(err)

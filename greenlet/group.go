@@ -306,7 +306,7 @@ func (gr *Group) listFailures() []error {
 
 func (gr *Group) forgetFailures() {
 	for _, t := range gr.failures {
-		_ = t.TakeErr() // the caller has listed it
+		_ = wait.TakeErr(t) // the caller has listed it
 	}
 	if gr.failed == nil { // a scope returns them, whoever has joined meanwhile
 		gr.failures, gr.unkept = nil, 0

@@ -38,7 +38,7 @@ func runTask(ctx context.Context, t *core.Task) error {
 	if err := core.Current().Checkpoint(); err != nil {
 		return err
 	}
-	t.SetContext(ctx)
+	t.Scopes().SetContext(ctx)
 	t.Dismiss() // its error is returned, whatever becomes of the caller
 	if !t.Start() {
 		return ErrClosed

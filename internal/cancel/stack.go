@@ -91,6 +91,14 @@ func (k *Stack) Check() bool {
 	return k.cancelled.Load()
 }
 
+// Verdict returns why the task should stop, or nil. Unlike Check it reads the clock.
+func (k *Stack) Verdict() error {
+	if k.CheckDeadlines(); !k.Check() {
+		return nil
+	}
+	return k.Cause(false)
+}
+
 // Empty reports whether no scope has been entered.
 func (k *Stack) Empty() bool { return k.top == &k.root }
 

@@ -24,14 +24,6 @@ func (t *Task) Failure() error {
 	return t.err
 }
 
-// TakeErr is Err for a caller who passes the error on, which the error handler then need not.
-func (t *Task) TakeErr() error {
-	if t.Failure() != nil {
-		t.Dismiss()
-	}
-	return t.Err()
-}
-
 // Dismiss keeps t's failure, if it has one in the end, from the error handler.
 func (t *Task) Dismiss() { t.Record().Settle() }
 
@@ -43,6 +35,3 @@ func (t *Task) publishFailure() {
 		f.OnSettle(runtime.AddCleanup(t, (*fault.Failure).Forget, f).Stop)
 	}
 }
-
-// LogFailures logs those that nobody has taken, and any to come, for a process that is exiting.
-func (h *Hub) LogFailures() { h.ledger.Close(false, h.config.Log) }

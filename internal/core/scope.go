@@ -112,19 +112,12 @@ func (t *Task) Context() context.Context {
 	return t.Scopes().Context(t.hub != nil && t.hub.world.Virtual())
 }
 
-// SetContext gives t, which has not started, the values and deadline of a context that never ends.
-func (t *Task) SetContext(ctx context.Context) { t.Scopes().SetContext(ctx) }
-
 // Cancelled returns why t should stop, or nil. It reads the clock, and never switches.
 func (t *Task) Cancelled() error {
 	if t == nil {
 		return nil
 	}
-	scopes := &t.peek().scopes
-	if scopes.CheckDeadlines(); !scopes.Check() {
-		return nil
-	}
-	return t.Scopes().Cause(false)
+	return t.peek().scopes.Verdict()
 }
 
 // Scopes returns t's stack of scopes.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/timerheap"
 )
 
@@ -26,6 +27,9 @@ func (h *Hub) Holder() int64 { return h.holder.Load() }
 
 // Timers returns the hub's timers, to be counted.
 func (h *Hub) Timers() *timerheap.Heap { return &h.timers }
+
+// Ledger returns the failures that nobody has seen yet.
+func (h *Hub) Ledger() *fault.Ledger { return &h.ledger }
 
 // SetAsked says whether Observer.Asked is due, and returns whether it was.
 func (h *Hub) SetAsked(asked bool) bool { return h.asked.Swap(asked) }

@@ -97,7 +97,7 @@ func Adopt(config Config) error {
 	defer h.Hold()() // until the caller has joined
 	h.Start()
 	native.Patch.AtExit(func() {
-		h.LogFailures()
+		h.Ledger().Close(false, h.Config().Log)
 		inspect.Of(h).Exit()
 	})
 	b.(*patch.Baton).Join()

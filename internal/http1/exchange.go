@@ -43,7 +43,7 @@ func (w *response) serve() (reusable bool) {
 	defer w.release() // even after runtime.Goexit
 	t := c.hub.NewTask(w.handle)
 	c.Server.NewRequest(t)
-	t.SetContext(c.values)
+	t.Scopes().SetContext(c.values)
 	t.RunInline("its request", w.ctx.killed)
 	w.dismissCallers()
 	if c.hijacked || w.crashed {

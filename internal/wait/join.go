@@ -53,7 +53,7 @@ func (j *joiner) Ended(t *core.Task) {
 	switch {
 	case !j.waiter.Wake():
 	case j.takes:
-		_ = t.TakeErr()
+		_ = TakeErr(t)
 	default:
 		HoldFailure(t, j.holder)
 	}
@@ -73,4 +73,12 @@ func HoldFailure(t, waiter *core.Task) {
 	if t.Record().OnSettle(func() { watch.Stop() }); watch == nil {
 		release()
 	}
+}
+
+// TakeErr is t.Err for a caller who passes the error on, which the error handler then need not.
+func TakeErr(t *core.Task) error {
+	if t.Failure() != nil {
+		t.Dismiss()
+	}
+	return t.Err()
 }
