@@ -22,13 +22,12 @@ var standardSuites = []struct {
 }{
 	{pkg: "net/http", atLeast: 590},
 	{pkg: "database/sql", atLeast: 100},
-	{pkg: "sync", atLeast: 40, skips: []skip{
-		{test: "TestOnceXGC", reason: "it takes an empty cleanup queue in the runtime to mean that cleanups have run, but they wait in the hub's"},
-		{test: "TestIssue40999", reason: "it spins on runtime.GC, which does not yield, until a cleanup has run"},
-	}},
+	{pkg: "sync", atLeast: 40, skips: []skip{{test: "TestOnceXGC", reason: readsCleanupQueue}}},
 	{pkg: "log/slog", atLeast: 60},
 	{pkg: "os/exec", atLeast: 38},
 }
+
+const readsCleanupQueue = "it takes an empty cleanup queue in the runtime to mean that cleanups have run, but they wait in the hub's"
 
 func TestStandardLibrary(t *testing.T) {
 	testkit.Slow(t, "compiles and runs Go's own tests")

@@ -43,7 +43,7 @@ func onStreams(t *testing.T, body func(t *testing.T, network string), opts ...hu
 	t.Run("simulated", func(t *testing.T) {
 		// A network for each hub, in the hub's ordinary order, which these tests check too.
 		inMemory := engine.Option[hub.Option](func(c *engine.Config) {
-			c.World.Network = simworld.NewWorld(rand.New(rand.NewPCG(1, 2)), func(string) {})
+			c.World.Network = simworld.NewWorld(rand.New(rand.NewPCG(1, 2)), func(simworld.Event) {})
 		})
 		testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, append(opts, inMemory)...)
 	})

@@ -123,6 +123,7 @@ var hubEdits = []edit{
 	{"runtime/cpuprof.go", "runtime_pprof_readProfile", prepend, withoutBaton},
 	{"runtime/trace.go", "ReadTrace", prepend, withoutBaton},
 	{"runtime/trace.go", "traceAdvance", prepend, withoutBaton},
+	{"runtime/mgc.go", "GC", prepend, withoutBaton}, // a loop may call it until a cleanup has run
 	{"runtime/synctest.go", "synctestRun", prepend, withoutBaton},
 
 	// What must not switch, or must work on a stalled hub.

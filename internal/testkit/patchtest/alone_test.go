@@ -205,6 +205,16 @@ func TestCleanupsAndFinalizersAreGreenlets(t *testing.T) {
 	})
 }
 
+func TestCollectingLetsACleanupRun(t *testing.T) {
+	green(t, func() {
+		ran := false
+		runtime.AddCleanup(new([64]byte), func(ran *bool) { *ran = true }, &ran)
+		for !ran {
+			runtime.GC()
+		}
+	})
+}
+
 // Package sync waits with the race detector off, and the baton may go from there
 // straight to a greenlet that has yet to run.
 func TestNewGreenletSeesWritesMadeAfterItsGoStatement(t *testing.T) {

@@ -113,7 +113,6 @@ func TestWhatNeedNotWaitDoesNotSwitch(t *testing.T) {
 			"free lock":     func() { mu.Lock(); defer mu.Unlock() },
 			"Once":          func() { new(sync.Once).Do(func() {}) },
 			"Pool":          func() { var pool sync.Pool; pool.Put(pool.Get()) },
-			"collector":     runtime.GC,
 			"regular file":  func() { must(file.Write(make([]byte, 1<<17))); must(file.Seek(0, 0)); must(file.Read(make([]byte, 1))) },
 			"print":         func() { must(fmt.Fprintln(stdout, "hello")) },
 		} {

@@ -127,13 +127,17 @@ func greenCommitReturn(gp *g, _ unsafe.Pointer) bool {
 	return true
 }
 
+// greenHandOffs is how often a hand-off goes through Go's scheduler regardless, for
+// the sake of its timers. Behind slow greenlets, pre-emption sees to those.
+const greenHandOffs = 8
+
 // takeOver ends a commit function. It runs m at once if Go's scheduler has nothing
 // else to do, and then does not return.
 func (m *greenMark) takeOver() bool {
 	gp, mp := m.g.ptr(), getg().m
 	pp := mp.p.ptr()
-	timer := pp.timers.wakeTime()
-	if mp.lockedg != 0 || gp.lockedm != 0 || !runqempty(pp) || !sched.runq.empty() || timer != 0 && timer <= nanotime() ||
+	m.hub.handOffs++
+	if mp.lockedg != 0 || gp.lockedm != 0 || !runqempty(pp) || !sched.runq.empty() || m.hub.handOffs%greenHandOffs == 0 ||
 		pp.preempt || pp.runSafePointFn != 0 || sched.gcwaiting.Load() || gcBlackenEnabled != 0 || traceEnabled() || traceShuttingDown() {
 		m.resume()
 		return true

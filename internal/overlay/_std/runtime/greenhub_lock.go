@@ -12,10 +12,14 @@ import (
 const (
 	greenInLine = 1 // in GreenLock.interest
 
-	greenSpins     = 4    // tries before the first nap
-	greenShortNaps = 24   // tries before naps last a millisecond, and the waiter is starving
-	greenPatience  = 1000 // tries against one running holder, which may be spinning on the hub
-	greenCourtesy  = 70   // tries for which a free lock is left to a starving greenlet: about 50 ms
+	greenSpins     = 4  // tries before the first nap
+	greenShortNaps = 24 // tries before naps last a millisecond, and the waiter is starving
+	greenCourtesy  = 70 // tries for which a free lock is left to a starving greenlet: about 50 ms
+
+	// A greenlet waits this long for one running holder, which may be spinning on the hub.
+	greenPatience = 1_000_000_000
+	// No nap counts for more, or a suspended process would lose its patience.
+	greenLongestNap = 20_000_000
 )
 
 // greenLine is the greenlets of one hub that want one lock. Its bucket's lock guards it.
@@ -77,23 +81,25 @@ func (l *GreenLock) Contend(try func() bool) {
 
 // Outwait calls try, keeping the baton, until that succeeds or the holder has parked.
 func (l *GreenLock) Outwait(try func() bool) bool {
-	holder, patience := l.holder, greenPatience
+	holder, patience := l.holder, int64(greenPatience)
 	for tries := 0; !try(); tries++ {
 		switch state, now := l.holderState(0), atomic.Loadint32(&l.holder); {
 		case state == greenParked:
 			return false
 		case state == greenPrinting || now != holder:
 			holder, patience = now, greenPatience
-		case patience == 0:
+		case patience <= 0:
 			if holder > 0 {
 				atomic.Casint32(&l.holder, holder, -1) // so that no one else waits as long
 			}
 			return false
 		}
-		if patience--; tries >= greenShortNaps {
+		if tries >= greenShortNaps {
 			l.starve()
 		}
+		start := nanotime()
 		greenNap(tries)
+		patience -= min(nanotime()-start, greenLongestNap)
 	}
 	l.endStarving(getg().greenLocks.slot)
 	return true

@@ -11,9 +11,10 @@ type greenHub struct {
 	intruder guintptr // the first greenlet of a simulation that was woken from outside it
 
 	// Greenlets whose waits have ended, oldest first, are those of local and then
-	// those of remote. The baton's holder owns local and dozing.
-	local  gQueue
-	dozing bool // it is about to sleep, or has just woken
+	// those of remote. The baton's holder owns these.
+	local    gQueue
+	dozing   bool // it is about to sleep, or has just woken
+	handOffs uint8
 
 	lock    mutex
 	remote  gQueue
