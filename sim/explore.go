@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"regexp"
@@ -79,6 +80,25 @@ func replayCommand(test string, seed uint64) string {
 			}
 		}
 	}
-	pattern := strings.ReplaceAll(only(test), "'", `'\''`)
-	return fmt.Sprintf("%s=%d %s -run '%s' %s", seedVariable, seed, command, pattern, pkg)
+	command = fmt.Sprintf("%s=%d %s -run %s %s", seedVariable, seed, command, quote(only(test)), pkg)
+	if flags := behaviourFlags(); len(flags) > 0 {
+		command += " -args"
+		for _, f := range flags {
+			command += " " + quote(f)
+		}
+	}
+	return command
+}
+
+// quote keeps a word from the shell.
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// behaviourFlags returns those of this binary's flags that can change what a test does.
+func behaviourFlags() (flags []string) {
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" {
+			flags = append(flags, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	return flags
 }

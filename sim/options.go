@@ -55,7 +55,7 @@ func WithDoubleRun() Option { return func(c *config) { c.doubleRun = true } }
 func WithStepLimit(n int) Option { return func(c *config) { c.stepLimit = n } }
 
 // WithTrace writes every event to w as it happens, a line each. w must not park.
-// From a seed that [Explore] runs in a process of its own, they come when that ends.
+// Where [Explore] runs seeds in processes of their own, they come at its end.
 func WithTrace(w io.Writer) Option { return func(c *config) { c.traceTo = w } }
 
 // WithTimeline writes a picture of the run to a file that ui.perfetto.dev opens, with

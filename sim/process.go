@@ -7,14 +7,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -29,73 +28,41 @@ var (
 	startingDirectory, _ = os.Getwd()
 )
 
-// explorations counts each running test's calls of Explore.
-var explorations sync.Map
+// order is what a seed's process is to do.
+type order struct {
+	test string
+	call int64 // counts the test's calls of Explore, from 1
+	seed uint64
+}
+
+const orderFormat = "%q %d %d"
+
+func (o order) String() string { return fmt.Sprintf(orderFormat, o.test, o.call, o.seed) }
+
+// ownOrder returns this process's, if it is a seed's.
+func ownOrder() (o order, ok bool) {
+	_, err := fmt.Sscanf(os.Getenv(processVariable), orderFormat, &o.test, &o.call, &o.seed)
+	return o, err == nil
+}
 
 // report is what a seed's process hands back, in the file that is its descriptor 3.
 type report struct {
-	Outcome outcome
-	Failure string // empty if the run passed
-	Skipped bool
+	Outcome      outcome
+	Failure      string // empty if the run passed
+	Skipped      bool
+	FailedBefore bool // the test had, so the process will however the run went
 }
 
 const reportDescriptor = 3
-
-// exploreInProcesses is search with a process for each seed. In such a process it runs that seed here.
-func (c *config) exploreInProcesses(t *testing.T, here func(seed uint64) outcome) error {
-	t.Helper()
-	count, known := explorations.LoadOrStore(t, new(atomic.Int64))
-	if !known {
-		t.Cleanup(func() { explorations.Delete(t) })
-	}
-	call := count.(*atomic.Int64).Add(1)
-	var wanted int64
-	var seed uint64
-	var test string
-	if _, err := fmt.Sscanf(os.Getenv(processVariable), "%d %d %q", &wanted, &seed, &test); err == nil {
-		if call == wanted && test == t.Name() {
-			c.serve(t, func() outcome { return here(seed) })
-		}
-		return nil
-	}
-
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer cancel()
-	results := make(chan chan result, runtime.GOMAXPROCS(0)-1) // in the order of the seeds
-	running.Go(func() {
-		for seed := range c.runs {
-			next := make(chan result, 1)
-			select {
-			case results <- next:
-				running.Go(func() { next <- runProcess(ctx, t, call, seed) })
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	return c.search(func(uint64) outcome {
-		t.Helper()
-		return c.present(t, <-<-results)
-	})
-}
-
-// runs yields the seeds that search asks for.
-func (c *config) runs(yield func(seed uint64) bool) {
-	for i := range c.seeds {
-		if seed := c.firstSeed + uint64(i); !yield(seed) || c.doubleRun && !yield(seed) {
-			return
-		}
-	}
-}
 
 // serve reports one run, and ends the test.
 func (c *config) serve(t *testing.T, run func() outcome) {
 	t.Helper()
 	c.allEvents, c.traceTo = c.keepsEvents() || c.traceTo != nil, nil
-	r := report{Outcome: run(), Skipped: t.Skipped()}
-	if err := r.Outcome.err; err != nil {
+	r := report{FailedBefore: t.Failed()}
+	if r.Outcome = run(); t.Skipped() && !t.Failed() {
+		r.Skipped = true
+	} else if err := r.Outcome.err; err != nil {
 		r.Failure = err.Error()
 	}
 	if err := gob.NewEncoder(os.NewFile(reportDescriptor, "report")).Encode(r); err != nil {
@@ -107,48 +74,68 @@ func (c *config) serve(t *testing.T, run func() outcome) {
 // result is how a seed's process ended.
 type result struct {
 	report
-	output []byte
-	err    error
+	seed   uint64
+	output string
 }
 
-func runProcess(ctx context.Context, t *testing.T, call int64, seed uint64) (r result) {
+// run carries o out in a new process. The error is in the outcome.
+func (o order) run(ctx context.Context, flags []string) result {
+	r := result{seed: o.seed}
+	var output bytes.Buffer
+	if err := o.execute(ctx, flags, &output, &r.report); r.Failure != "" {
+		r.Outcome.err = errors.New(r.Failure)
+	} else if err != nil {
+		r.Outcome.err = fmt.Errorf("its process failed: %w", err)
+	}
+	r.output = framing.ReplaceAllString(output.String(), "")
+	return r
+}
+
+// framing is package testing's own lines.
+var framing = regexp.MustCompile(`(?m)^ *(=== [A-Z]+ .*|--- [A-Z]+: .*|PASS|FAIL)\n`)
+
+func (o order) execute(ctx context.Context, flags []string, output io.Writer, r *report) error {
 	binary, err := os.Executable()
 	if err != nil {
-		return result{err: err}
+		return err
 	}
+	temporary, remove, err := claimDirectory(fmt.Sprintf("greenhub-%08x-%d", crc32.ChecksumIEEE([]byte(filepath.Base(startingDirectory)+o.test)), o.seed))
+	if err != nil {
+		return err
+	}
+	defer remove()
 	reader, writer, err := os.Pipe()
 	if err != nil {
-		return result{err: err}
+		return err
 	}
 	defer reader.Close()
-	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, binary, testFlags(t)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = startingDirectory, &output, &output, []*os.File{writer}
-	cmd.Env = append(pinnedEnvironment(), fmt.Sprintf("%s=%d %d %q", processVariable, call, seed, t.Name()))
+	cmd := exec.CommandContext(ctx, binary, flags...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = startingDirectory, output, output, []*os.File{writer}
+	cmd.Env = append(pinnedEnvironment(), processVariable+"="+o.String(), "TMPDIR="+temporary, "GOTMPDIR=")
 	err = cmd.Start()
 	_ = writer.Close() // the process has its own
 	if err != nil {
-		return result{err: err}
+		return err
 	}
-	unreported := gob.NewDecoder(reader).Decode(&r.report)
-	if r.err = cmd.Wait(); r.err == nil && unreported != nil {
-		r.err = errors.New("it did not reach this call of Explore, as a test must each time it is run")
+	unreported := gob.NewDecoder(reader).Decode(r)
+	switch err := cmd.Wait(); {
+	case err != nil && !r.FailedBefore:
+		return err
+	case unreported != nil:
+		return errors.New("it did not reach this call of Explore, as a test must each time it is run")
 	}
-	r.output = output.Bytes()
-	return r
+	return nil
 }
 
 // testFlags returns this binary's flags, for a process that runs only t.
 func testFlags(t *testing.T) []string {
-	flags := []string{"-test.run=" + only(t.Name())}
+	flags := append(behaviourFlags(), "-test.run="+only(t.Name()))
 	if deadline, ok := t.Deadline(); ok { // a little sooner, so that the seed is named
 		flags = append(flags, "-test.timeout="+max(time.Until(deadline)*9/10, time.Millisecond).String())
 	}
-	flag.Visit(func(f *flag.Flag) {
-		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" || f.Name == "test.gocoverdir" {
-			flags = append(flags, "-"+f.Name+"="+f.Value.String())
-		}
-	})
+	if coverage := flag.Lookup("test.gocoverdir").Value.String(); coverage != "" {
+		flags = append(flags, "-test.gocoverdir="+coverage)
+	}
 	if testing.Verbose() {
 		flags = append(flags, "-test.v")
 	}
@@ -164,30 +151,3 @@ func pinnedEnvironment() []string {
 		"GORACE=" + os.Getenv("GORACE") + " atexit_sleep_ms=0",
 	})
 }
-
-// present passes on what a seed's process wrote, if it failed or was the only one, and returns its outcome.
-func (c *config) present(t *testing.T, r result) outcome {
-	t.Helper()
-	switch {
-	case r.Skipped && r.err == nil:
-		t.Skipf("%s", r.output)
-	case r.Failure != "":
-		r.Outcome.err = errors.New(r.Failure)
-	case r.err != nil:
-		r.Outcome.err = fmt.Errorf("its process failed: %w", r.err)
-	}
-	if said := withoutFraming(r.output); said != "" && (r.Outcome.err != nil || c.seeds == 1) {
-		t.Log("the seed's process wrote:\n" + said)
-	}
-	if c.traceTo != nil {
-		for _, e := range r.Outcome.Events {
-			_, _ = fmt.Fprintln(c.traceTo, e)
-		}
-	}
-	return r.Outcome
-}
-
-var framing = regexp.MustCompile(`(?m)^ *(=== [A-Z]+ .*|--- [A-Z]+: .*|PASS|FAIL)\n`)
-
-// withoutFraming drops package testing's own lines.
-func withoutFraming(output []byte) string { return string(framing.ReplaceAll(output, nil)) }

@@ -59,6 +59,7 @@ type simulation struct {
 	clock       *hubtest.Clock
 	order, user *rand.Rand
 	world       *simworld.World
+	sealed      *simruntime.World // nil unless the standard library is simulated too
 	trace       *trace
 
 	steps, stepLimit int
@@ -102,7 +103,6 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 		hub.WithErrorHandler(func(err error) { core.CurrentHub().Stop(err) }),
 		engine.Option[hub.Option](func(hc *engine.Config) { hc.Core.PatientJoins = true }),
 	}
-	var sealed *simruntime.World
 	opts = append(append(opts, c.hubOptions...), engine.Option[hub.Option](func(hc *engine.Config) {
 		hc.Clock, hc.World.Network = s.clock, s.world
 		hc.Simulate = func(h *core.Hub, base *world.Virtual) core.World {
@@ -110,8 +110,8 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 			if !simruntime.Available() {
 				return schedule
 			}
-			sealed = simruntime.New(h, schedule, s.world, seed)
-			return sealed
+			s.sealed = simruntime.New(h, schedule, s.world, seed)
+			return s.sealed
 		}
 		hc.Core.StrictDeadlock, hc.Core.StopOnGoexit, hc.Core.Sealed = true, true, simruntime.Available()
 		hc.Core.MicrotaskHook = countingSteps(hc.Core.MicrotaskHook)
@@ -120,17 +120,16 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	if program := main; simruntime.Available() && main != nil && core.CurrentHub() == nil {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
-		main = func() error {
-			sealed.Enter()
-			return program()
-		}
+		main = func() error { return s.sealed.Main(program) }
 	}
 	err := hub.Run(main, opts...)
 	abandoned := errors.Is(err, hub.ErrShutdownTimeout)
-	if sealed != nil && !abandoned {
-		sealed.Closed(closeWait)
+	if s.sealed != nil && !abandoned {
+		s.sealed.Closed(closeWait)
 	}
-	if fatal := errors.Is(err, hub.ErrGoexit) && !abandoned; (err == nil || fatal) && testFailed() {
+	// t.Fatal ends a greenlet, or a goroutine for which others then wait in vain.
+	fatal := (errors.Is(err, hub.ErrGoexit) || errors.Is(err, hub.ErrDeadlock) && s.sealed != nil) && !abandoned
+	if (err == nil || fatal) && testFailed() {
 		err = errTestFailed // which has said why
 	}
 	return s.trace.outcome(err)
@@ -165,14 +164,21 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 	e := event{Step: s.steps, At: s.clock.Elapsed(), Resumes: true}
 	if e.Host = s.world.Hosts()[0].Name; t != nil {
 		e.Greenlet, e.Name, e.Text, e.Host = t.ID(), t.Name(), t.State().Reason, s.world.HostOf(t).Name
+		if e.Name == "" && s.sealed != nil {
+			e.Name = s.sealed.Origin(t)
+		}
 	}
 	s.trace.add(e)
 	// The killed get as many steps again to unwind in.
 	if s.steps%(s.stepLimit+1) != 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: %d steps in %v of virtual time; look for a loop that never ends or that yields while it waits for time to pass, or raise WithStepLimit",
+	err := fmt.Errorf("%w: %d steps in %v of virtual time; look for a loop that never ends or that yields while it waits for time to pass, or raise WithStepLimit",
 		ErrStepLimit, s.stepLimit, e.At)
+	if s.sealed != nil {
+		err = fmt.Errorf("%w. A ticker may be hiding a deadlock; %s", err, inspect.Of(core.CurrentHub()).Stacks())
+	}
+	return err
 }
 
 func (s *simulation) note(e simworld.Event) {

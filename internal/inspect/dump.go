@@ -84,12 +84,17 @@ func (in *Inspector) Deadlock() error {
 	if !in.hub.Config().Sealed {
 		return fmt.Errorf("%w; if a plain goroutine will, say so with Hub.Hold:%s", fault.ErrDeadlock, in.Describe())
 	}
+	return fmt.Errorf("%w, and nothing outside a simulation may; %s", fault.ErrDeadlock, in.Stacks())
+}
+
+// Stacks lists the first living greenlets with their stacks, for the baton's holder.
+func (in *Inspector) Stacks() string {
 	var stacks strings.Builder
 	tasks, goroutines := in.hub.Tasks(true), traceback.Capture().ByID()
 	for _, t := range tasks[:min(len(tasks), mostDescribed)] {
 		fmt.Fprintf(&stacks, "\n\n%s: %s", t, strings.TrimSpace(goroutines[native.Goroutine(t.State().Runner)].Stack))
 	}
-	return fmt.Errorf("%w, and nothing outside a simulation may; of %d greenlets:%s", fault.ErrDeadlock, len(tasks), &stacks)
+	return fmt.Sprintf("of %d greenlets:%s", len(tasks), &stacks)
 }
 
 // Describe lists the living greenlets, a line each.

@@ -81,6 +81,8 @@ type Simulator interface {
 	Vanish()
 	// Intruder returns the first goroutine of the hub's that was woken from outside it, or zero.
 	Intruder() int64
+	// Creator returns the address of the go statement that made mark's goroutine.
+	Creator(mark Handle) uintptr
 	// MakeTime stores a time.Time with the given readings, in nanoseconds.
 	MakeTime(wall, mono int64, time unsafe.Pointer)
 	// InHeap reports whether p is memory that the collector allocated.

@@ -108,6 +108,7 @@ var hubEdits = []edit{
 	{"net/http/client.go", "send", wrap, ""},
 	{"net/http/roundtrip.go", "Transport.RoundTrip", redirect, "t.roundTrip -> t.greenRoundTrip"},
 	{"net/http/transport.go", "Transport.prepareTransportCancel", prepend, "req = greenOriginal(req)"},
+	{"net/http/transport.go", "persistConn.mapRoundTripError", prepend, "if greenGaveUp() { return err }"},
 	{"database/sql/sql.go", "DB.conn", wrap, ""},
 
 	// Calls that block in the kernel, in C or on the runtime's own goroutines.

@@ -29,7 +29,7 @@ var simulationEdits = []edit{
 	{"math/rand/rand.go", "runtimeSource.Uint64", redirect, seededRand},
 	{"math/rand/v2/rand.go", "runtimeSource.Uint64", redirect, seededRand},
 	{"hash/maphash/maphash.go", "MakeSeed", redirect, "randUint64 -> runtime.GreenRand"},
-	{"os/tempfile.go", "nextRandom", redirect, seededRand},
+	{"os/tempfile.go", "nextRandom", redirect, "runtime_rand -> runtime.GreenTempRand"},
 	{"crypto/internal/fips140/drbg/rand.go", "Read", prepend, "if runtime.GreenEntropy(b) { return }"},
 	{"internal/runtime/maps/table.go", "Iter.Init", finish, "if GreenActive { it.greenOrder() }"},
 	{"internal/runtime/maps/table.go", "Iter.Next", prepend, "if it.dirIdx == greenListed { it.greenNext(); return }"},
@@ -48,6 +48,14 @@ var simulationEdits = []edit{
 	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenCPUs }"},
 	{"os/exec.go", "Getpid", prepend, "if runtime.GreenSimulating() { return 2 }"},
 	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
+	{"os/proc.go", "Exit", prepend, "if runtime.GreenSimulating() && runtime.GreenSwitches() { runtime.GreenExit(code) }"},
+
+	// What a test sets up in a simulation, it takes down there.
+	{"testing/testing.go", "common", addField, "greenSimulated bool"},
+	{"testing/testing.go", "tRunner", prepend, "t.greenSimulated = runtime.GreenSimulating()"},
+	{"testing/testing.go", "common.Cleanup", prepend, "if c.greenVisited() { runtime.GreenCleanup(f); return }"},
+	{"testing/testing.go", "common.Context", prepend, "if c.greenVisited() { return runtime.GreenTestContext().(context.Context) }"},
+	{"testing/testing.go", "T.Parallel", prepend, "if t.greenSimulated { return }"},
 
 	// System calls.
 	{"syscall/syscall_linux.go", "Syscall", prepend, simulatedCall + "0, 0, 0); return r, 0, Errno(errno) }"},

@@ -3,6 +3,7 @@ package simruntime
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"time"
 	"unsafe"
 
@@ -18,6 +19,7 @@ type hooks struct {
 	*simkernel.Kernel
 	chance
 	keyOrder
+	cleanups
 
 	world     *World
 	variables map[variable]*any
@@ -92,6 +94,11 @@ func (h *hooks) AtEnd(fn func()) (forget func()) {
 func (h *hooks) Panicked(value any) {
 	hub := h.world.hub
 	hub.Stop(fmt.Errorf("%s: %w", hub.Running(), fault.Panic(value)))
+}
+
+// Exited fails the run, for a call of os.Exit.
+func (h *hooks) Exited(code int) {
+	h.world.hub.Stop(fmt.Errorf("sim: os.Exit(%d) was called on %s:\n%s", code, h.world.network.CurrentHost().Name, debug.Stack()))
 }
 
 // LookupHost resolves a name.

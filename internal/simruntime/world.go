@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -32,6 +34,7 @@ type World struct {
 	network *simworld.World
 	hooks   hooks
 	start   time.Time
+	origins map[uintptr]string
 	posted  int           // jobs from outside, once that greenlet has started
 	over    bool          // only goroutines were left, and they have been ended
 	closed  native.Signal // once the hub has let go of everything
@@ -39,16 +42,38 @@ type World struct {
 
 // New returns the world for h, which begins at the time of schedule's clock.
 func New(h *core.Hub, schedule *simworld.Schedule, network *simworld.World, seed uint64) *World {
-	w := &World{Schedule: schedule, hub: h, network: network, start: schedule.Now(), closed: make(native.Signal)}
+	w := &World{Schedule: schedule, hub: h, network: network, start: schedule.Now(), origins: map[uintptr]string{}, closed: make(native.Signal)}
 	w.hooks.init(w, seed)
 	schedule.Dispose = w.dispose
 	return w
 }
 
-// Enter is called by the hub's first greenlet, before anything else.
-func (w *World) Enter() {
+// Main is the whole of the hub's first greenlet.
+func (w *World) Main(main func() error) error {
 	native.Patch.Simulate(&w.hooks)
 	w.posted = w.hub.Posted()
+	defer w.hooks.cleanUp()
+	err := main()
+	if err == nil || len(w.hooks.pending) == 0 || w.hub.Stopping() {
+		return err
+	}
+	w.hub.Stop(err) // before a clean-up can fail in its wake
+	return nil
+}
+
+// Origin names the function whose go statement made t, for one that has no other name.
+func (w *World) Origin(t *core.Task) string {
+	mark, started := t.Carrier().(native.Handle)
+	if !started || t.State().Func != nil {
+		return ""
+	}
+	pc := native.Patch.Creator(mark)
+	name, known := w.origins[pc]
+	if !known {
+		name = "from " + path.Base(runtime.FuncForPC(pc).Name())
+		w.origins[pc] = name
+	}
+	return name
 }
 
 // Closed waits up to limit for the hub to end its goroutines, and reports whether it has.

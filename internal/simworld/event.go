@@ -2,8 +2,6 @@ package simworld
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -26,11 +24,8 @@ func (w *World) noteMessage(from, to *Host, sent time.Time, format string, args 
 	w.record(Event{Text: fmt.Sprintf(format, args...), Host: to.Name, From: from.Name, Flight: core.CurrentHub().Now().Sub(sent)})
 }
 
-// temporary matches the part of a path that a real temporary directory makes random.
-var temporary = regexp.MustCompile(regexp.QuoteMeta(os.TempDir()) + `/[^/ ]*\d{6,}[^/ ]*`)
-
 func (w *World) noteDisk(at *Host, text string) {
-	w.record(Event{Text: at.Name + ": " + temporary.ReplaceAllLiteralString(text, "$TMPDIR/*"), Host: at.Name})
+	w.record(Event{Text: at.Name + ": " + text, Host: at.Name})
 }
 
 // NoteFault records a fault that the caller has caused on h.

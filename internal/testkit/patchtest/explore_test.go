@@ -5,6 +5,7 @@ package patchtest
 import (
 	"fmt"
 	"hash/maphash"
+	"log"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -38,9 +39,10 @@ var (
 func TestExploreGivesEachSeedAFreshAndEqualProcess(t *testing.T) {
 	needPatch(t)
 	var trace strings.Builder
+	dir := t.TempDir()
 	sim.Explore(t, func() error {
 		equal(t, "first job", <-worker(), 0)
-		sim.Logf("%v %v %v %v", drawnAtInit, hashedAtInit, runtime.NumCPU(), time.Now().Local())
+		sim.Logf("%v %v %v %v %v", dir, drawnAtInit, hashedAtInit, runtime.NumCPU(), time.Now().Local())
 		return nil
 	}, sim.WithSeeds(3), sim.WithDoubleRun(), sim.WithTrace(&trace))
 	sim.Explore(t, func() error { sim.Logf("the second call"); return nil }, sim.WithSeeds(1), sim.WithTrace(&trace))
@@ -58,12 +60,13 @@ func TestFailsOnRequest(t *testing.T) {
 	}
 	sim.Explore(t, func() error {
 		if sim.Rand().IntN(5) > 0 {
-			return nil
+			t.Skip("which must not hide the seeds that fail")
 		}
 		go map[string]func(){
 			"panic":   func() { panic("unlucky") },
 			"t.Error": func() { t.Error("unlucky") },
-			"exit":    func() { fmt.Println("unlucky"); os.Exit(3) },
+			"os.Exit": func() { log.Fatal("unlucky") },
+			"fatal":   func() { fmt.Println("unlucky"); new(sync.Mutex).Unlock() },
 		}[how]()
 		time.Sleep(time.Second)
 		return nil
@@ -72,7 +75,7 @@ func TestFailsOnRequest(t *testing.T) {
 
 func TestExploreNamesTheSeed(t *testing.T) {
 	needPatch(t)
-	for _, how := range []string{"panic", "t.Error", "exit"} {
+	for _, how := range []string{"panic", "t.Error", "os.Exit", "fatal"} {
 		fail := func(env ...string) (seed string) {
 			test := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestFailsOnRequest$")
 			test.Env = append(append(os.Environ(), failingVariable+"="+how), env...)

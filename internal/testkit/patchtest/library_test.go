@@ -16,13 +16,13 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 )
 
-// stuckServer answers /header never, and /body with a header and nothing more.
+// stuckServer answers / at once, /body with a header and nothing more, and the rest never.
 func stuckServer(t *testing.T, http2 bool) *httptest.Server {
 	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/body" {
 			check(http.NewResponseController(w).Flush())
 		}
-		if r.URL.Path != "/" {
+		if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path != "/" {
 			<-r.Context().Done()
 		}
 	}))
@@ -52,6 +52,11 @@ func TestKillAndTimeoutEndAnyClientsRequest(t *testing.T) {
 			check(download(s.Client(), s.URL))
 			endsByCancellation(t, func() error { return download(s.Client(), s.URL+"/header") })
 			endsByCancellation(t, func() error { return download(s.Client(), s.URL+"/body") })
+			endsByCancellation(t, func() error {
+				silent, _ := io.Pipe()
+				_, err := s.Client().Post(s.URL+"/upload", "", silent) //nolint:bodyclose // it fails
+				return err
+			})
 			matches(t, download(s.Client(), s.URL), nil)
 			s.Close()
 		}

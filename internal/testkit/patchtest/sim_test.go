@@ -11,7 +11,9 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -326,4 +328,42 @@ func TestRunEndsWhateverIsLeft(t *testing.T) {
 		})
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestCleanupsAreSimulated(t *testing.T) {
+	needPatch(t)
+	path := filepath.Join(t.TempDir(), "file")
+	check(os.WriteFile(path, nil, 0o600))
+	var order []string
+	check(sim.Run(1, func() error {
+		var group sync.WaitGroup
+		group.Go(func() { <-t.Context().Done() })
+		t.Cleanup(group.Wait)
+		t.Cleanup(httptest.NewServer(nil).Close)
+		cleanUp := func() { check(os.Remove(path)); order = append(order, sim.CurrentHost().Name()) }
+		t.Cleanup(cleanUp)
+		on("db", func() { t.Cleanup(cleanUp) })
+		sim.NewHost("crashed", func() error { t.Cleanup(cleanUp); sim.CurrentHost().Crash(); return nil })
+		t.Run("subtest", func(t *testing.T) {
+			t.Parallel()
+			t.Cleanup(func() { order = append(order, "subtest") })
+			time.Sleep(time.Second)
+		})
+		return nil
+	}))
+	equal(t, "clean-ups", fmt.Sprint(order), "[subtest db main]")
+	_, err := os.Stat(path)
+	matches(t, err, nil)
+}
+
+func TestStepLimitShowsWhatATickerHides(t *testing.T) {
+	needPatch(t)
+	contains(t, fmt.Sprint(sim.Search(func() error {
+		go func() {
+			for range time.Tick(time.Second) { //nolint:revive // it only keeps time passing
+			}
+		}()
+		awaitOutside(nil)
+		return nil
+	}, sim.WithStepLimit(100))), sim.ErrStepLimit.Error(), "patchtest.awaitOutside(", `"from patchtest.TestStepLimit`)
 }

@@ -21,6 +21,9 @@ type greenSim interface {
 	Local(key unsafe.Pointer) *any
 	AtEnd(fn func()) (forget func())
 	Panicked(value any)
+	Exited(code int)
+	Cleanup(fn func())
+	TestContext() any
 
 	Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr)
 	Watch(fd int, ready func(read, write, unusual bool)) (stop func())
@@ -124,6 +127,16 @@ func greenUnrecovered(p *_panic) {
 	preprintpanics(p)
 }
 
+// GreenExit does the same for os.Exit.
+func GreenExit(code int) {
+	getg().green.hub.sim.Exited(code)
+	greenVanish()
+}
+
+// GreenCleanup and GreenTestContext stand in for a test's Cleanup and Context.
+func GreenCleanup(fn func()) { getg().green.hub.sim.Cleanup(fn) }
+func GreenTestContext() any  { return getg().green.hub.sim.TestContext() }
+
 // noteIntruder is told that gp has been woken or added, perhaps from outside h.
 //
 //go:nowritebarrierrec
@@ -141,3 +154,5 @@ func (greenAPI) Intruder() int64 {
 }
 
 func (greenAPI) InHeap(p unsafe.Pointer) bool { return spanOfHeap(uintptr(p)) != nil }
+
+func (greenAPI) Creator(mark unsafe.Pointer) uintptr { return (*greenMark)(mark).g.ptr().gopc }

@@ -32,6 +32,15 @@ func greenRand() uint64 {
 	return rand()
 }
 
+// GreenTempRand is GreenRand for the name of a temporary file, which a seed's process
+// may make before its simulation.
+func GreenTempRand() uint64 {
+	if greenFixesInit && !GreenSimulating() {
+		return greenFixedRand()
+	}
+	return GreenRand()
+}
+
 func greenSelectRand(n uint32) uint32 {
 	if GreenSimulating() {
 		return uint32(getg().green.hub.sim.Rand(greenSelectStream) % uint64(n))
@@ -60,7 +69,8 @@ var (
 )
 
 // greenSeedProcess reports whether sim.Explore started this test binary to run one
-// seed. Its hash keys are then fixed, as is math/rand while packages are initialised.
+// seed. Its hash keys and temporary names are then fixed, as is math/rand while packages
+// are initialised.
 func greenSeedProcess() bool {
 	for i := argc + 1; greenTestBinary == "1" && !greenFixesInit && argv_index(argv, i) != nil; i++ {
 		greenFixesInit = stringslite.HasPrefix(gostringnocopy(argv_index(argv, i)), "GREENHUB_SEED_PROCESS=")

@@ -64,6 +64,10 @@ func greenRoundTrip(req *Request, roundTrip func(*Request) (*Response, error)) (
 	return resp, nil
 }
 
+// greenGaveUp reports whether the caller was cancelled. Its failed request then does not
+// wait for the goroutine that writes it, which may be stuck reading the body.
+func greenGaveUp() bool { return runtime.GreenSwitches() && runtime.GreenCancelled() }
+
 type greenBody struct {
 	io.ReadCloser
 	cancel context.CancelCauseFunc
