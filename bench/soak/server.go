@@ -99,7 +99,7 @@ func (s *side) handle(conn net.Conn) error {
 			return err
 		}
 		e.follow(binary.BigEndian.Uint64(id[:])) // a wrong number makes every later byte wrong
-		if e.script.solo { // no public call asks for batched Writes
+		if e.script.solo {                       // no public call asks for batched Writes
 			served, ok := transport.ServedBy(raw)
 			if !ok {
 				return errors.New("the connection cannot batch its Writes")

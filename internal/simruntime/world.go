@@ -105,7 +105,7 @@ func (w *World) Watch(s *cancel.Watched) (stop func()) {
 }
 
 func (w *World) Choose(ready *ring.Queue[core.Job]) int {
-	w.hooks.chance.nextStep()
+	w.hooks.nextStep()
 	if w.over {
 		w.HaltAll(everyone) // a timer has started more
 	} else if w.posted > 0 && !w.hub.Stopping() {

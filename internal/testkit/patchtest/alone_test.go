@@ -245,9 +245,7 @@ func TestLocalDoesNotReachTheNextRequest(t *testing.T) {
 		})))
 		defer s.Close()
 		for range 2 {
-			response := must(s.Client().Get(s.URL))
-			equal(t, "user", string(must(io.ReadAll(response.Body))), "")
-			check(response.Body.Close())
+			equal(t, "user", fetch(s.Client(), s.URL), "")
 		}
 	})
 }

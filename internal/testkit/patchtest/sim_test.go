@@ -252,13 +252,13 @@ func TestPoolsAndFinalizersIgnoreTheCollector(t *testing.T) {
 	var pool sync.Pool
 	simulate(t, func() {
 		equal(t, "left by an earlier run", pool.Get(), nil)
-		pool.Put(1)
-		pool.Put(2)
+		pool.Put(new(int))
+		pool.Put(t)
 		runtime.SetFinalizer(new([64]byte), func(*[64]byte) { t.Error("a finalizer ran") })
 		runtime.AddCleanup(new([64]byte), func(int) { t.Error("a cleanup ran") }, 0)
 		runtime.GC()
 		runtime.GC()
-		equal(t, "kept", pool.Get(), any(2))
+		equal(t, "kept", pool.Get(), any(t))
 	})
 }
 
