@@ -11,7 +11,7 @@ const (
 // simulationEdits give a simulation's goroutines its time, chance and system calls.
 var simulationEdits = []edit{
 	// Time.
-	{"time/time.go", "Now", prepend, "if wall, mono := runtime.GreenNow(); mono != 0 { return greenAt(wall, mono) }"},
+	{"time/time.go", "Now", prepend, "if wall, mono := runtime.GreenNow(); mono != 0 { runtime.GreenPolled(); return greenAt(wall, mono) }"},
 	{"runtime/time.go", "time_runtimeNano", prepend, "if _, mono := GreenNow(); mono != 0 { return mono }"},
 	{"runtime/time.go", "time_runtimeIsBubbled", prepend, "if GreenSimulating() { return true }"},
 	{"runtime/time.go", "timer", addField, "green *greenTimer"},

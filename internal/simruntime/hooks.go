@@ -22,6 +22,7 @@ type hooks struct {
 	cleanups
 
 	world     *World
+	polls     int // in this step
 	variables map[variable]*any
 	atEnd     list.List[func()]
 }
@@ -46,6 +47,21 @@ func (h *hooks) After(d int64, alarm interface{ Ring() }) interface{ Stop() bool
 	timer := h.world.hub.NewTimer(h.site(), alarm.Ring)
 	timer.Reset(time.Duration(d))
 	return timer
+}
+
+// A goroutine that polls this often in one step is taken to be spinning until another
+// acts or time passes, as grpc-go does on a connection that has just broken.
+const (
+	spinPolls = 10_000
+	spinPause = time.Millisecond // about what those polls take on a real machine
+)
+
+// Polled counts a look at the clock or a context, and returns how long the caller must sleep.
+func (h *hooks) Polled() (pause int64) {
+	if h.polls++; h.polls < spinPolls {
+		return 0
+	}
+	return int64(spinPause)
 }
 
 func (h *hooks) site() *core.Site { return h.world.hub.Running().Site() }

@@ -106,6 +106,7 @@ func (w *World) Watch(s *cancel.Watched) (stop func()) {
 
 func (w *World) Choose(ready *ring.Queue[core.Job]) int {
 	w.hooks.nextStep()
+	w.hooks.polls = 0
 	if w.over {
 		w.HaltAll(everyone) // a timer has started more
 	} else if w.posted > 0 && !w.hub.Stopping() {

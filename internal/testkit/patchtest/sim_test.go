@@ -94,6 +94,20 @@ func TestSimulatedTime(t *testing.T) {
 	})
 }
 
+func TestSpinningLetsOthersRunAndTimePass(t *testing.T) {
+	simulate(t, func() {
+		ctx, cancel := context.WithCancel(context.Background())
+		start := time.Now()
+		go cancel()
+		for ctx.Err() == nil {
+		}
+		equal(t, "time spent on the context", time.Since(start), time.Millisecond)
+		for time.Since(start) < 3*time.Millisecond {
+		}
+		equal(t, "time spent on both", time.Since(start), 3*time.Millisecond)
+	})
+}
+
 func TestShiftedClock(t *testing.T) {
 	simulate(t, func() {
 		start := time.Now()

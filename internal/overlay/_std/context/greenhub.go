@@ -46,9 +46,10 @@ func greenCallback(f func()) func() {
 	}
 }
 
-// Err may wait a moment for a canceller on another thread, and must not switch.
+// Err may wait a moment for a canceller on another thread, and must not switch for that.
 func (c *cancelCtx) Err() error {
 	if c.err.Load() == nil {
+		runtime.GreenPolled()
 		return nil
 	}
 	runtime.GreenHide()

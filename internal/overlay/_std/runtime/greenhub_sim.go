@@ -10,6 +10,7 @@ import (
 type greenSim interface {
 	Now() (wall, mono int64)
 	After(d int64, alarm interface{ Ring() }) (timer interface{ Stop() bool })
+	Polled() (pause int64)
 
 	Rand(stream int) uint64
 	NoteKey(typ any, key unsafe.Pointer)

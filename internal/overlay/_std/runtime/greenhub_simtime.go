@@ -37,6 +37,22 @@ func greenSleep(ns int64) {
 	gopark(nil, nil, waitReasonSleep, traceBlockSleep, 2)
 }
 
+// GreenPolled is told that the caller has asked the time, or whether a context has ended.
+// A simulation preempts nobody, so this is where it interrupts a goroutine that spins.
+func GreenPolled() {
+	if getg().green != nil {
+		greenPolled()
+	}
+}
+
+func greenPolled() {
+	if s := greenSimulating(); s != nil && GreenSwitches() {
+		if pause := s.Polled(); pause > 0 {
+			greenSleep(pause)
+		}
+	}
+}
+
 type greenSleeper greenMark
 
 func (s *greenSleeper) Ring() { goready(s.g.ptr(), 0) }
