@@ -67,7 +67,7 @@ func timeline(o outcome) *picture {
 	for i, e := range o.Events {
 		switch {
 		case e.From != "":
-			sent, arrived := p.add(e.From, messageLane, e.At-e.Flight, "send "+e.Text), p.add(e.Host, messageLane, e.At, e.Text)
+			sent, arrived := p.add(e.From, messageLane, e.At-e.Flight, "send "+e.what()), p.add(e.Host, messageLane, e.At, e.what())
 			sent.Phase, arrived.Phase, arrived.Binding = "s", "f", "e"
 			for _, end := range []mark{sent, arrived} {
 				end.Name, end.Flow, end.Duration = "message", i+1, 0

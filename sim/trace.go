@@ -28,7 +28,7 @@ func (e event) String() string { return fmt.Sprintf("step %d at %v: %s", e.Step,
 
 func (e event) what() string {
 	if !e.Resumes {
-		return e.Text
+		return e.Describe()
 	}
 	what := fmt.Sprintf("run greenlet %d", e.Greenlet)
 	if e.Greenlet == 0 {

@@ -28,11 +28,12 @@ type Kernel struct {
 	random    func() uint64
 	open      map[int]object
 	processes map[*core.Site]*process
+	scratch   []byte // what a read has received; nothing switches before it is copied out
 }
 
 // New returns the kernel of world's hosts.
 func New(world *simworld.World, random func() uint64) *Kernel {
-	return &Kernel{world, random, map[int]object{}, map[*core.Site]*process{}}
+	return &Kernel{world: world, random: random, open: map[int]object{}, processes: map[*core.Site]*process{}}
 }
 
 // add returns a new descriptor for s.

@@ -15,7 +15,6 @@ type socket struct {
 	protocol transport.Protocol
 	end      simworld.Pollable // nil until it is bound or connected
 	options  []option
-	scratch  []byte
 	ready    func(read, write, unusual bool) // nil unless watched
 }
 
@@ -103,7 +102,7 @@ func (k *Kernel) socketCall(s *socket, c call) (int64, error) {
 	case c.trap == unix.SYS_SHUTDOWN:
 		return 0, shutdown(stream, c.int(1))
 	}
-	return s.transfer(stream, c)
+	return k.transfer(s, stream, c)
 }
 
 func (s *socket) local() transport.Addr {

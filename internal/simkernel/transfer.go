@@ -18,18 +18,18 @@ import (
 // network is given copies.
 
 // transfer answers the calls that move data.
-func (s *socket) transfer(stream transport.Stream, c call) (int64, error) {
+func (k *Kernel) transfer(s *socket, stream transport.Stream, c call) (int64, error) {
 	switch c.trap {
 	case unix.SYS_READ:
-		return s.receive(stream, []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}, 0, nil, nil)
+		return k.receive(s, stream, []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}, 0, nil, nil)
 	case unix.SYS_READV:
-		return s.receive(stream, unsafe.Slice(pointer[unix.Iovec](c, 1), c.int(2)), 0, nil, nil)
+		return k.receive(s, stream, unsafe.Slice(pointer[unix.Iovec](c, 1), c.int(2)), 0, nil, nil)
 	case unix.SYS_RECVFROM:
-		return s.receive(stream, []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}, c.int(3), pointer[byte](c, 4), pointer[uint32](c, 5))
+		return k.receive(s, stream, []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}, c.int(3), pointer[byte](c, 4), pointer[uint32](c, 5))
 	case unix.SYS_RECVMSG:
 		m := pointer[unix.Msghdr](c, 1)
 		m.Controllen, m.Flags = 0, 0
-		return s.receive(stream, unsafe.Slice(m.Iov, int(m.Iovlen)), c.int(2), m.Name, &m.Namelen)
+		return k.receive(s, stream, unsafe.Slice(m.Iov, int(m.Iovlen)), c.int(2), m.Name, &m.Namelen)
 	case unix.SYS_WRITE:
 		return send(stream, bytes.Clone(c.bytes(1)), nil)
 	case unix.SYS_WRITEV:
@@ -66,18 +66,18 @@ func send(stream transport.Stream, data, to []byte) (int64, error) {
 // mostReceived bounds one read. No datagram is larger.
 const mostReceived = 64 << 10
 
-func (s *socket) receive(stream transport.Stream, into []unix.Iovec, flags int, from *byte, fromSize *uint32) (int64, error) {
+func (k *Kernel) receive(s *socket, stream transport.Stream, into []unix.Iovec, flags int, from *byte, fromSize *uint32) (int64, error) {
 	size := 0
 	for _, v := range into {
 		size += int(v.Len)
 	}
-	if size = min(size, mostReceived); len(s.scratch) < size {
-		s.scratch = make([]byte, size)
+	if size = min(size, mostReceived); len(k.scratch) < size {
+		k.scratch = make([]byte, size)
 	}
 	var n int
 	var err error
 	conn, isConn := stream.(simworld.Connection)
-	switch data, peek := s.scratch[:size], flags&unix.MSG_PEEK != 0; {
+	switch data, peek := k.scratch[:size], flags&unix.MSG_PEEK != 0; {
 	case isConn && peek:
 		n, err = conn.Peek(data)
 	case isConn:
@@ -92,7 +92,7 @@ func (s *socket) receive(stream transport.Stream, into []unix.Iovec, flags int, 
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	rest := s.scratch[:n]
+	rest := k.scratch[:n]
 	for _, v := range into {
 		rest = rest[copy(unsafe.Slice(v.Base, v.Len), rest):]
 	}

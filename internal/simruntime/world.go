@@ -33,8 +33,9 @@ type World struct {
 	hub     *core.Hub
 	network *simworld.World
 	hooks   hooks
-	start   time.Time
 	origins map[uintptr]string
+	start   int64         // by the wall clock
+	epoch   time.Time     // the same, as package time says it
 	posted  int           // jobs from outside, once that greenlet has started
 	over    bool          // only goroutines were left, and they have been ended
 	closed  native.Signal // once the hub has let go of everything
@@ -42,7 +43,8 @@ type World struct {
 
 // New returns the world for h, which begins at the time of schedule's clock.
 func New(h *core.Hub, schedule *simworld.Schedule, network *simworld.World, seed uint64) *World {
-	w := &World{Schedule: schedule, hub: h, network: network, start: schedule.Now(), origins: map[uintptr]string{}, closed: make(native.Signal)}
+	w := &World{Schedule: schedule, hub: h, network: network, start: schedule.Now().UnixNano(), origins: map[uintptr]string{}, closed: make(native.Signal)}
+	w.epoch = makeTime(w.start, startOfMono)
 	w.hooks.init(w, seed)
 	schedule.Dispose = w.dispose
 	return w
@@ -81,20 +83,28 @@ func (w *World) Closed(limit time.Duration) bool { return w.closed.Await(limit) 
 
 // Now is what package time says on the caller's host, so that a deadline from either
 // means the same to the other.
-func (w *World) Now() (now time.Time) {
+func (w *World) Now() time.Time {
 	wall, mono := w.clocks(w.hub.Held())
-	native.Patch.MakeTime(wall, mono, unsafe.Pointer(&now))
-	return now
+	if elapsed := mono - startOfMono; wall == w.start+elapsed { // it has not been shifted
+		return w.epoch.Add(time.Duration(elapsed))
+	}
+	return makeTime(wall, mono)
+}
+
+// makeTime allocates.
+func makeTime(wall, mono int64) (t time.Time) {
+	native.Patch.MakeTime(wall, mono, unsafe.Pointer(&t))
+	return t
 }
 
 func (w *World) Since(t time.Time) time.Duration { return w.Now().Sub(t) }
 
 func (w *World) clocks(onHost bool) (wall, mono int64) {
-	now := w.Schedule.Now()
-	if wall = now.UnixNano(); onHost {
+	wall = w.Schedule.Now().UnixNano()
+	if mono = startOfMono + wall - w.start; onHost {
 		wall += int64(w.network.HostOf(w.hub.Running()).ClockOffset)
 	}
-	return wall, startOfMono + int64(now.Sub(w.start))
+	return wall, mono
 }
 
 // Watch needs no goroutine of its own, since here the one that a context starts is a greenlet.

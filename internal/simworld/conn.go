@@ -58,6 +58,14 @@ func (c *conn) RemoteAddr() net.Addr { return c.peer.LocalAddr() }
 func (c *conn) hungUp() bool   { return c.readEnded || c.broken }
 func (c *conn) readable() bool { return c.received.Len() > 0 || c.hungUp() }
 
+// whenReadable is c.readable, which a polled socket need not allocate again.
+func (c *conn) whenReadable() func() bool {
+	if c.poll != nil {
+		return c.poll.readable
+	}
+	return c.readable
+}
+
 func (c *conn) WaitReadable() error {
 	return c.await(transport.Read, "wait until readable", c.readable)
 }
@@ -94,7 +102,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, c.gates[transport.Read].CheckUntimed(core.Current().Checkpoint())
 	}
-	if err := c.await(transport.Read, "read", c.readable); err != nil {
+	if err := c.await(transport.Read, "read", c.whenReadable()); err != nil {
 		return 0, err
 	}
 	switch {
@@ -118,25 +126,44 @@ func (c *conn) room() int {
 	return c.host.world.link(c.host, c.peer.host).Buffer - c.inFlight - c.peer.received.Len()
 }
 
-func (c *conn) Write(p []byte) (sent int, err error) {
-	interrupted := c.await(transport.Write, "write", func() bool {
-		for err == nil {
-			switch room := c.room(); {
-			case c.unreported != nil:
-				err = c.report("write")
-			case c.broken || c.writeEnded:
-				err = os.NewSyscallError("write", syscall.EPIPE)
-			case sent == len(p) || room <= 0:
-				return sent == len(p)
-			default:
-				n := c.host.world.split(min(room, len(p)-sent))
-				c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
-				sent += n
-			}
+func (c *conn) Write(p []byte) (int, error) {
+	if c.poll != nil { // one try, which needs no closure
+		if err := c.await(transport.Write, "write", always); err != nil {
+			return 0, err
 		}
-		return true
+		sent, err := c.fill(p)
+		if err == nil && sent < len(p) {
+			err = syscall.EAGAIN
+		}
+		return sent, err
+	}
+	var sent int
+	var err error
+	interrupted := c.await(transport.Write, "write", func() bool {
+		var n int
+		n, err = c.fill(p[sent:])
+		sent += n
+		return err != nil || sent == len(p)
 	})
 	return sent, cmp.Or(interrupted, err)
+}
+
+// fill sends as much of p as there is room for.
+func (c *conn) fill(p []byte) (sent int, err error) {
+	for {
+		switch room := c.room(); {
+		case c.unreported != nil:
+			return sent, c.report("write")
+		case c.broken || c.writeEnded:
+			return sent, os.NewSyscallError("write", syscall.EPIPE)
+		case sent == len(p) || room <= 0:
+			return sent, nil
+		default:
+			n := c.host.world.split(min(room, len(p)-sent))
+			c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
+			sent += n
+		}
+	}
 }
 
 func (c *conn) Shutdown(dir transport.Direction) error {

@@ -2,7 +2,6 @@ package simworld
 
 import (
 	"bytes"
-	"hash/crc32"
 	"net"
 	"os"
 	"syscall"
@@ -138,8 +137,7 @@ func (p *packet) launch(d datagram, host *Host, to transport.Addr, link Link) {
 		case receiver.accept(d, link.Buffer):
 			fate = "delivered"
 		}
-		w.noteMessage(p.host, host, now, "%s:%d to %s:%d: datagram, %d bytes, sum %08x, %s",
-			p.host.Name, d.from.Port, host.Name, to.Port, len(d.payload), crc32.ChecksumIEEE(d.payload), fate)
+		w.noteMessage(host, Message{From: p.host.Name, FromPort: d.from.Port, ToPort: to.Port, Kind: "datagram", Flight: delay}, d.payload, fate)
 	}).Reset(delay)
 }
 

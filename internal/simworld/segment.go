@@ -1,7 +1,6 @@
 package simworld
 
 import (
-	"hash/crc32"
 	"syscall"
 	"time"
 
@@ -61,8 +60,8 @@ func (c *conn) deliver() {
 		s := c.outbound.Pop()
 		c.keepAlive.delivered()
 		c.inFlight -= len(s.payload)
-		w.noteMessage(c.host, c.peer.host, s.sent, "%s:%d to %s:%d: %s, %d bytes, sum %08x",
-			c.host.Name, c.local.Port, c.peer.host.Name, c.peer.local.Port, s.kind, len(s.payload), crc32.ChecksumIEEE(s.payload))
+		m := Message{From: c.host.Name, FromPort: c.local.Port, ToPort: c.peer.local.Port, Kind: string(s.kind), Flight: now.Sub(s.sent)}
+		w.noteMessage(c.peer.host, m, s.payload, "")
 		c.peer.receive(s)
 	}
 	c.forgetIfDone()
