@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/monkey"
@@ -45,6 +46,13 @@ func take(l sync.Locker) {
 func compute(d time.Duration) {
 	for start := time.Now(); time.Since(start) < d; { //nolint:revive // that is the work
 	}
+}
+
+// Libraries pad their structures to these sizes, and would no longer compile.
+func TestLocksKeepTheirSizes(t *testing.T) {
+	needPatch(t)
+	equal(t, "Mutex", unsafe.Sizeof(sync.Mutex{}), 8)
+	equal(t, "RWMutex", unsafe.Sizeof(sync.RWMutex{}), 24)
 }
 
 func TestLockOfARunningGoroutineDoesNotSwitch(t *testing.T) {

@@ -152,7 +152,6 @@ func (line *greenLine) evict(gp *g) {
 		line.woken = 0
 	}
 	unlock(&b.lock)
-	line.lock.endStarving(gp.greenLocks.slot)
-	line.leave()
+	line.leave(gp)
 	line.lock.Released()
 }

@@ -3,15 +3,12 @@ package runtime
 import "internal/runtime/atomic"
 
 // GreenLock is what the patch adds to each of Go's locks, so that a greenlet can
-// tell a holder that will soon let go from one that may be waiting for the hub. It
-// has no pointers, so it makes no type unfit for C or the collector's fast paths.
+// tell a holder that will soon let go from one that may be waiting for the hub.
 type GreenLock struct {
 	// Above zero, the holder's slot. Zero if there is none, or it is running and
 	// has yet to say so. Below zero, it is not worth waiting for. For the readers of
 	// an RWMutex, minus the number that have parked.
 	holder int32
-	// The low bit says that greenlets are in line. The rest is the slot of one that is starving.
-	interest uint32
 }
 
 // greenLockState is a goroutine's side of its locks.
@@ -33,15 +30,10 @@ func allgadd(gp *g) {
 	gp.greenLocks.slot = int32(n)
 }
 
-func greenInSlot(slot int32) *g {
-	all, _ := atomicAllG()
-	return atomicAllGIndex(all, uintptr(slot-1))
-}
-
-// Acquired records that the caller holds l, and reports whether a greenlet is starving for it.
+// Acquired records that the caller holds l, and reports whether it should ask Starving.
 func (l *GreenLock) Acquired() (starving bool) {
 	l.holder = getg().greenLocks.slot
-	return l.interest > greenInLine
+	return atomic.Load(l.interest()) >= greenOneStarving
 }
 
 // Releasing precedes the release of l, and Released follows it.
@@ -80,10 +72,11 @@ func (l *GreenLock) holderState(chain int) greenHolderState {
 	if slot == 0 && !getg().greenLocks.isReading(l) {
 		return greenRunning
 	}
-	if slot <= 0 || chain == greenChain {
+	all, slots := atomicAllG()
+	if slot <= 0 || uintptr(slot) > slots || chain == greenChain {
 		return greenParked
 	}
-	state, gp := greenRunning, greenInSlot(slot)
+	state, gp := greenRunning, atomicAllGIndex(all, uintptr(slot-1))
 	status, awaited, mark := readgstatus(gp)&^_Gscan, gp.greenLocks.awaits, gp.green
 	switch {
 	case gp.greenLocks.printing:
