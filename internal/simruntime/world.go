@@ -174,8 +174,10 @@ func (w *World) dispose(t *core.Task) {
 
 func (w *World) Close() {
 	w.HaltAll(everyone) // if the shutdown was abandoned
-	for fn := range w.hooks.atEnd.All() {
-		fn()
+	for atEnd := &w.hooks.atEnd; atEnd.Front() != nil; { // a call may forget its own entry
+		first := atEnd.Front()
+		atEnd.Remove(first)
+		first.Value()
 	}
 	w.Schedule.Close()
 	close(w.closed)

@@ -156,6 +156,22 @@ func TestNothingReachesTheRealMachine(t *testing.T) {
 	})
 }
 
+// One that stayed open would keep its record in the runtime for ever.
+func TestRunClosesEverySocketLeft(t *testing.T) {
+	var left []net.Listener
+	simulate(t, func() {
+		for range 3 {
+			l := must(net.Listen("tcp", ":0"))
+			left = append(left, l)
+			go func() { _, _ = l.Accept() }()
+			time.Sleep(time.Second)
+		}
+	})
+	for _, l := range left {
+		matches(t, l.(*net.TCPListener).SetDeadline(time.Time{}), net.ErrClosed)
+	}
+}
+
 func serveName() error {
 	return http.ListenAndServe(":80", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		must(io.WriteString(w, must(os.Hostname())))
