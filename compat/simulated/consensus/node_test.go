@@ -30,7 +30,7 @@ type node struct {
 }
 
 // boot keeps raft's default timeouts, but takes snapshots so often that a node
-// which falls behind is sent one.
+// which falls behind may be sent one.
 func (n *node) boot(members raft.Configuration) error {
 	n.raft, n.state = nil, new(list)
 	logs := simulated.Log.Writer()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/greenhub/greenhub/compat/simulated"
 	"github.com/greenhub/greenhub/internal/testkit/testcert"
@@ -26,7 +27,12 @@ func scenario() error {
 		return err
 	}
 	overTLS := func(http2 bool) *http.Client {
-		return &http.Client{Transport: &http.Transport{TLSClientConfig: clientTLS.Clone(), ForceAttemptHTTP2: http2}}
+		return &http.Client{Transport: &http.Transport{
+			TLSClientConfig:   clientTLS.Clone(),
+			ForceAttemptHTTP2: http2,
+			// Without it, reading a body outlasts its context while another stream's write is stuck.
+			HTTP2: &http.HTTP2Config{WriteByteTimeout: 2 * time.Second},
+		}}
 	}
 	return simulated.CallThroughFaults(func(life int) error { return serve(life, serverTLS.Clone()) },
 		post(http.DefaultClient, "http://server/HTTP/1.1"),
