@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 )
 
@@ -81,7 +82,9 @@ func (b *requestBody) Read(p []byte) (n int, err error) {
 
 func (b *requestBody) Close() error {
 	closed := false
-	err := b.hub.DoContext(context.Background(), func() error { closed = true; return b.source.Close() })
+	err := core.Shield(func() error { // in a patched build, the caller may be the greenlet that gave up
+		return b.hub.DoContext(context.Background(), func() error { closed = true; return b.source.Close() })
+	})
 	if !closed && (errors.Is(err, fault.ErrClosed) || fault.IsKill(err)) {
 		return b.source.Close() // the hub is shutting down, and nobody else will
 	}

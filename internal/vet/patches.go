@@ -51,11 +51,9 @@ func (g *graph) findPatches() {
 }
 
 // insistsOnPatch reports whether a command has an "if !monkey.Patched()" that ends it or
-// returns. In a library that would more likely be a fallback.
+// returns, or a test one that skips it. In a library that would more likely be a fallback.
 func (g *graph) insistsOnPatch() bool {
-	if g.pass.Pkg.Name() != "main" {
-		return false
-	}
+	command := g.pass.Pkg.Name() == "main"
 	for c := range g.root.Preorder((*ast.IfStmt)(nil)) {
 		check := c.Node().(*ast.IfStmt)
 		if not, ok := check.Cond.(*ast.UnaryExpr); !ok || g.callee(not.X) != patchedKey || len(check.Body.List) == 0 {
@@ -63,9 +61,11 @@ func (g *graph) insistsOnPatch() bool {
 		}
 		switch last := check.Body.List[len(check.Body.List)-1].(type) {
 		case *ast.ReturnStmt:
-			return true
+			if command {
+				return true
+			}
 		case *ast.ExprStmt:
-			if exits[g.callee(last.X)] || g.builtin(last.X, "panic") != nil {
+			if callee := g.callee(last.X); skips[callee] || command && (exits[callee] || g.builtin(last.X, "panic") != nil) {
 				return true
 			}
 		}

@@ -93,5 +93,8 @@ var lockCalls = table(map[bool]string{
 	false: `sync.Mutex.Unlock sync.RWMutex.{Unlock,RUnlock}`,
 })
 
+// skips end a test.
+var skips = set(`testing.{common,TB}.{Skip,Skipf,SkipNow}`)
+
 // exits end the process.
 var exits = set(`os.Exit log.{Fatal,Fatalf,Fatalln}`)

@@ -401,6 +401,8 @@ func TestUploadedFilesAreRemoved(t *testing.T) {
 		r := s.request("/", strings.NewReader("--b\r\nContent-Disposition: form-data; name=f; filename=f\r\n\r\ndata\r\n--b--\r\n"))
 		r.Header.Set("Content-Type", "multipart/form-data; boundary=b")
 		wantEqual(t, "files during the request", s.fetch(r).text, "1")
-		wantEqual(t, "files afterwards", len(must(os.ReadDir(dir))), 0)
+		for len(must(os.ReadDir(dir))) > 0 { // as in net/http, they go after the response; Run's time limit fails the test
+			must(0, timeshim.Sleep(time.Millisecond))
+		}
 	})
 }
