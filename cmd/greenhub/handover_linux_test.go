@@ -65,6 +65,9 @@ func TestSignalsPassThrough(t *testing.T) {
 		for lines.Scan() && lines.Text() != "waiting" {
 			t.Log(lines.Text())
 		}
+		if err := lines.Err(); err != nil {
+			t.Error(err)
+		}
 		_ = cmd.Process.Signal(signal)
 		if err := cmd.Wait(); cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != signal {
 			t.Errorf("after %v: %v", signal, err)

@@ -112,7 +112,10 @@ func TestVotes(t *testing.T) {
 	s.vote("ada", "tea", http.StatusConflict)
 	s.vote("eve", "tea", http.StatusForbidden)
 	s.vote("bob", "", http.StatusBadRequest)
-	response := must(http.Get("http://" + s.address + "/votes"))
+	response, err := http.Get("http://" + s.address + "/votes")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if totals := string(must(io.ReadAll(response.Body))); totals != `{"tea":1}`+"\n" {
 		t.Errorf("the totals are %s", totals)

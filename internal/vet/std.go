@@ -94,7 +94,7 @@ var lockCalls = table(map[bool]string{
 })
 
 // skips end a test.
-var skips = set(`testing.{common,TB}.{Skip,Skipf,SkipNow}`)
+var skips = set(`testing.common.{Skip,Skipf,SkipNow} testing.TB.{Skip,Skipf,SkipNow}`)
 
 // exits end the process.
 var exits = set(`os.Exit log.{Fatal,Fatalf,Fatalln}`)
