@@ -44,8 +44,8 @@ type report struct {
 	log            string
 }
 
-// test runs "greenhub test" in dir, with env added to the environment. It always
-// uses -race: each other variant would compile the standard library again.
+// test runs "greenhub test" in dir, with env added to the environment. It uses -race
+// unless args say otherwise: each new variant compiles the standard library again.
 func (g greenhub) test(t *testing.T, dir string, env []string, args ...string) (r report) {
 	t.Helper()
 	args = append([]string{"test", "-race", "-vet=off", "-json", "-count=1", "-timeout=90s"}, args...)
