@@ -173,7 +173,7 @@ func (w *World) dispose(t *core.Task) {
 }
 
 func (w *World) Close() {
-	w.HaltAll(everyone) // if the shutdown was abandoned
+	w.HaltAll(everyone)                                  // if the shutdown was abandoned
 	for atEnd := &w.hooks.atEnd; atEnd.Front() != nil; { // a call may forget its own entry
 		first := atEnd.Front()
 		atEnd.Remove(first)
