@@ -127,10 +127,15 @@ func (k *Kernel) descriptorCall(c call) (int64, error) {
 	return k.fileCall(c)
 }
 
-// lockRetry is how often a wait for a file's lock tries again.
-const lockRetry = time.Millisecond
+const (
+	lockRetry   = time.Millisecond     // how often a wait for a file's lock tries again
+	slowestSync = 2 * time.Millisecond // a sync takes time, so that a crash can come between it and a write
+)
 
 func (k *Kernel) fileCall(c call) (int64, error) {
+	if c.trap == unix.SYS_FSYNC || c.trap == unix.SYS_FDATASYNC || c.trap == unix.SYS_SYNC {
+		simworld.ScheduleOf(core.Current()).Occupy("a sync", 1+time.Duration(k.random()%uint64(slowestSync)))
+	}
 	waits := c.trap == unix.SYS_FLOCK && c.int(1)&unix.LOCK_NB == 0 ||
 		c.trap == unix.SYS_FCNTL && (c.int(1) == unix.F_SETLKW || c.int(1) == unix.F_OFD_SETLKW)
 	for {

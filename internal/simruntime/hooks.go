@@ -81,6 +81,8 @@ func (h *hooks) MoveTo(place any) {
 	if t.Place(site); site != nil && site.Down {
 		h.world.Halt(t)
 		h.world.StopIfHalted()
+	} else if h.world.Busy(t) {
+		t.GiveWay()
 	}
 }
 

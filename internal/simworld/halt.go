@@ -51,6 +51,10 @@ func (s *Schedule) StopIfHalted() {
 func (s *Schedule) holdsBack(t *core.Task) bool {
 	if down(t.Site()) {
 		s.Halt(t) // it was started there since the crash
+	} else if s.Busy(t) {
+		host := s.busy[t.Site()]
+		host.waiting = append(host.waiting, t)
+		return true
 	}
 	_, halted := s.halted.woken[t]
 	if halted {

@@ -41,6 +41,7 @@ type Schedule struct {
 
 	hub      *core.Hub
 	halted   haltedTasks
+	busy     map[*core.Site]*busyHost
 	switches atomic.Uint64
 	closed   atomic.Bool
 	ticker   atomic.Pointer[time.Timer]
@@ -48,7 +49,7 @@ type Schedule struct {
 
 // NewSchedule returns the world for h, which it starts to watch for deadlocks.
 func NewSchedule(h *core.Hub, base *world.Virtual, director Director) *Schedule {
-	s := &Schedule{virtual: base, Director: director, hub: h}
+	s := &Schedule{virtual: base, Director: director, hub: h, busy: map[*core.Site]*busyHost{}}
 	s.watchIdle(0, 0)
 	return s
 }

@@ -250,3 +250,27 @@ func TestCrashKeepsWhatWasSynced(t *testing.T) {
 		equal(t, "the synced part", content[:6], "synced")
 	}
 }
+
+func TestCrashCanTearAWriteThatIsBeingSynced(t *testing.T) {
+	needPatch(t)
+	const size = 4096
+	torn := false
+	check(sim.Search(func() error {
+		db := sim.NewHost("db", nil)
+		db.Spawn(func() error {
+			file := must(os.Create("/log"))
+			check(must(os.Open("/")).Sync())
+			for {
+				must(file.Write(bytes.Repeat([]byte{1}, size)))
+				equal(t, "a sync switches on its own host", switches(func() { check(file.Sync()) }), false)
+			}
+		})
+		time.Sleep(10 * time.Millisecond)
+		db.Restart()
+		return db.Spawn(func() error {
+			torn = torn || bytes.Count(must(os.ReadFile("/log")), []byte{1})%size != 0
+			return nil
+		}).Join()
+	}, sim.WithSeeds(30)))
+	equal(t, "some seed tore a write", torn, true)
+}

@@ -33,7 +33,7 @@ func allgadd(gp *g) {
 // Acquired records that the caller holds l, and reports whether it should ask Starving.
 func (l *GreenLock) Acquired() (starving bool) {
 	l.holder = getg().greenLocks.slot
-	return atomic.Load(l.interest()) >= greenOneStarving
+	return greenTotalInterest.starving > 0
 }
 
 // Releasing precedes the release of l, and Released follows it.

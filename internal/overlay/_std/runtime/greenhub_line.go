@@ -17,17 +17,26 @@ type greenLine struct {
 	releases uint32
 }
 
-// greenInterest counts, for each bucket, its lines and those of them with a starving
-// member. Every Lock and Unlock reads it, so it is apart from the buckets.
-var greenInterest [len(greenBuckets)]uint32
+// greenInterest counts lines, and those of them with a starving member. Every Lock and
+// Unlock reads the total, and unless that is zero its own bucket's.
+type greenInterest struct{ lines, starving int32 }
 
-const (
-	greenOneLine     = 1
-	greenOneStarving = 1 << 20
+var (
+	greenTotalInterest   greenInterest
+	greenBucketInterests [len(greenBuckets)]greenInterest
 )
 
+func (l *GreenLock) count(lines, starving int32) {
+	for _, interest := range [...]*greenInterest{l.interest(), &greenTotalInterest} {
+		atomic.Xaddint32(&interest.lines, lines)
+		atomic.Xaddint32(&interest.starving, starving)
+	}
+}
+
 func (l *GreenLock) bucket() *greenBucket { return &greenBuckets[greenHash(unsafe.Pointer(l))] }
-func (l *GreenLock) interest() *uint32    { return &greenInterest[greenHash(unsafe.Pointer(l))] }
+func (l *GreenLock) interest() *greenInterest {
+	return &greenBucketInterests[greenHash(unsafe.Pointer(l))]
+}
 
 func (l *GreenLock) join() *greenLine {
 	b, m := l.bucket(), getg().green
@@ -39,7 +48,7 @@ func (l *GreenLock) join() *greenLine {
 	if line == nil {
 		line = &greenLine{lock: l, hub: m.hub, next: b.lines}
 		b.lines = line
-		atomic.Xadd(l.interest(), greenOneLine)
+		l.count(1, 0)
 	}
 	line.members++
 	unlock(&b.lock)
@@ -57,7 +66,7 @@ func (line *greenLine) leave(gp *g) {
 			link = &(*link).next
 		}
 		*link = line.next
-		atomic.Xadd(line.lock.interest(), -greenOneLine)
+		line.lock.count(-1, 0)
 	}
 	unlock(&b.lock)
 	gp.green.line = nil
@@ -84,12 +93,15 @@ func (line *greenLine) park(releases uint32, lost bool) (parked bool) {
 
 // Released wakes the first greenlet in each hub's line for l.
 func (l *GreenLock) Released() {
-	if atomic.Load(l.interest()) != 0 {
+	if atomic.Loadint32(&greenTotalInterest.lines) != 0 {
 		l.wake()
 	}
 }
 
 func (l *GreenLock) wake() {
+	if atomic.Loadint32(&l.interest().lines) == 0 {
+		return
+	}
 	var woken gQueue
 	b := l.bucket()
 	lock(&b.lock)
@@ -111,18 +123,18 @@ func (l *GreenLock) wake() {
 // starve asks those who take the lock to let the caller go first, unless another member has asked.
 func (line *greenLine) starve() {
 	if line.starving.cas(0, guintptr(unsafe.Pointer(getg()))) {
-		atomic.Xadd(line.lock.interest(), greenOneStarving)
+		line.lock.count(0, 1)
 	}
 }
 
 func (line *greenLine) endStarving(gp *g) {
 	if gp != nil && line.starving.cas(guintptr(unsafe.Pointer(gp)), 0) {
-		atomic.Xadd(line.lock.interest(), -greenOneStarving)
+		line.lock.count(0, -1)
 	}
 }
 
 // Starving reports whether a greenlet is, for l.
-func (l *GreenLock) Starving() bool { return l.starvingLine() != nil }
+func (l *GreenLock) Starving() bool { return l.interest().starving > 0 && l.starvingLine() != nil }
 
 func (l *GreenLock) starvingLine() *greenLine {
 	b := l.bucket()
