@@ -53,7 +53,7 @@ var hubEdits = []edit{
 	{"runtime/coro.go", "coro", addField, "green greenIterator"},
 	{"runtime/coro.go", "coroswitch", wrap, ""},
 	{"runtime/coro.go", "corostart", prepend, "getg().coroarg.green.start()"},
-	{"runtime/coro.go", "coroexit", prepend, "c.green.lend()"},
+	{"runtime/coro.go", "coroexit", prepend, "c.green.exit()"},
 
 	// A wait passes the baton on, and its end joins the hub's queue.
 	{"runtime/proc.go", "gopark", prepend, "green := getg().green != nil || getg().greenLocks.reads > 0; if green { unlockf = greenPark(unlockf, reason) }"},

@@ -50,6 +50,9 @@ var simulationEdits = []edit{
 	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
 	{"os/proc.go", "Exit", prepend, "if runtime.GreenSimulating() && runtime.GreenSwitches() { runtime.GreenExit(code) }"},
 
+	// No goroutine outlives its simulation.
+	{"runtime/coro.go", "newcoro", redirect, "c.gp.set -> c.greenBegin"},
+
 	// What a test sets up in a simulation, it takes down there.
 	{"testing/testing.go", "common", addField, "greenSimulated bool"},
 	{"testing/testing.go", "tRunner", prepend, "t.greenSimulated = runtime.GreenSimulating()"},

@@ -101,9 +101,9 @@ func (h *hooks) variable(name variable) *any {
 	return value
 }
 
-// AtEnd has fn called once every goroutine has ended.
-func (h *hooks) AtEnd(fn func()) (forget func()) {
-	entry := &list.Node[func()]{Value: fn}
+// AtEnd has left ended once every greenlet has.
+func (h *hooks) AtEnd(left interface{ End() }) (forget func()) {
+	entry := &list.Node[func()]{Value: left.End}
 	h.atEnd.PushBack(entry)
 	return func() { h.atEnd.Remove(entry) }
 }

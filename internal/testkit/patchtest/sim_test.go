@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"net"
@@ -342,6 +343,46 @@ func TestRunEndsWhateverIsLeft(t *testing.T) {
 		})
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestRunEndsItsIterators(t *testing.T) {
+	count := func(yield func(int) bool) {
+		defer t.Error("an ended iterator ran a defer")
+		for i := 0; yield(i); i++ {
+			time.Sleep(time.Hour)
+		}
+	}
+	var kept func() (int, bool)
+	simulate(t, func() {
+		for pulls := range 3 { // it is left before its start, at a yield, and in a wait
+			sim.NewHost(fmt.Sprint("host", pulls), func() error {
+				kept, _ = iter.Pull(count)
+				for range pulls {
+					kept()
+				}
+				return nil
+			})
+			time.Sleep(time.Second)
+		}
+		kept, _ = iter.Pull(count)
+	})
+	defer func() { contains(t, fmt.Sprint(recover()), "ended with its simulation") }()
+	kept()
+}
+
+func TestRunLeavesOthersIterators(t *testing.T) {
+	needPatch(t)
+	resting, stop := iter.Pull(slices.Values([]int{1, 2}))
+	defer stop()
+	stuck, _ := iter.Pull(func(func(int) bool) { select {} })
+	check(sim.Run(1, func() error {
+		resting()
+		go stuck()
+		time.Sleep(time.Second)
+		return nil
+	}))
+	second, _ := resting()
+	equal(t, "the item after the run", second, 2)
 }
 
 func TestCleanupsAreSimulated(t *testing.T) {

@@ -1,6 +1,9 @@
 package runtime
 
-import "unsafe"
+import (
+	"internal/abi"
+	"unsafe"
+)
 
 // greenIterator is what the patch adds to the coroutine behind an iter.Pull. The
 // body runs as its consumer's greenlet, but takes its cancel scopes along when it yields.
@@ -9,6 +12,9 @@ type greenIterator struct {
 	body guintptr
 	// While the body runs, the consumer's innermost scope; otherwise the body's own.
 	scopes unsafe.Pointer
+
+	forget func() // not nil if a simulation made it, and so ends it
+	ended  bool
 }
 
 func (it *greenIterator) start() {
@@ -41,7 +47,44 @@ func (it *greenIterator) borrow() {
 }
 
 func coroswitch(c *coro) {
-	c.green.lend()
+	it := &c.green
+	if it.ended {
+		panic(plainError("sim: this iter.Pull ended with its simulation; make one for each run"))
+	}
+	if it.forget == nil && getg() != it.body.ptr() && GreenSimulating() {
+		defer GreenAtEnd((*greenAbandonedCoro)(c))() // the body is the outside's, but the consumer is not
+	}
+	it.lend()
 	coroswitchUnpatched(c)
-	c.green.borrow()
+	if getg().greenDoomed {
+		greenVanish()
+	}
+	it.borrow()
+}
+
+// greenBegin parks the body of a new coroutine on it.
+func (c *coro) greenBegin(body *g) {
+	if c.gp.set(body); GreenSimulating() {
+		c.green.forget = GreenAtEnd((*greenAbandonedCoro)(c))
+	}
+}
+
+func (it *greenIterator) exit() {
+	if it.forget != nil {
+		it.forget()
+	}
+	it.lend()
+}
+
+// greenAbandonedCoro has a goroutine parked on it, its body or its consumer, which is
+// no greenlet meanwhile, so that its hub cannot end it.
+type greenAbandonedCoro coro
+
+func (c *greenAbandonedCoro) End() {
+	gp := c.gp.ptr()
+	if c.green.body == 0 { // it has yet to run
+		gp.sched.pc, gp.coroarg = abi.FuncPCABIInternal(greenNothing), nil
+	}
+	c.green.ended, gp.greenDoomed = true, true
+	goready(gp, 0)
 }

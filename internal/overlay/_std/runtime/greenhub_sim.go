@@ -20,7 +20,7 @@ type greenSim interface {
 	MoveTo(site any)
 	Shared(key unsafe.Pointer) *any
 	Local(key unsafe.Pointer) *any
-	AtEnd(fn func()) (forget func())
+	AtEnd(left interface{ End() }) (forget func())
 	Panicked(value any)
 	Exited(code int)
 	Cleanup(fn func())
@@ -85,8 +85,8 @@ func GreenLocal(key unsafe.Pointer) *any {
 	return greenEnter().Local(key)
 }
 
-// GreenAtEnd has fn called once every goroutine of the caller's simulation has ended.
-func GreenAtEnd(fn func()) (forget func()) { return getg().green.hub.sim.AtEnd(fn) }
+// GreenAtEnd has left ended once every greenlet of the caller's simulation has.
+func GreenAtEnd(left interface{ End() }) (forget func()) { return getg().green.hub.sim.AtEnd(left) }
 
 // GreenLookupHost resolves a name in the caller's simulation.
 func GreenLookupHost(name string) ([]string, error) { return getg().green.hub.sim.LookupHost(name) }

@@ -32,14 +32,20 @@ func (pd *pollDesc) init(fd *FD) error {
 	}
 	pd.green.unsafe.Store(true) // a read may stop short anywhere
 	pd.green.sim = &greenSimulated{deadlines: [2]greenDeadline{{desc: pd.runtimeCtx, mode: 'r'}, {desc: pd.runtimeCtx, mode: 'w'}}}
-	pd.green.sim.forget = runtime.GreenAtEnd(func() { // no finalizer will
-		if !fd.closing() {
-			pd.evict()
-		}
-		pd.close()
-		fd.fdmu.state = mutexClosed // a goroutine that was ended in a call never gave its lock back
-	})
+	pd.green.sim.forget = runtime.GreenAtEnd((*greenAbandoned)(fd))
 	return nil
+}
+
+// greenAbandoned is a socket that was left open, which no finalizer will close.
+type greenAbandoned FD
+
+func (a *greenAbandoned) End() {
+	fd := (*FD)(a)
+	if !fd.closing() {
+		fd.pd.evict()
+	}
+	fd.pd.close()
+	fd.fdmu.state = mutexClosed // a goroutine that was ended in a call never gave its lock back
 }
 
 func (s *greenSimulated) close() {
