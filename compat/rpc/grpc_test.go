@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"testing"
 	"time"
 
@@ -85,6 +86,31 @@ func crowd(t *testing.T, s *service, call func(caller int) error) {
 	check(t, greenlet.JoinAll(all...))
 	if s.balance != 0 || peak != callers {
 		t.Errorf("the balance is %d and %d callers overlapped, want 0 and %d", s.balance, peak, callers)
+	}
+}
+
+// Between a failed write and its reader's noticing, grpc-go retries each new call without a pause.
+func TestCallsGoOnAfterAReset(t *testing.T) {
+	s, client := connect(t)
+	for range rounds {
+		localAddress(t, client)
+		time.Sleep(10 * time.Millisecond) // until both ends wait to read
+		check(t, errors.Join(s.latest.SetLinger(0), s.latest.Close()))
+		var all greenlet.Group
+		for turn := range 10 {
+			all.Spawn(func() error {
+				for range turn {
+					runtime.Gosched()
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+				defer cancel()
+				if _, err := client.UnaryCall(ctx, &pb.SimpleRequest{}); status.Code(err) != codes.Unavailable {
+					return err
+				}
+				return nil
+			})
+		}
+		check(t, all.Join())
 	}
 }
 

@@ -30,6 +30,7 @@ type service struct {
 	pb.UnimplementedTestServiceServer
 	home *hub.Hub
 
+	latest   *net.TCPConn  // the server's end of the last connection
 	balance  int           // clients add what they send, and handlers subtract what they get
 	stalled  chan struct{} // told when a call starts to wait for ever
 	released chan struct{} // told when the server has seen such a call end
@@ -45,7 +46,7 @@ func connect(t *testing.T) (*service, pb.TestServiceClient) {
 	s := &service{home: hub.Current(), stalled: make(chan struct{}, 1), released: make(chan struct{}, 1)}
 	server := grpc.NewServer()
 	pb.RegisterTestServiceServer(server, s)
-	serving := greenlet.Spawn(func() error { return server.Serve(listener) })
+	serving := greenlet.Spawn(func() error { return server.Serve(noting{listener, s}) })
 	conn, err := grpc.NewClient("passthrough:///"+listener.Addr().String(),
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	check(t, err)
@@ -55,6 +56,18 @@ func connect(t *testing.T) (*service, pb.TestServiceClient) {
 		check(t, greenlet.JoinAll(serving))
 	})
 	return s, pb.NewTestServiceClient(conn)
+}
+
+// noting tells a service of each connection.
+type noting struct {
+	net.Listener
+	service *service
+}
+
+func (l noting) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	l.service.latest, _ = c.(*net.TCPConn)
+	return c, err
 }
 
 func (s *service) send(body []byte) *pb.Payload {

@@ -3,16 +3,19 @@
 package patchtest
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/monkey"
+	"github.com/greenhub/greenhub/netshim"
 )
 
 // echo sends a byte each way, and has the caller wait for both.
@@ -62,6 +65,32 @@ func TestSkippedReadMissesNothing(t *testing.T) {
 		time.Sleep(5 * moment) // one event brings both
 		equal(t, "bytes before the end", len(must(io.ReadAll(near))), 1)
 	}, hub.WithStallThreshold(0))
+}
+
+func TestReaderHearsOfABreakBeforeTheWriter(t *testing.T) {
+	dialers := map[string]func(network, address string) (net.Conn, error){"net": net.Dial, "netshim": netshim.Dial}
+	breaks := map[string]func(near net.Conn, far *net.TCPConn){
+		"reset":  func(_ net.Conn, far *net.TCPConn) { check(errors.Join(far.SetLinger(0), far.Close())) },
+		"closed": func(near net.Conn, _ *net.TCPConn) { go near.Close(); runtime.Gosched() }, //nolint:errcheck // the Write shows it
+	}
+	for dialer, dial := range dialers {
+		for kind, sever := range breaks {
+			green(t, func() {
+				l := listen(t)
+				near, far := must(dial("tcp", l.Addr().String())), must(l.Accept())
+				defer near.Close()
+				defer far.Close()
+				var heard error
+				go func() { _, heard = io.ReadFull(near, make([]byte, 1)) }()
+				time.Sleep(moment)
+				sever(near, far.(*net.TCPConn))
+				for err := error(nil); err == nil; {
+					_, err = near.Write([]byte{1})
+				}
+				equal(t, "the reader has heard of a "+kind+" connection of "+dialer, heard != nil, true)
+			})
+		}
+	}
 }
 
 // Each copy can only finish if its other end, a greenlet, runs meanwhile.

@@ -5,10 +5,12 @@ package pollfd
 import (
 	"errors"
 	"io"
+	"net"
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/wait"
 )
 
@@ -93,6 +95,7 @@ func (fd *FD) Write(p []byte) (sent int, err error) {
 	const reason = "write"
 	t := core.Current()
 	if err := fd.enter(t, Write, reason); err != nil {
+		fd.tellReaderFirst(t, err)
 		return 0, err
 	}
 	var (
@@ -123,7 +126,22 @@ func (fd *FD) Write(p []byte) (sent int, err error) {
 		}
 	}
 	fd.leave(Write)
+	fd.tellReaderFirst(t, err)
 	return sent, err
+}
+
+// tellReaderFirst lets the reader run if a Write has found fd broken or closed. In a patched
+// build, a library may leave reconnecting to its reader, and until then retry without a pause.
+func (fd *FD) tellReaderFirst(t *core.Task, err error) {
+	if native.Patch == nil || fd.writePolicy() == promptWrites {
+		return
+	}
+	if _, broken := errors.AsType[syscall.Errno](err); broken || errors.Is(err, net.ErrClosed) {
+		fd.mu.Lock()
+		fd.notify(Read)
+		fd.mu.Unlock()
+		t.GiveWay()
+	}
 }
 
 // pause comes between the system calls of one long call. Without it a peer

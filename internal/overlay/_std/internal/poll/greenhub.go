@@ -43,6 +43,22 @@ func (pd *pollDesc) wait(mode int, isFile bool) error {
 	return err
 }
 
+// greenWriteFailed lets the reader of a broken or closed connection hear of it before the writer.
+// A library may leave reconnecting to its reader, and until then retry without a pause.
+func (fd *FD) greenWriteFailed(err error) {
+	if _, broken := err.(syscall.Errno); !broken && err != ErrNetClosing {
+		return
+	}
+	if fd.incref() == nil {
+		fd.pd.green.unsafe.Store(true)
+		if fd.pd.pollable() {
+			runtime.GreenReady(fd.pd.runtimeCtx, 'r')
+		}
+		fd.decref()
+	}
+	runtime.Gosched()
+}
+
 // Accept keeps a greenlet's timeout from looking temporary, or an accept loop
 // would retry for ever.
 func (fd *FD) Accept() (int, syscall.Sockaddr, string, error) {

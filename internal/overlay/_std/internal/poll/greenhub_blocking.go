@@ -24,7 +24,11 @@ func (fd *FD) Write(p []byte) (int, error) {
 		defer atomic.AddInt32(&fd.greenWriters, -1)
 		defer runtime.GreenAcquire(runtime.GreenRelease())
 	}
-	return fd.WriteUnpatched(p)
+	n, err := fd.WriteUnpatched(p)
+	if err != nil && fd.IsStream && !fd.isFile && runtime.GreenSwitches() {
+		fd.greenWriteFailed(err)
+	}
+	return n, err
 }
 
 // The values of FD.greenKind, which is zero until it is first needed.
