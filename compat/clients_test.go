@@ -21,7 +21,7 @@ func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", startPostgres(
 
 func TestGRPC(t *testing.T) {
 	testkit.Slow(t, "compiles grpc-go")
-	buildGreenhub(t).test(t, "rpc", nil, isolation(t), "-tags=patched").require(t, 5)
+	buildGreenhub(t).test(t, "rpc", nil, isolation(t), "-tags=patched").require(t, 6)
 }
 
 // testClient runs the tests in ./clients whose names have that prefix.
