@@ -39,7 +39,7 @@ func (in *Inspector) sampleWait() (s *Stall, location string) {
 	holder := in.hub.Holder()
 	g, _ := in.findHolder(holder)
 	frames := g.Frames()
-	caller := slices.IndexFunc(frames, func(f traceback.Frame) bool { return !f.Standard() })
+	caller := slices.IndexFunc(frames, func(f traceback.Frame) bool { return !isPlatform(f) })
 	if caller < 0 || !isUsers(frames[caller]) {
 		return nil, ""
 	}
@@ -140,12 +140,17 @@ func calls(frames []traceback.Frame, ending string) bool {
 	})
 }
 
-// isUsers reports whether f is outside both Go's library and this one.
+// isPlatform reports whether f is in Go's library, or in a module that this one is built on.
+func isPlatform(f traceback.Frame) bool {
+	return f.Standard() || strings.HasPrefix(f.Function, "golang.org/x/sys/") || strings.HasPrefix(f.Function, "github.com/petermattis/goid.")
+}
+
+// isUsers reports whether f is outside both this library and its platform.
 func isUsers(f traceback.Frame) bool {
 	if rest, ours := strings.CutPrefix(f.Function, modulePath); ours {
 		return strings.HasPrefix(rest, "examples/") || strings.Contains(f.Location, "_test.go:")
 	}
-	return !f.Standard()
+	return !isPlatform(f)
 }
 
 // locate returns where the function at pc begins, if it is the user's.
