@@ -43,7 +43,6 @@ func (k *Stack) move(base *Scope, to *Stack) {
 		}
 	}
 	lowest.parent, to.top, k.top = to.top, k.top, base
-	k.lastFailed = nil
 	k.refresh()
 	to.refresh()
 }

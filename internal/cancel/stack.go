@@ -165,11 +165,14 @@ func (k *Stack) Cause(failsCall bool) error {
 }
 
 // Retract takes back the last Cause that failed a call, if that call succeeded after
-// all, so that its scope does not count as having cut anything short.
+// all, so that its scope does not count as having cut anything short. A scope that does
+// not reach the caller can only have failed an earlier call.
 func (k *Stack) Retract() {
-	if k.lastFailed != nil {
-		k.lastFailed.delivered--
-		k.lastFailed = nil
+	for s := k.top; s != nil; s = s.outer() {
+		if s == k.lastFailed {
+			s.delivered--
+			k.lastFailed = nil
+		}
 	}
 }
 
@@ -177,7 +180,7 @@ func (k *Stack) Retract() {
 func (k *Stack) Enter(s *Scope) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	s.parent, k.top, k.lastFailed = k.top, s, nil
+	s.parent, k.top = k.top, s
 	k.refresh()
 }
 

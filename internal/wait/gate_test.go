@@ -165,3 +165,25 @@ func TestGatePassesOverTheAbandoned(t *testing.T) {
 		t.Errorf("%d callers are left at the gate", o.gate.Len())
 	}
 }
+
+func TestRetractTakesBackOnlyTheCallersFailure(t *testing.T) {
+	retract := func() error { wait.Retract(core.Current()); return nil }
+	for name, c := range map[string]struct {
+		afterFailure func() error
+		wantExpired  bool
+	}{
+		"at once":         {retract, false},
+		"after a shield":  {func() error { return errors.Join(greenlet.Shield(greenlet.Yield), retract()) }, false},
+		"inside a shield": {func() error { return greenlet.Shield(retract) }, true},
+	} {
+		hubtest.Run(t, func() {
+			expired, err := greenlet.MoveOnAfter(time.Second, func() error {
+				_ = timeshim.Sleep(time.Hour)
+				return c.afterFailure()
+			})
+			if expired != c.wantExpired || err != nil {
+				t.Errorf("%s: MoveOnAfter = %v, %v, want %v", name, expired, err, c.wantExpired)
+			}
+		}, hub.WithClock(hubtest.NewClock()))
+	}
+}
