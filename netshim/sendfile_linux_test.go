@@ -62,13 +62,14 @@ func TestSendfileResumesAfterEveryInterruption(t *testing.T) {
 func TestParkedSendfileHoldsNoSlotAndEndsAtClose(t *testing.T) {
 	t.Parallel()
 	testkit.Run(t, func(t *testing.T) {
-		stuck, _ := connPair(t, "tcp")
+		stuck, idle := connPair(t, "tcp")
 		sender := parkCall(t, func() error { return errOf(io.Copy(stuck, floodFile(t))) })
 		c, peer := connPair(t, "tcp")
 		startCall(func() error { return errors.Join(errOf(io.Copy(c, floodFile(t))), c.Close()) })
 		expectUntilEOF(t, peer, flood)
 		noError(t, stuck.Close())
 		errorIs(t, "ReadFrom", sender.outcome(t), net.ErrClosed)
+		noError(t, errOf(io.Copy(io.Discard, idle))) // or a shutdown waits for what a portable Write counted
 	}, hub.WithOffloadLimit(1))
 }
 

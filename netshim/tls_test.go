@@ -71,10 +71,13 @@ func clog(t *testing.T, c *netshim.TLSConn) int {
 		return nil
 	})
 	// Without a poller a Write parks even while there is room. The hub's clock may be virtual.
-	for before := -1; sent > before; {
-		before = sent
-		_, _, err := hub.Recv(time.After(15 * moment))
-		noError(t, err)
+	// A process that is kept from its core loses only one of many short waits.
+	for quiet := 0; quiet < 30; quiet++ {
+		before := sent
+		_, _, err := hub.Recv(time.After(moment))
+		if noError(t, err); sent > before {
+			quiet = 0
+		}
 	}
 	writer.Kill()
 	errorIs(t, "Write", writer.outcome(t), hub.ErrKilled)
