@@ -171,14 +171,17 @@ func (p *pair) serve(w http.ResponseWriter, r *http.Request, body io.ReadCloser)
 	script := p.script
 	p.mu.Unlock()
 	seen := fmt.Sprintln(r.Method, r.URL, r.Proto, r.Host, r.Header, r.ContentLength, r.Close)
+	when := "" // "later " once the body may have been read, by a step or for the response's header
 	for _, letter := range []byte(script) {
 		if step := steps[letter]; step != nil && r.URL.Path != "/last" {
 			own := r.Body
 			if strings.IndexByte("rsx", letter) >= 0 {
 				r.Body = body
 			}
-			seen += fmt.Sprintln(string(letter), step(w, r))
-			r.Body = own
+			seen += fmt.Sprintln(when+string(letter), step(w, r))
+			if r.Body = own; strings.IndexByte("rsxfde", letter) >= 0 {
+				when = "later "
+			}
 		}
 	}
 	p.mu.Lock()
@@ -262,8 +265,8 @@ func describeWire(wire []byte) (text string) {
 	return text
 }
 
-// beyondGivingUp matches the Connection field, and the results of reading and closing a body.
-var beyondGivingUp = regexp.MustCompile(`(?m) "Connection: [a-z-]+"|^[rsx] .*$`)
+// beyondGivingUp matches the Connection field, and later results of reading and closing a body.
+var beyondGivingUp = regexp.MustCompile(`(?m) "Connection: [a-z-]+"|^later [rsx] .*$`)
 
 // givesUpSooner reports whether we are stricter in this case. Both servers close the connection,
 // but net/http may not say so, and may go on reading. After a request that asks both to keep and
