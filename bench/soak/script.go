@@ -108,6 +108,8 @@ func upTo(r *rand.Rand, limit time.Duration) time.Duration {
 	return time.Duration(r.Int64N(int64(limit) + 1))
 }
 
-// moment returns up to 32 ms, spread over the orders of magnitude, so that a
+const longestMoment = 32 * time.Millisecond
+
+// moment returns a time that is spread over the orders of magnitude, so that a
 // timer races the event that it waits for on a busy hub and an idle one alike.
-func moment(r *rand.Rand) time.Duration { return upTo(r, 32*time.Millisecond>>r.IntN(10)) }
+func moment(r *rand.Rand) time.Duration { return upTo(r, longestMoment>>r.IntN(10)) }

@@ -55,14 +55,14 @@ func (c *webClient) play() error {
 	return c.countIfNil(finaleFaults[c.script.finale], c.finish(last))
 }
 
-// pipeline sends some requests in one Write, and then reads their replies.
+// pipeline sends some requests together, and then reads their replies.
 func (c *webClient) pipeline(from, to int) error {
 	c.stage = fmt.Sprintf("in requests %d to %d", from, to-1)
 	var out []byte
 	for n := from; n < to; n++ {
 		out = c.appendRequest(out, n, "")
 	}
-	if _, err := c.conn.Write(out); err != nil {
+	if err := c.upload(out, c.script.request(from).pauses); err != nil {
 		return err
 	}
 	for n := from; n < to; n++ {
@@ -74,6 +74,23 @@ func (c *webClient) pipeline(from, to int) error {
 		}
 	}
 	return nil
+}
+
+// upload writes out. A pause at a random byte makes the server wait in mid-request,
+// which it otherwise seldom must, since loopback delivers a Write all at once.
+func (c *webClient) upload(out []byte, pause bool) error {
+	if pause {
+		n, err := c.conn.Write(out[:1+c.rand.IntN(len(out)-1)])
+		if err != nil {
+			return err
+		}
+		if err := timeshim.Sleep(longestMoment); err != nil {
+			return err
+		}
+		out = out[n:]
+	}
+	_, err := c.conn.Write(out)
+	return err
 }
 
 const lastChunk = "\r\n0\r\n\r\n"

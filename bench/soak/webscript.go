@@ -25,6 +25,7 @@ type request struct {
 	keys      [roles]uint64 // of its two bodies, so that a reply to another request is wrong
 	chunked   [roles]bool
 	pipelined bool // it is sent before the previous reply is read
+	pauses    bool // the client stops for a while in mid-request
 }
 
 // request gives round n. Number len(s.rounds) is the last, which meets the finale.
@@ -37,5 +38,6 @@ func (s script) request(n int) request {
 	}
 	q.round = s.rounds[n]
 	q.pipelined = n > 1 && n%maxPipeline != 0 && q.size[clientRole] <= smallSize && r.IntN(3) == 0
+	q.pauses = r.IntN(4) == 0
 	return q
 }
