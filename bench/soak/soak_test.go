@@ -18,6 +18,14 @@ func shortSoak(d defect) Config {
 	return Config{Duration: time.Millisecond, Connections: 50, Protocols: []Protocol{overTCP}, Seed: uint64(d), Patience: patience}
 }
 
+// soakUntilCaught ends at its first failure, so its length costs nothing. A short
+// soak could be over before a defect that needs a rare case has had one.
+func soakUntilCaught(d defect) Config {
+	c := shortSoak(d)
+	c.Duration = time.Minute
+	return c
+}
+
 func wantFailure(t *testing.T, err error, patterns ...string) {
 	t.Helper()
 	for _, pattern := range patterns {
@@ -54,21 +62,21 @@ func TestDefectsAreCaught(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			wantFailure(t, soak(shortSoak(test.defect), io.Discard), test.want)
+			wantFailure(t, soak(soakUntilCaught(test.defect), io.Discard), test.want)
 		})
 	}
 }
 
 func TestLostWakeUpIsCaught(t *testing.T) {
 	t.Parallel()
-	c := shortSoak(losesWakeUp)
+	c := soakUntilCaught(losesWakeUp)
 	c.Patience = 2 * time.Second
 	wantFailure(t, soak(c, io.Discard), `hang: no byte has moved`, `now at the server: connection \d+ \(`)
 }
 
 func TestFrozenHubIsCaught(t *testing.T) {
 	t.Parallel()
-	c := shortSoak(freezesHub)
+	c := soakUntilCaught(freezesHub)
 	c.Patience = 2 * time.Second
 	wantFailure(t, soak(c, io.Discard), `hang: the hub does not answer`)
 }

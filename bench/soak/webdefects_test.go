@@ -88,7 +88,7 @@ func TestDefectsOverOtherProtocolsAreCaught(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := shortSoak(test.defect)
+			c := soakUntilCaught(test.defect)
 			if c.Protocols = []Protocol{test.protocol}; test.defect == hidesHangUp {
 				c.Patience = 2 * time.Second
 			}
