@@ -49,6 +49,21 @@ func inCallback(t *testing.T, fn func() error) {
 	noError(t, err)
 }
 
+// strand leaves a portable Unix socket with counted bytes that the system has no room for, and returns
+// how much the peer is owed. fill cannot promise that: it takes a slow goroutine for a full buffer.
+func strand(t *testing.T, c net.Conn) (sent int) {
+	t.Helper()
+	sent = stuff(t, c)
+	writer := parkCall(t, func() error {
+		n, err := c.Write(flood[sent:])
+		sent += n
+		return err
+	})
+	writer.Kill()
+	errorIs(t, "Write", writer.outcome(t), hub.ErrKilled)
+	return sent
+}
+
 func TestRunWaitsForWhatWriteCounted(t *testing.T) {
 	t.Parallel()
 	for _, hangUp := range []func(net.Conn) error{shutWrite, net.Conn.Close} {
@@ -56,7 +71,7 @@ func TestRunWaitsForWhatWriteCounted(t *testing.T) {
 		var got []byte
 		reports, err := runPortable(func() error {
 			c, peer := connPair(t, "unix")
-			sent = fill(t, c)
+			sent = strand(t, c)
 			greenlet.Spawn(func() error {
 				return greenlet.Shield(func() (err error) {
 					noError(t, timeshim.Sleep(5*moment)) // main has returned
@@ -77,7 +92,7 @@ func TestLateFailureIsReported(t *testing.T) {
 	for _, then := range []func(net.Conn) error{func(net.Conn) error { return nil }, shutWrite, net.Conn.Close} {
 		reports, err := runPortable(func() error {
 			c, peer := connPair(t, "unix")
-			fill(t, c)
+			strand(t, c)
 			return errors.Join(then(c), peer.Close())
 		})
 		noError(t, err)
@@ -87,12 +102,16 @@ func TestLateFailureIsReported(t *testing.T) {
 
 func TestFailedDatagramFromACallbackIsReported(t *testing.T) {
 	t.Parallel()
+	var returned error
 	reports, err := runPortable(func() error {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
-		inCallback(t, func() error { return errOf(c.WriteTo(flood[:1<<16], c.LocalAddr())) })
-		return nil
+		hub.Microtask(func() { _, returned = c.WriteTo(flood[:1<<16], c.LocalAddr()) })
+		return greenlet.Yield()
 	})
 	noError(t, err)
+	if returned != nil { // on rare occasions the send is over before its call, which then has the failure
+		reports = append(reports, returned)
+	}
 	reportedOnce(t, reports, syscall.EMSGSIZE)
 }
 
