@@ -23,7 +23,7 @@ const (
 )
 
 const (
-	hidden       = "runtime.GreenHide(); defer runtime.GreenReveal()"
+	unaided      = "runtime.GreenBeginUnaided(); defer runtime.GreenEndUnaided()"
 	withoutBaton = "defer runtime.GreenAcquire(runtime.GreenRelease())"
 	exposed      = "fd.pd.green.unsafe.Store(true)"
 )
@@ -131,12 +131,12 @@ var hubEdits = []edit{
 	{"runtime/synctest.go", "synctestRun", prepend, withoutBaton},
 
 	// What must not switch, or must work on a stalled hub.
-	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, hidden},
-	{"sync/pool.go", "Pool.pinSlow", prepend, hidden},
+	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, unaided},
+	{"sync/pool.go", "Pool.pinSlow", prepend, unaided},
 	{"context/context.go", "cancelCtx.mu", retype, "greenMutex"},
 	{"context/context.go", "cancelCtx.Err", wrap, ""},
-	{"testing/testing.go", "M.startAlarm", prepend, hidden},
-	{"os/signal/signal.go", "Notify", prepend, hidden},
-	{"os/signal/signal.go", "Stop", prepend, hidden},
-	{"os/signal/signal.go", "cancel", prepend, hidden},
+	{"testing/testing.go", "M.startAlarm", prepend, unaided},
+	{"os/signal/signal.go", "Notify", prepend, unaided},
+	{"os/signal/signal.go", "Stop", prepend, unaided},
+	{"os/signal/signal.go", "cancel", prepend, unaided},
 }

@@ -3,14 +3,18 @@
 package patchtest
 
 import (
+	"os"
+	"os/signal"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 	"unsafe"
 
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/monkey"
 )
 
@@ -62,6 +66,35 @@ func TestLockOfARunningGoroutineDoesNotSwitch(t *testing.T) {
 			equal(t, name+" switches", switches(func() { take(pair.wanted) }), false)
 		}
 	})
+}
+
+// Go waits on channels in these calls, but for goroutines of its own. The collector
+// does so in whichever allocation starts its first cycle, or its first on more threads.
+func TestLockOfAGoroutineThatWaitsForGoDoesNotSwitch(t *testing.T) {
+	needPatch(t)
+	if !testkit.InChild(t) { // the collector's workers stay for good
+		return
+	}
+	signals := make(chan os.Signal, 1)
+	run(t, func() {
+		for call, fn := range map[string]func(){
+			"the collector's start": func() {
+				runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 16)
+				runtime.GC()
+			},
+			"os/signal": func() {
+				for start := time.Now(); time.Since(start) < 30*moment; {
+					signal.Notify(signals, syscall.SIGUSR1)
+					signal.Stop(signals)
+				}
+			},
+		} {
+			for name, pair := range lockPairs() {
+				hold(pair.held, fn)
+				equal(t, call+", "+name+": switches", switches(func() { take(pair.wanted) }), false)
+			}
+		}
+	}, hub.WithStallThreshold(0))
 }
 
 func TestLockOfAGoroutineThatWaitsForTheHubSwitches(t *testing.T) {

@@ -52,9 +52,9 @@ func (c *cancelCtx) Err() error {
 		runtime.GreenPolled()
 		return nil
 	}
-	runtime.GreenHide()
+	runtime.GreenBeginUnaided()
 	err := c.ErrUnpatched()
-	runtime.GreenReveal()
+	runtime.GreenEndUnaided()
 	return err
 }
 

@@ -16,7 +16,7 @@ type greenLockState struct {
 	slot        int32 // its place in allgs, plus one
 	reads       uint8 // entries of reading
 	readsParked bool
-	printing    bool
+	unaided     uint8      // nested calls of GreenBeginUnaided
 	awaits      *GreenLock // what it is blocked on, if that is no wait of a hub's
 	reading     [3]*GreenReaders
 }
@@ -42,16 +42,16 @@ func (l *GreenLock) Releasing() { l.holder = 0 }
 // GreenAwait says which lock the caller is about to block on, or with nil that it has finished.
 func GreenAwait(l *GreenLock) { getg().greenLocks.awaits = l }
 
-// GreenBeginPrint starts a write that no greenlet can hold up. It never switches, and
+// GreenBeginUnaided starts work that no greenlet can hold up. It never switches, and
 // neither does a wait for a lock that the caller holds meanwhile, however long.
-func GreenBeginPrint() {
+func GreenBeginUnaided() {
 	GreenHide()
-	getg().greenLocks.printing = true
+	getg().greenLocks.unaided++
 }
 
-// GreenEndPrint undoes GreenBeginPrint.
-func GreenEndPrint() {
-	getg().greenLocks.printing = false
+// GreenEndUnaided undoes GreenBeginUnaided.
+func GreenEndUnaided() {
+	getg().greenLocks.unaided--
 	GreenReveal()
 }
 
@@ -59,7 +59,7 @@ type greenHolderState uint8
 
 const (
 	greenRunning greenHolderState = iota
-	greenPrinting
+	greenUnaided
 	greenParked
 )
 
@@ -77,10 +77,15 @@ func (l *GreenLock) holderState(chain int) greenHolderState {
 		return greenParked
 	}
 	state, gp := greenRunning, atomicAllGIndex(all, uintptr(slot-1))
-	status, awaited, mark := readgstatus(gp)&^_Gscan, gp.greenLocks.awaits, gp.green
+	// The holder runs meanwhile, so what explains a wait is read on both sides of the status.
+	unaided, awaited := gp.greenLocks.unaided, gp.greenLocks.awaits
+	status, mark := readgstatus(gp)&^_Gscan, gp.green
+	if awaited == nil {
+		awaited = gp.greenLocks.awaits
+	}
 	switch {
-	case gp.greenLocks.printing:
-		state = greenPrinting
+	case unaided > 0 || gp.greenLocks.unaided > 0:
+		state = greenUnaided
 	case awaited != nil:
 		state = awaited.holderState(chain + 1)
 	case gp == getg(), status == _Gdead, mark != nil && mark.away, status == _Gwaiting && greenUserWait(gp.waitreason):

@@ -47,7 +47,7 @@ func (l *GreenLock) Outwait(try func() bool) bool {
 		switch state, now := l.holderState(0), atomic.Loadint32(&l.holder); {
 		case state == greenParked:
 			return false
-		case state == greenPrinting || now != holder:
+		case state == greenUnaided || now != holder:
 			holder, patience = now, greenPatience
 		case patience <= 0:
 			if holder > 0 {

@@ -62,7 +62,7 @@ func (s *greenLockState) end() {
 
 // parkReads makes the caller count as a parked reader, until resumeReads.
 func (s *greenLockState) parkReads() {
-	if s.printing || s.awaits != nil && s.awaits.holderState(0) != greenParked {
+	if s.unaided > 0 || s.awaits != nil && s.awaits.holderState(0) != greenParked {
 		return
 	}
 	s.readsParked = true

@@ -17,8 +17,8 @@ func (fd *FD) Read(p []byte) (int, error) {
 // Write never switches if it is printing. Otherwise it gives up the baton if it may block in the kernel.
 func (fd *FD) Write(p []byte) (int, error) {
 	if fd.isFile && fd.greenFileKind() != greenOtherFile {
-		runtime.GreenBeginPrint()
-		defer runtime.GreenEndPrint()
+		runtime.GreenBeginUnaided()
+		defer runtime.GreenEndUnaided()
 	} else if fd.greenMayBlock() && !fd.greenHasRoom(len(p)) {
 		atomic.AddInt32(&fd.greenWriters, 1)
 		defer atomic.AddInt32(&fd.greenWriters, -1)
