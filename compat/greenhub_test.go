@@ -48,7 +48,7 @@ type report struct {
 // unless args say otherwise: each new variant compiles the standard library again.
 func (g greenhub) test(t *testing.T, dir string, env []string, args ...string) (r report) {
 	t.Helper()
-	args = append([]string{"test", "-race", "-vet=off", "-json", "-count=1", "-timeout=90s"}, args...)
+	args = append([]string{"test", "-race", "-vet=off", "-json", "-count=1", "-timeout=5m"}, args...)
 	var log strings.Builder
 	cmd := exec.CommandContext(t.Context(), string(g), args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), env...), &log
