@@ -101,7 +101,7 @@ func (o options) configs() ([]Config, error) {
 	var configs []Config
 	for _, b := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
 		if o.baton == b.String() || o.baton == "both" {
-			configs = append(configs, Config{Duration: o.duration, Connections: o.connections, Baton: b, Protocols: spoken, Seed: o.seed, Patience: patience})
+			configs = append(configs, Config{Duration: o.duration, Connections: o.connections, Baton: b, Protocols: spoken, Seed: o.seed, Overtime: longestOvertime, Patience: patience})
 		}
 	}
 	if configs == nil {

@@ -11,7 +11,11 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/child"
 )
 
-const progressInterval = 10 * time.Second
+const (
+	progressInterval = 10 * time.Second
+	// longestOvertime is ample for the rarest fault, a Write that is killed, on a starved machine.
+	longestOvertime = 3 * time.Minute
+)
 
 // A conductor leads the two processes of a soak through its phases. It has no
 // hub, so nothing that goes wrong in one can keep it from ending.
@@ -67,9 +71,9 @@ func (c *conductor) exercise() error {
 	soaked := func() bool {
 		// A short soak on a busy machine may need overtime to meet every fault.
 		overtime := time.Since(start) - c.Duration
-		return overtime >= c.Patience || overtime >= 0 && c.checkFaults() == nil
+		return overtime >= c.Overtime || overtime >= 0 && c.checkFaults() == nil
 	}
-	if err := c.await("soaking", c.Duration, soaked); err != nil {
+	if err := c.await("soaking", c.Duration+c.Overtime, soaked); err != nil {
 		return err
 	}
 	if err := c.call(clientRole, "Drain", struct{}{}, nil); err != nil {

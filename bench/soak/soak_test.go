@@ -15,7 +15,10 @@ import (
 
 // shortSoak lasts until every fault has happened.
 func shortSoak(d defect) Config {
-	return Config{Duration: time.Millisecond, Connections: 50, Protocols: []Protocol{overTCP}, Seed: uint64(d), Patience: patience}
+	return Config{
+		Duration: time.Millisecond, Overtime: longestOvertime, Patience: patience,
+		Connections: 50, Protocols: []Protocol{overTCP}, Seed: uint64(d),
+	}
 }
 
 // soakUntilCaught ends at its first failure, so its length costs nothing. A short
@@ -101,7 +104,7 @@ func TestLeaksAreCaught(t *testing.T) {
 func TestMissingFaultsAreCaught(t *testing.T) {
 	t.Parallel()
 	c := shortSoak(ignoresWriteDeadline)
-	c.Connections, c.Patience = 1, 3*time.Second
+	c.Connections, c.Overtime = 1, 3*time.Second
 	wantFailure(t, soak(c, io.Discard), `server: never happened: Write ended by a deadline`)
 }
 

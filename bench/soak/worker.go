@@ -17,6 +17,7 @@ import (
 // Config describes a soak, and one process's part in it.
 type Config struct {
 	Duration    time.Duration
+	Overtime    time.Duration // how much longer it may take to meet every fault
 	Connections int
 	Baton       hub.Baton
 	Protocols   []Protocol // which connections speak in turn; their number divides that of the listeners
