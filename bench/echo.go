@@ -16,6 +16,11 @@ const (
 	large = 64 << 10
 )
 
+// settlingRequests is how many each connection carries before small echoes are measured.
+// greenhub batches none of its first eight replies, and with 10,000 connections a round
+// has time for only one.
+const settlingRequests = 10
+
 // echo keeps one request in flight on each connection. An operation is one
 // request, and with churn also a connection's opening and closing.
 type echo struct {
@@ -57,7 +62,11 @@ func (e echo) open(s *stage, who entrant) (sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return warm(drive(server, clients, s.duration))
+	sample := drive(server, clients, s.duration)
+	if e.size == small {
+		return sample, discard(sample, settlingRequests*s.conns(e.conns))
+	}
+	return warm(sample)
 }
 
 func (e echo) connect(s *stage, server server) (*child.Process, error) {
