@@ -105,8 +105,11 @@ func TestFailedDatagramFromACallbackIsReported(t *testing.T) {
 	var returned error
 	reports, err := runPortable(func() error {
 		c, _ := udpSocketAt(t, "127.0.0.1:0")
-		hub.Microtask(func() { _, returned = c.WriteTo(flood[:1<<16], c.LocalAddr()) })
-		return greenlet.Yield()
+		inCallback(t, func() error {
+			_, returned = c.WriteTo(flood[:1<<16], c.LocalAddr())
+			return nil
+		})
+		return nil
 	})
 	noError(t, err)
 	if returned != nil { // on rare occasions the send is over before its call, which then has the failure
