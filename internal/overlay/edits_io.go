@@ -1,0 +1,37 @@
+package overlay
+
+const exposed = "fd.pd.green.unsafe.Store(true)"
+
+// ioEdits make the I/O of packages net and os that of a greenlet.
+var ioEdits = []edit{
+	// Sockets wait on their hub's poller.
+	{"internal/poll/fd_poll_runtime.go", "pollDesc", addField, "green greenSource"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.close", prepend, "pd.green.close()"},
+	{"internal/poll/fd_unix.go", "FD.Init", prepend, "fd.pd.green.tcp = len(net) >= 3 && net[:3] == `tcp`"},
+	{"internal/poll/fd_unix.go", "FD.Read", redirect, "ignoringEINTRIO -> fd.greenRead"},
+	{"internal/poll/fd_unix.go", "FD.Write", redirect, "ignoringEINTRIO -> fd.greenWrite"},
+	{"internal/poll/fd_unix.go", "FD.RawRead", prepend, exposed},
+	{"internal/poll/fd_unix.go", "FD.RawWrite", prepend, exposed},
+	{"internal/poll/fd_unix.go", "FD.Dup", prepend, exposed},
+	{"internal/poll/fd_posix.go", "FD.RawControl", prepend, exposed},
+
+	// Kill and Timeout fail I/O.
+	{"runtime/netpoll.go", "netpollcheckerr", prepend, "if greenInterrupted() { return pollErrTimeout }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.prepare", prepend, "if err := greenBegin(mode, isFile); err != nil { return err }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.wait", wrap, ""},
+	{"internal/poll/fd_unix.go", "FD.Accept", wrap, ""},
+	{"net/dial.go", "sysDialer.dialParallel", wrap, ""},
+	{"net/lookup.go", "Resolver.lookupIPAddr", wrap, ""},
+	{"net/http/client.go", "send", wrap, ""},
+	{"net/http/roundtrip.go", "Transport.RoundTrip", redirect, "t.roundTrip -> t.greenRoundTrip"},
+	{"net/http/transport.go", "Transport.prepareTransportCancel", prepend, "req = greenOriginal(req)"},
+	{"net/http/transport.go", "persistConn.mapRoundTripError", prepend, "if greenGaveUp() { return err }"},
+	{"database/sql/sql.go", "DB.conn", wrap, ""},
+
+	// Descriptors that block in the kernel.
+	{"internal/poll/fd_unix.go", "FD", addField, "greenWriters, greenKind int32"},
+	{"internal/poll/fd_unix.go", "FD.Read", wrap, ""},
+	{"internal/poll/fd_unix.go", "FD.Write", wrap, ""},
+	{"internal/poll/splice_linux.go", "Splice", prepend, "if dst.greenCopiesPlainly() || src.greenCopiesPlainly() { return 0, false, nil }"},
+	{"internal/poll/sendfile_unix.go", "SendFile", prepend, "if dstFD.greenCopiesPlainly() || runtime.GreenSwitches() && !greenRegular(int(src)) { return 0, nil, false }"},
+}
