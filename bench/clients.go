@@ -29,18 +29,9 @@ func drive(server server, clients *child.Process, d time.Duration) sampler {
 }
 
 // warm discards a first round, in which stacks and heaps grow.
-func warm(sample sampler) (sampler, error) { return sample, discard(sample, 1) }
-
-// discard runs rounds until they have done that many operations.
-func discard(sample sampler, ops int) error {
-	for ops > 0 {
-		round, err := sample()
-		if err != nil {
-			return err
-		}
-		ops -= max(round.Ops, 1)
-	}
-	return nil
+func warm(sample sampler) (sampler, error) {
+	_, err := sample()
+	return sample, err
 }
 
 // Connect opens the connections that Drive and Pace use.

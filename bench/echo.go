@@ -16,11 +16,6 @@ const (
 	large = 64 << 10
 )
 
-// settlingRequests is how many each connection carries before small echoes are measured.
-// greenhub batches none of its first eight replies, and with 10,000 connections a round
-// has time for only one.
-const settlingRequests = 10
-
 // echo keeps one request in flight on each connection. An operation is one
 // request, and with churn also a connection's opening and closing.
 type echo struct {
@@ -44,6 +39,7 @@ func (e echo) entrants() []entrant {
 	return []entrant{
 		{name: contender.Baseline, program: "serve", args: serving("goroutines")},
 		{name: "channel-baton", program: "serve", args: serving("channel-baton")},
+		{name: "channel-batched", program: "serve", args: serving("channel-batched")},
 		{name: "coroutine-baton", program: "serve", args: serving("coroutine-baton")},
 		{name: "patched-net", program: "ported", args: serving("goroutines")},
 		{name: "patched-shim", program: "patched", args: serving("channel-baton")},
@@ -62,11 +58,7 @@ func (e echo) open(s *stage, who entrant) (sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	sample := drive(server, clients, s.duration)
-	if e.size == small {
-		return sample, discard(sample, settlingRequests*s.conns(e.conns))
-	}
-	return warm(sample)
+	return warm(drive(server, clients, s.duration))
 }
 
 func (e echo) connect(s *stage, server server) (*child.Process, error) {

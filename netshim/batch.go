@@ -6,19 +6,26 @@ import (
 	"net"
 
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
-// BatchWrites says whether a Write to c may park until its hub sends the Writes of several
-// greenlets together, which saves CPU on the channel baton. Either way, a Write returns only once
-// the system has the data. It takes the same connections as [WaitHangup].
+// BatchWrites says when a Write to c may switch although the system has room for it. In every
+// case a Write returns only once the system has the data. It takes the same connections as
+// [WaitHangup].
 //
-// Turn it off if a native lock, such as a sync.Mutex, is held around Write and another greenlet may
-// want it: that one would wait with the baton, and freeze the hub. A Write that the system can take
-// at once then never switches, except on Windows. Turn it on only if there is no such lock.
+// Until it is called, a Write switches only if it is the greenlet's 65th in a row, with no switch
+// and no other kind of socket call in between. It sends its data first.
 //
-// Until this is called, a hub batches only replies on an accepted connection, once eight Writes in
-// a row have each answered a Read. It stops for good when a second greenlet or a plain goroutine
-// uses the connection, or TLS starts on it. Dialled and hijacked connections are not batched.
+// With on, a Write may also park until its hub sends the Writes of several greenlets together,
+// which saves CPU on the channel baton. It sends what its buffer held at the call. But other
+// greenlets run before it returns, so the writer must hold no native lock, such as a sync.Mutex,
+// that one of them could want: that one would wait with the baton, and freeze the hub.
+//
+// With on false, as for a hijacked connection, only Writes to c count, so that one greenlet can
+// write to any number of connections under a native lock. The 1,025th in a row lets other greenlets
+// run, except that no Read of c returns data meanwhile: its reader may want the writer's lock.
+//
+// On Windows every Write switches.
 func BatchWrites(c net.Conn, on bool) error {
 	inner, err := underlying("BatchWrites", c)
 	if err != nil {
@@ -29,5 +36,13 @@ func BatchWrites(c net.Conn, on bool) error {
 		return inner.localError("set", fmt.Errorf("only Writes to a stream are batched: %w", errors.ErrUnsupported))
 	}
 	stream.BatchWrites(on)
+	return nil
+}
+
+// pacerOf returns what decides when c's Writes switch, or nil if c is not ours.
+func pacerOf(c net.Conn) *wait.Pacer {
+	if paced, ok := streamOf(c).(interface{ Pacer() *wait.Pacer }); ok {
+		return paced.Pacer()
+	}
 	return nil
 }

@@ -13,7 +13,7 @@
 // # Waiting
 //
 // Sockets belong to no hub. Any greenlet of any hub, and any plain goroutine, may use one, all at
-// the same time; on a plain goroutine a call simply blocks. Any socket call may switch greenlets.
+// the same time; on a plain goroutine a call simply blocks.
 // A call that reads, writes, accepts or waits ends early with a [*net.OpError] that matches, in
 // order of precedence:
 //
@@ -26,8 +26,9 @@
 // the Set methods work in a cancelled greenlet, so deferred clean-up runs. A socket that becomes
 // unreachable is closed after a garbage collection.
 //
-// A reply on an accepted connection may park although the system has room for it. Code that holds
-// a native lock around Write turns that off with [BatchWrites].
+// So that a socket that is always ready cannot keep the baton, a Read or Accept yields once its
+// greenlet has made 64 socket calls without a switch. A Write that the system has room for does not
+// switch, unless 64 Writes alone came before it. [BatchWrites] changes that for one connection.
 //
 // The first wait of a plain goroutine starts a poller that all of them share, which needs a few
 // spare descriptors. A process that has none left gets that error instead of a wait.
@@ -50,8 +51,8 @@
 // On Windows, and in a hub given poller.None, package net does the waiting on a goroutine while the
 // caller is parked. The rules above hold, with these differences:
 //
-//   - Nearly every read and write parks. In a hub's callback, or under a timeout of zero, a Read
-//     can fail although data is waiting in the system.
+//   - Nearly every read parks, as does a write of a message, and on Windows any write. In a hub's
+//     callback, or under a timeout of zero, a Read can fail although data is waiting in the system.
 //   - A Write to a stream hands over 32 KiB at a time. That counts as sent even if the call is then
 //     interrupted, so an error can come with a full count. It goes out before anything later. After
 //     Close it has a minute to do so, for which the descriptor stays open.

@@ -40,7 +40,8 @@ var (
 type TLSConn struct {
 	engine   *tls.Conn
 	wire     wire
-	overShim bool // the connection is ours, so it decides when a Write gives way
+	pacer    *wait.Pacer
+	overShim bool // the connection is ours: it owns pacer, and counts its Writes itself
 
 	// The gates stand in front of crypto/tls's native locks, so that nobody ever waits for one whose
 	// holder is parked.
@@ -77,7 +78,11 @@ func newTLSConn(side func(net.Conn, *tls.Config) *tls.Conn, c net.Conn, cfg *tls
 	if cfg == nil {
 		cfg = new(tls.Config) // so that the handshake says what is missing
 	}
-	conn := &TLSConn{wire: wire{Conn: c}, overShim: streamOf(c) != nil}
+	conn := &TLSConn{wire: wire{Conn: c}, pacer: pacerOf(c)}
+	conn.overShim = conn.pacer != nil
+	if !conn.overShim {
+		conn.pacer = new(wait.Pacer)
+	}
 	conn.engine = side(&conn.wire, cfg)
 	return conn
 }
@@ -92,6 +97,13 @@ func (c *TLSConn) Read(p []byte) (int, error) {
 		return 0, c.failure("read", err)
 	}
 	defer c.leave(transport.Read)
+	n, err := c.read(p)
+	c.pacer.EndRead(core.Current(), p[:n]) // crypto/tls may have held the data
+	return n, err
+}
+
+// read is Read for the holder of the turn.
+func (c *TLSConn) read(p []byte) (int, error) {
 	if !c.hasPeeked || len(p) == 0 {
 		return c.decrypt(p)
 	}
@@ -160,6 +172,14 @@ func (c *TLSConn) waitReadable() error {
 // encrypted, and writing may resume from there. Up to 32 KiB of that can still be unsent: it goes
 // out with the next Write, even an empty one, or with CloseWrite or Close.
 func (c *TLSConn) Write(p []byte) (int, error) {
+	n, err := c.write(p)
+	if counted := c.overShim && n > 0; !counted {
+		c.pacer.EndWrite(core.Current())
+	}
+	return n, err
+}
+
+func (c *TLSConn) write(p []byte) (int, error) {
 	if err := c.begin("write", transport.Write); err != nil {
 		return 0, c.failure("write", err)
 	}
@@ -192,7 +212,12 @@ func (c *TLSConn) call(reason string) wait.Call {
 
 func (c *TLSConn) enter(dir transport.Direction) error {
 	call := c.call([...]string{transport.Read: "TLS read", transport.Write: "TLS write"}[dir])
-	cancelled := wait.Begin(call.Task, dir == transport.Write && c.overShim)
+	var cancelled error
+	if dir == transport.Read {
+		cancelled = call.Task.BeginIO()
+	} else {
+		cancelled = c.pacer.BeginWrite(call.Task)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.gates[dir].Enter(&call, cancelled)

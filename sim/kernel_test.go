@@ -144,17 +144,24 @@ func TestAMissingUnixSocketDoesNotExist(t *testing.T) {
 	})
 }
 
-func TestASocketCallThatNeedNotWaitMaySwitch(t *testing.T) {
-	switched := map[bool]bool{}
-	sim.Explore(t, func() error {
-		_, near, _ := connected(t)
-		before := hub.Current().Stats().Switches
-		err := send(near)
-		switched[hub.Current().Stats().Switches > before] = true
-		return err
-	})
-	if len(switched) != 2 {
-		t.Errorf("a Write switched: only %v", switched)
+func TestAWriteThatNeedNotWaitMaySwitchOnlyIfBatched(t *testing.T) {
+	for _, batched := range []bool{false, true} {
+		switched := false
+		for seed := range uint64(100) {
+			expect(t, sim.Run(seed, func() error {
+				_, near, _ := connected(t)
+				if batched {
+					expect(t, netshim.BatchWrites(near, true), nil)
+				}
+				before := hub.Current().Stats().Switches
+				err := send(near)
+				switched = switched || hub.Current().Stats().Switches > before
+				return err
+			}), nil)
+		}
+		if switched != batched {
+			t.Errorf("batched: %v; a Write switched: %v", batched, switched)
+		}
 	}
 }
 

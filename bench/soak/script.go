@@ -60,7 +60,7 @@ type script struct {
 	keys      [roles]uint64 // of the pattern that each role sends
 	rounds    []round
 	rough     bool // calls are interrupted; otherwise only the peer can end a wait
-	solo      bool // one greenlet makes every call, so the hub may batch them
+	solo      bool // one greenlet makes every call, and asks for batched Writes
 	protocol  Protocol
 	finale    finale // takes the place of the ending over HTTP
 	ending    ending

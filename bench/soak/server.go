@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
@@ -99,12 +98,10 @@ func (s *side) handle(conn net.Conn) error {
 			return err
 		}
 		e.follow(binary.BigEndian.Uint64(id[:])) // a wrong number makes every later byte wrong
-		if e.script.solo {                       // no public call asks for batched Writes
-			served, ok := transport.ServedBy(raw)
-			if !ok {
-				return errors.New("the connection cannot batch its Writes")
+		if e.script.solo {
+			if err := netshim.BatchWrites(raw, true); err != nil {
+				return err
 			}
-			served.BatchWrites(true)
 		}
 		return s.whileOpen(func() error {
 			if err := e.send(1); err != nil {

@@ -27,7 +27,7 @@ func (t *Task) EndAdopted() {
 
 // BeginNativeWait records that t has given the baton up to wait in one of Go's own ways.
 func (t *Task) BeginNativeWait() {
-	t.ioStreak, t.parkedAt = 0, t.hub.seenAt
+	t.parkedAt = t.hub.seenAt
 	t.hub.idle.expecting++
 }
 

@@ -43,8 +43,9 @@ type Hub struct {
 	running   *Task
 	callbacks Task // stands for callbacks, microtasks and hooks
 	ready     ring.Queue[Job]
-	pass      int                   // how many of ready run before the next turn
-	switches  uint64                // greenlets taken off ready
+	pass      int    // how many of ready run before the next turn
+	switches  uint64 // greenlets taken off ready
+	io        ioStreaks
 	seenAt    time.Duration         // the clock when it was last read
 	handling  bool                  // the last callback is the error handler
 	micro     ring.Budgeted[func()] // microtasks

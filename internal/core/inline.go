@@ -35,7 +35,7 @@ func (t *Task) passCarrier(next *Task) {
 	t.SetCarrier(nil)
 	next.SetCarrier(carrier)
 	next.runner.Store(t.runner.Swap(0))
-	if next.ioStreak = t.ioStreak; t.hub.adopter != nil {
+	if t.hub.adopter != nil {
 		t.hub.adopter.Assign(carrier, next)
 	}
 }

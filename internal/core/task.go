@@ -35,10 +35,9 @@ type Task struct {
 	hub *Hub // nil for a guest
 
 	// Owned by the task.
-	kind     taskKind
-	failed   bool  // a call failed on cancellation, and none has waited since
-	ignored  uint8 // Sleep and Yield calls that have failed in a row
-	ioStreak uint8 // socket calls since the last switch
+	kind    taskKind
+	failed  bool  // a call failed on cancellation, and none has waited since
+	ignored uint8 // Sleep and Yield calls that have failed in a row
 
 	life     atomic.Uint32
 	wait     atomic.Uint64 // the current Waiter's generation and status

@@ -143,7 +143,8 @@ func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend
 		return false
 	}
 	t.hub.idle.count(kind, 1)
-	if t.ioStreak, t.waiting = 0, kind|suspended; when != forever {
+	t.waiting = kind | suspended
+	if when != forever {
 		t.waiting |= timed
 		t.hub.timers.Set(&t.extras().timer, when)
 	}

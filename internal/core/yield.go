@@ -9,13 +9,9 @@ import (
 	"github.com/greenhub/greenhub/internal/fault"
 )
 
-const (
-	// ioCallsPerSwitch keeps an always-ready socket from starving the hub.
-	ioCallsPerSwitch = 64
-	// mostIgnored is how many Sleep and Yield calls in a row may fail before
-	// the loop around them is taken for one that would never end.
-	mostIgnored = 100
-)
+// mostIgnored is how many Sleep and Yield calls in a row may fail before
+// the loop around them is taken for one that would never end.
+const mostIgnored = 100
 
 // Checkpoint returns t's cancellation, if any, as the failure of a call.
 func (t *Task) Checkpoint() error {
@@ -37,22 +33,10 @@ func (t *Task) fail() error {
 	return t.extras().scopes.Cause(true)
 }
 
-// BeginIO starts a socket call.
-func (t *Task) BeginIO() error {
-	if t == nil {
-		return nil
-	}
-	if t.ioStreak++; t.ioStreak > ioCallsPerSwitch {
-		t.GiveWay()
-	}
-	return t.Checkpoint()
-}
-
 // GiveWay lets everything that is ready run, if t is a greenlet. It cannot fail.
 func (t *Task) GiveWay() {
 	if t.IsGreenlet() {
 		t.hub.Push(Job{Task: t})
-		t.ioStreak = 0
 		t.hub.baton.Suspend(t)
 		t.noticeName()
 	}
@@ -75,7 +59,6 @@ func (t *Task) Yield() error {
 		return nil
 	}
 	t.hub.Push(Job{Task: t}) // GiveWay, spelt out: after a switch, every return is mispredicted
-	t.ioStreak = 0
 	t.hub.baton.Suspend(t)
 	t.noticeName()
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/ring"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // conn is one end of a stream.
@@ -71,7 +72,7 @@ func (c *conn) WaitReadable() error {
 }
 
 func (c *conn) WaitHangup() error {
-	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", false, c.hungUp)
+	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", transport.Read, c.hungUp)
 }
 
 func (c *conn) OnHangup(fn func()) (stop func()) {
@@ -96,7 +97,8 @@ func (c *conn) changed() {
 	c.reportHangup()
 }
 
-func (c *conn) BatchWrites(on bool) { c.prompt = !on }
+func (c *conn) BatchWrites(on bool) { c.pacer.BatchWrites(on) }
+func (c *conn) Pacer() *wait.Pacer  { return &c.pacer }
 
 func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
@@ -107,8 +109,10 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	switch {
 	case c.received.Len() > 0:
-		defer c.peer.changed() // there is room again
-		return c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+		n, err := c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+		c.peer.changed() // there is room again
+		c.pacer.EndRead(core.Current(), p[:n])
+		return n, err
 	case c.unreported != nil && !c.readEnded:
 		return 0, c.report("read")
 	}
@@ -137,6 +141,7 @@ func (c *conn) Write(p []byte) (int, error) {
 		}
 		return sent, err
 	}
+	defer c.pacer.EndWrite(core.Current())
 	var sent int
 	var err error
 	interrupted := c.await(transport.Write, "write", func() bool {

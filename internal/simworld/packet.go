@@ -95,6 +95,7 @@ func (p *packet) WriteMessage(b, control []byte, to *transport.Addr) (n, control
 }
 
 func (p *packet) WriteTo(b []byte, to transport.Addr) (int, error) {
+	defer p.pacer.EndWrite(core.Current())
 	if err := p.await(transport.Write, "write", always); err != nil {
 		return 0, err
 	}

@@ -24,8 +24,8 @@ type socket struct {
 	protocol transport.Protocol
 	local    transport.Addr
 	member   list.Node[*socket]
-	abortive bool         // a linger of zero: Close resets
-	prompt   bool         // a Write must not give way
+	abortive bool // a linger of zero: Close resets
+	pacer    wait.Pacer
 	poll     *poll        // nil unless its calls never wait
 	gates    [2]wait.Gate // by transport.Direction
 	mu       native.Mutex // only for the gates to let go of: the hub's baton guards the socket
@@ -66,23 +66,29 @@ func (s *socket) changed() {
 
 // await has dir's turn until done.
 func (s *socket) await(dir transport.Direction, reason string, done func() bool) error {
-	return s.call(s.gates[dir].Await, reason, s.prompt && dir == transport.Write, done)
+	return s.call(s.gates[dir].Await, reason, dir, done)
 }
 
 // call waits with a gate's Await or Watch. Nothing outside the hub can end the
 // wait, so it counts towards a deadlock.
-func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, prompt bool, done func() bool) error {
+func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, dir transport.Direction, done func() bool) error {
 	t := core.Current()
 	if world.Network(t) != s.host.world {
 		return s.gates[transport.Read].CheckUntimed(unsupported("way in from outside its simulation"))
 	}
-	if !prompt && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
+	maySwitch := dir == transport.Read || s.pacer.Batched()
+	if maySwitch && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
 		t.GiveWay()
 	}
 	if s.poll != nil {
 		return s.try(done)
 	}
-	cancelled := wait.Begin(t, prompt)
+	var cancelled error
+	if dir == transport.Read {
+		cancelled = t.BeginIO()
+	} else {
+		cancelled = s.pacer.BeginWrite(t)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return await(&wait.Call{Task: t, Lock: &s.mu, Reason: reason, Kind: core.Inside}, cancelled, done)

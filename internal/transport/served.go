@@ -12,11 +12,7 @@ type Served interface {
 	// on its way may come after that.
 	OnHangup(fn func()) (stop func())
 
-	// BatchWrites replaces the transport's own choice, for good.
-	//
-	// BatchWrites(true) lets a Write park until the hub sends a batch, so the writer must hold no
-	// native lock that another greenlet could want. After BatchWrites(false), a Write that the
-	// kernel can take at once does not switch, not even for fairness; Windows is the exception.
+	// BatchWrites is netshim.BatchWrites.
 	BatchWrites(on bool)
 }
 

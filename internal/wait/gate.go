@@ -32,18 +32,6 @@ type Call struct {
 	Kind   core.WaitKind
 }
 
-// Begin is Task.BeginIO, except that a prompt call does not give way: its caller may
-// hold a native lock.
-func Begin(t *core.Task, prompt bool) error {
-	switch {
-	case !prompt:
-		return t.BeginIO()
-	case t.Cancelled() != nil: // this reads the clock, as no timer fires in a loop of such calls
-		return t.Checkpoint()
-	}
-	return nil
-}
-
 // Retract is for a call that was told of t's cancellation and then succeeded.
 func Retract(t *core.Task) {
 	if t != nil {
@@ -72,7 +60,7 @@ func (g *Gate) CheckUntimed(cancelled error) error {
 	return cancelled
 }
 
-// Enter waits for the turn, which Leave gives up. cancelled is what Task.BeginIO returned.
+// Enter waits for the turn, which Leave gives up. cancelled is what the hub last told the caller.
 func (g *Gate) Enter(c *Call, cancelled error) error {
 	if err := g.Check(c.Task, cancelled); err != nil {
 		return err

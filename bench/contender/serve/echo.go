@@ -1,6 +1,7 @@
 package main
 
 import (
+	"log"
 	"net"
 	"sync"
 
@@ -56,6 +57,14 @@ func echo(conn net.Conn) {
 			return
 		}
 	}
+}
+
+// echoBatched lets the hub send the replies of several connections together.
+func echoBatched(conn net.Conn) {
+	if err := netshim.BatchWrites(conn, true); err != nil {
+		log.Fatal(err)
+	}
+	echo(conn)
 }
 
 var buffers = sync.Pool{New: func() any { return new(make([]byte, *bufferSize)) }}

@@ -23,6 +23,7 @@ var bufferSize = flag.Int("buffer", 4<<10, "`bytes` in a connection's read buffe
 var servers = map[string]func() error{
 	"goroutines":             func() error { return serveGoroutines(echo) },
 	"channel-baton":          inHub(hub.ChannelBaton, serveGreenlets(echo)),
+	"channel-batched":        inHub(hub.ChannelBaton, serveGreenlets(echoBatched)),
 	"coroutine-baton":        inHub(hub.CoroutineBaton, serveGreenlets(echo)),
 	"channel-baton-pooled":   inHub(hub.ChannelBaton, serveGreenlets(echoPooled)),
 	"coroutine-baton-pooled": inHub(hub.CoroutineBaton, serveGreenlets(echoPooled)),

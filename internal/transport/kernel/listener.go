@@ -42,7 +42,6 @@ func (l *listener) Accept() (transport.Stream, error) {
 		s.local = l.local
 	}
 	s.allowShortcut()
-	s.fd.BatchReplies()
 	return s, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/transport/pollfd"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -41,4 +42,5 @@ func (s *socket) OnHangup(fn func()) (stop func()) {
 	return s.fd.OnHangup(fn)
 }
 
-func (s *socket) BatchWrites(on bool) { s.fd.BatchWrites(on) }
+func (s *socket) BatchWrites(on bool) { s.Pacer().BatchWrites(on) }
+func (s *socket) Pacer() *wait.Pacer  { return s.fd.Pacer() }

@@ -3,6 +3,7 @@
 package pollfd
 
 import (
+	"bytes"
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -51,47 +52,56 @@ func (q *request) take(p []byte) (int, syscall.Errno) {
 	return n, errno
 }
 
-// joinBatch adds t's Write of p to its hub's batch, if it should wait for that.
+// joinBatch adds t's Write of p to its hub's batch, if it should wait for that. The
+// batch takes a copy, as the greenlets that run meanwhile may share p.
 func (fd *FD) joinBatch(t *core.Task, p []byte) bool {
-	policy := fd.writePolicy()
-	if allowed := policy == batchedWrites || policy == batchedReplies && fd.noteWrite(p); !allowed || !t.IsGreenlet() {
+	if !fd.pacer.Batched() || !t.IsGreenlet() {
 		return false
 	}
 	r, err := world.Reactor(t)
 	if err != nil || !r.Batch().Worthwhile(t.Hub().Ready()) {
 		return false
 	}
-	// A writer that did not ask for a batch may share its buffer with those that run meanwhile.
-	if policy == batchedReplies {
-		if p = r.Batch().Copy(p); p == nil {
-			return false
-		}
+	data := r.Batch().Copy(p)
+	if data == nil {
+		return false
 	}
 	s := &fd.sides[Write]
-	s.via, s.request = r, request{data: p[:min(len(p), maxTransfer)]}
+	s.via, s.request = r, request{data: data}
 	r.Batch().Add((*handler)(fd))
 	return true
 }
 
-// awaitBatch parks the Write that has joined a batch. If sent is false the kernel was not
-// called: the Write must fail with err, or else was only woken to look again.
-func (fd *FD) awaitBatch(t *core.Task, reason string) (n int, errno syscall.Errno, sent bool, err error) {
+// awaitBatch parks the Write that has joined a batch, and returns what Send made of it. If
+// the kernel was not called, the Write must fail with err, or was only woken to look again.
+func (fd *FD) awaitBatch(t *core.Task) (outcome request, err error) {
 	s := &fd.sides[Write]
-	cancelled := s.Park(fd.call(t, reason))
-	n, errno, sent = int(s.request.n), syscall.Errno(s.request.errno), s.request.done
-	if s.via, s.request = nil, (request{}); !sent {
+	cancelled := s.Park(fd.call(t, writeReason))
+	outcome = s.request
+	s.via, s.request = nil, request{}
+	if !outcome.done {
 		err = s.Check(t, cancelled)
 	}
-	return n, errno, sent, err
+	return outcome, err
 }
 
-// Send writes for the greenlet in awaitBatch, if it is still parked.
+// Send writes for the greenlet in awaitBatch, if it is still parked. The batch's copy of the
+// data ends with the pass, so a greenlet that has more to send is left a copy of its own.
 func (h *handler) Send(r *reactor.Reactor) {
 	fd := (*FD)(h)
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if s := &fd.sides[Write]; s.via == r && s.Claim() {
-		n, errno := fd.transfer(Write, s.request.data)
+	s := &fd.sides[Write]
+	if s.via != r {
+		return
+	}
+	data := s.request.data
+	s.request.data = nil
+	if s.Claim() {
+		n, errno := fd.transfer(Write, data)
 		s.request = request{n: int32(n), errno: uint16(errno), done: true}
+	}
+	if int(s.request.n) < len(data) {
+		s.request.data = bytes.Clone(data)
 	}
 }

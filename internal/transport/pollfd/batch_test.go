@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,7 +78,7 @@ func eachInterruption(t *testing.T, body func(t *testing.T, in interruption)) {
 }
 
 func writing(fd *FD, text string, n *int) func() error {
-	fd.BatchWrites(true)
+	fd.Pacer().BatchWrites(true)
 	return func() (err error) { *n, err = fd.Write([]byte(text)); return err }
 }
 
@@ -145,6 +146,34 @@ func TestBatchedWriteOutlivesASoonerDeadlineAndAFullBuffer(t *testing.T) {
 		})
 		must(t, c.result())
 		wantRead(t, peer, "later")
+	})
+}
+
+func TestBatchedWriteThatIsSentLaterKeepsItsData(t *testing.T) {
+	batching(t, func(t *testing.T) {
+		for name, delay := range map[string]func(*FD) error{
+			"a sooner deadline": func(fd *FD) error { return fd.SetDeadline(Write, time.Now().Add(time.Hour)) },
+			"a full buffer":     func(fd *FD) error { fill(fd); return nil },
+		} {
+			fd, peer := streamPair(t)
+			fd.Pacer().BatchWrites(true)
+			shared := []byte("reply")
+			writer := start(func() error { _, err := fd.Write(shared); return err })
+			must(t, start(func() error {
+				copy(shared, "other")
+				return delay(fd)
+			}).result())
+			var got string
+			for !strings.HasSuffix(got, "reply") && !strings.HasSuffix(got, "other") {
+				more, err := read(peer)
+				must(t, err)
+				got = got[max(0, len(got)-len(shared)):] + more
+			}
+			must(t, writer.result())
+			if !strings.HasSuffix(got, "reply") {
+				t.Errorf("after %s, Write sent what its buffer held later", name)
+			}
+		}
 	})
 }
 
@@ -237,7 +266,7 @@ func TestBatchedEchoesAllocateNothing(t *testing.T) {
 		var clients []*FD
 		for range 4 {
 			fd, client := streamPair(t)
-			fd.BatchWrites(true)
+			fd.Pacer().BatchWrites(true)
 			clients = append(clients, client)
 			defer start(func() error {
 				buf, hungUp := make([]byte, 64), func() {}

@@ -83,6 +83,9 @@ func (fd *FD) raw(dir Direction, reason string, callback func(uintptr) bool) err
 // held and must end so, even by a panic.
 func (fd *FD) retry(dir Direction, reason string, attempt func() error) error {
 	t := core.Current()
+	if dir == Write {
+		defer fd.pacer.EndWrite(t)
+	}
 	if err := fd.enter(t, dir, reason); err != nil {
 		return err
 	}

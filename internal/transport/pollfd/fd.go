@@ -3,7 +3,6 @@
 package pollfd
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -24,8 +23,8 @@ const (
 // FD is a non-blocking descriptor. Its methods may be called concurrently,
 // from any greenlet or goroutine. It has no finalizer.
 type FD struct {
-	sysfd  int           // stays open while !closed, calls > 0 or holds > 0
-	writes atomic.Uint32 // a writePolicy
+	sysfd int // stays open while !closed, calls > 0 or holds > 0
+	pacer wait.Pacer
 
 	// mu guards the rest. It is released for every park, read, write and
 	// callback, and comes before the core's and the reactors' locks.
@@ -49,7 +48,6 @@ type FD struct {
 	slowClose bool
 	hungUp    bool // the peer will send no more
 	shortcut  shortcut
-	exchanges exchanges
 }
 
 // side is the state of one direction. Callers take turns at it, and only the
@@ -74,9 +72,6 @@ func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
 	t, s := core.Current(), &fd.sides[dir]
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if fd.exchanges.user != (user{}) { // whoever accepts often sets the first deadline
-		fd.noteUser(t)
-	}
 	if err := s.SetDeadline(deadline); err != nil {
 		return err
 	}
@@ -86,20 +81,30 @@ func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
 	return nil
 }
 
+// Pacer returns what decides when fd's Writes switch.
+func (fd *FD) Pacer() *wait.Pacer { return &fd.pacer }
+
 func (fd *FD) closed() bool { return fd.sides[Read].Closed() }
 
 // enter begins a call. On success the caller holds mu and dir's turn, and
 // gives up both with leave.
 func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
-	cancelled := wait.Begin(t, dir == Write && fd.writePolicy() == promptWrites)
+	cancelled := fd.begin(t, dir)
 	fd.mu.Lock()
-	fd.noteUser(t)
 	if err := fd.sides[dir].Enter(fd.call(t, reason), cancelled); err != nil {
 		fd.mu.Unlock()
 		return err
 	}
 	fd.cutShort[dir] = false
 	return nil
+}
+
+// begin returns the cancellation that fails a call in direction dir.
+func (fd *FD) begin(t *core.Task, dir Direction) error {
+	if dir == Write {
+		return fd.pacer.BeginWrite(t)
+	}
+	return t.BeginIO()
 }
 
 func (fd *FD) leave(dir Direction) {

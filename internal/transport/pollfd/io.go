@@ -54,6 +54,7 @@ func (fd *FD) receive(t *core.Task, p []byte, failure error, untried bool) (n in
 	}
 	if err != errNotReady { //nolint:errorlint // it is never wrapped
 		fd.leave(Read)
+		fd.pacer.EndRead(t, p[:n])
 	}
 	return n, err
 }
@@ -77,7 +78,6 @@ func (fd *FD) fill(t *core.Task, p []byte, overdue error) (n int, err error) {
 	if errno != 0 {
 		return 0, errno
 	}
-	fd.exchanges.answered = false
 	return n, nil
 }
 
@@ -92,48 +92,57 @@ func (fd *FD) readNothing(t *core.Task) error {
 // or cancellation cuts it short, it returns the count sent with the error. An
 // empty p makes one system call, which sends an empty datagram.
 func (fd *FD) Write(p []byte) (sent int, err error) {
-	const reason = "write"
 	t := core.Current()
-	if err := fd.enter(t, Write, reason); err != nil {
+	err = fd.enter(t, Write, writeReason)
+	if err == nil {
+		sent, err = fd.writeAll(t, p)
+		fd.leave(Write)
+	}
+	if err != nil {
 		fd.tellReaderFirst(t, err)
-		return 0, err
 	}
-	var (
-		n      int
-		errno  syscall.Errno
-		called bool
-	)
+	fd.pacer.EndWrite(t)
+	return sent, err
+}
+
+const writeReason = "write"
+
+// writeAll is Write for the holder of the turn.
+func (fd *FD) writeAll(t *core.Task, p []byte) (sent int, err error) {
+	var batched request
 	if fd.joinBatch(t, p) {
-		n, errno, called, err = fd.awaitBatch(t, reason)
+		batched, err = fd.awaitBatch(t)
+		if batched.data != nil {
+			p = batched.data
+		}
 	}
-	for ; err == nil; called = false {
-		if !called {
+	for err == nil {
+		n, errno := int(batched.n), syscall.Errno(batched.errno)
+		if !batched.done {
 			n, errno = fd.transfer(Write, p[sent:][:min(len(p)-sent, maxTransfer)])
 		}
+		batched.done = false
 		switch {
 		case errno == syscall.EAGAIN:
-			err = fd.awaitEdge(t, Write, reason)
+			err = fd.awaitEdge(t, Write, writeReason)
 		case errno != 0:
 			err = errno
 		case sent+n == len(p):
-			fd.leave(Write)
 			return len(p), nil
 		case n == 0:
 			err = io.ErrShortWrite
 		default:
 			sent += n
-			err = fd.pause(t, Write)
+			err = fd.pause(t)
 		}
 	}
-	fd.leave(Write)
-	fd.tellReaderFirst(t, err)
 	return sent, err
 }
 
 // tellReaderFirst lets the reader run if a Write has found fd broken or closed. In a patched
 // build, a library may leave reconnecting to its reader, and until then retry without a pause.
 func (fd *FD) tellReaderFirst(t *core.Task, err error) {
-	if native.Patch == nil || fd.writePolicy() == promptWrites {
+	if native.Patch == nil || fd.pacer.Prompt() {
 		return
 	}
 	if _, broken := errors.AsType[syscall.Errno](err); broken || errors.Is(err, net.ErrClosed) {
@@ -144,13 +153,14 @@ func (fd *FD) tellReaderFirst(t *core.Task, err error) {
 	}
 }
 
-// pause comes between the system calls of one long call. Without it a peer
+// pause comes between the system calls of one long Write. Without it a peer
 // that keeps up would hold off the hub, the deadline and a kill.
-func (fd *FD) pause(t *core.Task, dir Direction) error {
+func (fd *FD) pause(t *core.Task) error {
 	fd.mu.Unlock()
-	cancelled := t.BeginIO()
+	fd.pacer.EndWrite(t)
+	cancelled := fd.pacer.BeginWrite(t)
 	fd.mu.Lock()
-	return fd.sides[dir].Check(t, cancelled)
+	return fd.sides[Write].Check(t, cancelled)
 }
 
 // transfer makes one read or write, releasing mu meanwhile.

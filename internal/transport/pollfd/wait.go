@@ -17,6 +17,9 @@ import (
 // consumes nothing. It takes dir's turn, and fails as Do does.
 func (fd *FD) WaitReady(dir Direction) error {
 	t := core.Current()
+	if dir == Write {
+		defer fd.pacer.EndWrite(t)
+	}
 	err := fd.enter(t, dir, waitReasons[dir])
 	if err != nil {
 		return err
@@ -62,7 +65,6 @@ func (fd *FD) WaitHangup() error {
 	cancelled := t.BeginIO()
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	fd.noteUser(t)
 	var failure error
 	err := fd.sides[Read].Watch(fd.call(t, "wait for hang-up"), cancelled, func() bool {
 		if fd.hungUp {

@@ -51,7 +51,7 @@ type attempt struct {
 }
 
 func (a *attempt) await(done func() bool) error {
-	return awaitWork(&a.mu, a.gate.Await, "Dial", false, done)
+	return awaitWork(&a.mu, a.gate.Await, "Dial", done)
 }
 
 func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {

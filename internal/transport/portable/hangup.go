@@ -6,7 +6,7 @@ import (
 )
 
 func (s *stream) WaitHangup() error {
-	return s.relax(awaitWork(&s.mu, s.gates[transport.Read].Watch, "wait for hang-up", false, s.hungUp))
+	return s.relax(awaitWork(&s.mu, s.gates[transport.Read].Watch, "wait for hang-up", s.hungUp))
 }
 
 // hungUp reads ahead, which is the only way to find the end.

@@ -26,6 +26,6 @@ func (s *socket) pending(fetched func() bool) (found bool) {
 		return s.setFetchLimit(time.Unix(1, 0)) != nil
 	}
 	// If the wait fails, the last look stands.
-	_ = core.Shield(func() error { return awaitWork(&s.mu, s.gates[transport.Read].Watch, "Pending", false, look) })
+	_ = core.Shield(func() error { return awaitWork(&s.mu, s.gates[transport.Read].Watch, "Pending", look) })
 	return found
 }

@@ -3,6 +3,7 @@ package portable
 import (
 	"syscall"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -39,6 +40,9 @@ func (r rawSocket) Write(f func(fd uintptr) bool) error { return r.tryOnce(trans
 
 // tryOnce cannot wait to call f again: package net would call it off the hub.
 func (r rawSocket) tryOnce(dir transport.Direction, f func(fd uintptr) bool) error {
+	if dir == transport.Write {
+		defer r.s.pacer.EndWrite(core.Current())
+	}
 	done := false
 	err := r.s.inTurn(dir, "raw call", func() bool {
 		// A raw write must not overtake what was counted as sent.

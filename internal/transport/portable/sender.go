@@ -82,6 +82,7 @@ func (s *sender) closeWrite(halves halfCloser) error {
 // A piece that is not called back counts as sent from the moment it is handed over. But the call
 // succeeds only once the system has it, since the program may then exit.
 func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refuse func() error) (n int, err error) {
+	defer s.pacer.EndWrite(core.Current())
 	var mine *piece
 	interrupted := s.inTurn(transport.Write, "write", func() bool {
 		if mine != nil && mine.done && (mine.err != nil || n == len(p)) {
@@ -93,8 +94,9 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 		if err == nil && !s.atomic { // one message's failure says nothing of the next
 			err = s.lateFailure()
 		}
-		if err == nil && !s.sending() && mine == nil && s.prompt.Load() {
-			if n, err = writeNow(s.handle, p); n == len(p) {
+		if err == nil && !s.sending() && mine == nil && !s.atomic {
+			n, err = writeNow(s.handle, p)
+			if n == len(p) {
 				return true
 			}
 		}

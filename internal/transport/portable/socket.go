@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,7 +41,7 @@ type socket struct {
 	fetching bool // a goroutine is waiting for input
 	limited  bool // and will give up soon
 
-	prompt atomic.Bool // a Write is first tried on its caller, without giving way
+	pacer wait.Pacer
 
 	keepAlive bool
 	linger    time.Duration
@@ -71,13 +70,24 @@ func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 
 // inTurn takes dir's turn, and calls step under the lock after each wake-up until it is done.
 func (s *socket) inTurn(dir transport.Direction, reason string, step func() (done bool)) error {
-	return awaitWork(&s.mu, s.gates[dir].Await, reason, dir == transport.Write && s.prompt.Load(), step)
+	if dir == transport.Read {
+		return awaitWork(&s.mu, s.gates[dir].Await, reason, step)
+	}
+	t := core.Current()
+	return awaitBegun(t, s.pacer.BeginWrite(t), &s.mu, s.gates[dir].Await, reason, step)
 }
 
-// awaitWork waits for a goroutine at a gate that mu guards. await is the gate's Await or Watch.
-func awaitWork(mu *native.Mutex, await func(*wait.Call, error, func() bool) error, reason string, prompt bool, step func() bool) error {
+// A gateWait is a gate's Await or Watch.
+type gateWait func(*wait.Call, error, func() bool) error
+
+// awaitWork is a call other than a write, which waits for a goroutine at a gate that mu guards.
+func awaitWork(mu *native.Mutex, await gateWait, reason string, step func() bool) error {
 	t := core.Current()
-	cancelled := wait.Begin(t, prompt)
+	return awaitBegun(t, t.BeginIO(), mu, await, reason, step)
+}
+
+// awaitBegun is the rest of any call. cancelled is what t was told as that began.
+func awaitBegun(t *core.Task, cancelled error, mu *native.Mutex, await gateWait, reason string, step func() bool) error {
 	mu.Lock()
 	defer mu.Unlock()
 	err := await(&wait.Call{Task: t, Lock: mu, Reason: reason, Kind: core.Work}, cancelled, step)

@@ -8,8 +8,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/errno"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 const (
@@ -124,6 +126,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 	if interrupted != nil {
 		return 0, interrupted
 	}
+	s.pacer.EndRead(core.Current(), p[:n])
 	return n, err
 }
 
@@ -131,7 +134,8 @@ func (s *stream) WaitReadable() error {
 	return s.awaitInput("wait until readable", func() bool { return s.readable(peekSize) })
 }
 
-func (s *stream) BatchWrites(on bool) { s.prompt.Store(!on) }
+func (s *stream) BatchWrites(on bool) { s.pacer.BatchWrites(on) }
+func (s *stream) Pacer() *wait.Pacer  { return &s.pacer }
 
 func (s *stream) Write(p []byte) (int, error) {
 	return s.send(p, maxPiece, s.conn.Write, func() error {

@@ -1,0 +1,59 @@
+package core
+
+// ioCallsPerSwitch keeps an always-ready socket from starving the hub.
+const ioCallsPerSwitch = 64
+
+// A Streak counts calls made with no switch in between. It holds the count, and above
+// that the hub's number of switches, so that a switch ends it without touching it.
+type Streak uint64
+
+const (
+	streakBits    = 16
+	longestStreak = 1<<streakBits - 1
+)
+
+// Extend returns s with one more call, made by the greenlet that h is running.
+func (s Streak) Extend(h *Hub) Streak {
+	empty := Streak(h.switches << streakBits)
+	if s&^longestStreak != empty {
+		return empty + 1
+	}
+	return min(s+1, empty+longestStreak)
+}
+
+// Len returns the number of calls.
+func (s Streak) Len() int { return int(s & longestStreak) }
+
+// ioStreaks counts the socket calls of the running greenlet.
+type ioStreaks struct {
+	calls  Streak
+	writes Streak // since the latest call of another kind
+}
+
+// BeginIO starts a socket call other than a write. It gives way if the greenlet has
+// made many calls since it last switched, and returns its cancellation.
+func (t *Task) BeginIO() error {
+	if t.IsGreenlet() {
+		io := &t.hub.io
+		io.calls = io.calls.Extend(t.hub)
+		io.writes = 0
+		if io.calls.Len() > ioCallsPerSwitch {
+			t.GiveWay()
+		}
+	}
+	return t.Checkpoint()
+}
+
+// EndWrite follows a write to a socket. A writer may hold a native lock or share its
+// buffer, so it gives way only in a run of writes alone, and once the data has gone.
+func (t *Task) EndWrite() {
+	if !t.IsGreenlet() {
+		return
+	}
+	io := &t.hub.io
+	io.calls = io.calls.Extend(t.hub)
+	io.writes = io.writes.Extend(t.hub)
+	if io.writes.Len() > ioCallsPerSwitch {
+		t.GiveWay()
+	}
+}
