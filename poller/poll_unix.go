@@ -19,13 +19,13 @@ import (
 type poll struct {
 	wakeRead, wakeWrite int
 
-	mu       native.Mutex
-	tokens   shrink.Map[int, Token]
-	armed    shrink.Map[int, Events]
-	waiting  bool            // wait has copied armed and may be in the kernel
-	woken    bool            // the pipe holds a byte
-	scratch  [1]byte         // that byte, kept here so that it never escapes
-	removers []*native.Mutex // one for each remove that waits for the running poll; wait unlocks them
+	mu      native.Mutex
+	tokens  shrink.Map[int, Token]
+	armed   shrink.Map[int, Events]
+	waiting bool          // wait has copied armed and may be in the kernel
+	woken   bool          // the pipe holds a byte
+	scratch [1]byte       // that byte, kept here so that it never escapes
+	ended   native.Signal // closed when the running poll returns; nil unless a remove waits for that
 
 	// Owned by wait. listed[i] is the token that set[i] had when it was copied.
 	set    []unix.PollFd
@@ -92,11 +92,12 @@ func (p *poll) remove(fd int) error {
 	if err := p.wake(); err != nil {
 		return err
 	}
-	ended := new(native.Mutex)
-	ended.Lock()
-	p.removers = append(p.removers, ended)
+	if p.ended == nil {
+		p.ended = make(native.Signal)
+	}
+	ended := p.ended
 	p.mu.Unlock()
-	ended.Lock()
+	ended.Wait()
 	p.mu.Lock()
 	return nil
 }
@@ -127,10 +128,10 @@ func (p *poll) wait(buf []Event, timeout time.Duration) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting = false
-	for _, ended := range p.removers {
-		ended.Unlock()
+	if p.ended != nil {
+		close(p.ended)
+		p.ended = nil
 	}
-	p.removers = nil
 	if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
 		return 0, nil
 	}

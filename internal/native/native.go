@@ -37,7 +37,8 @@ func Reveal() {
 	}
 }
 
-// Mutex guards short sections that never park.
+// Mutex guards short sections that never park. It hides its holder, so the goroutine
+// that locked it must be the one to unlock it. To wait for another goroutine, use a [Signal].
 type Mutex struct{ mu sync.Mutex }
 
 // Lock blocks the goroutine, and with it any hub whose baton it holds.

@@ -15,6 +15,13 @@ func (s Signal) Closed() bool {
 	}
 }
 
+// Wait blocks the goroutine until s is closed, and with it any hub whose baton it holds.
+func (s Signal) Wait() {
+	Hide()
+	<-s
+	Reveal()
+}
+
 // Await is Closed, after waiting up to limit of real time for that.
 func (s Signal) Await(limit time.Duration) bool {
 	timer := time.NewTimer(limit)

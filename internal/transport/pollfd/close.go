@@ -58,11 +58,10 @@ func (fd *FD) awaitCalls() {
 	if fd.calls == 0 {
 		return
 	}
-	idle := new(native.Mutex)
-	idle.Lock()
+	idle := make(native.Signal)
 	fd.idle = idle
 	fd.mu.Unlock()
-	idle.Lock() // endCall unlocks it
+	idle.Wait()
 	fd.mu.Lock()
 }
 
@@ -75,8 +74,9 @@ func (fd *FD) beginCall() {
 
 func (fd *FD) endCall() {
 	fd.mu.Lock()
-	if fd.calls--; fd.calls == 0 && fd.idle != nil {
-		fd.idle.Unlock()
+	fd.calls--
+	if fd.calls == 0 && fd.idle != nil {
+		close(fd.idle)
 	}
 }
 

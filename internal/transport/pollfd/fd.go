@@ -35,7 +35,7 @@ type FD struct {
 
 	calls int32         // system calls in flight, which Close waits out
 	holds int32         // user callbacks in flight, and Close itself; the last one closes sysfd
-	idle  *native.Mutex // locked while Close waits for calls to reach zero
+	idle  native.Signal // closed when calls reaches zero; nil unless Close waits for that
 
 	hangup *hangupWatch // nil until OnHangup
 

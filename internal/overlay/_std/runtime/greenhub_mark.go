@@ -102,7 +102,13 @@ func GreenRestore(hidden int32) {
 
 // GreenReveal undoes one GreenHide.
 func GreenReveal() {
-	if m := getg().green; m != nil {
-		m.hidden--
+	m := getg().green
+	if m == nil {
+		return
 	}
+	if m.hidden == 0 {
+		// Below zero, the greenlet's next switch would be taken for a wait, and pass the baton twice.
+		throw("greenhub: a goroutine was revealed more often than it was hidden")
+	}
+	m.hidden--
 }
