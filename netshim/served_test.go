@@ -36,8 +36,8 @@ func awaitCount(t *testing.T, count *atomic.Int32, want int32) {
 func TestOnHangup(t *testing.T) {
 	for name, hangUp := range map[string]func(net.Conn) error{"close": net.Conn.Close, "half close": shutWrite} {
 		t.Run(name, func(t *testing.T) {
-			if name == "half close" && runtime.GOOS != "linux" {
-				t.Skip("the poll back end sees a half close only on Linux")
+			if name == "half close" && runtime.GOOS != "linux" && runtime.GOOS != "freebsd" {
+				t.Skip("the poll back end sees a half close only on Linux and FreeBSD")
 			}
 			onStreams(t, func(t *testing.T, network string) {
 				peer, c := connPair(t, network)

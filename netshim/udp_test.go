@@ -40,6 +40,7 @@ func TestUDPKeepsBoundariesAndSenders(t *testing.T) {
 				}{{"whole", 9, "whole"}, {"", 9, ""}, {"too long", 3, "too"}, {"dropped", 0, ""}, {"next", 9, "next"}} {
 					_, err := client.Write([]byte(c.sent))
 					succeeds(t, err)
+					succeeds(t, netshim.WaitReadable(server)) // on macOS, a read with no room does not wait
 					p := make([]byte, c.room)
 					n, from, err := server.ReadFrom(p)
 					if err != nil || string(p[:n]) != c.want || from.String() != client.LocalAddr().String() {

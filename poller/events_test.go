@@ -97,7 +97,7 @@ func TestAddAndArmReachARunningWait(t *testing.T) {
 
 func TestHalfCloseBehindDataIsAHangup(t *testing.T) {
 	eachBackend(t, func(t *testing.T, p *poller.Poller) {
-		if p.Backend() == poller.Poll && runtime.GOOS != "linux" {
+		if p.Backend() == poller.Poll && runtime.GOOS != "linux" && runtime.GOOS != "freebsd" {
 			t.Skip("poll cannot see a half close here")
 		}
 		a, b := tcpPair(t)
@@ -135,8 +135,8 @@ func TestResetWakesBothDirections(t *testing.T) {
 
 func TestUrgentData(t *testing.T) {
 	eachBackend(t, func(t *testing.T, p *poller.Poller) {
-		if p.Backend() == poller.Kqueue {
-			t.Skip("kqueue does not report urgent data")
+		if p.Backend() == poller.Kqueue || runtime.GOOS == "darwin" {
+			t.Skip("neither kqueue nor the poll of macOS reports urgent data")
 		}
 		a, b := tcpPair(t)
 		watch(t, p, a, 1, poller.Readable|poller.Urgent)

@@ -60,7 +60,7 @@ const (
 	Writable
 	Hangup // the peer will send no more; data may still be buffered
 	Failed // an error is pending
-	Urgent // TCP urgent data is pending, and a read stops short at its mark; kqueue never says so
+	Urgent // TCP urgent data is pending, and a read stops short at its mark; kqueue and macOS never say so
 )
 
 // Event says that a descriptor may be ready.

@@ -18,11 +18,21 @@ func OpenDescriptors(t testing.TB) int {
 	if err := startRuntimePoller(); err != nil {
 		t.Fatalf("counting descriptors: %v", err)
 	}
-	entries, err := os.ReadDir(dir)
+	entries, err := listNames(dir)
 	if err != nil {
 		t.Fatalf("counting descriptors: %v", err)
 	}
 	return len(entries) - 1 // one was the directory being read
+}
+
+// listNames avoids os.ReadDir, which on macOS asks for each entry's type, and fails at a kqueue.
+func listNames(dir string) ([]string, error) {
+	f, err := os.Open(dir) //nolint:gosec // it is one of two constants
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Readdirnames(0)
 }
 
 // startRuntimePoller makes Go open its own poller, whose descriptors appear on

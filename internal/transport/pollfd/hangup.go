@@ -17,7 +17,7 @@ type hangupWatch struct {
 // or else from the goroutine that polls. There is one watch at a time, which stop
 // or Close ends.
 //
-// Outside Linux the poll back end sees a full close but not a half close.
+// Outside Linux and FreeBSD the poll back end sees a full close but not a half close.
 func (fd *FD) OnHangup(fn func()) (stop func()) {
 	t := core.Current()
 	fd.mu.Lock()

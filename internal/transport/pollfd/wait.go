@@ -59,7 +59,7 @@ func (fd *FD) poll(t *core.Task, dir Direction) error {
 // and consumes nothing. It takes no turn, so any number of callers can wait
 // beside a reader. Close, the read deadline and cancellation end the wait.
 //
-// Outside Linux the poll back end sees a full close but not a half close.
+// Outside Linux and FreeBSD the poll back end sees a full close but not a half close.
 func (fd *FD) WaitHangup() error {
 	t := core.Current()
 	cancelled := t.BeginIO()

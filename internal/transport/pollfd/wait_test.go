@@ -3,7 +3,6 @@
 package pollfd
 
 import (
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -34,7 +33,7 @@ func TestWaitReadyConsumesNothing(t *testing.T) {
 }
 
 func TestHangupWaitersBesideAReader(t *testing.T) {
-	if runtime.GOOS != "linux" {
+	if pollPeerClosed == 0 {
 		t.Skip("poll cannot see a half close here")
 	}
 	testkit.Run(t, func(t *testing.T) {

@@ -1,4 +1,6 @@
-package pollfd
+//go:build linux || freebsd
+
+package poller
 
 import "golang.org/x/sys/unix"
 
