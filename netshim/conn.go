@@ -72,11 +72,15 @@ func (c *conn) SetDeadline(t time.Time) error {
 // SetReadDeadline sets when, by the hub's clock, reads start to fail with
 // [os.ErrDeadlineExceeded], including those already waiting. A later time, or the zero time for
 // never, makes them work again.
+//
+// What arrived in time can still be read, however busy the hub was: when a read first finds that
+// the deadline has passed, all that the socket holds counts as in time. Reads take that without
+// waiting, and then fail. If t has passed already, they fail at once.
 func (c *conn) SetReadDeadline(t time.Time) error {
 	return c.localError("set", c.opened().SetDeadline(transport.Read, t))
 }
 
-// SetWriteDeadline is SetReadDeadline for writes.
+// SetWriteDeadline is SetReadDeadline for writes, none of which begins after it.
 func (c *conn) SetWriteDeadline(t time.Time) error {
 	return c.localError("set", c.opened().SetDeadline(transport.Write, t))
 }
@@ -92,7 +96,7 @@ func (c *conn) SetWriteBuffer(bytes int) error {
 }
 
 // File returns a duplicate of the socket, which the caller closes. The two share one blocking
-// mode: it must stay non-blocking while the connection is in use, or its calls stall the hub.
+// mode, which each later read or write of the connection sets back to non-blocking.
 func (c *conn) File() (*os.File, error) {
 	f, err := c.opened().File(fileName(c.protocol, c.LocalAddr(), c.RemoteAddr()))
 	return f, c.opError("file", err)
@@ -101,7 +105,7 @@ func (c *conn) File() (*os.File, error) {
 // SyscallConn gives access to the descriptor, which stays open during each callback. Callbacks
 // must not block. The result's Read and Write wait, and end early, as the connection's own do.
 //
-// After SyscallConn or File, a TCP Read that has to wait costs one more system call.
+// After SyscallConn or File, each call costs one more system call, and a TCP Read that has to wait two.
 func (c *conn) SyscallConn() (syscall.RawConn, error) {
 	raw, err := c.opened().Raw()
 	if err != nil {

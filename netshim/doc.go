@@ -20,7 +20,8 @@
 //   - [net.ErrClosed], if the socket is closed;
 //   - hub.ErrKilled or hub.ErrTimeout, if the caller is killed or its timeout expires, which leaves
 //     the socket usable by others;
-//   - [os.ErrDeadlineExceeded], if the socket's deadline passes.
+//   - [os.ErrDeadlineExceeded], if the socket's deadline passes, and what arrived before it has been
+//     read.
 //
 // Such a call has had no effect, except that Write may have sent the part it reports. Close and
 // the Set methods work in a cancelled greenlet, so deferred clean-up runs. A socket that becomes

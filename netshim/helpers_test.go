@@ -41,11 +41,14 @@ func onStreams(t *testing.T, body func(t *testing.T, network string), opts ...hu
 	t.Helper()
 	onKernelStreams(t, body, opts...)
 	t.Run("simulated", func(t *testing.T) {
-		// A network for each hub, in the hub's ordinary order, which these tests check too.
-		inMemory := engine.Option[hub.Option](func(c *engine.Config) {
-			c.World.Network = simworld.NewWorld(rand.New(rand.NewPCG(1, 2)), func(simworld.Event) {})
-		})
-		testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, append(opts, inMemory)...)
+		testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) { body(t, "tcp") }, append(opts, inMemory())...)
+	})
+}
+
+// inMemory gives each hub a network of its own, and leaves it its ordinary order, which these tests check too.
+func inMemory() hub.Option {
+	return engine.Option[hub.Option](func(c *engine.Config) {
+		c.World.Network = simworld.NewWorld(rand.New(rand.NewPCG(1, 2)), func(simworld.Event) {})
 	})
 }
 

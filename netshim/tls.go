@@ -220,8 +220,16 @@ func (c *TLSConn) enter(dir transport.Direction) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.gates[dir].Enter(&call, cancelled)
+	err := c.gates[dir].Enter(&call, cancelled)
+	if c.gates[dir].EnterLate(err, leftToTheWire) {
+		return nil
+	}
+	return err
 }
+
+// leftToTheWire is the wait.Held of a TLSConn, whose reads never use it up: what it holds
+// itself came in time, and the underlying connection judges the rest.
+func leftToTheWire() (amount int, inMessages bool) { return 0, false }
 
 func (c *TLSConn) leave(dir transport.Direction) {
 	c.mu.Lock()
@@ -350,8 +358,13 @@ func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.setDeadline(tran
 func (c *TLSConn) SetWriteDeadline(t time.Time) error { return c.setDeadline(transport.Write, t) }
 
 func (c *TLSConn) setDeadline(dir transport.Direction, t time.Time) error {
+	var err error
 	c.mu.Lock()
-	err := c.gates[dir].SetDeadline(t)
+	if dir == transport.Read {
+		err = c.gates[dir].SetReadDeadline(core.Current(), t)
+	} else {
+		err = c.gates[dir].SetDeadline(t)
+	}
 	c.mu.Unlock()
 	if err != nil {
 		return c.opError("set", err)

@@ -59,6 +59,8 @@ func (c *conn) RemoteAddr() net.Addr { return c.peer.LocalAddr() }
 func (c *conn) hungUp() bool   { return c.readEnded || c.broken }
 func (c *conn) readable() bool { return c.received.Len() > 0 || c.hungUp() }
 
+func (c *conn) held() (amount int, inMessages bool) { return c.received.Len(), false }
+
 // whenReadable is c.readable, which a polled socket need not allocate again.
 func (c *conn) whenReadable() func() bool {
 	if c.poll != nil {
@@ -68,7 +70,7 @@ func (c *conn) whenReadable() func() bool {
 }
 
 func (c *conn) WaitReadable() error {
-	return c.await(transport.Read, "wait until readable", c.readable)
+	return c.awaitInput("wait until readable", c.readable, c.held)
 }
 
 func (c *conn) WaitHangup() error {
@@ -104,12 +106,13 @@ func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, c.gates[transport.Read].CheckUntimed(core.Current().Checkpoint())
 	}
-	if err := c.await(transport.Read, "read", c.whenReadable()); err != nil {
+	if err := c.awaitInput("read", c.whenReadable(), c.held); err != nil {
 		return 0, err
 	}
 	switch {
 	case c.received.Len() > 0:
 		n, err := c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+		c.gates[transport.Read].Consumed(n)
 		c.peer.changed() // there is room again
 		c.pacer.EndRead(core.Current(), p[:n])
 		return n, err

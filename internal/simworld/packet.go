@@ -40,8 +40,10 @@ func (p *packet) RemoteAddr() net.Addr {
 }
 
 func (p *packet) WaitReadable() error {
-	return p.await(transport.Read, "read", p.readable)
+	return p.awaitInput("read", p.readable, p.held)
 }
+
+func (p *packet) held() (amount int, inMessages bool) { return p.queue.Len(), true }
 
 func (p *packet) readable() bool { return p.queue.Len() > 0 || p.refused }
 
@@ -54,6 +56,7 @@ func (p *packet) ReadFrom(b []byte) (int, transport.Addr, error) {
 	if err := p.WaitReadable(); err != nil {
 		return 0, transport.Addr{}, err
 	}
+	p.gates[transport.Read].Consumed(0)
 	if p.refused {
 		return 0, transport.Addr{}, p.reportRefusal("read")
 	}

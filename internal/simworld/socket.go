@@ -64,6 +64,20 @@ func (s *socket) changed() {
 	s.reportEvents()
 }
 
+// awaitInput is await for a read, which may take what arrived before its deadline.
+func (s *socket) awaitInput(reason string, ready func() bool, held wait.Held) error {
+	gate := &s.gates[transport.Read]
+	err := s.await(transport.Read, reason, ready)
+	if !gate.MayReadLate(err, held) {
+		return err
+	}
+	if ready() {
+		return nil
+	}
+	gate.FoundEmpty()
+	return err
+}
+
 // await has dir's turn until done.
 func (s *socket) await(dir transport.Direction, reason string, done func() bool) error {
 	return s.call(s.gates[dir].Await, reason, dir, done)
@@ -99,6 +113,9 @@ func always() bool { return true }
 func (s *socket) LocalAddr() net.Addr { return s.local.Net(s.protocol) }
 
 func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
+	if dir == transport.Read {
+		return s.gates[dir].SetReadDeadline(core.Current(), t)
+	}
 	return s.gates[dir].SetDeadline(t)
 }
 

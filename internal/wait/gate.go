@@ -17,6 +17,9 @@ type Gate struct {
 	holder        core.Waiter // the holder's last wait here; if that is abandoned, the turn is free
 	others        *others     // nil until there have been any
 	taken, closed bool
+
+	lateInMessages bool
+	late           int32 // how much late reads may still take, or unmeasured
 }
 
 type others struct {
@@ -194,7 +197,8 @@ func (g *Gate) SetDeadline(deadline time.Time) error {
 		return net.ErrClosed
 	}
 	sooner := !deadline.IsZero() && (g.deadline.IsZero() || deadline.Before(g.deadline))
-	if g.deadline = deadline; sooner {
+	g.deadline, g.late = deadline, 0
+	if sooner {
 		g.wakeAll()
 	}
 	return nil

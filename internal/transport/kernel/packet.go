@@ -21,6 +21,7 @@ func (s *socket) ReadFrom(p []byte) (n int, from transport.Addr, err error) {
 	if err != nil {
 		return 0, transport.Addr{}, s.result("recvfrom", err)
 	}
+	s.consumed(n)
 	if n == 0 && len(p) > 0 && !s.protocol.IsDatagram() {
 		return 0, transport.Addr{}, io.EOF
 	}
@@ -53,8 +54,16 @@ func (s *socket) ReadMessage(p, control []byte) (m transport.Message, err error)
 	if m.N == 0 && m.ControlN == 0 && len(p) > 0 && !s.protocol.IsDatagram() {
 		return transport.Message{}, io.EOF
 	}
+	s.consumed(m.N)
 	m.From = fromSockaddr(from)
 	return m, nil
+}
+
+// consumed follows a call of Do that has read n bytes.
+func (s *socket) consumed(n int) {
+	if s.protocol == transport.Unix {
+		s.fd.Consumed(n)
+	}
 }
 
 func (s *socket) WriteMessage(p, control []byte, to *transport.Addr) (n, controlN int, err error) {

@@ -27,6 +27,16 @@ func (fd *FD) Do(dir Direction, reason string, call func(sysfd int) error) error
 	})
 }
 
+// Consumed says that a call of Do has taken n bytes from a stream, which count against what
+// may be read after the deadline.
+func (fd *FD) Consumed(n int) {
+	fd.mu.Lock()
+	defer fd.mu.Unlock()
+	if n > 1 { // Do has counted one
+		fd.sides[Read].Consumed(n - 1)
+	}
+}
+
 // Inspect runs call, such as a getsockopt, with the descriptor held open. It
 // takes no turn and ignores deadlines and cancellation.
 //
@@ -95,7 +105,9 @@ func (fd *FD) retry(dir Direction, reason string, attempt func() error) error {
 	}
 	for {
 		fd.edge[dir] = false
+		fd.keepNonblocking()
 		if err := attempt(); !errors.Is(err, syscall.EAGAIN) {
+			fd.sides[dir].Consumed(0)
 			return err
 		}
 		if err := fd.awaitEdge(t, dir, reason); err != nil {

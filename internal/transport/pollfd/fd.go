@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
 	"github.com/greenhub/greenhub/internal/wait"
 )
@@ -72,7 +73,13 @@ func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
 	t, s := core.Current(), &fd.sides[dir]
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if err := s.SetDeadline(deadline); err != nil {
+	var err error
+	if dir == Read {
+		err = s.SetReadDeadline(t, deadline)
+	} else {
+		err = s.SetDeadline(deadline)
+	}
+	if err != nil {
 		return err
 	}
 	// Only now can the kernel say whether data came before the deadline or will come after.
@@ -91,13 +98,20 @@ func (fd *FD) closed() bool { return fd.sides[Read].Closed() }
 func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
 	cancelled := fd.begin(t, dir)
 	fd.mu.Lock()
-	if err := fd.sides[dir].Enter(fd.call(t, reason), cancelled); err != nil {
+	err := fd.sides[dir].Enter(fd.call(t, reason), cancelled)
+	if err != nil && !fd.sides[dir].EnterLate(err, fd.held) {
 		fd.mu.Unlock()
 		return err
+	}
+	if err != nil {
+		fd.shortcut.drained = false // a late read must ask the kernel
 	}
 	fd.cutShort[dir] = false
 	return nil
 }
+
+// held measures the input that the kernel holds. The caller holds mu, and fd is open.
+func (fd *FD) held() (amount int, inMessages bool) { return transport.Held(uintptr(fd.sysfd)) }
 
 // begin returns the cancellation that fails a call in direction dir.
 func (fd *FD) begin(t *core.Task, dir Direction) error {

@@ -78,6 +78,7 @@ func (fd *FD) fill(t *core.Task, p []byte, overdue error) (n int, err error) {
 	if errno != 0 {
 		return 0, errno
 	}
+	s.Consumed(n)
 	return n, nil
 }
 
@@ -167,6 +168,7 @@ func (fd *FD) pause(t *core.Task) error {
 func (fd *FD) transfer(dir Direction, p []byte) (n int, errno syscall.Errno) {
 	mayBlock, tcp := fd.shortcut.exposed, fd.shortcut.allowed
 	fd.edge[dir] = false
+	fd.keepNonblocking()
 	fd.beginCall()
 	for errno = syscall.EINTR; errno == syscall.EINTR; {
 		if mayBlock {

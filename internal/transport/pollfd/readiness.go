@@ -57,7 +57,12 @@ var errNotReady = errors.New("not ready")
 
 // notReady is the verdict on a system call that has returned EAGAIN.
 func (fd *FD) notReady(t *core.Task, dir Direction, cancelled error) error {
-	if err := fd.sides[dir].Check(t, cancelled); err != nil {
+	s := &fd.sides[dir]
+	err := s.Check(t, cancelled)
+	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
+		s.FoundEmpty()
+	}
+	if err != nil {
 		return err
 	}
 	return errNotReady
@@ -69,7 +74,7 @@ func (fd *FD) notReady(t *core.Task, dir Direction, cancelled error) error {
 // Read and WaitReady spell it out: idle connections wait there, and with one more
 // frame they would outgrow a 2 KiB stack.
 func (fd *FD) awaitEdge(t *core.Task, dir Direction, reason string) error {
-	if err := fd.sides[dir].Check(t, nil); err != nil {
+	if err := fd.notReady(t, dir, nil); err != errNotReady { //nolint:errorlint // it is never wrapped
 		return err
 	}
 	if must, err := fd.mustPark(t, dir); !must {
@@ -109,7 +114,11 @@ func (fd *FD) endPark(t *core.Task, dir Direction, cancelled error) error {
 	if s.request.done || fd.edge[dir] && !fd.cutShort[dir] && cancelled == nil && !s.Closed() {
 		return nil // a busy hub must not turn an event that came in time into a timeout
 	}
-	return s.Check(t, cancelled)
+	err := s.Check(t, cancelled)
+	if err != nil && s.MayReadLate(err, fd.held) {
+		return nil
+	}
+	return err
 }
 
 // watch asks t's own reactor to report want, and returns that reactor. A new

@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
@@ -32,11 +33,19 @@ func (fd *FD) AllowShortcut() {
 }
 
 // ForbidShortcut says, for good, that other code can reach the descriptor.
-// Reads and writes then also tell Go's scheduler that they might block.
+// Each call then first restores non-blocking mode, and tells Go's scheduler that it might block.
 func (fd *FD) ForbidShortcut() {
 	fd.mu.Lock()
 	fd.shortcut.exposed = true
 	fd.mu.Unlock()
+}
+
+// keepNonblocking comes before each system call. A descriptor shares its mode with its duplicates,
+// and a call that blocked would freeze the hub.
+func (fd *FD) keepNonblocking() {
+	if fd.shortcut.exposed {
+		transport.KeepNonblocking(uintptr(fd.sysfd))
+	}
 }
 
 // knownEmpty reports whether t may park without trying to read.

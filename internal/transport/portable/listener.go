@@ -34,6 +34,7 @@ func (l *listener) Accept() (transport.Stream, error) {
 			l.fetch(l.receive)
 			return false
 		}
+		l.gates[transport.Read].Consumed(0)
 		return true
 	})
 	if err = cmp.Or(interrupted, err); err != nil {

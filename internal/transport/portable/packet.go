@@ -94,6 +94,7 @@ func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err e
 		}
 		m := p.next
 		p.next, err = nil, m.err
+		p.gates[transport.Read].Consumed(len(m.data))
 		got = transport.Message{N: copy(data, m.data), Flags: m.flags, From: m.from}
 		if got.N < len(m.data) {
 			got.Flags |= dataTruncated

@@ -14,11 +14,7 @@ func (p *packet) Pending() bool   { return p.pending(func() bool { return p.next
 // its caller may hold input that is in neither place, so it is ended first.
 func (s *socket) pending(fetched func() bool) (found bool) {
 	look := func() (done bool) {
-		if found = fetched(); !found {
-			if raw, err := s.handle.SyscallConn(); err == nil {
-				_ = raw.Control(func(fd uintptr) { found = transport.HasInput(fd) }) // fails only once closed
-			}
-		}
+		found = fetched() || s.hasInput()
 		if found || !s.fetching || s.gates[transport.Read].Taken() {
 			return true
 		}

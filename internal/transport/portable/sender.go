@@ -88,6 +88,7 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 		if mine != nil && mine.done && (mine.err != nil || n == len(p)) {
 			return true
 		}
+		s.keepNonblocking()
 		if refuse != nil {
 			err = refuse()
 		}

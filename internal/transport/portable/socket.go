@@ -38,8 +38,10 @@ type socket struct {
 	local         net.Addr
 	setFetchLimit func(time.Time) error // package net's read deadline
 
-	fetching bool // a goroutine is waiting for input
-	limited  bool // and will give up soon
+	fetching     bool                 // a goroutine is waiting for input
+	limited      bool                 // and will give up soon
+	fetchEnded   wait.Queue[struct{}] // for a late read, which no deadline ends
+	fetchedBytes func() int           // at most what a stream has taken from the system and not delivered
 
 	pacer wait.Pacer
 
@@ -65,7 +67,13 @@ func (s *socket) ifOpen(call func() error) error {
 }
 
 func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
-	return s.ifOpen(func() error { return s.gates[dir].SetDeadline(t) })
+	caller := core.Current()
+	return s.ifOpen(func() error {
+		if dir == transport.Read {
+			return s.gates[dir].SetReadDeadline(caller, t)
+		}
+		return s.gates[dir].SetDeadline(t)
+	})
 }
 
 // inTurn takes dir's turn, and calls step under the lock after each wake-up until it is done.
@@ -108,6 +116,7 @@ func (s *socket) fetch(receive func() (keep func())) {
 		return
 	}
 	s.fetching = true
+	s.keepNonblocking()
 	native.Go(func() {
 		keep := receive()
 		s.mu.Lock()
@@ -115,7 +124,16 @@ func (s *socket) fetch(receive func() (keep func())) {
 		s.fetching = false
 		keep()
 		s.gates[transport.Read].Changed()
+		s.fetchEnded.WakeAll()
 	})
+}
+
+// keepNonblocking comes before a system call, since no deadline or Close could end one that
+// blocked. The caller holds the lock.
+func (s *socket) keepNonblocking() {
+	if s.slowClose { // which is set whenever the descriptor is handed out
+		s.control(transport.KeepNonblocking)
+	}
 }
 
 // fetchFailure returns err, unless it only says that a fetch gave up.
@@ -128,7 +146,11 @@ func fetchFailure(err error) error {
 
 // awaitInput is inTurn for a step that may fetch.
 func (s *socket) awaitInput(reason string, step func() (done bool)) error {
-	return s.relax(s.inTurn(transport.Read, reason, step))
+	err := s.inTurn(transport.Read, reason, step)
+	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
+		err = s.stepLate(reason, step)
+	}
+	return s.relax(err)
 }
 
 // relax lets a fetch end if a call that failed with err was the last to want it.

@@ -42,7 +42,16 @@ type halfCloser interface {
 func newStream(conn net.Conn) *stream {
 	s := new(stream)
 	s.init(conn)
+	s.fetchedBytes = s.takenFromSystem
 	return s
+}
+
+// takenFromSystem allows for all that a fetch under way may have read.
+func (s *stream) takenFromSystem() int {
+	if s.fetching {
+		return len(s.unread) + maxPiece
+	}
+	return len(s.unread)
 }
 
 func (s *stream) fetchUpTo(size int) {
@@ -119,6 +128,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 			err, s.end = s.end, io.EOF // a reset is reported once
 		}
 		s.unread = s.unread[n:]
+		s.gates[transport.Read].Consumed(n)
 		s.gates[transport.Read].WakeOnlookers() // there is room to read ahead again
 		s.pursueHangup()
 		return true

@@ -1,0 +1,59 @@
+package portable
+
+import (
+	"os"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// stepLate is awaitInput for a call that its deadline has failed: step may still take what
+// arrived in time. It waits for a goroutine, but never for the peer.
+func (s *socket) stepLate(reason string, step func() (done bool)) error {
+	t, gate := core.Current(), &s.gates[transport.Read]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.InCallback() || !gate.EnterLate(gate.Check(t, nil), s.held) {
+		return os.ErrDeadlineExceeded
+	}
+	defer gate.Leave()
+	for exhausted := false; !step(); {
+		if exhausted {
+			gate.FoundEmpty()
+			return os.ErrDeadlineExceeded
+		}
+		exhausted = !s.hasInput()
+		if exhausted { // the fetch has the input already, or there is none
+			s.limited = true
+			_ = s.setFetchLimit(time.Unix(1, 0)) // fails only on a closed handle, which ends the fetch too
+		}
+		cancelled := s.fetchEnded.Until(&s.mu, reason, core.Work, func() bool { return !s.fetching })
+		if err := gate.CheckUntimed(cancelled); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// held measures the input in the system, and allows for what has been taken out of it.
+func (s *socket) held() (amount int, inMessages bool) {
+	s.control(func(fd uintptr) { amount, inMessages = transport.Held(fd) })
+	if !inMessages && s.fetchedBytes != nil {
+		amount += s.fetchedBytes()
+	}
+	return amount, inMessages
+}
+
+// hasInput reports whether the system has input queued.
+func (s *socket) hasInput() (found bool) {
+	s.control(func(fd uintptr) { found = transport.HasInput(fd) })
+	return found
+}
+
+// control calls fn with the descriptor, unless that has been closed.
+func (s *socket) control(fn func(fd uintptr)) {
+	if raw, err := s.handle.SyscallConn(); err == nil {
+		_ = raw.Control(fn)
+	}
+}
