@@ -27,7 +27,8 @@ import (
 type File struct {
 	name   string
 	device device
-	disk   *disk // nil for a polled pipe
+	disk   *disk  // nil for a polled pipe
+	unlist func() // nil unless noteReader has listed it
 }
 
 // device is one of the ways to do I/O: disk, stream, standardOutput and polledPipe.
@@ -52,6 +53,7 @@ func NewFile(file *os.File) *File {
 	f := &File{name: file.Name(), device: d, disk: d}
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
 		f.device = &stream{disk: d}
+		noteReader(f)
 	}
 	return f
 }
@@ -110,6 +112,9 @@ func (f *File) Write(p []byte) (int, error) {
 func (f *File) Close() error {
 	if err := f.checkMade("close"); err != nil {
 		return err
+	}
+	if f.unlist != nil {
+		f.unlist()
 	}
 	return f.pathError("close", f.device.Close())
 }

@@ -39,6 +39,7 @@ func pollDuplicate(name string, original uintptr) (*File, error) {
 	fd := pollfd.New(sysfd)
 	f := &File{name: name, device: &polledPipe{fd: fd}}
 	runtime.AddCleanup(f, func(fd *pollfd.FD) { _ = fd.Close() }, fd)
+	noteReader(f)
 	return f, nil
 }
 

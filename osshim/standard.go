@@ -21,12 +21,15 @@ func Stdin() *File { return stdin() }
 // it is written as a disk file is, so loggers and clean-up can rely on it, and a
 // reader that falls behind stalls the hub. For output that parks its writer
 // instead, and that a kill can cut short, use NewFile(os.Stdout).
+//
+// A program may capture its own output, on Linux: if Stdout leads to a pipe whose
+// reading end is a File that a greenlet made, a Write parks when that pipe is full.
 func Stdout() *File { return stdout() }
 
 // Stderr is [Stdout] for [os.Stderr].
 func Stderr() *File { return stderr() }
 
-// standardOutput is a stream whose Write never switches. If it parked on a full
+// standardOutput is a stream whose Write keeps the baton. If it parked on a full
 // pipe with a logger's lock held, the hub could not resume when the reader did.
 type standardOutput struct{ *stream }
 
@@ -39,6 +42,9 @@ func newStandardOutput(file *os.File) *File {
 }
 
 func (o standardOutput) Write(p []byte) (n int, err error) {
+	if o.captured() {
+		return o.writeCaptured(p)
+	}
 	for {
 		written, err := o.disk.Write(p[n:])
 		if n += written; !worthRetrying(err) {
@@ -46,4 +52,31 @@ func (o standardOutput) Write(p []byte) (n int, err error) {
 		}
 		time.Sleep(roomInterval)
 	}
+}
+
+// captured reports whether the stream can drain only while a hub runs.
+func (o standardOutput) captured() (captured bool) {
+	_ = o.control(func(fd uintptr) { captured = drainedByAGreenlet(fd) }) // the write will report a closed file
+	return captured
+}
+
+// writeCaptured parks whenever the pipe is full, and only then.
+func (o standardOutput) writeCaptured(p []byte) (n int, err error) {
+	if err := o.writing.enter("File.Write"); err != nil {
+		return 0, err
+	}
+	defer o.writing.leave()
+	for n < len(p) {
+		if !o.hasRoom() {
+			if err := o.await(&o.writing.gate, Watch{Write: true}); err != nil {
+				return n, err
+			}
+		}
+		written, err := o.disk.Write(p[n:min(len(p), n+maxStreamWrite)])
+		n += written
+		if err != nil && !worthRetrying(err) {
+			return n, err
+		}
+	}
+	return n, nil
 }

@@ -1,23 +1,31 @@
 package overlay
 
-const exposed = "fd.pd.green.unsafe.Store(true)"
+const exposed = "fd.GreenExpose()"
 
 // ioEdits make the I/O of packages net and os that of a greenlet.
 var ioEdits = []edit{
 	// Sockets wait on their hub's poller.
 	{"internal/poll/fd_poll_runtime.go", "pollDesc", addField, "green greenSource"},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.close", prepend, "pd.green.close()"},
-	{"internal/poll/fd_unix.go", "FD.Init", prepend, "fd.pd.green.tcp = len(net) >= 3 && net[:3] == `tcp`"},
+	{"internal/poll/fd_unix.go", "FD.Init", prepend, "fd.greenInit(net, pollable)"},
 	{"internal/poll/fd_unix.go", "FD.Read", redirect, "ignoringEINTRIO -> fd.greenRead"},
 	{"internal/poll/fd_unix.go", "FD.Write", redirect, "ignoringEINTRIO -> fd.greenWrite"},
 	{"internal/poll/fd_unix.go", "FD.RawRead", prepend, exposed},
 	{"internal/poll/fd_unix.go", "FD.RawWrite", prepend, exposed},
 	{"internal/poll/fd_unix.go", "FD.Dup", prepend, exposed},
 	{"internal/poll/fd_posix.go", "FD.RawControl", prepend, exposed},
+	{"net/file_posix.go", "newFileFD", wrap, ""},
+	{"internal/poll/fd_mutex.go", "FD.writeUnlock", finish, "fd.greenEndWrite()"},
+
+	// A busy hub blames no peer.
+	{"internal/poll/fd_unix.go", "FD.ReadMsg", wrap, ""},
+	{"internal/poll/splice_linux.go", "spliceDrain", wrap, ""},
+	{"net/http/transport.go", "Transport.queueForIdleConn", redirect, "pconn.isBroken -> pconn.greenIsBroken"},
+	{"net/http/transport.go", "persistConn.writeLoop", redirect, "wr.req.Request.write -> greenPendingRequest{pc, wr.req.Request}.write"},
 
 	// Kill and Timeout fail I/O.
 	{"runtime/netpoll.go", "netpollcheckerr", prepend, "if greenInterrupted() { return pollErrTimeout }"},
-	{"internal/poll/fd_poll_runtime.go", "pollDesc.prepare", prepend, "if err := greenBegin(mode, isFile); err != nil { return err }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.prepare", wrap, ""},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.wait", wrap, ""},
 	{"internal/poll/fd_unix.go", "FD.Accept", wrap, ""},
 	{"net/dial.go", "sysDialer.dialParallel", wrap, ""},

@@ -39,13 +39,16 @@ func (h *host) Go(job interface{ Run() }) {
 	})
 }
 
-// CheckIO returns the cancellation that fails a call as it begins, or once its wait has ended.
+// CheckIO returns the cancellation that fails a call. With begin, the call is one that may yield first.
 func (h *host) CheckIO(begin bool) error {
 	if begin {
 		return h.hub.Running().BeginIO()
 	}
 	return h.hub.Running().Checkpoint()
 }
+
+// EndWrite follows a write to a socket.
+func (h *host) EndWrite() { h.hub.Running().EndWrite() }
 
 // Retract lets a call go ahead that CheckIO has failed.
 func (h *host) Retract() { h.hub.Running().Scopes().Retract() }

@@ -2,6 +2,7 @@ package net
 
 import (
 	"context"
+	"os"
 	"runtime"
 )
 
@@ -39,3 +40,27 @@ func greenLookupIP(host string) (addrs []IPAddr, err error) {
 }
 
 func greenNoRecord(name string) error { return newDNSError(errNoSuchHost, name, "") }
+
+// newFileFD notes that whoever made f may still hold the socket.
+func newFileFD(f *os.File) (*netFD, error) {
+	fd, err := newFileFDUnpatched(f)
+	if err == nil {
+		fd.pfd.GreenExpose()
+	}
+	return fd, err
+}
+
+// GreenPeerClosed reports whether the kernel knows that c's peer will send no more. c is a
+// connection of this package, or has a NetConn method that leads to one; any other seems open.
+func GreenPeerClosed(c Conn) bool {
+	switch c := c.(type) {
+	case interface{ greenDescriptor() *netFD }:
+		fd := c.greenDescriptor()
+		return fd != nil && fd.pfd.GreenPeerClosed()
+	case interface{ NetConn() Conn }:
+		return GreenPeerClosed(c.NetConn())
+	}
+	return false
+}
+
+func (c *conn) greenDescriptor() *netFD { return c.fd }

@@ -43,7 +43,7 @@ func (m *greenMark) interrupt() {
 }
 
 // GreenCheckIO returns the kill or timeout that fails the calling greenlet's
-// I/O, if any. At the beginning of a call it may also yield, for fairness.
+// I/O, if any. At the beginning of a call other than a write it may also yield, for fairness.
 func GreenCheckIO(begin bool) error { return getg().green.hub.host.CheckIO(begin) }
 
 // greenLateWrites is how many writes a cancelled greenlet may make without waiting.
@@ -53,7 +53,7 @@ const greenLateWrites = 100
 // the socket among callers, and take one failed write for the end of it.
 func GreenBeginWrite() error {
 	m := getg().green
-	err := m.hub.host.CheckIO(true)
+	err := m.hub.host.CheckIO(false)
 	if err != nil && m.lateWrites < greenLateWrites {
 		m.lateWrites++
 		m.hub.host.Retract()
@@ -61,6 +61,9 @@ func GreenBeginWrite() error {
 	}
 	return err
 }
+
+// GreenEndWrite follows a write, and yields if that is the last of a long run.
+func GreenEndWrite() { getg().green.hub.host.EndWrite() }
 
 // GreenContext returns the context.Context that the calling greenlet's kill or
 // timeout ends.

@@ -11,6 +11,7 @@ type greenHost interface {
 	Go(job interface{ Run() })
 
 	CheckIO(begin bool) error
+	EndWrite()
 	Retract()
 	Context() any
 	Watch(fd int, ready func(read, write, unusual bool)) (stop func())

@@ -39,9 +39,6 @@ func GreenUnwatch(desc uintptr) uintptr {
 	return uintptr(netpollopen(pd.fd, pd))
 }
 
-// GreenHasReadDeadline reports whether desc does.
-func GreenHasReadDeadline(desc uintptr) bool { return (*pollDesc)(unsafe.Pointer(desc)).rd != 0 }
-
 // greenUnblock wakes whoever waits on pd, for an event or to look for an error.
 func (pd *pollDesc) greenUnblock(mode int32, event bool) {
 	delta := int32(0)

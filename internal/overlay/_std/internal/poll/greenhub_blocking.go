@@ -11,11 +11,17 @@ func (fd *FD) Read(p []byte) (int, error) {
 	if fd.greenMayBlock() {
 		defer runtime.GreenAcquire(runtime.GreenRelease())
 	}
-	return fd.ReadUnpatched(p)
+	n, err := fd.ReadUnpatched(p)
+	fd.pd.green.late.consumed(n)
+	return n, err
 }
 
-// Write never switches if it is printing. Otherwise it gives up the baton if it may block in the kernel.
+// Write never switches if it is printing, unless that is captured. Otherwise it gives up the
+// baton if it may block in the kernel.
 func (fd *FD) Write(p []byte) (int, error) {
+	if fd.greenCapture() != nil {
+		return fd.WriteUnpatched(p) // greenWrite sees to it
+	}
 	if fd.isFile && fd.greenFileKind() != greenOtherFile {
 		runtime.GreenBeginUnaided()
 		defer runtime.GreenEndUnaided()

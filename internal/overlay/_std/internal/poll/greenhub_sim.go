@@ -59,7 +59,11 @@ func (s *greenSimulated) close() {
 // tells the runtime of one only when it has passed.
 func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 	s := fd.pd.green.sim
-	if s == nil || !runtime.GreenSimulating() {
+	if s == nil {
+		fd.pd.green.late.setDeadline(desc, d, mode)
+		return
+	}
+	if !runtime.GreenSimulating() {
 		runtime_pollSetDeadline(desc, d, mode)
 		return
 	}

@@ -16,18 +16,46 @@ type greenSource struct {
 	stop func()         // takes it off the hub's poller
 	sim  *greenSimulated
 
+	sysfd   int
+	late    greenLate
+	exposed atomic.Bool // other code has the descriptor
+	drains  *greenPipe  // nil unless a greenlet opened it, and it is a pipe's reading end
+
 	// A read that does not fill its buffer has emptied a Linux TCP socket, and later
 	// data makes a fresh event, so the next Read can wait without trying.
 	tcp    bool
-	unsafe atomic.Bool // other code has the descriptor, or a read may stop short with no event to follow
+	unsafe atomic.Bool // it is exposed, or a read may stop short with no event to follow
 
 	// Owned by the hub.
 	drained bool
 	skipped bool // the Read under way has yet to try
-	timed   bool // it had a deadline from the start
 }
 
 var greenShared = unsafe.Pointer(new(byte))
+
+// greenInit is the start of Init.
+func (fd *FD) greenInit(network string, pollable bool) {
+	s := &fd.pd.green
+	s.sysfd = fd.Sysfd
+	s.tcp = len(network) >= 3 && network[:3] == "tcp"
+	if network == "file" && pollable && runtime.GreenSwitches() && !runtime.GreenSimulating() {
+		s.drains = greenNoteReader(fd.Sysfd)
+	}
+}
+
+// GreenExpose says, for good, that other code can reach the descriptor.
+func (fd *FD) GreenExpose() {
+	fd.pd.green.exposed.Store(true)
+	fd.pd.green.unsafe.Store(true)
+}
+
+// keepNonblocking comes before a greenlet's system call on a socket. That shares its mode with
+// its duplicates, such as a File on which Fd is called, and a call that blocked would freeze the hub.
+func (s *greenSource) keepNonblocking(isFile bool) {
+	if s.exposed.Load() && !isFile && s.sim == nil && runtime.GreenSwitches() {
+		syscall.SetNonblock(s.sysfd, true) // fails only on a bad descriptor, which the call reports
+	}
+}
 
 // ours reports whether the caller's hub polls for s.
 func (s *greenSource) ours() bool {
@@ -82,6 +110,10 @@ func (s *greenSource) close() {
 	if s.sim != nil {
 		s.sim.close()
 	}
+	if s.drains != nil {
+		s.drains.dropReader()
+		s.drains = nil
+	}
 	if atomic.LoadPointer(&s.hub) != nil && s.stop != nil {
 		s.stop()
 		s.stop = nil
@@ -95,7 +127,7 @@ func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (
 		return ignoringEINTRIO(syscall.Read, sysfd, p)
 	}
 	if s.drained {
-		s.drained, s.skipped, s.timed = false, true, runtime.GreenHasReadDeadline(fd.pd.runtimeCtx)
+		s.drained, s.skipped = false, true
 		return 0, syscall.EAGAIN
 	}
 	n, err := greenReceive(sysfd, p)
@@ -105,6 +137,9 @@ func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (
 
 // greenWrite makes the system call of a Write.
 func (fd *FD) greenWrite(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
+	if pipe := fd.greenCapture(); pipe != nil {
+		return pipe.print(sysfd, p)
+	}
 	if s := &fd.pd.green; s.tcp && s.ours() && !s.unsafe.Load() {
 		return greenSend(sysfd, p)
 	}
