@@ -117,6 +117,13 @@ func TestReadsGoOnFailingOnceOneHasTimedOut(t *testing.T) {
 	})
 }
 
+func TestDeadlineEndsAReadBesideAWatchForAHangup(t *testing.T) {
+	onFakeClocks(t, func(t *testing.T, c, _ net.Conn, _ func()) {
+		defer served(t, c).OnHangup(func() {})()
+		errorIs(t, "Read", readByte(c), os.ErrDeadlineExceeded)
+	})
+}
+
 func TestDeadlineSetInThePastFailsAReadWithDataWaiting(t *testing.T) {
 	onFakeClocks(t, func(t *testing.T, c, peer net.Conn, _ func()) {
 		sendText(t, peer, "waiting")

@@ -19,21 +19,31 @@ func (s *socket) stepLate(reason string, step func() (done bool)) error {
 	}
 	defer gate.Leave()
 	for exhausted := false; !step(); {
-		if exhausted {
+		if exhausted || !s.fetching {
 			gate.FoundEmpty()
 			return os.ErrDeadlineExceeded
 		}
 		exhausted = !s.hasInput()
-		if exhausted { // the fetch has the input already, or there is none
-			s.limited = true
-			_ = s.setFetchLimit(time.Unix(1, 0)) // fails only on a closed handle, which ends the fetch too
+		if exhausted {
+			s.recallFetch() // it has the input already, or there is none
 		}
-		cancelled := s.fetchEnded.Until(&s.mu, reason, core.Work, func() bool { return !s.fetching })
-		if err := gate.CheckUntimed(cancelled); err != nil {
+		if err := gate.CheckUntimed(s.awaitFetch(reason)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// recallFetch ends the fetch under way, whoever else wants it.
+func (s *socket) recallFetch() {
+	s.limited, s.recalled = true, true
+	_ = s.setFetchLimit(time.Unix(1, 0)) // fails only on a closed handle, which ends the fetch too
+}
+
+// awaitFetch waits for the end of the fetch under way, which a watch for a hang-up may follow with another.
+func (s *socket) awaitFetch(reason string) error {
+	before := s.fetchesEnded
+	return s.lateReader.Until(&s.mu, reason, core.Work, func() bool { return s.fetchesEnded != before })
 }
 
 // held measures the input in the system, and allows for what has been taken out of it.

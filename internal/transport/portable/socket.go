@@ -38,9 +38,12 @@ type socket struct {
 	local         net.Addr
 	setFetchLimit func(time.Time) error // package net's read deadline
 
-	fetching     bool                 // a goroutine is waiting for input
-	limited      bool                 // and will give up soon
-	fetchEnded   wait.Queue[struct{}] // for a late read, which no deadline ends
+	fetching bool // a goroutine is waiting for input
+	limited  bool // and will give up soon
+	recalled bool // or at once, and nobody may lift that limit
+
+	fetchesEnded uint32
+	lateReader   wait.Queue[struct{}] // waits for the next fetch to end
 	fetchedBytes func() int           // at most what a stream has taken from the system and not delivered
 
 	pacer wait.Pacer
@@ -108,7 +111,7 @@ func awaitBegun(t *core.Task, cancelled error, mu *native.Mutex, await gateWait,
 // fetch makes sure that a goroutine is waiting for input. receive runs there, and what it returns
 // then runs under the lock. The caller holds the lock.
 func (s *socket) fetch(receive func() (keep func())) {
-	if s.limited {
+	if s.limited && !s.recalled {
 		s.limited = false
 		_ = s.setFetchLimit(time.Time{}) // fails only on a closed handle, as receive then will
 	}
@@ -121,10 +124,11 @@ func (s *socket) fetch(receive func() (keep func())) {
 		keep := receive()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.fetching = false
+		s.fetching, s.recalled = false, false
+		s.fetchesEnded++
 		keep()
 		s.gates[transport.Read].Changed()
-		s.fetchEnded.WakeAll()
+		s.lateReader.WakeAll()
 	})
 }
 
