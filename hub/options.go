@@ -70,6 +70,9 @@ func WithGrace(d time.Duration) Option {
 // WithStrictDeadlock makes [Run] shut down and return [ErrDeadlock] as soon as
 // nothing inside the hub can wake a greenlet and there is no [Hub.Hold]. Without
 // it, the hub tells the error handler once, after 3 seconds, and goes on waiting.
+//
+// In a patched build the same goes for a cycle of waits for the locks of package
+// sync, once it has lasted between 1.5 and 3 seconds.
 func WithStrictDeadlock() Option {
 	return func(c *settings) { c.Core.StrictDeadlock = true }
 }

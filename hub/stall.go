@@ -11,7 +11,7 @@ import (
 //
 // If the stack was not to be had, Stack and Reason are empty, and Location is
 // where the greenlet's function begins. Blocked is then set only if the whole
-// process was seen to wait.
+// process was seen to wait, or there is a Holder.
 type Stall struct {
 	ID         uint64        // the greenlet's; zero if the culprit is none
 	Name       string        // the greenlet's; with no ID, "callback" or "microtask chain"
@@ -20,6 +20,7 @@ type Stall struct {
 	Blocked    bool          // it waits in one of Go's own ways; otherwise it is computing
 	Reason     string        // Go's word for that wait, such as "sleep" or "sync.Mutex.Lock"
 	Location   string        // file:line of the innermost call outside Go and greenhub, if any
+	Holder     string        // in a patched build, who holds the lock that it waits for, and where that is
 	Stack      string        // the culprit's, as in a panic
 	Cure       string        // what to do instead
 	Suppressed int           // stalls since the last report that the rate limit left out

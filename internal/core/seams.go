@@ -80,6 +80,8 @@ type Observer interface {
 	Sleeping()
 	Woke()
 	TimersFired(lag time.Duration)
+	// WaitsForLock is told that a greenlet parks at one of Go's locks, which the hub cannot see into.
+	WaitsForLock()
 	// Describe lists the living greenlets for an error, from any goroutine.
 	Describe() string
 	// Deadlock returns the error for a hub that nothing can wake.

@@ -92,6 +92,7 @@ func (in *Inspector) blame(holder int64, g traceback.Goroutine) *Stall {
 	case t != nil:
 		s.ID, s.Name = t.ID(), t.Name()
 	}
+	s.blameLock(holder)
 	s.Cure = s.cure()
 	return s
 }
@@ -99,7 +100,8 @@ func (in *Inspector) blame(holder int64, g traceback.Goroutine) *Stall {
 // diagnoseWithoutStack is diagnose from the hub's own records.
 func (in *Inspector) diagnoseWithoutStack(idle bool) *Stall {
 	s := &Stall{Name: callbackName, Blocked: idle}
-	switch t := in.taskOn(in.hub.Holder()); {
+	holder := in.hub.Holder()
+	switch t := in.taskOn(holder); {
 	case t != nil:
 		state := t.State()
 		if state.Waiting {
@@ -109,8 +111,22 @@ func (in *Inspector) diagnoseWithoutStack(idle bool) *Stall {
 	case in.probe.microtasks.Load() > 1:
 		in.blameChain(s)
 	}
+	s.blameLock(holder)
 	s.Cure = s.cure()
 	return s
+}
+
+// blameLock completes s if the baton's holder waits for a lock. It does so by napping,
+// which a stack shows as a system call.
+func (s *Stall) blameLock(holder int64) {
+	s.Holder = describeLockHolder(holder)
+	if s.Holder == "" {
+		return
+	}
+	s.Blocked = true
+	if !strings.HasPrefix(s.Reason, "sync.") {
+		s.Reason = "sync lock"
+	}
 }
 
 func (in *Inspector) blameChain(s *Stall) {

@@ -27,6 +27,7 @@ type Inspector struct {
 	gauges  gauges
 	labels  labels
 	log     errlog.Log
+	locks   lockWatch
 	monitor *monitor // nil unless it runs
 }
 
@@ -48,6 +49,7 @@ func (in *Inspector) Start() {
 
 // Close ends the monitor, and lets the last reports get out.
 func (in *Inspector) Close() {
+	in.locks.close()
 	if in.monitor != nil {
 		in.monitor.close()
 	}

@@ -15,6 +15,7 @@ type Stall struct {
 	Blocked    bool
 	Reason     string
 	Location   string
+	Holder     string
 	Stack      string
 	Cure       string
 	Suppressed int
@@ -33,6 +34,8 @@ func (s Stall) String() string {
 		who = strings.TrimSuffix(fmt.Sprintf("greenlet %d %q", s.ID, s.Name), ` ""`)
 	}
 	switch {
+	case s.Holder != "":
+		doing = "waiting for a lock"
 	case s.Reason != "":
 		doing = "blocked in " + s.Reason
 	case s.Blocked:
@@ -46,6 +49,9 @@ func (s Stall) String() string {
 		doing += " under the function at " + s.Location
 	default:
 		doing += " at " + s.Location
+	}
+	if s.Holder != "" {
+		doing += ", held by " + s.Holder
 	}
 	lasted := s.Duration.Round(time.Millisecond)
 	if s.Repeated {
@@ -62,8 +68,8 @@ func (s *Stall) cure() string {
 		return "continue the chain with Hub.Post, or lower hub.WithMicrotaskBudget"
 	case s.ID == 0:
 		return "a callback must be brief and cannot wait; move the work into greenlet.Spawn"
-	case strings.Contains(s.Stack, "runtime.(*GreenLock)."):
-		return "a running goroutine holds this lock, so the wait does not switch; hold it briefly there, or share a syncshim.Mutex"
+	case s.Holder != "":
+		return "the lock's holder is running, so the wait does not switch; hold it briefly there, or share a syncshim.Mutex"
 	case !s.Blocked:
 		return "call greenlet.Yield as the work goes on, or move it into hub.Offload"
 	case strings.Contains(s.Stack, "\nnet/http.(*Transport).roundTrip("):

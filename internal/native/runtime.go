@@ -7,7 +7,7 @@ import (
 )
 
 // patchVersion changes whenever Runtime does.
-const patchVersion = 3
+const patchVersion = 4
 
 // markBit is set in the ID of a mark, which is otherwise its first goroutine's.
 const markBit = 1 << 62
@@ -33,6 +33,10 @@ type Runtime interface {
 	// Release lets the caller run on without the baton, until Acquire.
 	Release() (released bool)
 	Acquire(released bool)
+	// BeginSuspend is Hide for a greenlet that is giving up the baton. Until EndSuspend
+	// it counts as parked, although its goroutine may yet poll for the hub.
+	BeginSuspend()
+	EndSuspend()
 	// Join makes the caller a greenlet of hub.
 	Join(hub Handle)
 
@@ -40,6 +44,9 @@ type Runtime interface {
 	// count or list of goroutines shows. SetDaemon changes that for the caller.
 	StartDaemon(fn func())
 	SetDaemon(daemon bool)
+	// Locks tells which goroutine waits for which lock, and who holds those, among others.
+	// Nothing is stopped for it. A wait that keeps its serial number has not been interrupted.
+	Locks(waits func(goroutine int64, lock uintptr, serial uint32), holds func(goroutine int64, lock uintptr))
 	// AtExit has fn called as the process exits.
 	AtExit(fn func())
 

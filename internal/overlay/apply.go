@@ -73,8 +73,11 @@ func (e edit) locate(file *ast.File) (found []splice) {
 			found = append(found, e.inFunc(decl)...)
 		case *ast.GenDecl:
 			for _, spec := range decl.Specs {
-				if spec, ok := spec.(*ast.TypeSpec); ok {
+				switch spec := spec.(type) {
+				case *ast.TypeSpec:
 					found = append(found, e.inType(spec)...)
+				case *ast.ValueSpec:
+					found = append(found, e.inValue(spec)...)
 				}
 			}
 		}
@@ -123,6 +126,13 @@ func (e edit) inType(spec *ast.TypeSpec) (found []splice) {
 		}
 	}
 	return found
+}
+
+func (e edit) inValue(spec *ast.ValueSpec) []splice {
+	if e.how != redefine || len(spec.Values) != 1 || spec.Names[0].Name != e.decl {
+		return nil
+	}
+	return []splice{{spec.Values[0].Pos(), spec.Values[0].End(), e.code}}
 }
 
 // qualifiedName returns a function's name, or Type.method for a method.

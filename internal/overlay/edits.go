@@ -6,7 +6,7 @@ import "slices"
 // line, so tracebacks keep Go's own line numbers.
 type edit struct {
 	file string // under GOROOT/src
-	decl string // a function, Type.method, a struct type or Type.field
+	decl string // a function, Type.method, a constant, a struct type or Type.field
 	how  change
 	code string
 }
@@ -19,11 +19,12 @@ const (
 	wrap                   // add "Unpatched" to the function's name; a file in _std takes the old one
 	addField               // put code at the end of the struct, where it moves no other field
 	retype                 // make code the field's type
+	redefine               // make code the constant's value
 	redirect               // code is "old -> new": the function's calls of old become calls of new
 )
 
 const (
-	unaided      = "runtime.GreenBeginUnaided(); defer runtime.GreenEndUnaided()"
+	hidden       = "runtime.GreenHide(); defer runtime.GreenReveal()"
 	withoutBaton = "defer runtime.GreenAcquire(runtime.GreenRelease())"
 )
 
@@ -55,7 +56,7 @@ var hubEdits = []edit{
 	{"runtime/coro.go", "coroexit", prepend, "c.green.exit()"},
 
 	// A wait passes the baton on, and its end joins the hub's queue.
-	{"runtime/proc.go", "gopark", prepend, "green := getg().green != nil || getg().greenLocks.reads > 0; if green { unlockf = greenPark(unlockf, reason) }"},
+	{"runtime/proc.go", "gopark", prepend, "green := getg().green != nil || getg().greenLocks.unlistedCount > 0; getg().greenLocks.changes++; if green { unlockf = greenPark(unlockf, reason) }"},
 	{"runtime/proc.go", "gopark", finish, "if green { greenResume() }"},
 	{"runtime/proc.go", "ready", prepend, "if gp.green != nil { if gp = greenDivert(gp); gp == nil { return } }"},
 	{"runtime/netpoll.go", "netpollready", wrap, ""},
@@ -76,16 +77,16 @@ var hubEdits = []edit{
 	{"runtime/cpuprof.go", "runtime_pprof_readProfile", prepend, withoutBaton},
 	{"runtime/trace.go", "ReadTrace", prepend, withoutBaton},
 	{"runtime/trace.go", "traceAdvance", prepend, withoutBaton},
-	{"runtime/mgc.go", "GC", prepend, withoutBaton}, // a loop may call it until a cleanup has run
+	{"runtime/mgc.go", "GC", prepend, "if GreenSwitches() { " + withoutBaton + " }"}, // a loop may call it until a cleanup has run
 	{"runtime/synctest.go", "synctestRun", prepend, withoutBaton},
 
 	// What must not switch, or must work on a stalled hub.
-	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, unaided},
-	{"sync/pool.go", "Pool.pinSlow", prepend, unaided},
+	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, hidden},
+	{"sync/pool.go", "Pool.pinSlow", prepend, hidden},
 	{"context/context.go", "cancelCtx.mu", retype, "greenMutex"},
 	{"context/context.go", "cancelCtx.Err", wrap, ""},
-	{"testing/testing.go", "M.startAlarm", prepend, unaided},
-	{"os/signal/signal.go", "Notify", prepend, unaided},
-	{"os/signal/signal.go", "Stop", prepend, unaided},
-	{"os/signal/signal.go", "cancel", prepend, unaided},
+	{"testing/testing.go", "M.startAlarm", prepend, hidden},
+	{"os/signal/signal.go", "Notify", prepend, hidden},
+	{"os/signal/signal.go", "Stop", prepend, hidden},
+	{"os/signal/signal.go", "cancel", prepend, hidden},
 }

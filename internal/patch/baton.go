@@ -59,7 +59,7 @@ func (b *Baton) Suspend(t *core.Task) {
 		native.Patch.Switch(b.loop)
 		return
 	}
-	native.Patch.Hide() // the hub's own waits, in Next, keep the baton
+	native.Patch.BeginSuspend() // the hub's own waits, in Next, keep the baton
 	switch j := b.hub.Next(false); {
 	case j.Task == t:
 		b.hub.Take(t)
@@ -69,7 +69,7 @@ func (b *Baton) Suspend(t *core.Task) {
 		b.forLoop, b.chosen = j, true
 		native.Patch.Switch(b.loop)
 	}
-	native.Patch.Reveal()
+	native.Patch.EndSuspend()
 }
 
 // successor returns the mark that gets the baton from a greenlet that may hold the

@@ -23,6 +23,9 @@ func (h *host) Waits() native.Handle {
 	return (*Baton)(h).successor()
 }
 
+// WaitsForLock precedes a greenlet's park at one of Go's locks.
+func (h *host) WaitsForLock() { h.hub.Observer().WaitsForLock() }
+
 // Ends is Waits for a greenlet whose goroutine has finished.
 func (h *host) Ends() native.Handle {
 	t := h.hub.Running()

@@ -58,6 +58,14 @@ func Find(q Query) (Goroutine, bool) {
 	return g, found
 }
 
+// FindIfFew returns one goroutine, or the zero value if that would stop many others.
+func FindIfFew(id int64) Goroutine {
+	if runtime.NumGoroutine() > mostStopped {
+		return Goroutine{}
+	}
+	return Capture().ByID()[id]
+}
+
 // bodiesFor returns the iter.Pull bodies that g may be running. Go records only
 // who made each, so those that g made, directly or through others, come first.
 func bodiesFor(g Goroutine, all map[int64]Goroutine, foreign func(Goroutine) bool) []Goroutine {

@@ -100,17 +100,9 @@ func TestLockOfAGoroutineThatWaitsForGoDoesNotSwitch(t *testing.T) {
 func TestLockOfAGoroutineThatWaitsForTheHubSwitches(t *testing.T) {
 	green(t, func() {
 		for _, pair := range lockPairs() {
-			waited, spun := make(chan struct{}), new(atomic.Bool)
+			waited := make(chan struct{})
 			hold(pair.held, func() { <-waited })
 			go close(waited)
-			take(pair.wanted)
-
-			hold(pair.held, func() { // it counts as running, until the greenlet's patience ends
-				for !spun.Load() {
-					runtime.Gosched()
-				}
-			})
-			go spun.Store(true)
 			take(pair.wanted)
 		}
 	}, hub.WithStallThreshold(0))

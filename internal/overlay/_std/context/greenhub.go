@@ -52,9 +52,9 @@ func (c *cancelCtx) Err() error {
 		runtime.GreenPolled()
 		return nil
 	}
-	runtime.GreenBeginUnaided()
+	runtime.GreenHide()
 	err := c.ErrUnpatched()
-	runtime.GreenEndUnaided()
+	runtime.GreenReveal()
 	return err
 }
 

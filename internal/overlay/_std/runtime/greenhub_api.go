@@ -8,7 +8,7 @@ import (
 
 // GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
 // this method, which compiles with or without the patch.
-func (*Func) GreenhubPatch() (version int, api any) { return 3, greenAPI{} }
+func (*Func) GreenhubPatch() (version int, api any) { return 4, greenAPI{} }
 
 // greenAPI implements the library's native.Runtime, where it is documented.
 type greenAPI struct{}
@@ -28,6 +28,16 @@ func (greenAPI) Restore(hidden int32)    { GreenRestore(hidden) }
 func (greenAPI) Release() bool           { return GreenRelease() }
 func (greenAPI) Acquire(released bool)   { GreenAcquire(released) }
 func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
+
+func (greenAPI) BeginSuspend() {
+	getg().greenLocks.beginAway()
+	GreenHide()
+}
+
+func (greenAPI) EndSuspend() {
+	GreenReveal()
+	getg().greenLocks.endAway()
+}
 
 func (greenAPI) NewHub(host any) (hub, loop unsafe.Pointer) {
 	h := &greenHub{host: host.(greenHost)}
@@ -86,10 +96,16 @@ func (greenAPI) Take(hub unsafe.Pointer, newcomers bool) unsafe.Pointer {
 
 func (greenAPI) SetAsleep(hub unsafe.Pointer, asleep bool) bool {
 	h := (*greenHub)(hub)
+	wasDozing := h.dozing
 	lock(&h.lock)
 	asleep = asleep && h.idle()
 	h.asleep, h.dozing = asleep, asleep
 	unlock(&h.lock)
+	if asleep { // a callback may have left a lock for a greenlet to release
+		getg().greenLocks.beginAway()
+	} else if wasDozing {
+		getg().greenLocks.endAway()
+	}
 	return asleep
 }
 

@@ -17,7 +17,7 @@ func greenUserWait(reason waitReason) bool {
 	return false
 }
 
-// greenPark begins gopark for a goroutine that is marked or holds a read lock, and
+// greenPark begins gopark for a goroutine that is marked or has an unlisted read lock, and
 // returns the commit function to park with. The runtime's own waits keep the baton:
 // the collector may be behind them.
 //
@@ -26,9 +26,7 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 	if !greenUserWait(reason) {
 		return unlockf
 	}
-	if locks := &getg().greenLocks; locks.reads > 0 {
-		locks.parkReads()
-	}
+	getg().greenLocks.listReads()
 	m := greenSwitching()
 	if m == nil {
 		return unlockf
@@ -44,9 +42,6 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 //go:yeswritebarrierrec
 func greenResume() {
 	gp := getg()
-	if gp.greenLocks.readsParked {
-		gp.greenLocks.resumeReads()
-	}
 	if gp.greenDoomed {
 		greenVanish()
 	}
@@ -182,11 +177,15 @@ func greenInRuntime(pc uintptr) bool {
 	return len(name) > len(prefix) && name[:len(prefix)] == prefix
 }
 
-// GreenRelease gives up the baton for a call that blocks in the kernel or in C.
-// Its result is for the GreenAcquire that must follow.
+// GreenRelease begins a call that blocks in the kernel or in C. The caller gives up its
+// baton if it has one, and counts as parked to those who want its locks. The result is
+// for the GreenAcquire that must follow.
 //
 //go:yeswritebarrierrec
 func GreenRelease() (released bool) {
+	if locks := &getg().greenLocks; locks.hidden == 0 {
+		locks.beginAway()
+	}
 	m := greenSwitching()
 	if m == nil || m.hub.sim != nil { // the order of a simulation cannot hang on the kernel
 		return false
@@ -206,5 +205,8 @@ func GreenAcquire(released bool) {
 		m := getg().green
 		m.park(greenCommitReturn)
 		m.away = false
+	}
+	if locks := &getg().greenLocks; locks.hidden == 0 {
+		locks.endAway()
 	}
 }

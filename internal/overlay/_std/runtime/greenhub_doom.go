@@ -140,7 +140,8 @@ func greenLeaveSemaphore(s *sudog) {
 
 // evict takes gp out of line, and passes on a wake-up that it may have had.
 func (line *greenLine) evict(gp *g) {
-	b := line.lock.bucket()
+	id := line.record.id
+	b := id.bucket()
 	lock(&b.lock)
 	var rest gQueue
 	for !line.parked.empty() {
@@ -153,5 +154,5 @@ func (line *greenLine) evict(gp *g) {
 	}
 	unlock(&b.lock)
 	line.leave(gp)
-	line.lock.Released()
+	id.Wake()
 }

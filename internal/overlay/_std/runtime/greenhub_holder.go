@@ -1,98 +1,131 @@
 package runtime
 
-import "internal/runtime/atomic"
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
 
-// GreenLock is what the patch adds to each of Go's locks, so that a greenlet can
-// tell a holder that will soon let go from one that may be waiting for the hub.
+// GreenLock is what the patch adds to each of Go's exclusive locks, so that a greenlet
+// can tell a holder that is running from one that may be waiting for the hub.
 type GreenLock struct {
-	// Above zero, the holder's slot. Zero if there is none, or it is running and
-	// has yet to say so. Below zero, it is not worth waiting for. For the readers of
-	// an RWMutex, minus the number that have parked.
-	holder int32
+	holder greenHolder // zero if there is none, or it is running and has yet to say so
 }
 
-// greenLockState is a goroutine's side of its locks.
-type greenLockState struct {
-	slot        int32 // its place in allgs, plus one
-	reads       uint8 // entries of reading
-	readsParked bool
-	unaided     uint8      // nested calls of GreenBeginUnaided
-	awaits      *GreenLock // what it is blocked on, if that is no wait of a hub's
-	reading     [3]*GreenReaders
+// ID names l to those who wait for it.
+func (l *GreenLock) ID() GreenLockID { return GreenLockID(unsafe.Pointer(l)) }
+
+// Acquired records that the caller holds l.
+func (l *GreenLock) Acquired() {
+	s := &getg().greenLocks
+	s.held++
+	l.holder = s.name
+}
+
+// Releasing precedes the release of l, by any goroutine.
+func (l *GreenLock) Releasing() {
+	if s := &getg().greenLocks; l.holder == s.name {
+		s.held--
+	}
+	l.holder = 0
+}
+
+// holder returns who holds the exclusive lock id.
+func (id GreenLockID) holder() greenHolder { return greenHolder(atomic.Load((*uint32)(id.word()))) }
+
+// greenHolder names a goroutine in 32 bits. The low ones are its place in allgs, plus one.
+// The rest count the earlier users of that g who ended with a lock held.
+type greenHolder uint32
+
+const (
+	greenPlaceBits = 24
+	greenPlaceMask = 1<<greenPlaceBits - 1
+	// greenUnnamed is shared by the goroutines whose place does not fit. They count as parked.
+	greenUnnamed = greenPlaceMask
+)
+
+// goroutine returns whom h names, or nil if that has ended.
+func (h greenHolder) goroutine() *g {
+	all, count := atomicAllG()
+	place := uintptr(h & greenPlaceMask)
+	if place == 0 || place == greenUnnamed || place > count {
+		return nil
+	}
+	gp := atomicAllGIndex(all, place-1)
+	if greenHolder(atomic.Load((*uint32)(&gp.greenLocks.name))) != h {
+		return nil
+	}
+	return gp
 }
 
 func allgadd(gp *g) {
 	allgaddUnpatched(gp)
-	all, n := atomicAllG()
-	for atomicAllGIndex(all, n-1) != gp {
-		n--
+	all, place := atomicAllG()
+	for atomicAllGIndex(all, place-1) != gp {
+		place--
 	}
-	gp.greenLocks.slot = int32(n)
+	gp.greenLocks.name = greenHolder(min(place, greenUnnamed))
 }
 
-// Acquired records that the caller holds l, and reports whether it should ask Starving.
-func (l *GreenLock) Acquired() (starving bool) {
-	l.holder = getg().greenLocks.slot
-	return greenTotalInterest.starving > 0
+// greenLockState is a goroutine's side of its locks. Only that goroutine writes it.
+type greenLockState struct {
+	name greenHolder
+	held int32 // locks that it has taken and has not itself released
+
+	// What it is doing, for those who wait for its locks; see greenHolder.observe.
+	changes uint32      // counts its parks, and the changes of away and awaited
+	away    int32       // above zero, it has given up its baton or is in a call that blocks
+	hidden  int32       // above zero, it waits for nothing that a greenlet can hold up
+	awaited GreenLockID // the lock that it wants, or zero
+
+	// Its latest read locks, which their RWMutexes do not list yet.
+	unlisted      [4]*GreenReaders
+	unlistedCount uint8
 }
 
-// Releasing precedes the release of l, and Released follows it.
-func (l *GreenLock) Releasing() { l.holder = 0 }
-
-// GreenAwait says which lock the caller is about to block on, or with nil that it has finished.
-func GreenAwait(l *GreenLock) { getg().greenLocks.awaits = l }
-
-// GreenBeginUnaided starts work that no greenlet can hold up. It never switches, and
-// neither does a wait for a lock that the caller holds meanwhile, however long.
-func GreenBeginUnaided() {
-	GreenHide()
-	getg().greenLocks.unaided++
+// beginPark precedes each wait of the program's.
+func (s *greenLockState) beginPark() {
+	s.listReads()
+	s.changes++
 }
 
-// GreenEndUnaided undoes GreenBeginUnaided.
-func GreenEndUnaided() {
-	getg().greenLocks.unaided--
-	GreenReveal()
+// beginAway makes the caller count as parked, whatever its goroutine does, until endAway.
+func (s *greenLockState) beginAway() {
+	s.beginPark()
+	s.away++
 }
 
-type greenHolderState uint8
-
-const (
-	greenRunning greenHolderState = iota
-	greenUnaided
-	greenParked
-)
-
-// greenChain is the longest chain of goroutines, each blocked on a lock of the next, that is followed.
-const greenChain = 8
-
-// holderState says what l's holder is doing.
-func (l *GreenLock) holderState(chain int) greenHolderState {
-	slot := atomic.Loadint32(&l.holder)
-	if slot == 0 && !getg().greenLocks.isReading(l) {
-		return greenRunning
-	}
-	all, slots := atomicAllG()
-	if slot <= 0 || uintptr(slot) > slots || chain == greenChain {
-		return greenParked
-	}
-	state, gp := greenRunning, atomicAllGIndex(all, uintptr(slot-1))
-	// The holder runs meanwhile, so what explains a wait is read on both sides of the status.
-	unaided, awaited := gp.greenLocks.unaided, gp.greenLocks.awaits
-	status, mark := readgstatus(gp)&^_Gscan, gp.green
-	if awaited == nil {
-		awaited = gp.greenLocks.awaits
-	}
-	switch {
-	case unaided > 0 || gp.greenLocks.unaided > 0:
-		state = greenUnaided
-	case awaited != nil:
-		state = awaited.holderState(chain + 1)
-	case gp == getg(), status == _Gdead, mark != nil && mark.away, status == _Gwaiting && greenUserWait(gp.waitreason):
-		state = greenParked
-	}
-	if atomic.Loadint32(&l.holder) != slot {
-		return greenRunning // it let go first
-	}
-	return state
+func (s *greenLockState) endAway() {
+	s.away--
+	s.changes++
 }
+
+// BeginWait says that the caller wants the lock id, until EndWait.
+func (id GreenLockID) BeginWait() {
+	s := &getg().greenLocks
+	s.beginPark()
+	atomic.Storeuintptr((*uintptr)(&s.awaited), uintptr(id))
+}
+
+// EndWait must come before the caller says that it holds the lock.
+func (GreenLockID) EndWait() {
+	s := &getg().greenLocks
+	atomic.Storeuintptr((*uintptr)(&s.awaited), 0)
+	s.changes++
+}
+
+// end is for a goroutine that has finished. The next user of its g must not be taken
+// for the holder of what it leaves locked.
+func (s *greenLockState) end() {
+	s.listReads()
+	if s.held != 0 {
+		atomic.Store((*uint32)(&s.name), uint32(s.name+1<<greenPlaceBits))
+	}
+	s.held, s.away, s.hidden, s.awaited = 0, 0, 0, 0
+	s.changes++
+}
+
+// GreenBeginUnaided is GreenHide.
+func GreenBeginUnaided() { GreenHide() }
+
+// GreenEndUnaided is GreenReveal.
+func GreenEndUnaided() { GreenReveal() }

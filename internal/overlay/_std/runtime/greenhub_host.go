@@ -7,6 +7,7 @@ import "unsafe"
 type greenHost interface {
 	Started()
 	Waits() (next unsafe.Pointer)
+	WaitsForLock()
 	Ends() (next unsafe.Pointer)
 	Go(job interface{ Run() })
 

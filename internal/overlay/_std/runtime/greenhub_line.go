@@ -5,144 +5,137 @@ import (
 	"unsafe"
 )
 
-// greenLine is the greenlets of one hub that want one lock. Its bucket's lock guards it.
+// greenLine is the greenlets of one hub that want one lock. The lock's bucket guards it.
 type greenLine struct {
-	lock     *GreenLock
+	record   *greenRecord
 	hub      *greenHub
 	next     *greenLine
 	members  int
 	parked   gQueue
 	woken    guintptr // the one that is on its way to try again
 	starving guintptr // the one that others should let go first
-	releases uint32
+	releases uint32   // of the lock, since the line began
 }
 
-// greenInterest counts lines, and those of them with a starving member. Every Lock and
-// Unlock reads the total, and unless that is zero its own bucket's.
-type greenInterest struct{ lines, starving int32 }
-
-var (
-	greenTotalInterest   greenInterest
-	greenBucketInterests [len(greenBuckets)]greenInterest
-)
-
-func (l *GreenLock) count(lines, starving int32) {
-	for _, interest := range [...]*greenInterest{l.interest(), &greenTotalInterest} {
-		atomic.Xaddint32(&interest.lines, lines)
-		atomic.Xaddint32(&interest.starving, starving)
+// join puts the caller in its hub's line for the lock.
+func (w *GreenWait) join() *greenLine {
+	m := getg().green
+	r := w.Lock.lockRecord()
+	if r.lines == nil && w.Flags != nil {
+		r.flags = uintptr(unsafe.Pointer(w.Flags))
+		atomic.Or((*uint32)(unsafe.Pointer(r.flags)), GreenAwaited)
 	}
-}
-
-func (l *GreenLock) bucket() *greenBucket { return &greenBuckets[greenHash(unsafe.Pointer(l))] }
-func (l *GreenLock) interest() *greenInterest {
-	return &greenBucketInterests[greenHash(unsafe.Pointer(l))]
-}
-
-func (l *GreenLock) join() *greenLine {
-	b, m := l.bucket(), getg().green
-	lock(&b.lock)
-	line := b.lines
-	for line != nil && (line.lock != l || line.hub != m.hub) {
+	line := r.lines
+	for line != nil && line.hub != m.hub {
 		line = line.next
 	}
 	if line == nil {
-		line = &greenLine{lock: l, hub: m.hub, next: b.lines}
-		b.lines = line
-		l.count(1, 0)
+		line = &greenLine{record: r, hub: m.hub, next: r.lines}
+		r.lines = line
 	}
 	line.members++
-	unlock(&b.lock)
+	r.waiting.add(1)
+	r.unlock()
 	m.line = line
 	return line
 }
 
 func (line *greenLine) leave(gp *g) {
-	line.endStarving(gp)
-	b := line.lock.bucket()
-	lock(&b.lock)
-	if line.members--; line.members == 0 {
-		link := &b.lines
+	line.starving.cas(guintptr(unsafe.Pointer(gp)), 0)
+	r := line.record.id.lockRecord()
+	r.waiting.add(-1)
+	line.members--
+	if line.members == 0 {
+		link := &r.lines
 		for *link != line {
 			link = &(*link).next
 		}
 		*link = line.next
-		line.lock.count(-1, 0)
 	}
-	unlock(&b.lock)
+	if r.lines == nil && r.flags != 0 {
+		atomic.And((*uint32)(unsafe.Pointer(r.flags)), ^uint32(GreenAwaited))
+		r.flags = 0
+	}
+	r.unlock()
 	gp.green.line = nil
 }
 
-// park waits for a release of the lock, unless there has been one since it had had so
-// many. One who has lost a turn goes to the front.
-func (line *greenLine) park(releases uint32, lost bool) (parked bool) {
-	b := line.lock.bucket()
+// park waits for the next release of the lock, and reports whether it had to. It need not
+// if line.releases is no longer what the caller saw.
+func (line *greenLine) park(w *GreenWait, releasesSeen uint32, atFront bool) (parked bool) {
+	gp := getg()
+	b := w.Lock.bucket()
 	lock(&b.lock)
-	if parked = line.releases == releases; parked {
-		if lost {
-			line.parked.push(getg())
-		} else {
-			line.parked.pushBack(getg())
-		}
-		goparkunlock(&b.lock, waitReasonSyncMutexLock, traceBlockSync, 4)
-		lock(&b.lock)
-		line.woken = 0
+	if line.releases != releasesSeen {
+		unlock(&b.lock)
+		return false
 	}
+	if atFront {
+		line.parked.push(gp)
+	} else {
+		line.parked.pushBack(gp)
+	}
+	gp.greenLocks.beginAway()
+	goparkunlock(&b.lock, waitReason(w.Reason), traceBlockSync, 3+w.Skip)
+	gp.greenLocks.endAway()
+
+	lock(&b.lock)
+	line.woken = 0
 	unlock(&b.lock)
-	return parked
+	return true
 }
 
-// Released wakes the first greenlet in each hub's line for l.
-func (l *GreenLock) Released() {
-	if atomic.Loadint32(&greenTotalInterest.lines) != 0 {
-		l.wake()
+// Wake follows a release of the lock, and wakes the first greenlet in each hub's line.
+func (id GreenLockID) Wake() { id.lockRecord().wakeAndUnlock() }
+
+// Released is Wake for a lock that the mutex profile covers. skip is as in GreenWait.
+func (id GreenLockID) Released(skip int) {
+	r := id.lockRecord()
+	waited := r.waiting.take()
+	r.wakeAndUnlock()
+	if waited > 0 {
+		mutexevent(waited, 2+skip)
 	}
 }
 
-func (l *GreenLock) wake() {
-	if atomic.Loadint32(&l.interest().lines) == 0 {
-		return
-	}
+func (r *greenRecord) wakeAndUnlock() {
 	var woken gQueue
-	b := l.bucket()
-	lock(&b.lock)
-	for line := b.lines; line != nil; line = line.next {
-		if line.lock != l {
-			continue
-		}
-		if atomic.Xadd(&line.releases, 1); line.woken == 0 && !line.parked.empty() {
+	for line := r.lines; line != nil; line = line.next {
+		atomic.Xadd(&line.releases, 1)
+		if line.woken == 0 && !line.parked.empty() {
 			line.woken.set(line.parked.pop())
 			woken.pushBack(line.woken.ptr())
 		}
 	}
-	unlock(&b.lock)
+	r.unlock()
 	for !woken.empty() {
 		goready(woken.pop(), 3)
 	}
 }
 
-// starve asks those who take the lock to let the caller go first, unless another member has asked.
-func (line *greenLine) starve() {
-	if line.starving.cas(0, guintptr(unsafe.Pointer(getg()))) {
-		line.lock.count(0, 1)
-	}
+// greenWaitTime adds up, for the mutex profile, how long greenlets wait for one lock.
+type greenWaitTime struct {
+	waiters int64
+	total   int64 // in CPU ticks, up to since
+	since   int64 // zero while the profile is off
 }
 
-func (line *greenLine) endStarving(gp *g) {
-	if gp != nil && line.starving.cas(guintptr(unsafe.Pointer(gp)), 0) {
-		line.lock.count(0, -1)
+func (t *greenWaitTime) add(waiters int64) {
+	now := int64(0)
+	if atomic.Load64(&mutexprofilerate) > 0 {
+		now = cputicks()
 	}
+	if now != 0 && t.since != 0 {
+		t.total += t.waiters * (now - t.since)
+	}
+	t.since = now
+	t.waiters += waiters
 }
 
-// Starving reports whether a greenlet is, for l.
-func (l *GreenLock) Starving() bool { return l.interest().starving > 0 && l.starvingLine() != nil }
-
-func (l *GreenLock) starvingLine() *greenLine {
-	b := l.bucket()
-	lock(&b.lock)
-	line := b.lines
-	for line != nil && (line.lock != l || line.starving == 0) {
-		line = line.next
-	}
-	unlock(&b.lock)
-	return line
+// take returns the time that has not been put down to a release yet.
+func (t *greenWaitTime) take() int64 {
+	t.add(0)
+	total := t.total
+	t.total = 0
+	return total
 }

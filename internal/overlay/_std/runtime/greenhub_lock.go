@@ -1,85 +1,125 @@
 package runtime
 
-import "internal/runtime/atomic"
-
-// A greenlet stays out of a lock's own queue, where a wake-up or a hand-off would
-// be wasted on it while its hub is busy. It keeps the baton while the holder runs,
-// and otherwise parks in its hub's line for that lock.
-
-const (
-	greenSpins     = 4  // tries before the first nap
-	greenShortNaps = 24 // tries before naps last a millisecond, and before a waiter joins the line
-	greenCourtesy  = 70 // tries for which a free lock is left to a starving greenlet: about 50 ms
-
-	// A greenlet waits this long for one running holder, which may be spinning on the hub.
-	greenPatience = 1_000_000_000
-	// No nap counts for more, or a suspended process would lose its patience.
-	greenLongestNap = 20_000_000
+import (
+	"internal/runtime/atomic"
+	"unsafe"
 )
 
-// Contend calls try, for a greenlet, until that succeeds. If it does so without
-// making the caller l's one holder, the caller must call Released.
-func (l *GreenLock) Contend(try func() bool) {
-	for tries := 0; tries < greenShortNaps && l.holderState(0) != greenParked; tries++ {
+// A greenlet stays out of a lock's own queue, where a wake-up or a hand-off would be
+// wasted on it while its hub is busy. It joins its hub's line for that lock instead. There
+// it keeps the baton for as long as the holder runs, and parks once the holder has.
+
+// GreenAwaited is the bit of GreenWait.Flags that is set while greenlets want the lock.
+const GreenAwaited = 1 << 3
+
+// The values of GreenWait.Reason.
+const (
+	GreenMutexLock    = uint8(waitReasonSyncMutexLock)
+	GreenRWMutexLock  = uint8(waitReasonSyncRWMutexLock)
+	GreenRWMutexRLock = uint8(waitReasonSyncRWMutexRLock)
+)
+
+// GreenWait is a greenlet's wait for a lock.
+type GreenWait struct {
+	Lock GreenLockID
+	// Flags tells whoever releases the lock that it must call Released or Wake. It is
+	// nil for a lock whose every release does.
+	Flags  *int32
+	Reason uint8
+	Skip   int // how many frames above the caller a profile's stack begins
+}
+
+// How a greenlet looks at a lock whose holder is running. No outcome depends on these.
+const (
+	greenSpins      = 4  // looks before the first nap
+	greenShortNaps  = 24 // looks before the naps grow long
+	greenSpinLength = 30
+	greenShortNap   = 10_000 // nanoseconds
+	greenLongNap    = 1_000_000
+)
+
+// greenCourtesy is how many nanoseconds a free lock is left to a starving greenlet of
+// another hub. It bounds how long a busy hub keeps others from the lock.
+const greenCourtesy = 50_000_000
+
+// Contend calls try until that succeeds. If the caller is then not the lock's one holder,
+// it must call Wake, for the next in line.
+func (w GreenWait) Contend(try func() bool) {
+	for look := 0; look < greenSpins && !w.Lock.holderParked(greenPath{}); look++ {
 		if try() {
 			return
 		}
-		greenNap(tries)
+		greenNap(look)
 	}
-	line := l.join()
-	for lost := false; ; {
+	began := int64(0)
+	if atomic.Load64(&blockprofilerate) > 0 {
+		began = cputicks()
+	}
+	w.Lock.BeginWait()
+	line := w.join()
+	lostTurn := false
+	for look := greenSpins; ; {
 		releases := atomic.Load(&line.releases)
-		if l.Outwait(try) {
+		if try() {
 			break
 		}
-		if lost {
-			line.starve()
+		if lostTurn || look >= greenShortNaps {
+			line.starving.cas(0, guintptr(unsafe.Pointer(getg())))
 		}
-		lost = line.park(releases, lost) || lost
+		if w.Lock.holderParked(greenPath{}) {
+			getg().green.announceLockWait()
+			lostTurn = line.park(&w, releases, lostTurn) || lostTurn
+		} else {
+			greenNap(look)
+			look = min(look+1, greenShortNaps)
+		}
 	}
 	line.leave(getg())
-}
-
-// Outwait calls try, keeping the baton, until that succeeds or the holder has parked.
-func (l *GreenLock) Outwait(try func() bool) bool {
-	holder, patience := l.holder, int64(greenPatience)
-	for tries := 0; !try(); tries++ {
-		switch state, now := l.holderState(0), atomic.Loadint32(&l.holder); {
-		case state == greenParked:
-			return false
-		case state == greenUnaided || now != holder:
-			holder, patience = now, greenPatience
-		case patience <= 0:
-			if holder > 0 {
-				atomic.Casint32(&l.holder, holder, -1) // so that no one else waits as long
-			}
-			return false
-		}
-		if line := getg().green.line; line != nil {
-			line.starve()
-		}
-		start := nanotime()
-		greenNap(tries)
-		patience -= min(nanotime()-start, greenLongestNap)
+	w.Lock.EndWait()
+	KeepAlive(w.Flags)
+	if began != 0 {
+		blockevent(cputicks()-began, 2+w.Skip)
 	}
-	return true
 }
 
-func greenNap(tries int) {
+// announceLockWait has m's hub look out for a deadlock.
+func (m *greenMark) announceLockWait() {
+	m.hidden++
+	ignoring := greenEnableRace()
+	m.hub.host.WaitsForLock()
+	greenRestoreRace(ignoring)
+	m.hidden--
+}
+
+// greenNap passes the time before the next look, and keeps the baton.
+func greenNap(look int) {
 	var never note
 	switch {
-	case tries < greenSpins:
-		procyield(30)
-	case tries < greenShortNaps:
-		notetsleepg(&never, 10_000)
+	case look < greenSpins:
+		procyield(greenSpinLength)
+	case look < greenShortNaps:
+		notetsleepg(&never, greenShortNap)
 	default:
-		notetsleepg(&never, 1_000_000)
+		notetsleepg(&never, greenLongNap)
 	}
 }
 
-// GiveWay is for a caller that has just released l, and lets the starving greenlet take it.
-func (l *GreenLock) GiveWay() {
-	line := l.starvingLine()
+// Starving reports whether a greenlet has asked those who take the lock to let it go first.
+func (id GreenLockID) Starving() bool { return id.starvingLine() != nil }
+
+func (id GreenLockID) starvingLine() *greenLine {
+	r := id.lockRecord()
+	line := r.lines
+	for line != nil && line.starving == 0 {
+		line = line.next
+	}
+	r.unlock()
+	return line
+}
+
+// GiveWay is for a caller that has just released the lock, and lets the starving greenlet take it.
+func (id GreenLockID) GiveWay() {
+	line := id.starvingLine()
 	if line == nil {
 		return
 	}
@@ -88,8 +128,9 @@ func (l *GreenLock) GiveWay() {
 		return
 	}
 	starving := line.starving
-	for tries := 0; tries < greenCourtesy && line.starving == starving; tries++ {
-		greenNap(tries)
+	deadline := nanotime() + greenCourtesy
+	for look := 0; line.starving == starving && nanotime() < deadline; look++ {
+		greenNap(look)
 	}
-	line.endStarving(starving.ptr()) // its hub is busy
+	line.starving.cas(starving, 0) // its hub is busy
 }

@@ -73,8 +73,10 @@ func (m *greenMark) attach(gp *g) {
 func GreenSwitches() bool { return greenSwitching() != nil }
 
 // GreenHide makes the caller's waits and go statements plain ones, until the
-// matching GreenReveal. Use it only for waits that no greenlet can prolong.
+// matching GreenReveal. Those who want the caller's locks take it to be running
+// meanwhile, so use it only for waits that no greenlet can prolong.
 func GreenHide() {
+	getg().greenLocks.hidden++
 	if m := getg().green; m != nil {
 		m.hidden++
 	}
@@ -83,6 +85,7 @@ func GreenHide() {
 // GreenDetour is GreenHide, until GreenRestore is given its result. In a simulation
 // it does the opposite, since there no goroutine or timer may be a plain one.
 func GreenDetour() (hidden int32) {
+	getg().greenLocks.hidden++
 	if m := getg().green; m != nil {
 		if hidden = m.hidden; m.hub.sim != nil {
 			m.hidden = 0
@@ -95,6 +98,7 @@ func GreenDetour() (hidden int32) {
 
 // GreenRestore undoes GreenDetour.
 func GreenRestore(hidden int32) {
+	getg().greenLocks.hidden--
 	if m := getg().green; m != nil {
 		m.hidden = hidden
 	}
@@ -102,13 +106,13 @@ func GreenRestore(hidden int32) {
 
 // GreenReveal undoes one GreenHide.
 func GreenReveal() {
-	m := getg().green
-	if m == nil {
-		return
-	}
-	if m.hidden == 0 {
-		// Below zero, the greenlet's next switch would be taken for a wait, and pass the baton twice.
+	gp := getg()
+	if gp.greenLocks.hidden == 0 {
+		// Below zero, a greenlet's next switch would be taken for a wait, and pass the baton twice.
 		throw("greenhub: a goroutine was revealed more often than it was hidden")
 	}
-	m.hidden--
+	gp.greenLocks.hidden--
+	if m := gp.green; m != nil {
+		m.hidden--
+	}
 }

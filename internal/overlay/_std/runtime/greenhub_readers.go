@@ -1,79 +1,122 @@
 package runtime
 
-import "internal/runtime/atomic"
+import "unsafe"
 
-// GreenReaders stands for the readers of an RWMutex, as one lock whose holder has
-// parked if any of them has.
+// GreenReaders stands for the readers of an RWMutex, as one lock with many holders.
+//
+// A goroutine keeps its latest read locks to itself, which costs next to nothing. It lists
+// them in their locks' records when it has too many, and before it waits or ends.
 type GreenReaders struct {
-	GreenLock
-	orphans int32 // read locks that no goroutine keeps track of; they count as parked
+	// listed counts the listed read locks. One goroutine may release another's, and if that
+	// one is not listed yet, this goes below zero until it is. Guarded by the bucket's lock.
+	listed int32
 }
 
-// BeginRead records that the caller is one of r.
-func (r *GreenReaders) BeginRead() {
-	if s := &getg().greenLocks; int(s.reads) < len(s.reading) {
-		s.reading[s.reads] = r
-		s.reads++
-	} else {
-		r.orphan()
-	}
-}
+// ID names r to a writer that waits for it.
+func (r *GreenReaders) ID() GreenLockID { return GreenLockID(unsafe.Pointer(r)) | 1 }
 
-func (r *GreenReaders) orphan() {
-	atomic.Xaddint32(&r.holder, -1)
-	atomic.Xaddint32(&r.orphans, 1)
-}
-
-// EndRead undoes a BeginRead, which may have been another goroutine's.
-func (r *GreenReaders) EndRead() {
+// Acquired records that the caller is one of r.
+func (r *GreenReaders) Acquired() {
 	s := &getg().greenLocks
-	for i := int(s.reads) - 1; i >= 0; i-- {
-		if s.reading[i] == r {
-			s.reads--
-			s.reading[i] = s.reading[s.reads]
-			s.reading[s.reads] = nil
+	if int(s.unlistedCount) == len(s.unlisted) {
+		s.listReads()
+	}
+	s.held++
+	s.unlisted[s.unlistedCount] = r
+	s.unlistedCount++
+}
+
+// Releasing undoes an Acquired, which may have been another goroutine's.
+func (r *GreenReaders) Releasing() {
+	s := &getg().greenLocks
+	for i := int(s.unlistedCount) - 1; i >= 0; i-- {
+		if s.unlisted[i] == r {
+			s.held--
+			s.unlistedCount--
+			s.unlisted[i] = s.unlisted[s.unlistedCount]
+			s.unlisted[s.unlistedCount] = nil
 			return
 		}
 	}
-	for n := atomic.Loadint32(&r.orphans); n > 0; n = atomic.Loadint32(&r.orphans) {
-		if atomic.Casint32(&r.orphans, n, n-1) {
-			atomic.Xaddint32(&r.holder, 1)
-			return
+	record := r.ID().lockRecord()
+	if record.removeRead(s.name) {
+		s.held--
+	}
+	r.listed--
+	record.limitReads(r.listed)
+	record.unlock()
+}
+
+// listReads lets writers see the caller's read locks.
+func (s *greenLockState) listReads() {
+	for s.unlistedCount > 0 {
+		s.unlistedCount--
+		s.unlisted[s.unlistedCount].list(s.name)
+		s.unlisted[s.unlistedCount] = nil
+	}
+}
+
+func (r *GreenReaders) list(reader greenHolder) {
+	record := r.ID().lockRecord()
+	record.limitReads(r.listed) // a lock that was never released may have had this address
+	r.listed++
+	if r.listed > 0 {
+		*record.readers.obtain(uintptr(reader))++
+		record.reads++
+	}
+	record.unlock()
+	r.ID().bucket().sweepIfDue()
+}
+
+// removeRead forgets one of reader's read locks, and reports whether it had any.
+func (r *greenRecord) removeRead(reader greenHolder) bool {
+	count := r.readers.find(uintptr(reader))
+	if count == nil {
+		return false
+	}
+	r.reads--
+	*count--
+	if *count == 0 {
+		r.readers.remove(uintptr(reader))
+	}
+	return true
+}
+
+// limitReads forgets read locks beyond the lock's own count. Read locks are all alike,
+// so nothing says whose it was that another goroutine released.
+func (r *greenRecord) limitReads(listed int32) {
+	for r.reads > max(listed, 0) {
+		r.removeRead(greenHolder(r.readers.root.key))
+	}
+}
+
+// sweepIfDue forgets the readers that have ended, whose locks may never be released.
+// A sweep waits for as many listings as it left entries, so it adds a constant to each.
+func (b *greenBucket) sweepIfDue() {
+	lock(&b.lock)
+	b.untilSweep--
+	if b.untilSweep < 0 {
+		b.untilSweep = 0
+		b.records.retain(func(_ uintptr, r *greenRecord) bool {
+			readers := r.forgetEndedReaders()
+			if r.inUse() {
+				b.untilSweep += 1 + readers
+			}
+			return r.inUse()
+		})
+	}
+	unlock(&b.lock)
+}
+
+// forgetEndedReaders returns how many readers are left.
+func (r *greenRecord) forgetEndedReaders() (left int) {
+	r.readers.retain(func(reader uintptr, count *int32) bool {
+		if greenHolder(reader).goroutine() == nil {
+			r.reads -= *count
+			return false
 		}
-	}
-}
-
-func (s *greenLockState) isReading(l *GreenLock) bool {
-	for _, r := range s.reading[:s.reads] {
-		if &r.GreenLock == l {
-			return true
-		}
-	}
-	return false
-}
-
-// end is for a goroutine that has finished.
-func (s *greenLockState) end() {
-	for _, r := range s.reading[:s.reads] {
-		r.orphan()
-	}
-	*s = greenLockState{slot: s.slot}
-}
-
-// parkReads makes the caller count as a parked reader, until resumeReads.
-func (s *greenLockState) parkReads() {
-	if s.unaided > 0 || s.awaits != nil && s.awaits.holderState(0) != greenParked {
-		return
-	}
-	s.readsParked = true
-	for _, r := range s.reading[:s.reads] {
-		atomic.Xaddint32(&r.holder, -1)
-	}
-}
-
-func (s *greenLockState) resumeReads() {
-	s.readsParked = false
-	for _, r := range s.reading[:s.reads] {
-		atomic.Xaddint32(&r.holder, 1)
-	}
+		left++
+		return true
+	})
+	return left
 }

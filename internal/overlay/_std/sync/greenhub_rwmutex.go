@@ -6,10 +6,9 @@ import (
 	"unsafe"
 )
 
-// greenReaders takes the place of rw's two semaphores, which the constant checks are adjacent.
+// greenReaders takes the place of the readers' semaphore.
 func (rw *RWMutex) greenReaders() *runtime.GreenReaders {
-	const _ = -(unsafe.Offsetof(rw.readerSem) - unsafe.Offsetof(rw.writerSem) - unsafe.Sizeof(rw.writerSem))
-	return (*runtime.GreenReaders)(unsafe.Pointer(&rw.writerSem))
+	return (*runtime.GreenReaders)(unsafe.Pointer(&rw.readerSem))
 }
 
 // RLock locks rw for reading.
@@ -17,44 +16,54 @@ func (rw *RWMutex) RLock() {
 	if !runtime.GreenSwitches() {
 		rw.RLockUnpatched()
 	} else if !rw.TryRLockUnpatched() {
-		writer := rw.w.mu.Green()
-		writer.Contend(rw.TryRLockUnpatched)
-		writer.Released() // the next in line may be a reader too
+		wait := rw.w.mu.GreenWait(runtime.GreenRWMutexRLock, 0)
+		wait.Contend(rw.TryRLockUnpatched)
+		wait.Lock.Wake() // the next in line may be a reader too
 	}
-	rw.greenReaders().BeginRead()
+	rw.greenReaders().Acquired()
 }
 
 // TryRLock locks rw for reading if no writer has it or is waiting for it.
 func (rw *RWMutex) TryRLock() bool {
 	locked := rw.TryRLockUnpatched()
 	if locked {
-		rw.greenReaders().BeginRead()
+		rw.greenReaders().Acquired()
 	}
 	return locked
 }
 
-func (rw *RWMutex) greenAwaitWriter(word *uint32, lifo bool, skip int) {
-	s := runtime.GreenPinSemaphore(unsafe.Pointer(word))
-	runtime.GreenAwait(rw.w.mu.Green())
-	runtime_SemacquireRWMutexR(&s.Count, lifo, skip+2)
-	runtime.GreenAwait(nil)
-	s.Unpin()
+// greenAwaitWriter is how a plain goroutine waits to read.
+func (rw *RWMutex) greenAwaitWriter(_ *uint32, lifo bool, skip int) {
+	const added = 2 // greenAwaitWriter and RLockUnpatched
+	readers, writer := rw.greenReaders().ID(), rw.w.mu.GreenID()
+	writer.BeginWait()
+	runtime_SemacquireRWMutexR(readers.PinSemaphore(), lifo, skip+added)
+	readers.UnpinSemaphore()
+	writer.EndWait()
 }
 
-func (rw *RWMutex) greenAwaitReaders(word *uint32, lifo bool, skip int) {
-	s, readers := runtime.GreenPinSemaphore(unsafe.Pointer(word)), &rw.greenReaders().GreenLock
+// greenAdmitReader ends one greenAwaitWriter.
+func (rw *RWMutex) greenAdmitReader(_ *uint32, handOff bool, skip int) {
+	readers := rw.greenReaders().ID()
+	runtime_Semrelease(readers.PinSemaphore(), handOff, skip+1)
+	readers.UnpinSemaphore()
+}
+
+// greenAwaitReaders is how the one writer that has rw.w waits for the readers to leave.
+func (rw *RWMutex) greenAwaitReaders(semaphore *uint32, lifo bool, skip int) {
+	readers := rw.greenReaders().ID()
 	if runtime.GreenSwitches() {
-		readers.Outwait(func() bool { return atomic.LoadUint32(&s.Count) > 0 })
-	} else {
-		runtime.GreenAwait(readers)
+		wait := runtime.GreenWait{Lock: readers, Reason: runtime.GreenRWMutexLock, Skip: skip + 1}
+		wait.Contend(func() bool { return atomic.CompareAndSwapUint32(semaphore, 1, 0) })
+		return
 	}
-	runtime_SemacquireRWMutex(&s.Count, lifo, skip+1)
-	runtime.GreenAwait(nil)
-	s.Unpin()
+	readers.BeginWait()
+	runtime_SemacquireRWMutex(semaphore, lifo, skip+1)
+	readers.EndWait()
 }
 
-func greenSemrelease(word *uint32, handOff bool, skip int) {
-	s := runtime.GreenPinSemaphore(unsafe.Pointer(word))
-	runtime_Semrelease(&s.Count, handOff, skip+1)
-	s.Unpin()
+// greenAdmitWriter ends that wait.
+func (rw *RWMutex) greenAdmitWriter(semaphore *uint32, handOff bool, skip int) {
+	runtime_Semrelease(semaphore, handOff, skip+1)
+	rw.greenReaders().ID().Released(skip + 1)
 }

@@ -5,11 +5,17 @@ import (
 	"sync/atomic"
 )
 
+// greenSide is the patch's part of an FD's read lock or write lock.
+type greenSide struct {
+	lock  runtime.GreenLock
+	flags int32
+}
+
 func (fd *FD) readLock() error  { return fd.greenLock(true) }
 func (fd *FD) writeLock() error { return fd.greenLock(false) }
 
 // greenSide returns the patch's part of the read or the write lock, and its bit in mu.state.
-func (mu *fdMutex) greenSide(read bool) (*runtime.GreenLock, uint64) {
+func (mu *fdMutex) greenSide(read bool) (*greenSide, uint64) {
 	if read {
 		return &mu.green[0], mutexRLock
 	}
@@ -17,7 +23,8 @@ func (mu *fdMutex) greenSide(read bool) (*runtime.GreenLock, uint64) {
 }
 
 func (fd *FD) greenLock(read bool) (err error) {
-	lock, bit := fd.fdmu.greenSide(read)
+	side, bit := fd.fdmu.greenSide(read)
+	id := side.lock.ID()
 	try := func() bool {
 		state := atomic.LoadUint64(&fd.fdmu.state)
 		if state&mutexClosed != 0 {
@@ -29,28 +36,34 @@ func (fd *FD) greenLock(read bool) (err error) {
 	switch {
 	case try():
 	case runtime.GreenSwitches():
-		lock.Contend(try)
+		runtime.GreenWait{Lock: id, Flags: &side.flags, Reason: runtime.GreenMutexLock, Skip: 1}.Contend(try)
 	default:
-		runtime.GreenAwait(lock)
+		id.BeginWait()
 		if read {
 			err = fd.readLockUnpatched()
 		} else {
 			err = fd.writeLockUnpatched()
 		}
-		runtime.GreenAwait(nil)
+		id.EndWait()
 	}
 	if err != nil {
-		lock.Released() // the next in line must fail too
+		side.wake() // the next in line must fail too
 	} else {
-		lock.Acquired()
+		side.lock.Acquired()
 	}
 	return err
 }
 
 func (mu *fdMutex) rwunlock(read bool) (last bool) {
-	lock, _ := mu.greenSide(read)
-	lock.Releasing()
+	side, _ := mu.greenSide(read)
+	side.lock.Releasing()
 	last = mu.rwunlockUnpatched(read)
-	lock.Released()
+	side.wake()
 	return last
+}
+
+func (s *greenSide) wake() {
+	if atomic.LoadInt32(&s.flags)&runtime.GreenAwaited != 0 {
+		s.lock.ID().Wake()
+	}
 }

@@ -2,63 +2,78 @@ package sync
 
 import (
 	"runtime"
-	"unsafe"
+	"sync/atomic"
 )
 
-// Green returns the patch's part of m.
-func (m *Mutex) Green() *runtime.GreenLock { return &m.sema }
+// GreenAwaited is the bit of a Mutex's state below its count of waiters, or this does not
+// compile. With it set, Lock and Unlock miss their fast paths, and no other lock pays for that.
+const _ = -uint(runtime.GreenAwaited - 1<<(mutexWaiterShift-1))
+
+// GreenWait describes a greenlet's wait for m.
+func (m *Mutex) GreenWait(reason uint8, skip int) runtime.GreenWait {
+	return runtime.GreenWait{Lock: m.sema.ID(), Flags: &m.state, Reason: reason, Skip: skip}
+}
+
+// GreenID names m to the runtime.
+func (m *Mutex) GreenID() runtime.GreenLockID { return m.sema.ID() }
 
 // Lock locks m.
 func (m *Mutex) Lock() {
 	m.LockUnpatched()
-	if m.Green().Acquired() {
-		m.greenGiveWay()
-	}
-}
-
-func (m *Mutex) greenGiveWay() {
-	if m.Green().Starving() {
-		m.Unlock()
-		m.Green().GiveWay()
-		m.LockUnpatched()
-		m.Green().Acquired()
-	}
+	m.sema.Acquired()
 }
 
 func (m *Mutex) lockSlow() {
+	m.greenAcquire()
+	if atomic.LoadInt32(&m.state)&runtime.GreenAwaited != 0 && m.GreenID().Starving() {
+		m.UnlockUnpatched()
+		m.GreenID().GiveWay()
+		m.greenAcquire()
+	}
+}
+
+func (m *Mutex) greenAcquire() {
 	if runtime.GreenSwitches() {
-		m.Green().Contend(m.TryLockUnpatched)
+		const skip = 4 // greenAcquire, lockSlow, LockUnpatched and Lock
+		m.GreenWait(runtime.GreenMutexLock, skip).Contend(m.TryLockUnpatched)
 		return
 	}
-	runtime.GreenAwait(m.Green())
+	m.GreenID().BeginWait()
 	m.lockSlowUnpatched()
-	runtime.GreenAwait(nil)
+	m.GreenID().EndWait()
 }
 
 // TryLock locks m if it is free.
 func (m *Mutex) TryLock() bool {
 	locked := m.TryLockUnpatched()
 	if locked {
-		m.Green().Acquired()
+		m.sema.Acquired()
 	}
 	return locked
 }
 
 // Unlock unlocks m.
 func (m *Mutex) Unlock() {
-	m.Green().Releasing()
+	m.sema.Releasing()
 	m.UnlockUnpatched()
-	m.Green().Released()
+}
+
+// greenReleased begins unlockSlow.
+func (m *Mutex) greenReleased(state int32) {
+	if state&runtime.GreenAwaited != 0 {
+		const skip = 4 // greenReleased, unlockSlow, UnlockUnpatched and Unlock
+		m.GreenID().Released(skip)
+	}
 }
 
 func greenSemacquire(l *runtime.GreenLock, lifo bool, skip int) {
-	s := runtime.GreenPinSemaphore(unsafe.Pointer(l))
-	runtime_SemacquireMutex(&s.Count, lifo, skip+3)
-	s.Unpin()
+	const added = 4 // greenSemacquire, lockSlowUnpatched, greenAcquire and LockUnpatched
+	runtime_SemacquireMutex(l.ID().PinSemaphore(), lifo, skip+added)
+	l.ID().UnpinSemaphore()
 }
 
 func greenSemrelease(l *runtime.GreenLock, handOff bool, skip int) {
-	s := runtime.GreenPinSemaphore(unsafe.Pointer(l))
-	runtime_Semrelease(&s.Count, handOff, skip+2)
-	s.Unpin()
+	const added = 2 // greenSemrelease and UnlockUnpatched
+	runtime_Semrelease(l.ID().PinSemaphore(), handOff, skip+added)
+	l.ID().UnpinSemaphore()
 }
