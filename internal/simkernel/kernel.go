@@ -28,7 +28,7 @@ type Kernel struct {
 	random    func() uint64
 	open      map[int]object
 	processes map[*core.Site]*process
-	scratch   []byte // what a read has received; nothing switches before it is copied out
+	spare     []byte // a buffer for receive that no call is using
 }
 
 // New returns the kernel of world's hosts.

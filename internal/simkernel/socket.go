@@ -33,14 +33,17 @@ func (k *Kernel) socket(family, kind int) (int64, error) {
 	return k.add(s), nil
 }
 
-// Watch has ready told when a call on fd may no longer fail with EAGAIN. It returns
-// nil if fd is no socket of this run.
+// Watch has ready told when a call on fd may no longer fail with EAGAIN, and like
+// epoll it begins with what is ready already. It returns nil if fd is no socket of this run.
 func (k *Kernel) Watch(fd int, ready func(read, write, unusual bool)) (stop func()) {
 	s, ok := k.open[fd].(*socket)
 	if !ok {
 		return nil
 	}
 	s.ready = ready
+	if s.end != nil {
+		s.end.ReportEvents()
+	}
 	return func() { s.ready = nil }
 }
 
@@ -58,6 +61,7 @@ func (s *socket) attach(end transport.Socket, err error) error {
 	for _, o := range s.options {
 		s.apply(o)
 	}
+	s.end.ReportEvents() // it may have been watched before it had an end
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -71,13 +72,14 @@ func (k *Kernel) receive(s *socket, stream transport.Stream, into []unix.Iovec, 
 	for _, v := range into {
 		size += int(v.Len)
 	}
-	if size = min(size, mostReceived); len(k.scratch) < size {
-		k.scratch = make([]byte, size)
-	}
+	// The read may switch, so no other call can have its buffer meanwhile.
+	data := k.takeBuffer(min(size, mostReceived))
+	defer func() { k.spare = data }()
 	var n int
 	var err error
 	conn, isConn := stream.(simworld.Connection)
-	switch data, peek := k.scratch[:size], flags&unix.MSG_PEEK != 0; {
+	peek := flags&unix.MSG_PEEK != 0
+	switch {
 	case isConn && peek:
 		n, err = conn.Peek(data)
 	case isConn:
@@ -92,9 +94,16 @@ func (k *Kernel) receive(s *socket, stream transport.Stream, into []unix.Iovec, 
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	rest := k.scratch[:n]
+	rest := data[:n]
 	for _, v := range into {
 		rest = rest[copy(unsafe.Slice(v.Base, v.Len), rest):]
 	}
 	return int64(n), err
+}
+
+// takeBuffer returns size bytes that are the caller's alone.
+func (k *Kernel) takeBuffer(size int) []byte {
+	buffer := k.spare
+	k.spare = nil
+	return slices.Grow(buffer[:0], size)[:size]
 }

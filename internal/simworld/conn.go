@@ -109,17 +109,22 @@ func (c *conn) Read(p []byte) (int, error) {
 	if err := c.awaitInput("read", c.whenReadable(), c.held); err != nil {
 		return 0, err
 	}
-	switch {
-	case c.received.Len() > 0:
-		n, err := c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
-		c.gates[transport.Read].Consumed(n)
-		c.peer.changed() // there is room again
-		c.pacer.EndRead(core.Current(), p[:n])
-		return n, err
-	case c.unreported != nil && !c.readEnded:
-		return 0, c.report("read")
+	if c.received.Len() == 0 {
+		return 0, c.ending()
 	}
-	return 0, io.EOF
+	n, err := c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+	c.gates[transport.Read].Consumed(n)
+	c.peer.changed() // there is room again
+	c.pacer.EndRead(core.Current(), p[:n])
+	return n, err
+}
+
+// ending says why there is no more to read.
+func (c *conn) ending() error {
+	if c.unreported != nil && !c.readEnded {
+		return c.report("read")
+	}
+	return io.EOF
 }
 
 // report says why c broke, which a kernel does only once.

@@ -14,6 +14,8 @@ type Pollable interface {
 	// Poll makes the socket's calls fail with EAGAIN where they would wait. ready is
 	// then told whenever they may no longer.
 	Poll(ready func(read, write bool))
+	// ReportEvents tells that function what is ready now.
+	ReportEvents()
 }
 
 // Connection is a stream socket of a World's.
@@ -40,7 +42,7 @@ func (s *socket) try(done func() bool) error {
 	return nil
 }
 
-func (s *socket) reportEvents() {
+func (s *socket) ReportEvents() {
 	if p := s.poll; p != nil && !s.closed() {
 		p.ready(p.readable(), p.writable())
 	}
@@ -78,7 +80,7 @@ func (c *conn) Peek(p []byte) (int, error) {
 		return 0, err
 	}
 	if c.received.Len() == 0 {
-		return c.Read(p) // which says how the stream ended
+		return 0, c.ending()
 	}
 	return copy(p, c.received.Bytes()), nil
 }

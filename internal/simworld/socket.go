@@ -61,7 +61,7 @@ func (s *socket) closeGates() {
 func (s *socket) changed() {
 	s.gates[transport.Read].Changed()
 	s.gates[transport.Write].Changed()
-	s.reportEvents()
+	s.ReportEvents()
 }
 
 // awaitInput is await for a read, which may take what arrived before its deadline.

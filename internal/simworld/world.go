@@ -91,7 +91,7 @@ func (w *World) SetLink(a, b *Host, link Link) {
 func (w *World) wakeWriters() {
 	for c := range w.conns.All() {
 		c.gates[transport.Write].Wake()
-		c.reportEvents()
+		c.ReportEvents()
 	}
 }
 
