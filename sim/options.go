@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/simruntime"
 )
 
 // Option configures [Run], [Search] and [Explore], which fail on an invalid one.
@@ -33,6 +34,9 @@ func configure(opts []Option) (*config, error) {
 	}
 	if c.seeds < 1 || c.stepLimit < 1 {
 		return nil, fmt.Errorf("sim: %d seeds of %d steps; give WithSeeds and WithStepLimit a count of 1 or more", c.seeds, c.stepLimit)
+	}
+	if simruntime.Available() {
+		return c, simruntime.CheckEntropy()
 	}
 	return c, nil
 }

@@ -3,6 +3,7 @@ package overlay
 const (
 	simulatedCall = "if runtime.GreenSimulatesCall(a1) { r, errno := runtime.GreenSyscall(trap, a1, a2, a3, "
 	seededRand    = "runtime_rand -> runtime.GreenRand"
+	seededEntropy = "if runtime.GreenEntropy(b) { return }"
 	notedKey      = "runtime.GreenNoteKey(key)"
 	noRecords     = "if runtime.GreenSimulating() { return nil, greenNoRecord(name) }"
 	supported     = "if runtime.GreenSimulating() { return true }"
@@ -30,7 +31,10 @@ var simulationEdits = []edit{
 	{"math/rand/v2/rand.go", "runtimeSource.Uint64", redirect, seededRand},
 	{"hash/maphash/maphash.go", "MakeSeed", redirect, "randUint64 -> runtime.GreenRand"},
 	{"os/tempfile.go", "nextRandom", redirect, "runtime_rand -> runtime.GreenTempRand"},
-	{"crypto/internal/fips140/drbg/rand.go", "Read", prepend, "if runtime.GreenEntropy(b) { return }"},
+	// GOFIPS140 can replace package drbg with a snapshot that no overlay reaches. That draws
+	// on sysrand, and simruntime refuses a snapshot which draws on anything else.
+	{"crypto/internal/fips140/drbg/rand.go", "Read", prepend, seededEntropy},
+	{"crypto/internal/sysrand/rand.go", "Read", prepend, seededEntropy},
 	{"internal/runtime/maps/table.go", "Iter.Init", finish, "if GreenActive { it.greenOrder() }"},
 	{"internal/runtime/maps/table.go", "Iter.Next", prepend, "if it.dirIdx == greenListed { it.greenNext(); return }"},
 	{"internal/runtime/maps/runtime.go", "runtime_mapassign", prepend, "if GreenActive { GreenNote(typ.Key, abi.NoEscape(key)) }"},
