@@ -14,7 +14,12 @@ import (
 	"github.com/greenhub/greenhub/syncshim"
 )
 
-const defaultGrace = 5 * time.Second
+const (
+	defaultGrace = 5 * time.Second
+	// mostHubs is far more than any machine has cores, so that New refuses only a
+	// mistake, and does so before that uses up the memory.
+	mostHubs = 1 << 16
+)
 
 // ErrStopped refuses a message to a cluster that has ended. It is also the cause of the kill that
 // main gets when its cluster stops.
@@ -22,7 +27,7 @@ var ErrStopped = errors.New("cluster: stopped")
 
 // Config describes a cluster. The zero value is ready.
 type Config struct {
-	// Hubs is how many hubs run; 0 means [runtime.GOMAXPROCS].
+	// Hubs is how many hubs run, up to 65,536; 0 means [runtime.GOMAXPROCS].
 	Hubs int
 
 	// Grace is how long [Node.Serve] lets handlers finish after a stop; 0 means 5 seconds.
@@ -56,10 +61,10 @@ const (
 )
 
 // New returns a cluster that is ready to run. It calls newState for each hub in turn, on the caller;
-// a nil newState leaves each state zero. It panics if a number in config is negative.
+// a nil newState leaves each state zero. It panics if a number in config is out of range.
 func New[S any](config Config, newState func(index int) S) *Cluster[S] {
-	if config.Hubs < 0 {
-		panic(fmt.Sprintf("cluster: Hubs is %d; use a positive number, or 0 for one on each core", config.Hubs))
+	if config.Hubs < 0 || config.Hubs > mostHubs {
+		panic(fmt.Sprintf("cluster: Hubs is %d; use 1 to %d, or 0 for one on each core", config.Hubs, mostHubs))
 	}
 	if config.Grace < 0 {
 		panic(fmt.Sprintf("cluster: Grace is %v; use a positive time, or 0 for the default", config.Grace))

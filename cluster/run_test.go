@@ -120,4 +120,5 @@ func TestMisuseNamesItsCause(t *testing.T) {
 	says(c.Run(t.Context(), (*node).WaitStop), "twice")
 	says(new(cluster.Cluster[[]int]).Run(t.Context(), (*node).WaitStop), "cluster.New")
 	says(hub.Run(func() error { cluster.New[int](cluster.Config{Hubs: -1}, nil); return nil }), "Hubs is -1")
+	says(hub.Run(func() error { cluster.New[int](cluster.Config{Hubs: 1<<16 + 1}, nil); return nil }), "use 1 to 65536")
 }
