@@ -8,105 +8,110 @@ import "time"
 const (
 	// window is how many ticks are judged together.
 	window = 25
-
-	// The first of these counts of samples to be reached decides.
-	waitsToReport = 6
-	othersToClear = 4
-
-	// Samples are this many times their cost apart.
-	sampleSpacing = 10
-	// After a decision, so many windows pass, and so many times the samples' cost.
-	restWindows = 10
-	restCosts   = 100
-	// The rest doubles, up to this many times, while the loop keeps being cleared.
-	mostDoublings = 4
+	// stacks is how many samples decide, by their majority.
+	stacks = 7
 )
 
 // Detector is for one goroutine's use. R is a report on one sample.
+//
+// A spell is an unbroken run of windows that were mostly slow. It is sampled after its
+// first window and whenever its age has doubled, so a loop that only computes is
+// troubled less and less. It is reported once.
 type Detector[R any] struct {
 	// Tick is the usual time between calls of Observe.
 	Tick time.Duration
-	// Affordable reports whether a suspicion of that age is worth a sample.
+	// Affordable reports whether a spell of that age is worth a sample.
 	Affordable func(age time.Duration) bool
 	// Sample returns where the loop is waiting, or "" if it is not.
 	Sample func() (report R, location string)
 	// Now is the clock.
 	Now func() time.Time
 
-	start       time.Time // of this window
-	ticks, slow int       // in this window
-	since       time.Time // the start of an unbroken run of slow windows, or zero
+	window signs
+	spell  spell[R]
+}
 
-	notBefore time.Time      // the next sample
-	doublings int            // of the next rest
-	cost      time.Duration  // of the samples towards this decision
-	waits     map[string]int // those that found a wait, by location
-	waited    int            // their sum
-	others    int            // the rest
-	report    R              // from the commonest location
-	commonest int            // its count
+// signs counts the ticks of one window.
+type signs struct {
+	start       time.Time
+	ticks, slow int
+}
+
+type spell[R any] struct {
+	start     time.Time     // zero if there is no spell
+	sampledAt time.Duration // its age when it was last sampled
+	samples   *samples[R]   // nil unless they are being taken
+	reported  bool
 }
 
 // Observe takes one tick, at which the loop was slow to move on or was not. If that
-// proves the case, it returns a report on the commonest wait, and the case's age.
+// proves the case, it returns a report on the commonest wait, and the spell's age.
 func (d *Detector[R]) Observe(slow bool) (report R, age time.Duration, proved bool) {
-	now := d.Now()
-	d.count(now, slow)
-	if d.since.IsZero() || now.Before(d.notBefore) || !d.Affordable(now.Sub(d.since)) {
+	s := &d.spell
+	if s.samples == nil {
+		d.count(slow)
 		return report, 0, false
 	}
-	d.sample(now)
-	if d.waited < waitsToReport && d.others < othersToClear {
+	s.samples.add(d.Sample())
+	if s.samples.taken < stacks {
 		return report, 0, false
 	}
-	report, age, proved = d.report, now.Sub(d.since), d.waited == waitsToReport
-	if proved {
-		d.doublings = 0
-	}
-	d.notBefore = now.Add(max(restWindows*window*d.Tick, restCosts*d.cost) << d.doublings)
-	d.doublings = min(d.doublings+1, mostDoublings)
-	d.Reset()
-	return report, age, proved
+	report = s.samples.commonest
+	s.reported = s.samples.waits > stacks/2
+	s.samples = nil
+	s.sampledAt = d.Now().Sub(s.start)
+	return report, s.sampledAt, s.reported
 }
 
 // Reset forgets the evidence so far.
 func (d *Detector[R]) Reset() {
-	*d = Detector[R]{Tick: d.Tick, Affordable: d.Affordable, Sample: d.Sample, Now: d.Now, notBefore: d.notBefore, doublings: d.doublings}
+	d.window, d.spell = signs{}, spell[R]{}
 }
 
 // count judges a window by its length in time, since a loop at rest gets no ticks.
-func (d *Detector[R]) count(now time.Time, slow bool) {
-	if d.ticks == 0 {
-		d.start = now
+func (d *Detector[R]) count(slow bool) {
+	w, s, now := &d.window, &d.spell, d.Now()
+	if w.ticks == 0 {
+		w.start = now
 	}
+	w.ticks++
 	if slow {
-		d.slow++
+		w.slow++
 	}
-	if d.ticks++; d.ticks < window {
+	if w.ticks < window {
 		return
 	}
-	if time.Duration(d.slow)*d.Tick <= now.Sub(d.start)/2 {
+	mostlySlow := time.Duration(w.slow)*d.Tick > now.Sub(w.start)/2
+	if !mostlySlow {
 		d.Reset()
-	} else if d.since.IsZero() {
-		d.since = d.start
+		return
 	}
-	d.ticks, d.slow = 0, 0
+	if s.start.IsZero() {
+		s.start = w.start
+	}
+	*w = signs{}
+	age := now.Sub(s.start)
+	if !s.reported && age >= 2*s.sampledAt && d.Affordable(age) {
+		s.samples = &samples[R]{byLocation: map[string]int{}}
+	}
 }
 
-func (d *Detector[R]) sample(now time.Time) {
-	report, location := d.Sample()
-	cost := d.Now().Sub(now)
-	d.cost, d.notBefore = d.cost+cost, now.Add(sampleSpacing*cost)
-	d.start = d.start.Add(cost) // no tick could come meanwhile
+// samples is the tally of one decision.
+type samples[R any] struct {
+	taken, waits int
+	byLocation   map[string]int
+	commonest    R
+	most         int // the count of commonest
+}
+
+func (s *samples[R]) add(report R, location string) {
+	s.taken++
 	if location == "" {
-		d.others++
 		return
 	}
-	if d.waits == nil {
-		d.waits = make(map[string]int)
-	}
-	d.waited++
-	if d.waits[location]++; d.waits[location] > d.commonest {
-		d.report, d.commonest = report, d.waits[location]
+	s.waits++
+	s.byLocation[location]++
+	if count := s.byLocation[location]; count > s.most {
+		s.commonest, s.most = report, count
 	}
 }

@@ -6,7 +6,11 @@ import (
 )
 
 func TestDetector(t *testing.T) {
-	const tick = 20 * time.Millisecond
+	const (
+		tick      = 20 * time.Millisecond
+		windows   = 1000
+		doublings = 9 // how often a spell of that many is sampled
+	)
 	for _, test := range []struct {
 		name        string
 		slow        bool
@@ -15,9 +19,10 @@ func TestDetector(t *testing.T) {
 		want        string
 		samples     int
 	}{
-		{"waits", true, tick, 0, []string{"a", "b", "", "b"}, "b", 8},
-		{"computes", true, tick, 0, []string{""}, "", othersToClear},
-		{"waits a little", true, tick, 0, []string{"a", "", ""}, "", 6},
+		{"waits", true, tick, 0, []string{"a", "b", "", "b"}, "b", stacks},
+		{"computes", true, tick, 0, []string{""}, "", doublings * stacks},
+		{"waits a little", true, tick, 0, []string{"a", "", ""}, "", doublings * stacks},
+		{"computes, then waits", true, tick, 0, append(make([]string, stacks), "a", "a", "a", "a"), "a", 2 * stacks},
 		{"switches often", false, tick, 0, nil, "", 0},
 		{"mostly rests", true, 3 * tick, 0, nil, "", 0},
 		{"too large", true, tick, time.Hour, nil, "", 0},
@@ -33,7 +38,7 @@ func TestDetector(t *testing.T) {
 				return location, location
 			},
 		}
-		for range restWindows * window {
+		for range windows * window {
 			now = now.Add(test.gap)
 			if report, _, proved := d.Observe(test.slow); proved {
 				got += report
