@@ -11,6 +11,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -53,6 +54,49 @@ func TestWithContextOnVirtualTime(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			time.AfterFunc(5*time.Millisecond, cancel)
 			wantErr(t, greenlet.WithContext(ctx, wait), context.Canceled)
+		}
+	})
+}
+
+func TestVirtualClockNeverJumpsPastTheEndOfAContext(t *testing.T) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+		var all greenlet.Group
+		for i := range 200 {
+			ctx, cancel := context.WithCancel(t.Context())
+			due := time.Duration(i+1) * time.Second
+			timeshim.AfterFunc(due, cancel)
+			// One greenlet watches a context that ends only when the other's has been noticed.
+			var inner syncshim.Queue[context.Context]
+			all.Spawn(func() error {
+				ctx, err := inner.Get()
+				wantErr(t, err, nil)
+				wantErr(t, greenlet.WithContext(ctx, sleepAnHour), context.Canceled)
+				want(t, "the end was noticed at", clock.Elapsed(), due)
+				return nil
+			})
+			all.Spawn(func() error {
+				return greenlet.WithContext(ctx, func() error {
+					wantErr(t, inner.Put(greenlet.Context()), nil)
+					return greenlet.Shield(sleepAnHour)
+				})
+			})
+		}
+		wantErr(t, all.Join(), nil)
+	})
+}
+
+func TestBusyHubOnAVirtualClockNoticesAContext(t *testing.T) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+		ctx, cancel := context.WithCancel(t.Context())
+		ended := false
+		greenlet.Spawn(func() error {
+			defer func() { ended = true }()
+			return greenlet.WithContext(ctx, sleepAnHour)
+		})
+		wantErr(t, greenlet.WaitIdle(), nil)
+		cancel()
+		for !ended {
+			wantErr(t, greenlet.Yield(), nil)
 		}
 	})
 }

@@ -3,16 +3,13 @@ package greenlet_test
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/testkit"
-	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestWaitAvailableWakesNoCrowd(t *testing.T) {
@@ -74,33 +71,16 @@ type countingContext struct {
 
 func (c countingContext) Err() error { c.asked.Add(1); return c.Context.Err() }
 
-func TestContextsOnAVirtualClockEndOnTimeWithoutAScanEachTurn(t *testing.T) {
-	if !testkit.InChild(t) { // other tests' goroutines would call for scans
-		return
-	}
-	runtime.GOMAXPROCS(1) // so that giving way is sure to run the goroutine with the news
-	clock := hubtest.NewClock()
-	hubtest.Run(t, func() {
-		const n = 1000
+func TestBusyHubOnAVirtualClockDoesNotAskContextsAtEachPass(t *testing.T) {
+	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
+		const passes = 10_000
 		var asked atomic.Int64
-		var all greenlet.Group
-		for i := range n {
-			ctx, cancel := context.WithCancel(t.Context())
-			due := time.Duration(i+1) * time.Second
-			timeshim.AfterFunc(due, cancel)
-			all.Spawn(func() error {
-				err := greenlet.WithContext(countingContext{ctx, &asked}, sleepAnHour)
-				if clock.Elapsed() != due {
-					t.Errorf("a context that ended at %v was noticed at %v", due, clock.Elapsed())
-				}
-				return err
-			})
+		greenlet.Spawn(func() error { return greenlet.WithContext(countingContext{t.Context(), &asked}, sleepAnHour) })
+		for range passes {
+			wantErr(t, greenlet.Yield(), nil)
 		}
-		if err := all.Join(); err != nil {
-			t.Fatal(err)
+		if asked.Load() > passes/10 {
+			t.Errorf("a context was asked %d times in %d passes", asked.Load(), passes)
 		}
-		if asked.Load() > 50*n {
-			t.Errorf("%d contexts were asked %d times", n, asked.Load())
-		}
-	}, hub.WithClock(clock))
+	})
 }

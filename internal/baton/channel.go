@@ -25,7 +25,6 @@ type Channel struct {
 	starting *core.Task
 	start    func() // carry, bound once so that a go statement allocates nothing
 	spare    []chan struct{}
-	made     uint64
 	pollers  [64]poller // by task id
 }
 
@@ -38,9 +37,6 @@ func NewChannel(h *core.Hub) *Channel {
 	b.start = b.carry
 	return b
 }
-
-// Goroutines counts those that b has started.
-func (b *Channel) Goroutines() uint64 { return b.made }
 
 func (b *Channel) Lend(t *core.Task) core.Job {
 	b.handTo(core.Job{Task: t})
@@ -82,7 +78,6 @@ func (b *Channel) handTo(j core.Job) {
 	} else if token, started := j.Task.Carrier().(chan struct{}); started {
 		token <- struct{}{}
 	} else {
-		b.made++
 		b.starting = j.Task
 		go b.start()
 	}

@@ -11,7 +11,6 @@ import (
 type Coroutine struct {
 	hub   *core.Hub
 	spare []*carrier
-	made  uint64
 }
 
 // carrier is a coroutine that runs one greenlet after another, since making a
@@ -25,9 +24,6 @@ type carrier struct {
 
 // NewCoroutine returns a coroutine baton for h.
 func NewCoroutine(h *core.Hub) *Coroutine { return &Coroutine{hub: h} }
-
-// Goroutines counts those that b has started.
-func (b *Coroutine) Goroutines() uint64 { return b.made }
 
 // Lend goes straight from greenlet to greenlet. The hub takes the baton for the
 // loop only when it has more to do than that.
@@ -61,7 +57,6 @@ func (b *Coroutine) idleCarrier() *carrier {
 		b.spare[last], b.spare = nil, b.spare[:last]
 		return c
 	}
-	b.made++
 	c := new(carrier)
 	c.resume, c.stop = iter.Pull(c.serve)
 	return c

@@ -105,12 +105,6 @@ func Adopt(config Config) error {
 	return nil
 }
 
-// countingBaton is what every baton is: a virtual clock must know which goroutines are the hub's.
-type countingBaton interface {
-	core.Baton
-	Goroutines() uint64
-}
-
 func assemble(config Config) (*core.Hub, core.Baton, error) {
 	if core.CurrentHub() != nil {
 		return nil, nil, fault.ErrNested
@@ -119,7 +113,7 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 		return nil, nil, err
 	}
 	h := new(core.Hub)
-	var b countingBaton
+	var b core.Baton
 	switch {
 	case native.Patch != nil:
 		b = patch.NewBaton(h)
@@ -128,7 +122,7 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 	default:
 		b, config.World.HandsOff = baton.NewChannel(h), true
 	}
-	w, err := newWorld(h, config, b)
+	w, err := newWorld(h, config)
 	if err != nil {
 		b.Close()
 		return nil, nil, fmt.Errorf("hub: %w", err)
@@ -142,11 +136,11 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 	return h, b, nil
 }
 
-func newWorld(h *core.Hub, config Config, b countingBaton) (core.World, error) {
+func newWorld(h *core.Hub, config Config) (core.World, error) {
 	if config.Clock == nil {
 		return world.NewMachine(h, config.World)
 	}
-	virtual, err := world.NewVirtual(h, config.World, config.Clock, b.Goroutines)
+	virtual, err := world.NewVirtual(h, config.World, config.Clock)
 	if err != nil || config.Simulate == nil {
 		return virtual, err
 	}

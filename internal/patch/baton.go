@@ -17,7 +17,6 @@ import (
 type Baton struct {
 	hub          *core.Hub
 	handle, loop native.Handle
-	made         uint64
 
 	forLoop core.Job // what a greenlet chose that only the loop can do
 	chosen  bool     // forLoop is set
@@ -36,9 +35,6 @@ func NewBaton(h *core.Hub) *Baton {
 	})
 	return b
 }
-
-// Goroutines counts those that b has started.
-func (b *Baton) Goroutines() uint64 { return b.made }
 
 // Join makes the calling goroutine a greenlet of b's hub.
 func (b *Baton) Join() { native.Patch.Join(b.handle) }
@@ -90,7 +86,6 @@ func (b *Baton) successor() native.Handle {
 func (b *Baton) give(t *core.Task) native.Handle {
 	mark, started := t.Carrier().(native.Handle)
 	if !started {
-		b.made++
 		mark = native.Patch.Spawn(b.handle, t.Run)
 		pair(t, mark)
 	}

@@ -1,129 +1,79 @@
 package world
 
 import (
-	"cmp"
-	"runtime"
-	"runtime/metrics"
-	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/cancel"
-	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/native"
 )
 
-const (
-	// fewWatched scopes are quicker to look at than the count of goroutines is.
-	fewWatched = 64
-	// newsPatience is how often the hub gives way to goroutines that may bring news.
-	newsPatience = 16
-)
+// stalledAfter is how long a hub may go without a pass, in real time, before an
+// ended context is passed on without it.
+const stalledAfter = time.Second
 
 // contextWatch finds, for a hub on virtual time, the scopes whose context has ended.
 //
-// Package context tells of an end only by starting a goroutine, which may come
-// too late, and asking every context at every turn would take quadratic time. But
-// if each goroutine made since the last turn is accounted for, no news is missing.
+// Package context tells of an end only by starting a goroutine, which runs at no
+// repeatable moment. So the hub asks the contexts itself, and that goroutine only wakes it.
 type contextWatch struct {
-	hub        *core.Hub
-	goroutines func() uint64 // that the hub has made
-
-	// Owned by the baton's holder.
-	all       list.List[*watched]
-	count     int
-	added     uint64
-	strangers uint64 // goroutines that the hub did not make, at the last look
-
-	mu   native.Mutex
-	news []*watched
+	all    list.List[*watched] // oldest first; owned by the baton's holder
+	passes atomic.Uint64       // that the hub has made
+	wake   func()              // ends the hub's sleep, and changes nothing else
 }
 
 type watched struct {
 	*cancel.Watched
-	order uint64
-	node  list.Node[*watched] // its Value is nil once it is no longer watched
+	node    list.Node[*watched]
+	removed native.Signal
 }
 
 func (w *contextWatch) watch(scope *cancel.Watched) (stop func()) {
-	w.count++
-	w.added++
-	s := &watched{Watched: scope, order: w.added}
+	s := &watched{Watched: scope, removed: make(native.Signal)}
 	s.node.Value = s
 	w.all.PushBack(&s.node)
-	// The wake-up is left to the hub, which keeps a run repeatable. The greenlet's
-	// own contexts cannot wait, since the hub may be stalled.
-	unhook := native.AfterContext(s.Context(), func() {
-		s.EndContexts()
-		w.mu.Lock()
-		w.news = append(w.news, s)
-		w.mu.Unlock()
-		w.hub.Nudge()
-	})
+	unhook := native.AfterContext(s.Context(), func() { w.awaitHub(s) })
 	return func() {
 		unhook()
 		w.remove(s)
 	}
 }
 
-func (w *contextWatch) remove(s *watched) {
-	if s.node.Value != nil {
-		w.count--
-		w.all.Remove(&s.node)
-		s.node.Value = nil
+// awaitHub waits for the hub to notice that the context of s has ended. A stalled hub
+// never will if its greenlet waits natively for a context from inside s, so those end here.
+func (w *contextWatch) awaitHub(s *watched) {
+	w.wake()
+	for {
+		before := w.passes.Load()
+		if s.removed.Await(stalledAfter) {
+			return
+		}
+		if w.passes.Load() == before {
+			s.EndContexts()
+			return
+		}
 	}
 }
 
-// takeNews appends the watched scopes that have announced their end.
-func (w *contextWatch) takeNews(ended []*watched) []*watched {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, s := range w.news {
-		if s.node.Value != nil {
+func (w *contextWatch) remove(s *watched) {
+	if !s.removed.Closed() {
+		w.all.Remove(&s.node)
+		close(s.removed)
+	}
+}
+
+// ask cancels the scopes whose context has ended, oldest first. That can end contexts
+// from inside them, but those are watched by younger scopes, so one round finds all.
+func (w *contextWatch) ask() {
+	var ended []*watched
+	for s := range w.all.All() {
+		if s.Context().Err() != nil {
+			s.Check()
 			ended = append(ended, s)
 		}
 	}
-	w.news = nil
-	return ended
-}
-
-// check cancels the scopes whose context has ended, oldest first.
-func (w *contextWatch) check() {
-	if w.added == 0 {
-		return
-	}
-	ended, complete := w.awaitNews()
-	if !complete {
-		ended = ended[:0]
-		for s := range w.all.All() {
-			if s.Context().Err() != nil {
-				ended = append(ended, s)
-			}
-		}
-	}
-	slices.SortFunc(ended, func(a, b *watched) int { return cmp.Compare(a.order, b.order) })
 	for _, s := range ended {
 		w.remove(s)
-		s.Check()
 	}
-}
-
-// awaitNews returns the scopes that have announced their end, and whether no other can have ended.
-func (w *contextWatch) awaitNews() (ended []*watched, complete bool) {
-	if ended = w.takeNews(nil); w.count <= fewWatched {
-		return ended, false
-	}
-	native.Hide() // neither the count nor giving way may switch
-	defer native.Reveal()
-	created := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
-	metrics.Read(created)
-	before := w.strangers
-	w.strangers = created[0].Value.Uint64() - w.goroutines()
-	for range newsPatience {
-		if uint64(len(ended)) == w.strangers-before {
-			return ended, true
-		}
-		runtime.Gosched()
-		ended = w.takeNews(ended)
-	}
-	return ended, false
 }

@@ -25,13 +25,14 @@ type Clock interface {
 type Virtual struct {
 	Machine
 	clock    Clock
-	passes   int // since the last poll
+	passes   int // since PollDue last said so
 	contexts contextWatch
 }
 
-// NewVirtual returns a world on clock, for h. goroutines counts those that h's baton has started.
-func NewVirtual(h *core.Hub, config Config, clock Clock, goroutines func() uint64) (*Virtual, error) {
-	v := &Virtual{clock: clock, contexts: contextWatch{hub: h, goroutines: goroutines}}
+// NewVirtual returns a world on clock, for h.
+func NewVirtual(h *core.Hub, config Config, clock Clock) (*Virtual, error) {
+	v := &Virtual{clock: clock}
+	v.contexts.wake = v.Interrupt
 	return v, v.open(h, config, false) // it often has no sockets, and starts much faster without a poller
 }
 
@@ -41,16 +42,19 @@ func (v *Virtual) Virtual() bool                   { return true }
 
 func (v *Virtual) Watch(s *cancel.Watched) (stop func()) { return v.contexts.watch(s) }
 
+// PollDue asks the watched contexts before each poll that it calls for, and before
+// the hub rests. So the clock never jumps past the end of a context.
 func (v *Virtual) PollDue() bool {
-	v.hub.Take(nil)
-	v.contexts.check()
+	v.contexts.passes.Add(1)
 	v.passes++
-	return v.passes >= passesPerPoll || v.Machine.PollDue() // a greenlet may have moved the clock
-}
-
-func (v *Virtual) Dispatch(now time.Duration) {
+	clockMoved := v.Machine.PollDue() // by a greenlet
+	if v.hub.Ready() > 0 && v.passes < passesPerPoll && !clockMoved {
+		return false
+	}
 	v.passes = 0
-	v.Machine.Dispatch(now)
+	v.hub.Take(nil)
+	v.contexts.ask()
+	return true
 }
 
 func (v *Virtual) Idle(d time.Duration) {
