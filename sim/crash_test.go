@@ -80,7 +80,7 @@ func TestACrashedHostRunsNoMoreCode(t *testing.T) {
 
 func TestAWriteJustBeforeACrashMayOrMayNotArrive(t *testing.T) {
 	outcomes := map[string]bool{}
-	sim.Explore(t, func() error {
+	search(t, func() error {
 		listener, err := netshim.Listen("tcp", ":7")
 		expect(t, err, nil)
 		sim.NewHost("db", func() error {

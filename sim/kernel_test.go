@@ -102,7 +102,7 @@ func TestAnAbandonedDialIsNeverAccepted(t *testing.T) {
 
 func TestClosingOnUnreadDataCanLoseTheReply(t *testing.T) {
 	outcomes := map[string]bool{}
-	sim.Explore(t, func() error {
+	search(t, func() error {
 		_, near, far := connected(t)
 		expect(t, errors.Join(send(near), netshim.WaitReadable(far), send(far), far.Close()), nil)
 		reply, err := io.ReadAll(near)

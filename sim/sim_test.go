@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/simruntime"
+	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/sim"
 	"github.com/greenhub/greenhub/syncshim"
@@ -23,6 +26,14 @@ import (
 func onBothBatons(t *testing.T, test func(t *testing.T, baton sim.Option)) {
 	for _, baton := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
 		t.Run(baton.String(), func(t *testing.T) { test(t, sim.WithHubOptions(hub.WithBaton(baton))) })
+	}
+}
+
+// search is sim.Explore in the test's own process, so that the test sees what main assigns.
+func search(t *testing.T, main func() error, opts ...sim.Option) {
+	t.Helper()
+	if err := sim.Search(main, opts...); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -93,9 +104,31 @@ func TestASeedAlwaysGivesTheSameTrace(t *testing.T) {
 	}
 }
 
+func TestASeedGivesOneTraceWhenATimeoutEndsNestedContexts(t *testing.T) {
+	var fanOut func(levels int) error
+	fanOut = func(levels int) error {
+		if levels == 0 {
+			return timeshim.Sleep(time.Hour)
+		}
+		var group greenlet.Group
+		ctx := greenlet.Context()
+		for range 5 {
+			group.Spawn(func() error {
+				_ = greenlet.WithContext(ctx, func() error { return fanOut(levels - 1) })
+				return nil
+			})
+		}
+		return greenlet.Shield(group.Join)
+	}
+	main := func() error { return greenlet.Timeout(time.Second, func() error { return fanOut(3) }) }
+	onBothBatons(t, func(t *testing.T, baton sim.Option) {
+		expect(t, sim.Search(main, baton, sim.WithSeeds(20), sim.WithDoubleRun()), nil)
+	})
+}
+
 func TestSeedsReachNearlyEveryOrderOfArrival(t *testing.T) {
 	orders := map[string]bool{}
-	sim.Explore(t, func() error {
+	search(t, func() error {
 		order, err := raceToServer(5)
 		orders[order] = true
 		return err
@@ -170,28 +203,31 @@ func TestDoubleRunNamesTheFirstStepThatDiffers(t *testing.T) {
 	}
 	runs := 0
 	for name, c := range map[string]struct {
-		main func() error
-		want string
+		main               func() error
+		want               string
+		simulatedIfPatched bool
 	}{
 		"map order": {func() error {
 			for letter := range letters {
 				sim.Logf("%c", letter)
 			}
 			return nil
-		}, "second: step 1 at 0s"},
+		}, "second: step 1 at 0s", true},
 		"real time": {func() error {
 			time.Sleep(time.Millisecond) // a coarse clock must move on too
 			return timeshim.Sleep(time.Duration(time.Now().UnixNano()))
-		}, "second: step 2 at"},
+		}, "second: step 2 at", true},
 		"kept state": {func() error {
 			if runs++; runs%2 == 0 {
 				return io.EOF
 			}
 			return nil
-		}, "with the same events"},
+		}, "with the same events", false},
 	} {
 		err := sim.Search(c.main, sim.WithDoubleRun())
-		if !errors.Is(err, sim.ErrNondeterministic) || !strings.Contains(err.Error(), c.want) {
+		if c.simulatedIfPatched && simruntime.Available() {
+			expect(t, err, nil)
+		} else if !errors.Is(err, sim.ErrNondeterministic) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want nondeterminism with %q", name, err, c.want)
 		}
 	}
@@ -239,16 +275,21 @@ func TestExploreReportsASeedThatReplays(t *testing.T) {
 			}
 			report := explore(t, main, sim.WithSeeds(1000))
 			seed := fmt.Sprint(runs)
-			command := "GREENHUB_SEED=" + seed + ` go test -run '^TestIt$/^it'\''s \(a\+b\)$' github.com/greenhub/greenhub/sim`
+			tool := "go test"
+			if monkey.Patched() {
+				tool = `GOTOOLCHAIN=\S+ go tool greenhub test( -race=true)?( -tags=\S+)?`
+			}
+			arguments := regexp.QuoteMeta(`-run '^TestIt$/^it'\''s \(a\+b\)$' github.com/greenhub/greenhub/sim`)
+			command := regexp.MustCompile("GREENHUB_SEED=" + seed + " " + tool + " " + arguments + "( -args '-test.short=true')?$")
 			if strings.Contains(report, "Goexit") {
 				t.Errorf("the report takes t.Fatal for a panic:\n%s", report)
 			}
-			if !strings.HasSuffix(report, command) || !strings.Contains(report, "unlucky") {
+			if !command.MatchString(report) || !strings.Contains(report, "unlucky") {
 				t.Fatalf("the report lacks the last event or %s:\n%s", command, report)
 			}
 			t.Setenv("GREENHUB_SEED", seed)
 			runs = 0
-			if replay := explore(t, main); runs != 1 || !strings.HasSuffix(replay, command) {
+			if replay := explore(t, main); runs != 1 || !command.MatchString(replay) {
 				t.Errorf("the replay took %d runs and reported:\n%s", runs, replay)
 			}
 		})
@@ -281,8 +322,8 @@ func TestADeadlockUnderAContextIsFound(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		err := sim.Run(1, func() error { return greenlet.WithContext(ctx, new(syncshim.Event).Wait) }, baton)
-		if !errors.Is(err, hub.ErrDeadlock) || !strings.Contains(err.Error(), `"main": waiting in`) {
-			t.Errorf("got %v, want a deadlock that names main", err)
+		if !errors.Is(err, hub.ErrDeadlock) || !strings.Contains(err.Error(), `"main": `) || !strings.Contains(err.Error(), ".Wait") {
+			t.Errorf("got %v, want a deadlock that names main and its wait", err)
 		}
 	})
 }
@@ -300,8 +341,10 @@ func TestAStallNamesTheSeed(t *testing.T) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(&logged)
 	var reported atomic.Bool
+	// The limit is set here, since a patched run has no real clock.
+	defer time.AfterFunc(time.Minute, func() { reported.Store(true) }).Stop()
 	expect(t, sim.Run(77, func() error {
-		for start := time.Now(); !reported.Load() && time.Since(start) < time.Minute; {
+		for !reported.Load() {
 		}
 		return nil
 	}, sim.WithHubOptions(hub.WithStallThreshold(10*time.Millisecond), hub.WithStallHook(func(hub.Stall) { reported.Store(true) }))), nil)
