@@ -87,7 +87,15 @@ func greenFixedRand() uint64 {
 }
 
 func init() {
-	maps.GreenOrdered, maps.GreenNote, maps.GreenOrder = GreenSimulating, greenNote, greenOrder
+	maps.GreenOrdered, maps.GreenNote, maps.GreenOrder = greenOrdered, greenNote, greenOrder
+}
+
+// greenOrdered is GreenSimulating, but holds for the hub's loop too. A timeout or a
+// shutdown ends contexts there, and a context keeps its children in a map.
+func greenOrdered() bool {
+	gp := getg()
+	m := gp.green
+	return m != nil && m.hub.sim != nil && m.hidden == 0 && gp.m.locks == 0
 }
 
 // greenOrderMaps turns the hooks in maps on, which costs nothing until the first simulation.
