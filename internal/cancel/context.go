@@ -8,25 +8,41 @@ import (
 	"github.com/greenhub/greenhub/internal/native"
 )
 
-// settleContexts settles the contexts that a cancellation of s reaches, and
-// returns them. The caller holds k.mu.
+// settleContexts settles the contexts that a cancellation of s is the first to reach,
+// and returns them. The caller holds k.mu.
 func (k *Stack) settleContexts(s *Scope, cause error) (reached []*source) {
-	for inner := k.top; inner != nil; inner = inner.parent {
-		if inner.Shield && inner != s {
-			reached = reached[:0]
-			continue
-		}
+	if s.left || s.withinCancelled() {
+		return nil
+	}
+	for inner := k.innermostUncancelled(s.base); inner != s.parent; inner = inner.parent {
 		if inner.context != nil {
+			inner.context.settle(cause)
 			reached = append(reached, inner.context)
 		}
-		if inner == s {
-			for _, ctx := range reached {
-				ctx.settle(cause)
-			}
-			return reached
-		}
 	}
-	return nil // s has been left
+	return reached
+}
+
+// innermostUncancelled returns that of the scopes on base. The caller holds k.mu.
+func (k *Stack) innermostUncancelled(base *Scope) *Scope {
+	if base.outermost != nil {
+		return base.outermost.parent
+	}
+	s := k.top
+	for s.base != base {
+		s = s.base.parent
+	}
+	return s
+}
+
+// unlockAndAnnounce releases k.mu, under which the contexts were settled, and ends them.
+func (k *Stack) unlockAndAnnounce(settled []*source) {
+	k.announcing.Add(1)
+	defer k.announcing.Add(-1)
+	k.mu.Unlock()
+	for _, ctx := range settled {
+		ctx.announce()
+	}
 }
 
 // finishContext ends the context of s, a scope that the task is done with.
@@ -54,8 +70,9 @@ func (k *Stack) Context(virtual bool) context.Context {
 		}
 		k.mu.Unlock()
 	}
-	if k.CheckDeadlines(); k.Check() {
-		_ = k.Cause(false) // brings the context up to date
+	k.CheckDeadlines()
+	if k.Check() {
+		s.context.announce() // however slow a canceller on another goroutine is
 	}
 	return s.context.child
 }
@@ -64,27 +81,20 @@ func (k *Stack) Context(virtual bool) context.Context {
 // earliest deadline that applies.
 func (k *Stack) newContext(virtual bool) *source {
 	values := context.Background()
-	for s := k.top; s != nil; s = s.parent {
-		if s.values != nil {
-			values = context.WithoutCancel(s.values)
-			break
-		}
+	if s := k.top.valued; s != nil {
+		values = context.WithoutCancel(s.values)
 	}
 	if virtual {
 		return newSource(values, time.Time{})
 	}
 	var earliest time.Time
-	var first *Limit
-	for s := k.top; s != nil; s = s.outer() {
-		var deadline time.Time
-		if s.limit != nil {
-			if deadline = s.limit.Deadline; first == nil || deadline.Before(first.Deadline) {
-				first = s.limit
-			}
-		} else if s.values != nil {
-			deadline, _ = s.values.Deadline()
-		}
-		if !deadline.IsZero() && (earliest.IsZero() || deadline.Before(earliest)) {
+	first := k.top.earliest
+	if first != nil {
+		earliest = first.Deadline
+	}
+	for s := range k.top.eachValued {
+		deadline, ok := s.values.Deadline()
+		if ok && (earliest.IsZero() || deadline.Before(earliest)) {
 			earliest = deadline
 		}
 	}
@@ -96,7 +106,9 @@ func (k *Stack) newContext(virtual bool) *source {
 }
 
 // SetContext gives a task that has not started the values and deadline of a context that never ends.
-func (k *Stack) SetContext(ctx context.Context) { k.root.values = ctx }
+func (k *Stack) SetContext(ctx context.Context) {
+	k.root.values, k.root.valued = ctx, &k.root
+}
 
 // Watched is a scope that a context cancels.
 type Watched struct {
@@ -139,21 +151,17 @@ func (s *Watched) Check() { s.stack.checkContext(&s.Scope) }
 func (s *Watched) EndContexts() {
 	cause := fault.OfContext(s.values)
 	k := s.stack.lockHome(&s.Scope)
-	reached := k.settleContexts(&s.Scope, cause)
-	k.mu.Unlock()
-	for _, ctx := range reached {
-		ctx.announce()
-	}
+	k.unlockAndAnnounce(k.settleContexts(&s.Scope, cause))
 }
 
 func (k *Stack) checkContexts() {
-	for s := k.top; s != nil; s = s.outer() {
+	for s := range k.top.eachValued {
 		k.checkContext(s)
 	}
 }
 
 func (k *Stack) checkContext(s *Scope) {
-	if s.values != nil && s.values.Err() != nil {
+	if s.values.Err() != nil {
 		_ = k.Cancel(s, fault.OfContext(s.values))
 	}
 }

@@ -27,13 +27,22 @@ func (k *Stack) NewLimit(d time.Duration, shield bool) *Limit {
 // Ring cancels l, from any goroutine.
 func (l *Limit) Ring() { _ = l.stack.Cancel(&l.Scope, fault.ErrTimeout) }
 
-// CheckDeadlines cancels the scopes whose time is up, without waiting for their timers.
+// CheckDeadlines cancels the outermost scope whose time is up, without waiting for its timer.
 func (k *Stack) CheckDeadlines() {
-	for s := k.top; s != nil; s = s.outer() {
-		if s.limit != nil && k.owner.Reached(s.limit.Deadline) {
-			s.limit.Ring()
-		}
+	for l := k.top.earliest; l != nil && k.owner.Reached(l.Deadline); l = k.earliestUncancelled() {
+		l.Ring()
 	}
+}
+
+// earliestUncancelled returns the first limit to expire outside the cancelled scopes, or
+// nil. The task must be cancelled.
+func (k *Stack) earliestUncancelled() *Limit {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if s := k.cancelledScope().outer(); s != nil {
+		return s.earliest
+	}
+	return nil
 }
 
 // Conclude reports whether l, and not an outer scope, cut short the function that

@@ -1,13 +1,17 @@
 package cancel
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // An iter.Pull body runs on its consumer's stack of scopes. While it is suspended its
 // own scopes wait on a stack with no owner, and the next consumer may be another task.
 
 // Attach puts the scopes of held, which may be nil, on top of k's. It returns the base for Detach.
 func (k *Stack) Attach(held *Stack) (base *Scope) {
-	if base = k.top; held != nil && !held.Empty() {
+	base = k.top
+	if held != nil && !held.Empty() {
 		k.mu.Lock()
 		held.mu.Lock()
 		held.move(&held.root, k)
@@ -34,15 +38,20 @@ func (k *Stack) Detach(base *Scope) (held *Stack) {
 
 // move puts the scopes above base on top of another stack. The caller holds both locks.
 func (k *Stack) move(base *Scope, to *Stack) {
-	var lowest *Scope
+	moving := make([]*Scope, 0, 4) // most bodies have few, which then need no allocation
 	for s := k.top; s != base; s = s.parent {
+		moving = append(moving, s)
+	}
+	k.popTo(base)
+	for _, s := range slices.Backward(moving) {
 		s.moved.Store(to)
-		if lowest = s; s.values != nil {
+		s.placeOn(to.top)
+		to.top = s
+		if s.values != nil {
 			k.contexts--
 			to.contexts++
 		}
 	}
-	lowest.parent, to.top, k.top = to.top, k.top, base
 	k.refresh()
 	to.refresh()
 }
@@ -54,7 +63,8 @@ func (k *Stack) home(s *Scope) *Stack { return cmp.Or(s.moved.Load(), k) }
 func (k *Stack) lockHome(s *Scope) *Stack {
 	for {
 		home := k.home(s)
-		if home.mu.Lock(); home == k.home(s) {
+		home.mu.Lock()
+		if home == k.home(s) {
 			return home
 		}
 		home.mu.Unlock()

@@ -4,7 +4,6 @@ package cancel
 
 import (
 	"cmp"
-	"context"
 	"sync/atomic"
 	"time"
 
@@ -21,37 +20,13 @@ type Owner interface {
 	SetCancelled(cancelled bool)
 }
 
-// Scope is a stretch of a task's call stack that can be cancelled. A task is
-// cancelled while any scope from its innermost out to the nearest shield is.
-type Scope struct {
-	// Fixed before the scope is entered.
-	parent *Scope
-	limit  *Limit          // if it has a deadline
-	values context.Context // for Context's values; watched too if it can be done
-	Shield bool
-
-	delivered int32 // how many calls have failed with cause; owned by the task
-
-	moved atomic.Pointer[Stack] // where it is, unless that is where it was entered
-
-	// Guarded by Stack.mu.
-	cause   error
-	context *source // made on demand
-}
-
-// outer returns the next scope whose cancellation reaches s, or nil.
-func (s *Scope) outer() *Scope {
-	if s.Shield {
-		return nil
-	}
-	return s.parent
-}
-
 // Stack is the scopes of one task. Unless they say otherwise, its methods are for that task.
 type Stack struct {
-	cancelled atomic.Bool // cancelledScope() != nil; changes under mu
-	contexts  int32       // the Watched scopes that it is in
-	owner     Owner
+	cancelled  atomic.Bool // cancelledScope() != nil; changes under mu
+	killed     atomic.Bool
+	announcing atomic.Int32 // cancellers that have settled contexts and not yet announced them
+	contexts   int32        // the Watched scopes that it is in
+	owner      Owner
 
 	lastFailed *Scope // whose cause a call last failed with
 	notes      *notes // nil until needed
@@ -78,7 +53,10 @@ func (k *Stack) note() *notes {
 func (k *Stack) NoteTaken(failure error) { k.note().taken = failure }
 
 // Init makes k the stack of owner.
-func (k *Stack) Init(owner Owner) { k.owner, k.top = owner, &k.root }
+func (k *Stack) Init(owner Owner) {
+	k.owner, k.top = owner, &k.root
+	k.root.base = &k.root
+}
 
 // Cancelled reports, to any goroutine, whether a cancellation has arrived.
 func (k *Stack) Cancelled() bool { return k.cancelled.Load() }
@@ -93,7 +71,11 @@ func (k *Stack) Check() bool {
 
 // Verdict returns why the task should stop, or nil. Unlike Check it reads the clock.
 func (k *Stack) Verdict() error {
-	if k.CheckDeadlines(); !k.Check() {
+	if k.top == nil { // the zero Stack stands for a task that has never needed one
+		return nil
+	}
+	k.CheckDeadlines()
+	if !k.Check() {
 		return nil
 	}
 	return k.Cause(false)
@@ -102,42 +84,38 @@ func (k *Stack) Verdict() error {
 // Empty reports whether no scope has been entered.
 func (k *Stack) Empty() bool { return k.top == &k.root }
 
+// InCleanUp reports whether the task is inside a shield of the program's own.
+func (k *Stack) InCleanUp() bool { return k.top.inCleanUp }
+
 // cancelledScope returns the scope whose cause applies, or nil. The outermost wins,
 // since it has the most to unwind.
-func (k *Stack) cancelledScope() (found *Scope) {
-	for s := k.top; s != nil; s = s.outer() {
-		if s.cause != nil {
-			found = s
-		}
-	}
-	return found
-}
+func (k *Stack) cancelledScope() *Scope { return k.top.base.outermost }
 
 // Kill is Cancel for the whole stack.
-func (k *Stack) Kill(cause error) (first error) { return k.Cancel(&k.root, cause) }
-
-// Killed reports, to any goroutine, whether Kill has been called.
-func (k *Stack) Killed() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.root.cause != nil
+func (k *Stack) Kill(cause error) (first error) {
+	k.killed.Store(true)
+	return k.Cancel(&k.root, cause)
 }
+
+// Killed reports, to any goroutine, whether Kill has been called. It takes no lock.
+func (k *Stack) Killed() bool { return k.killed.Load() }
 
 // Cancel cancels s, from any goroutine. The first cause sticks, and is returned.
 func (k *Stack) Cancel(s *Scope, cause error) (first error) {
 	k = k.lockHome(s)
-	if first = s.cause; first != nil {
+	if s.cause == nil {
+		s.cause = cause
+	}
+	first = s.cause
+	if s.left || s.withinCancelled() {
 		k.mu.Unlock()
 		return first
 	}
-	s.cause = cause
-	reached := k.settleContexts(s, cause)
+	reached := k.settleContexts(s, first)
+	s.base.outermost = s
 	k.refresh() // under the lock, the task cannot move behind a shield meanwhile
-	k.mu.Unlock()
-	for _, ctx := range reached {
-		ctx.announce()
-	}
-	return cause
+	k.unlockAndAnnounce(reached)
+	return first
 }
 
 func (k *Stack) refresh() {
@@ -158,8 +136,10 @@ func (k *Stack) Cause(failsCall bool) error {
 		cancelled.delivered++
 		k.lastFailed = cancelled
 	}
-	for s := k.top; s != nil; s = s.outer() {
-		s.context.announce()
+	if k.announcing.Load() > 0 {
+		for s := k.top; s != nil; s = s.outer() {
+			s.context.announce()
+		}
 	}
 	return cause
 }
@@ -180,19 +160,28 @@ func (k *Stack) Retract() {
 func (k *Stack) Enter(s *Scope) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	s.parent, k.top = k.top, s
+	s.placeOn(k.top)
+	k.top = s
 	k.refresh()
 }
 
 // Leave ends s and its context, and reports whether that ended the task's cancellation.
 func (k *Stack) Leave(s *Scope) (relieved bool) {
 	k = k.lockHome(s)
-	k.top = s.parent
+	k.popTo(s.parent)
 	k.refresh()
 	relieved = s.cause != nil && !k.cancelled.Load()
 	k.mu.Unlock()
 	k.finishContext(s)
 	return relieved
+}
+
+// popTo takes off the scopes inside s. The caller holds k.mu.
+func (k *Stack) popTo(s *Scope) {
+	for k.top.depth > s.depth {
+		k.top.takeOff()
+		k.top = k.top.parent
+	}
 }
 
 // End ends the context of a task that has ended.
