@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/wait"
@@ -134,7 +133,7 @@ func finishCalls(calls []*core.Task) error {
 					rest.Kill(cause)
 				}
 			}
-			_ = greenlet.Shield(func() error { return wait.For(t, "cluster.CallAll") }) // cannot fail behind a shield
+			_ = core.Shield(func() error { return wait.For(t, "cluster.CallAll") }) // cannot fail behind a shield
 		}
 		if err := wait.TakeErr(t); err != nil {
 			failures = append(failures, err)

@@ -16,7 +16,7 @@ import (
 	"github.com/greenhub/greenhub/syncshim"
 )
 
-// stallMargin lets a hub that has given up on its greenlets say so, before it counts as stalled.
+// stallMargin keeps a hub with a short grace from counting as stalled when it is only slow.
 const stallMargin = time.Second
 
 // Run starts the hubs, runs main as a greenlet of each, and returns once all have ended. A hub whose
@@ -160,12 +160,18 @@ func (r *run[S]) endHubs() {
 		case exit := <-r.exits:
 			r.noteExit(exit)
 		case <-overdue:
-			for i, exited := range r.exited {
-				if !exited {
-					r.fail(outcome{index: i, err: fmt.Errorf("stalled by code that keeps the baton; move that into hub.Offload: %w", hub.ErrShutdownTimeout)})
-				}
-			}
-			return
+			r.giveUpOnStalled()
+		}
+	}
+}
+
+// giveUpOnStalled stops waiting for the hubs whose shutdown has not even begun. Once it
+// has, hub.Run keeps the time itself.
+func (r *run[S]) giveUpOnStalled() {
+	for i, exited := range r.exited {
+		if !exited && !(*core.Hub)(r.nodes[i].hub).Stopping() {
+			err := fmt.Errorf("stalled by code that keeps the baton; move that into hub.Offload: %w", hub.ErrShutdownTimeout)
+			r.noteExit(outcome{index: i, err: err})
 		}
 	}
 }

@@ -34,17 +34,16 @@ func MoveOnAfter(d time.Duration, fn func() error) (expired bool, err error) {
 
 // Shield calls fn out of reach of the caller's kills and timeouts, for clean-up
 // that must block. They apply again once fn returns. A shutdown is such a kill: it
-// leaves the caller's descendants alone until the caller has ended.
+// leaves the caller's descendants alone while fn runs, for up to the grace period.
 func Shield(fn func() error) error {
 	checkFunc("Shield", fn != nil)
-	return core.Shield(fn)
+	return core.CleanUp(fn)
 }
 
 // ShieldFor is [Shield] with a [Timeout] of its own, so that clean-up ends.
 func ShieldFor(d time.Duration, fn func() error) error {
 	checkFunc("ShieldFor", fn != nil)
-	_, err := core.Timeout(d, true, fn)
-	return err
+	return Shield(func() error { return Timeout(d, fn) })
 }
 
 // WithContext calls fn and returns its error. Once ctx is done, fn's blocking

@@ -71,7 +71,7 @@ func (gr *Group) scope(fn func() error) error {
 func (gr *Group) killAndWait(cause error) {
 	gr.Remove(Current()) // which would otherwise wait for itself
 	gr.killAll(cause, true)
-	_ = Shield(func() error { return gr.waitEmpty("Scope") }) // cannot fail behind a shield
+	_ = core.Shield(func() error { return gr.waitEmpty("Scope") }) // cannot fail behind a shield
 }
 
 // waitEmpty is Join without the failures.

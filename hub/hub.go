@@ -30,10 +30,10 @@ type opaque = core.Hub
 // or a [*PanicError] if it panicked.
 //
 // When main returns, the other greenlets are killed and waited for, each once its
-// ancestors have ended, so that clean-up finds its helpers alive. Run then leaves
-// no goroutine or descriptor of its own, or else its error matches
-// [ErrShutdownTimeout]. Inside a hub, Run returns [ErrNested]; hubs started on
-// different plain goroutines are independent.
+// ancestors have ended, so that clean-up finds its helpers alive. Each has the
+// grace period from its own kill. Run then leaves no goroutine or descriptor of its
+// own, or else its error matches [ErrShutdownTimeout]. Inside a hub, Run returns
+// [ErrNested]; hubs started on different plain goroutines are independent.
 func Run(main func() error, opts ...Option) error { return engine.Run(main, engine.Configure(opts)) }
 
 // Current returns the hub of the calling greenlet or callback, or nil.

@@ -56,8 +56,8 @@ func WithPoller(b poller.Backend) Option {
 	return func(c *settings) { c.World.Backend = b }
 }
 
-// WithGrace sets how long, in real time, shutdown waits for killed greenlets to
-// end. The default is 5 seconds.
+// WithGrace sets how long, in real time, shutdown waits for a greenlet to end,
+// counted from that greenlet's kill. The default is 5 seconds.
 func WithGrace(d time.Duration) Option {
 	return func(c *settings) {
 		if d <= 0 {

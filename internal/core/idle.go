@@ -13,7 +13,6 @@ type idleState struct {
 	holds     atomic.Int64      // promises that something outside may wake the hub
 	expecting int               // greenlets in an Outside wait or a native one
 	working   int               // greenlets in a Work wait
-	shields   int               // open in its greenlets
 	idlers    list.List[Waiter] // greenlets in WaitIdle
 	since     time.Time         // real time at which a bounded wait began; zero outside one
 	warned    bool              // the deadlock has been reported
@@ -41,8 +40,8 @@ func (h *Hub) rest() {
 				w.Wake()
 			}
 		}
-	case h.Stopping() && (!expected && !timed || h.idle.shields == 0 && !h.Working()) && h.killSpared():
-		// No clean-up could still want them, and one may hold a lock that the killed wait for.
+	case h.Stopping() && !expected && !timed && h.killLeastNeeded(stillInUse):
+		// Nothing else could have woken the killed, so they may have been waiting for these.
 	case timed:
 		h.world.Idle(max(0, when-h.Elapsed()))
 	case expected:

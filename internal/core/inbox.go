@@ -37,7 +37,7 @@ func (h *Hub) enqueue(j Job) {
 func (h *Hub) Post(fn func()) error {
 	local := h.Held()
 	h.mu.Lock()
-	closed := h.shutdown.closed()
+	closed := h.shutdown.waves.closed()
 	if !closed && !local {
 		h.inbox.jobs = append(h.inbox.jobs, Job{Call: fn})
 	}

@@ -32,26 +32,24 @@ func (t *Task) mirrorCancellation() {
 	}
 }
 
-func (t *Task) enterScope(s *cancel.Scope) {
-	if t.Scopes().Enter(s); s.Shield && t.hub != nil {
-		t.hub.idle.shields++
-	}
-}
-
 func (t *Task) leaveScope(s *cancel.Scope) {
 	if t.Scopes().Leave(s) {
 		t.ignored = 0
 	}
-	if s.Shield && t.hub != nil {
-		t.hub.idle.shields--
-	}
 }
 
-// Shield runs fn out of reach of the caller's kills and timeouts.
-func Shield(fn func() error) error {
+// Shield runs fn out of reach of the caller's kills and timeouts. It is for the
+// library's own waits.
+func Shield(fn func() error) error { return shield(false, fn) }
+
+// CleanUp is Shield for the program's code, which may use any of the caller's
+// descendants. So a shutdown leaves those alone meanwhile.
+func CleanUp(fn func() error) error { return shield(true, fn) }
+
+func shield(cleanUp bool, fn func() error) error {
 	if t := Current(); t != nil {
-		s := &cancel.Scope{Shield: true}
-		t.enterScope(s)
+		s := &cancel.Scope{Shield: true, CleanUp: cleanUp}
+		t.Scopes().Enter(s)
 		defer t.leaveScope(s)
 	}
 	return fn()
@@ -63,7 +61,7 @@ func WithCancel(fn func(cancel func(error)) error) error {
 	t, leave := enterGuest()
 	defer leave()
 	s := new(cancel.Scope)
-	t.enterScope(s)
+	t.Scopes().Enter(s)
 	defer t.leaveScope(s)
 	return fn(func(cause error) { _ = t.Scopes().Cancel(s, cause) })
 }
@@ -74,7 +72,7 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 	t, leave := enterGuest()
 	defer leave()
 	l := t.Scopes().NewLimit(d, shield)
-	t.enterScope(&l.Scope)
+	t.Scopes().Enter(&l.Scope)
 	defer t.leaveScope(&l.Scope)
 	if h := t.hub; h != nil {
 		h.timers.Set(&l.Timer, l.Deadline.Sub(h.epoch))
@@ -90,7 +88,7 @@ func WithContext(ctx context.Context, fn func() error) (err error) {
 	t, leave := enterGuest()
 	defer leave()
 	s := t.Scopes().Watch(ctx)
-	t.enterScope(&s.Scope)
+	t.Scopes().Enter(&s.Scope)
 	defer t.leaveScope(&s.Scope)
 	defer func() { s.Done(err) }()
 	switch h := t.hub; {

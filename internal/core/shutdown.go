@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,19 +15,10 @@ import (
 // loop that is stalled for longer closes them when it gets the baton back.
 const releaseWait = 100 * time.Millisecond
 
-// A shutdown kills in waves, so that clean-up finds its helpers alive, as it does
-// after any other kill. In each, a greenlet is killed once its ancestors have ended.
-const (
-	mainWave   = iota + 1 // main's descendants; the hub still takes posts and new greenlets
-	strayWave             // those without a parent: of Do, links, timers and callbacks
-	closedWave            // helpers, and whatever has come since; now the hub takes no more
-)
-
 type shutdown struct {
 	// Guarded by Hub.mu.
-	wave    int   // zero before the shutdown
-	doomed  int   // living tasks of that wave
-	spared  bool  // some task may have yet to be killed
+	waves   waves
+	graces  graces
 	failure error // why the hub stopped before main returned
 	late    error // the first failure during the shutdown
 
@@ -38,15 +28,9 @@ type shutdown struct {
 	stragglers  func() string // describes who was left alive; the first answer stands
 
 	// Owned by the baton's holder.
-	flushing bool // only the adopted live, and the last callbacks are running
-	returned bool // done is closed
-}
-
-func (s *shutdown) closed() bool { return s.wave == closedWave }
-
-func (s *shutdown) doom(t *Task) {
-	t.doomed = true
-	s.doomed++
+	active   *Task // the last that was found cleaning up, which saves looking at all
+	flushing bool  // only the adopted live, and the last callbacks are running
+	returned bool  // done is closed
 }
 
 // Stopping reports, to any goroutine, whether the shutdown has begun.
@@ -60,7 +44,7 @@ func (h *Hub) Stopped() bool { return h.shutdown.done.Closed() }
 func (h *Hub) supervise() error {
 	s := &h.shutdown
 	<-s.begun
-	if !s.done.Await(h.config.Grace) && (s.stragglers() == "" || !h.killSpared() || !s.done.Await(releaseWait)) {
+	if !h.awaitLoop() && !h.endWithoutStragglers() {
 		h.Abandon()
 		h.Nudge()
 		s.done.Await(releaseWait)
@@ -86,6 +70,17 @@ func (h *Hub) supervise() error {
 	return errors.Join(errs...)
 }
 
+// endWithoutStragglers is for a shutdown in which a grace has run out. It notes who is
+// left, lets the others have their own graces, and reports whether the loop is then done.
+func (h *Hub) endWithoutStragglers() bool {
+	if h.shutdown.stragglers() == "" {
+		return false // only callbacks are left
+	}
+	h.killRest()
+	h.awaitGraces()
+	return h.shutdown.done.Await(releaseWait)
+}
+
 // Failure returns the error that Run is bound to return so far, to any goroutine.
 func (h *Hub) Failure() error {
 	h.mu.Lock()
@@ -101,6 +96,7 @@ func (h *Hub) Stop(failure error) {
 	first := !s.stopping.Swap(true)
 	if first {
 		s.failure = failure
+		s.graces.restart()
 	} else if s.late == nil {
 		s.late = failure
 	}
@@ -115,51 +111,8 @@ func (h *Hub) Stop(failure error) {
 func (h *Hub) Abandon() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.shutdown.wave = closedWave
+	h.shutdown.waves.current = closedWave
 	h.shutdown.abandoned.Store(true)
-}
-
-// advanceShutdown begins the next wave if the last has ended.
-func (h *Hub) advanceShutdown() {
-	var victims []*Task
-	h.mu.Lock()
-	for s := &h.shutdown; s.doomed == 0 && !s.closed(); {
-		s.wave++
-		for t := range h.tasks.All() { // parents come first
-			above := t.ancestor()
-			fromMain := t == h.main || above != nil && (above == h.main || above.doomed)
-			if s.closed() || !t.helper && (s.wave == strayWave || fromMain) {
-				s.doom(t)
-				victims = append(victims, t)
-			}
-		}
-	}
-	h.mu.Unlock()
-	for _, t := range victims {
-		t.killAfterAncestors()
-	}
-}
-
-func (t *Task) killAfterAncestors() {
-	if above := t.ancestor(); above == nil || above.OnEnd(func(*Task) { t.killAfterAncestors() }) == nil {
-		t.Kill(nil)
-	}
-}
-
-// killSpared kills those whose turn has yet to come, for a shutdown that is stuck.
-// It reports whether there were any. Any goroutine may call it.
-func (h *Hub) killSpared() (found bool) {
-	var tasks []*Task
-	h.mu.Lock()
-	if h.shutdown.spared {
-		h.shutdown.spared, tasks = false, slices.Collect(h.tasks.All())
-	}
-	h.mu.Unlock()
-	for _, t := range tasks {
-		found = found || !t.extras().scopes.Killed()
-		t.Kill(nil)
-	}
-	return found
 }
 
 // windDown advances a shutdown, and reports whether the loop can end.
@@ -167,8 +120,10 @@ func (h *Hub) windDown() bool {
 	s := &h.shutdown
 	h.Take(nil)
 	h.advanceShutdown()
+	for h.relieveCleanUp() { // those that it killed may have ended at once
+	}
 	h.mu.Lock()
-	empty, adopted := h.tasks.Front() == nil && s.closed(), h.adopted.Front() != nil
+	empty, adopted := h.tasks.Front() == nil && s.waves.closed(), h.adopted.Front() != nil
 	h.mu.Unlock()
 	if !empty || h.ledger.ReportHeld() {
 		return false

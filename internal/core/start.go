@@ -94,21 +94,21 @@ func (t *Task) enlist(loopRunning bool) bool {
 	h.lastID++
 	t.id = h.lastID
 	parent := t.parent.Load()
-	inherits := parent != nil && parent.doomed && !parent.Dead() && (!t.helper || s.closed())
+	inherits := parent != nil && parent.stage != notInWave && !parent.Dead() && (!t.helper || s.waves.closed())
 	loopRunning = loopRunning || t.mustRun && h.tasks.Front() != nil && !s.abandoned.Load()
-	if s.closed() && !inherits && !loopRunning {
+	if s.waves.closed() && !inherits && !loopRunning {
 		h.mu.Unlock()
 		return false
 	}
-	t.member.Value, s.spared = t, true
+	t.member.Value = t
 	h.tasks.PushBack(&t.member)
 	h.living++
-	doomed := inherits || s.closed()
-	if doomed {
-		s.doom(t)
+	inWave := inherits || s.waves.closed()
+	if inWave {
+		s.waves.add(t)
 	}
 	h.mu.Unlock()
-	if doomed {
+	if inWave {
 		t.killAfterAncestors()
 	}
 	return true
@@ -121,8 +121,9 @@ func (t *Task) delist() {
 	if t.member.Value == nil {
 		return
 	}
-	if h.living--; t.doomed {
-		h.shutdown.doomed--
+	h.living--
+	if t.stage != notInWave {
+		h.shutdown.waves.living--
 	}
 	if t.adopted {
 		h.adopted.Remove(&t.member)

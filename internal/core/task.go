@@ -66,7 +66,7 @@ type Task struct {
 	helper  bool // a shutdown kills it last
 
 	// Guarded by Hub.mu.
-	doomed bool             // part of the shutdown's present wave
+	stage  stage
 	member list.Node[*Task] // its Value is nil if the hub refused the task
 	id     uint64           // fixed before the task is shared
 }

@@ -22,7 +22,7 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 	host, w := &busyHost{with: t}, t.NewWaiter()
 	s.busy[t.Site()] = host
 	s.hub.NewTimer(t.Site(), func() { w.Wake() }).Reset(d)
-	_ = w.Park(reason, core.Shielded, time.Time{})
+	_ = w.Park(reason, core.Work|core.Shielded, time.Time{})
 	delete(s.busy, t.Site())
 	for _, other := range host.waiting {
 		s.hub.Push(core.Job{Task: other})
