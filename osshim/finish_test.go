@@ -16,6 +16,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/osshim"
 	"github.com/greenhub/greenhub/syncshim"
@@ -103,6 +104,9 @@ func TestLoggingNeverSwitchesWhileThereIsRoom(t *testing.T) {
 }
 
 func TestStderrFinishesOnAFullPipe(t *testing.T) {
+	if native.Patch != nil {
+		t.Skip("to a patched runtime, a stand-in for os.Stderr is an ordinary pipe, whose Write switches")
+	}
 	if !testkit.InChild(t) {
 		return
 	}

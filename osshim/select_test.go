@@ -82,7 +82,8 @@ func TestManyWaitersOnOneDescriptor(t *testing.T) {
 				if err := osshim.WaitReadable(fd); err != nil {
 					return err
 				}
-				return readByte(r)()
+				_, err := unix.Read(int(fd), make([]byte, 1)) // in a patched build, r.Read would switch first
+				return err
 			})
 		}
 		check(t, greenlet.Yield())

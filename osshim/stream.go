@@ -170,12 +170,13 @@ func (s *stream) hasRoom() (room bool) {
 }
 
 // waitWhileRoom waits for t without a switch, unless the stream fills up: room
-// does not promise that all of t fits. A patched build has no need, since a
-// logger's lock switches there, and t may be waiting for a parked greenlet.
+// does not promise that all of t fits.
 func (s *stream) waitWhileRoom(t *transfer) {
-	if !streamsPoll || native.Patch != nil {
+	if !streamsPoll {
 		return
 	}
+	native.Hide()
+	defer native.Reveal()
 	look := time.NewTicker(roomInterval)
 	defer look.Stop()
 	for range maxRoomWait / roomInterval {

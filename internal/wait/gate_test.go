@@ -146,7 +146,7 @@ func TestGatePassesOverTheAbandoned(t *testing.T) {
 	err = hub.Run(func() error {
 		o.start("second holder", shielded)
 		o.start("waiter", shielded)
-		go func() { defer close(served); o.call("outsider", o.gate.Await) }()
+		native.Go(func() { defer close(served); o.call("outsider", o.gate.Await) })
 		for callers() < 3 {
 			time.Sleep(time.Millisecond)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
@@ -34,6 +35,8 @@ func wouldSkipRead(fd *FD) bool {
 
 // arrived blocks the hub until fd has data, so that no poll has seen it.
 func arrived(fd *FD) {
+	native.Hide()
+	defer native.Reveal()
 	for probe(fd.sysfd, unix.POLLIN) != nil {
 		time.Sleep(10 * time.Microsecond)
 	}
@@ -49,7 +52,7 @@ func TestWhenTheShortcutApplies(t *testing.T) {
 			t.Errorf("shortcut after a short read = %v, want %v", got, want)
 		}
 		plain := make(chan bool)
-		go func() { plain <- wouldSkipRead(a) }()
+		native.Go(func() { plain <- wouldSkipRead(a) })
 		if <-plain {
 			t.Error("a plain goroutine takes the shortcut")
 		}
