@@ -12,6 +12,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -77,13 +78,13 @@ func TestStragglersAreNamedAndTheirJoinersFreed(t *testing.T) {
 			err := hub.Run(func() error {
 				h, started := hub.Current(), hub.NewWaiter()
 				defer h.Hold()()
-				go func() {
+				monkey.Go(func() {
 					outside <- h.Do(func() error {
 						greenlet.Current().SetName("stubborn")
 						started.Wake()
 						return straggle()
 					})
-				}()
+				})
 				return errors.Join(started.Park("the straggler", nil), errBoom)
 			}, with(opts, limit...)...)
 			wantErr(t, err, hub.ErrShutdownTimeout, `"stubborn": waiting in a wait that never ends`)

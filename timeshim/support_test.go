@@ -8,6 +8,7 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -60,7 +61,9 @@ func fromOutside(t *testing.T, body func(t *testing.T, soon func(fn func()))) {
 			everywhere(t, func(t *testing.T) {
 				defer outsiders.Wait()
 				body(t, func(fn func()) {
-					outsiders.Go(func() {
+					outsiders.Add(1)
+					monkey.Go(func() {
+						defer outsiders.Done()
 						wantErr(t, place(func() error { defer fn(); return timeshim.Sleep(2 * time.Millisecond) }), nil)
 					})
 				})

@@ -14,6 +14,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubdebug"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -22,6 +23,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // request blocks natively, so a greenlet that calls it stalls its hub meanwhile.
 func request(method, target string, hubs ...*hub.Hub) *httptest.ResponseRecorder {
+	native.Hide() // in a patched build too
+	defer native.Reveal()
 	response, done := httptest.NewRecorder(), make(chan struct{})
 	go func() {
 		defer close(done)

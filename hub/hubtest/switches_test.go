@@ -7,6 +7,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -27,7 +28,7 @@ func TestSwitchAssertions(t *testing.T) {
 			"a yield":       {func() { _ = greenlet.Yield() }, true},
 			"a sleep":       {func() { _ = timeshim.Sleep(time.Second) }, true},
 			"a spawn":       {func() { greenlet.Spawn(func() error { return nil }) }, false},
-			"a native wait": {func() { time.Sleep(time.Microsecond) }, false},
+			"a native wait": {func() { time.Sleep(time.Microsecond) }, monkey.Patched()},
 		} {
 			does, doesNot := &verdict{TB: t}, &verdict{TB: t}
 			hubtest.AssertSwitches(does, c.block)
