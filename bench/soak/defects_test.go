@@ -92,7 +92,9 @@ func (s *defectiveSocket) Read(p []byte) (int, error) {
 	case s.strikes(leaks):
 		leak()
 	case s.strikes(freezesHub):
-		time.Sleep(time.Hour)
+		for { // a raw system call keeps the baton in a patched build too
+			_ = syscall.Pause()
+		}
 	case s.defect == losesWakeUp:
 		return 0, timeshim.Sleep(time.Hour) // Timeouts and kills still end it, and must not hide it
 	}

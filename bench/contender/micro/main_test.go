@@ -5,6 +5,8 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/greenhub/greenhub/monkey"
 )
 
 func TestEveryJobPassesItsOwnCheck(t *testing.T) {
@@ -23,8 +25,12 @@ func TestEveryJobPassesItsOwnCheck(t *testing.T) {
 	}
 }
 
-func TestPatchedStyleRefusesAPlainBuild(t *testing.T) {
-	if err := run("patched", "switch"); err == nil || !strings.Contains(err.Error(), "greenhub") {
+func TestPatchedStyleRunsOnlyInAPatchedBuild(t *testing.T) {
+	*duration, *size = 0, 200
+	switch err := run("patched", "switch"); {
+	case monkey.Patched() && err != nil:
+		t.Error(err)
+	case !monkey.Patched() && (err == nil || !strings.Contains(err.Error(), "greenhub")):
 		t.Errorf("got %v, want the cure named", err)
 	}
 }
