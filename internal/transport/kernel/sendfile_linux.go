@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/world"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // sendfileStep bounds one system call, which nothing can interrupt.
 const sendfileStep = 4 << 20
 
 // SendFile waits for the peer on the hub and for the disk off it: a non-blocking socket does not
-// keep sendfile(2) from sleeping on the file.
+// keep sendfile(2) from sleeping on the file. That takes no Offload slot, which slow calls may fill.
 func (s *socket) SendFile(f transport.File, limit int64) (sent int64, err error) {
 	for sent < limit {
 		n, err := s.sendStep(f, int(min(limit-sent, sendfileStep)), sent == 0)
@@ -30,7 +30,7 @@ func (s *socket) SendFile(f transport.File, limit int64) (sent int64, err error)
 func (s *socket) sendStep(f transport.File, size int, first bool) (n int, err error) {
 	// Unlike Do's call, a raw callback may park, and Close does not wait for it.
 	ended := s.fd.RawWrite(func(sysfd uintptr) bool {
-		n, err = world.Offload("sendfile", func(context.Context) (int, error) {
+		n, err = wait.Detach("sendfile", func(context.Context) (int, error) {
 			return sendfile(int(sysfd), f, size, first)
 		})
 		return err != unix.EAGAIN //nolint:errorlint // a wrapped errno is someone's kill cause
