@@ -41,8 +41,12 @@ func BatchWrites(c net.Conn, on bool) error {
 
 // pacerOf returns what decides when c's Writes switch, or nil if c is not ours.
 func pacerOf(c net.Conn) *wait.Pacer {
-	if paced, ok := streamOf(c).(interface{ Pacer() *wait.Pacer }); ok {
-		return paced.Pacer()
+	type paced interface{ Pacer() *wait.Pacer }
+	if stream, ok := streamOf(c).(paced); ok {
+		return stream.Pacer()
+	}
+	if served, ok := c.(paced); ok { // a wrapped connection of server.HTTP
+		return served.Pacer()
 	}
 	return nil
 }

@@ -12,11 +12,12 @@ import (
 	"github.com/greenhub/greenhub/internal/wait"
 )
 
-// To keep a connection, the server discards at most this much of a body that the handler has
-// left, and waits this long for it. So the answer to a slow upload is not held back.
 const (
+	// MostDiscarded is the size from which an unread body is not worth keeping its connection for.
 	MostDiscarded = 256 << 10
-	DiscardTime   = 100 * time.Millisecond
+	// DiscardTime is how long a handler waits for a body that it has left, when it closes that or
+	// begins its response. Then the connection is given up, so as not to hold the answer back.
+	DiscardTime = 100 * time.Millisecond
 )
 
 // A body is the handler's Request.Body. The parser's holds a native lock while it waits, so
@@ -74,7 +75,9 @@ func (b *body) read(p []byte) (n int, err error) {
 	if err == io.EOF && b.left > 0 { //nolint:errorlint // the parser says so only once
 		err = io.ErrUnexpectedEOF
 	}
-	if b.stalled = err != nil && err != io.EOF; err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
+	atEnd := err == io.EOF //nolint:errorlint // the end of a stream is never wrapped
+	b.stalled = err != nil && !atEnd
+	if atEnd {
 		b.ended.Store(true)
 		b.taken.Store(true)
 		c.watch(&b.w.ctx)
@@ -103,15 +106,21 @@ func (b *body) discard() {
 	b.discardInTurn()
 }
 
+// discardable reports whether the rest of the body is worth reading to keep the connection.
+func (b *body) discardable() bool {
+	withheld := b.invited.Load() && b.w.c.in.Buffered() == 0 // a client need not wait to be invited
+	return !b.closed && !b.stalled && !withheld && b.left < MostDiscarded
+}
+
 func (b *body) discardInTurn() {
 	c := b.w.c
-	withheld := b.invited.Load() && c.in.Buffered() == 0 // a client need not wait to be invited
-	if b.closed || b.stalled || withheld || b.left >= MostDiscarded {
+	if !b.discardable() {
 		return
 	}
 	defer c.limitReads(c.limitReads(c.hub.Now().Add(DiscardTime)))
 	_, err := io.CopyN(io.Discard, b.parsed, MostDiscarded+1)
-	if b.closed = true; err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
+	b.closed = true
+	if err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
 		b.ended.Store(true)
 		c.watch(&b.w.ctx)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"math"
 	"net"
 	"net/http"
 	"os"
@@ -23,9 +22,6 @@ import (
 const (
 	readSize = 4 << 10
 
-	// lingerTime is how long a closing connection takes in what the client still sends. Closing
-	// on unread data resets the connection, which can destroy the response.
-	lingerTime = 500 * time.Millisecond
 	// glanceTime is the wait for bytes that may have arrived already. It cannot be zero, since a
 	// deadline that has passed fails a Read even then.
 	glanceTime = 10 * time.Millisecond
@@ -55,13 +51,13 @@ type Conn struct {
 	remote     string
 	values     context.Context // Context, without its end
 	in         *bufio.Reader
-	alarm      *core.Timer
+	writeLimit WriteLimit
 	stopHangup func()
 	hijacked   bool
 	cutOff     bool
-	givesWay   bool // after each stage of a request
-	mute       bool // BeginsWith has waited in vain
+	silent     bool // BeginsWith has waited in vain
 	afterPost  bool // the last request was a POST
+	ambiguous  bool // the last request gave its length in two ways
 
 	// Owned by whoever reads.
 	parsing bool   // reads are of a header
@@ -71,13 +67,14 @@ type Conn struct {
 
 	mu            native.Mutex // guards the rest, and the gates of a response
 	reads, writes deadline
-	alarmAt       time.Time // when alarm is set for; zero if it is not
-	idle          bool      // waiting for a request's first byte
+	idle          bool // between beginIdle and endIdle
 	stopping      bool
-	settle        time.Duration // how long that wait lasts once stopping
+	settle        time.Duration // how long an idle wait lasts once stopping
 	hungUp        bool
 	leaving       wait.Queue[struct{}] // woken when a turn is given up
 	watcher       *requestContext      // of a request whose body has ended
+	interrupt     func(error)          // cancels UntilHangup
+	lookout       *lookout             // until a read takes its result
 }
 
 // Open makes c the calling greenlet's, until Release.
@@ -90,14 +87,15 @@ func (c *Conn) Open() {
 	c.in = readers.Get().(*bufio.Reader)
 	c.in.Reset((*source)(c))
 	c.reads.set, c.writes.set = net.Conn.SetReadDeadline, net.Conn.SetWriteDeadline
-	c.alarm = c.hub.NewTimer(c.host.Site(), c.installDeadlines)
-	c.stopHangup, c.givesWay = func() {}, !hubBatches(c.host)
+	c.writeLimit = NewWriteLimit(c.Conn, c.Server.Progress)
+	c.stopHangup = func() {}
 }
 
 // Release, which may be repeated, gives up what c holds. It does not close the connection.
 func (c *Conn) Release() {
-	c.alarm.Stop()
-	if c.stopHangup(); c.in != nil && !c.hijacked {
+	c.stopHangup()
+	if c.in != nil && !c.hijacked {
+		c.stopLookout()
 		c.in.Reset(nil)
 		readers.Put(c.in)
 		c.in = nil
@@ -106,12 +104,13 @@ func (c *Conn) Release() {
 
 // BeginsWith waits for the first bytes, and returns all that have come if they begin with prefix.
 func (c *Conn) BeginsWith(prefix string) (early []byte, ok bool) {
-	now, patience := c.hub.Now(), c.Server.Config.ReadHeaderTimeout
-	if c.awaitRequest(now, patience) {
-		c.limitReads(after(now, patience))
+	now, limit := c.hub.Now(), c.Server.Config.ReadHeaderTimeout
+	if c.awaitRequest(now, limit) {
+		c.limitReads(after(now, limit))
 		early, _ = c.in.Peek(len(prefix))
 	}
-	if c.mute = len(early) == 0; string(early) != prefix {
+	c.silent = len(early) == 0
+	if string(early) != prefix {
 		return nil, false
 	}
 	_ = c.Conn.SetReadDeadline(time.Time{}) // if it is closed, the next call says so
@@ -121,11 +120,12 @@ func (c *Conn) BeginsWith(prefix string) (early []byte, ok bool) {
 
 // Serve answers requests until the connection is done.
 func (c *Conn) Serve() {
-	if c.batch(false); c.Served != nil {
+	if c.Served != nil {
 		c.stopHangup = sync.OnceFunc(c.Served.OnHangup(c.hangUp))
 	}
-	for first := true; !c.mute && c.serveRequest(first); first = false {
+	for first := true; !c.silent && c.serveRequest(first); first = false {
 		c.SetState(http.StateIdle)
+		_ = c.host.BeginIO() // pipelined requests need no read, and would keep the baton
 	}
 }
 
@@ -140,7 +140,8 @@ func (c *Conn) CutOff() bool { return c.cutOff }
 func (c *Conn) Stop(settle time.Duration, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stopping, c.settle = true, settle; c.idle {
+	c.stopping, c.settle = true, settle
+	if c.idle {
 		_ = c.reads.impose(c.Conn, earlier(c.reads.by, now.Add(settle))) // if it is closed, the wait ends anyway
 	}
 }
@@ -148,23 +149,17 @@ func (c *Conn) Stop(settle time.Duration, now time.Time) {
 // serveRequest reports whether the connection can carry another.
 func (c *Conn) serveRequest(first bool) bool {
 	config := c.Server.Config
-	began, patience := c.hub.Now(), config.IdleTimeout
+	began, limit := c.hub.Now(), config.IdleTimeout
 	if first {
-		patience = config.ReadHeaderTimeout
+		limit = config.ReadHeaderTimeout
 	}
-	if !c.awaitRequest(began, patience) {
+	if !c.awaitRequest(began, limit) {
 		return false
 	}
-	held, _ := c.in.Peek(c.in.Buffered())
-	whole := bytes.Contains(held, []byte(crlf+crlf)) // then the header needs no read, and so no limit
-	if !first && (!whole || config.ReadTimeout > 0) {
+	if !first {
 		began = c.hub.Now()
 	}
-	if whole {
-		c.endStage()
-	} else {
-		c.limitReads(after(began, config.ReadHeaderTimeout))
-	}
+	c.limitReads(after(began, config.ReadHeaderTimeout))
 	if !first {
 		if _, err := c.in.Peek(4); err != nil { // too little to deserve an answer
 			return false
@@ -189,21 +184,31 @@ func (c *Conn) serveRequest(first bool) bool {
 }
 
 // awaitRequest reports whether a request has begun to arrive.
-func (c *Conn) awaitRequest(now time.Time, patience time.Duration) bool {
-	c.mu.Lock()
-	if c.idle, c.reads.by = true, after(now, patience); c.stopping {
-		c.reads.by = earlier(c.reads.by, now.Add(max(c.settle, glanceTime)))
-	}
-	c.mu.Unlock()
+func (c *Conn) awaitRequest(now time.Time, limit time.Duration) bool {
+	c.beginIdle(now, after(now, limit))
 	err := c.peek()
-	c.mu.Lock()
-	c.idle = false
-	stopping := c.stopping
-	c.mu.Unlock()
+	stopping := c.endIdle()
 	if stopping && errors.Is(err, os.ErrDeadlineExceeded) {
 		return c.glance()
 	}
 	return err == nil
+}
+
+// beginIdle bounds the reads until endIdle. No handler needs them, so a shutdown shortens their wait.
+func (c *Conn) beginIdle(now, deadline time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopping {
+		deadline = earlier(deadline, now.Add(max(c.settle, glanceTime)))
+	}
+	c.idle, c.reads.by = true, deadline
+}
+
+func (c *Conn) endIdle() (stopping bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = false
+	return c.stopping
 }
 
 // peek waits for a request's first byte. Some clients end a POST with a line that is no part of it.
@@ -230,7 +235,7 @@ type source Conn
 func (s *source) Read(p []byte) (n int, err error) {
 	c := (*Conn)(s)
 	if c.hijacked {
-		return c.Conn.Read(p)
+		return c.receive(p)
 	}
 	if c.replay != nil {
 		n, c.replay = copy(p, c.replay), nil // p is the same bytes, or a buffer that they fit
@@ -244,8 +249,9 @@ func (s *source) Read(p []byte) (n int, err error) {
 		}
 		p = p[:min(len(p), room)]
 	}
-	c.arm(&c.reads)
-	if n, c.readErr = c.Conn.Read(p); c.parsing {
+	c.arm(&c.reads, after(c.hub.Now(), c.Server.Progress))
+	n, c.readErr = c.receive(p)
+	if c.parsing {
 		c.header = append(c.header, p[:n]...)
 	}
 	return n, c.readErr
@@ -253,49 +259,18 @@ func (s *source) Read(p []byte) (n int, err error) {
 
 // write sends p, for as long as the client keeps taking it.
 func (c *Conn) write(p []byte) (sent int, err error) {
-	for {
-		progress := c.arm(&c.writes)
+	err = c.writeLimit.Send(func(deadline time.Time) (bool, error) {
+		c.arm(&c.writes, deadline)
 		n, err := c.Conn.Write(p[sent:])
-		if sent += n; !progress || n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return sent, err
-		}
-	}
+		sent += n
+		return n > 0, err
+	})
+	return sent, err
 }
 
 // dropUnsent has the close discard what a client has failed to take, and not keep it for that client.
 func (c *Conn) dropUnsent() {
 	if stream := transport.StreamOf(c.Conn); stream != nil {
 		_ = stream.SetOption(transport.Linger, 0) // not every socket has the option
-	}
-}
-
-// linger ends the sending side, and gives the client time to read the response and close.
-func (c *Conn) linger() {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		_ = half.CloseWrite() // the client may have gone
-	}
-	c.limitReads(c.hub.Now().Add(lingerTime))
-	_, _ = c.in.Discard(math.MaxInt) // any end will do
-}
-
-// hangUp is told, on any goroutine, that the client has stopped sending.
-func (c *Conn) hangUp() {
-	c.mu.Lock()
-	c.hungUp = true
-	watcher := c.watcher
-	c.mu.Unlock()
-	if watcher != nil {
-		watcher.clientGone()
-	}
-}
-
-// watch has a hang-up end ctx. Until its body has been read, a request is none the worse for one.
-func (c *Conn) watch(ctx *requestContext) {
-	c.mu.Lock()
-	c.watcher = ctx
-	hungUp := c.hungUp
-	c.mu.Unlock()
-	if hungUp {
-		ctx.clientGone()
 	}
 }

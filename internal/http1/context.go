@@ -11,6 +11,8 @@ import (
 type requestContext struct {
 	context.Context // the connection's
 	answer          Answer
+	conn            *Conn
+	observed        bool // someone has asked whether it has ended; conn.mu guards it
 
 	mu     native.Mutex
 	live   context.Context // made on demand
@@ -34,10 +36,12 @@ func (c *requestContext) Value(key any) any {
 }
 
 func (c *requestContext) start() context.Context {
+	c.conn.observe(c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.live == nil {
-		if c.live, c.cancel = context.WithCancelCause(c.Context); c.cause != nil {
+		c.live, c.cancel = context.WithCancelCause(c.Context)
+		if c.cause != nil {
 			c.cancel(c.cause)
 		}
 	}
@@ -73,10 +77,12 @@ func (c *requestContext) clientGone() {
 }
 
 func (c *requestContext) closeNotify() <-chan bool {
+	c.conn.observe(c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.notify == nil {
-		if c.notify = make(chan bool, 1); c.gone {
+		c.notify = make(chan bool, 1)
+		if c.gone {
 			c.notify <- true
 		}
 	}

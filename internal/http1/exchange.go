@@ -3,8 +3,10 @@ package http1
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
+	"os"
 	"runtime/debug"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -12,8 +14,8 @@ import (
 )
 
 func newResponse(c *Conn, r *http.Request) *response {
-	w := &response{c: c, request: r, reply: reply{header: http.Header{}}}
-	w.ctx.Context, w.body.w = c.Context, w
+	w := &response{c: c, request: r, reply: reply{header: http.Header{}}, last: c.ambiguous}
+	w.ctx.Context, w.ctx.conn, w.body.w = c.Context, c, w
 	*r = *r.WithContext(&w.ctx) // in place, since the parser puts the trailer in r
 
 	// The handler may change r.
@@ -87,7 +89,7 @@ func (w *response) handle() error {
 	case r.RequestURI == "*" && r.Method == http.MethodOptions && !c.Server.Config.DisableGeneralOptionsHandler:
 		w.header.Set("Content-Length", "0")
 		_, err := io.CopyN(io.Discard, r.Body, readSize+1)
-		w.last = err == nil
+		w.last = w.last || err == nil
 	default:
 		c.Server.Handler.ServeHTTP(w, r)
 	}
@@ -116,7 +118,8 @@ func (w *response) dismissCallers() {
 // dismissReader closes the body, and ends a read that is under way. The caller holds c.mu.
 func (w *response) dismissReader() {
 	c := w.c
-	if w.body.gate.Close(); w.body.gate.Taken() {
+	w.body.gate.Close()
+	if w.body.gate.Taken() {
 		_ = c.reads.impose(c.Conn, longAgo) // if it is closed, the call ends anyway
 		c.awaitLeaving(&w.body.gate)
 	}
@@ -139,25 +142,40 @@ func (w *response) finish() (reusable bool) {
 	w.commit(nil)
 	w.endBody()
 	w.ended = true
-	c.endStage()
-	c.batch(true) // no handler is left to hold a lock across the park
-	_ = w.flush()
-	c.batch(false)
+	_ = w.send() // w.err has the outcome
 	if w.err != nil && c.host.Cancelled() != nil {
-		_, _ = core.Timeout(FlushTime, true, w.flush) // w.err has the outcome
+		_, _ = core.Timeout(FlushTime, true, w.send) // likewise
 		return false
 	}
 	if w.err != nil {
 		return false
 	}
 	short := !w.head && bodyAllowed(w.status) && w.quota.sized && !w.quota.Met()
-	if !w.last && !w.body.ended.Load() {
-		w.body.discardInTurn()
+	switch b := &w.body; {
+	case w.last || short:
+	case b.ended.Load():
+		return true
+	case b.discardable():
+		return c.discard(b.parsed, c.Server.Progress)
 	}
-	if reusable = w.body.ended.Load() && !w.last && !short; !reusable && (!w.body.ended.Load() || c.in.Buffered() > 0) {
-		c.linger()
+	w.linger(w.endsAtClose || short)
+	return false
+}
+
+// linger lets the client finish sending before the connection closes. needsEOF says that only the
+// close can tell the client that the response is over.
+func (w *response) linger(needsEOF bool) {
+	c, b := w.c, &w.body
+	if b.ended.Load() && c.in.Buffered() == 0 {
+		return
 	}
-	return reusable
+	silence := c.Server.Progress
+	waitsForClose := !c.closeWrite() && needsEOF
+	overdue := b.stalled && errors.Is(c.readErr, os.ErrDeadlineExceeded)
+	if b.ended.Load() || waitsForClose || overdue {
+		silence = lingerTime
+	}
+	c.discard(c.in, silence)
 }
 
 func (w *response) release() {
@@ -181,7 +199,11 @@ func (c *Conn) enter(g *wait.Gate, reason string) error {
 	call := wait.Call{Task: core.Current(), Lock: &c.mu, Reason: reason, Kind: core.Outside}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return g.Enter(&call, nil)
+	err := g.Enter(&call, nil)
+	if err != nil {
+		c.leaving.WakeAll() // it may have been handed the turn, and passed that on
+	}
+	return err
 }
 
 // tryEnter is enter, if that need not wait.
@@ -198,12 +220,8 @@ func (c *Conn) leave(g *wait.Gate) {
 	c.leaving.WakeAll()
 }
 
-// awaitLeaving waits for the turn at a closed gate to be given up. It also looks again now and
-// then, since a caller who is refused passes the turn on unannounced. The caller holds c.mu.
+// awaitLeaving waits for the turn at a closed gate to be given up. The caller holds c.mu.
 func (c *Conn) awaitLeaving(g *wait.Gate) {
-	for g.Taken() {
-		p := c.leaving.Join(core.Waiter{}, struct{}{})
-		_ = p.Park(&c.mu, "the request's other greenlets", core.Outside|core.Shielded, c.hub.Now().Add(glanceTime)) // shielded
-		c.leaving.Leave(p)
-	}
+	free := func() bool { return !g.Taken() }
+	_ = c.leaving.Until(&c.mu, "the request's other greenlets", core.Outside|core.Shielded, free) // shielded
 }

@@ -87,7 +87,8 @@ func (w *response) note(name string, values []string) (send bool) {
 		}
 		return false
 	case "Content-Length":
-		if w.hasLength = true; !w.quota.Declare(value) && value != "" {
+		w.hasLength = true
+		if !w.quota.Declare(value) && value != "" {
 			w.c.Server.logf("http: invalid Content-Length of %q", value)
 		}
 		return false
@@ -141,7 +142,7 @@ func (w *response) commit(sample []byte) {
 	w.commitFraming()
 	w.last = w.last || !keepsOld && (!w.modern || w.asksToClose) ||
 		len(w.connection) > 0 && w.connection[0] == "close" || w.c.Server.NoKeepAlive
-	w.settleBody(finished, duplex)
+	w.settleBody(finished, duplex, stopping)
 	w.last = w.last || w.endsAtClose || stopping && !w.followed(finished)
 	w.commitConnection(keepsOld)
 	w.out = append(w.out, "\r\n"...)
@@ -160,7 +161,8 @@ func (w *response) commitFraming() {
 	case !w.modern || identity:
 		w.endsAtClose = true
 	default:
-		if w.chunked = true; w.codings != nil && w.codings[0] != "chunked" {
+		w.chunked = true
+		if w.codings != nil && w.codings[0] != "chunked" {
 			w.out.fields("Transfer-Encoding", w.codings)
 		}
 		w.out.field("Transfer-Encoding", "chunked")
@@ -168,8 +170,8 @@ func (w *response) commitFraming() {
 }
 
 // settleBody gets the rest of the request out of the way, or gives the connection up. Many clients
-// read no response until they have sent everything.
-func (w *response) settleBody(finished, duplex bool) {
+// read no response until they have sent everything, so one that may yet grow large waits for that.
+func (w *response) settleBody(finished, duplex, stopping bool) {
 	b := &w.body
 	switch {
 	case w.last:
@@ -179,8 +181,10 @@ func (w *response) settleBody(finished, duplex bool) {
 		w.last = !b.taken.Load() // the client may never send it
 	case b.ended.Load():
 	case duplex:
+	case finished && !stopping:
+		w.last = !b.discardable() // finish discards it, after the response
 	case finished:
-		b.discardInTurn()
+		b.discardInTurn() // to see whether another request follows
 		w.last = !b.ended.Load()
 	default:
 		b.discard()

@@ -26,7 +26,8 @@ func (c *Conn) readRequest() (*http.Request, refusal) {
 	c.header, c.parsing, c.readErr = append(c.header[:0], buffered...), true, nil
 	r, err := http.ReadRequest(c.in)
 	header := c.header
-	if c.parsing = false; cap(header) > readSize {
+	c.parsing = false
+	if cap(header) > readSize {
 		c.header = nil
 	}
 	switch {
@@ -45,6 +46,7 @@ func (c *Conn) readRequest() (*http.Request, refusal) {
 		return nil, refused
 	}
 	r.RemoteAddr, r.TLS, c.afterPost = c.remote, c.TLS, r.Method == http.MethodPost
+	c.ambiguous = isAmbiguous(r, header)
 	return r, refusal{}
 }
 
@@ -75,10 +77,25 @@ func hostField(r *http.Request, raw []byte) (host string, present bool) {
 	if r.URL.Host == "" && r.Host != "" {
 		return r.Host, true
 	}
-	text := textproto.NewReader(bufio.NewReader(bytes.NewReader(raw)))
+	fields := rawFields(raw)
+	return fields.Get("Host"), len(fields["Host"]) > 0
+}
+
+// isAmbiguous reports whether a proxy may disagree with the parser on where r ends. What follows
+// such a request must not be taken for another (RFC 9112, section 6.1).
+func isAmbiguous(r *http.Request, raw []byte) bool {
+	if r.ProtoAtLeast(1, 1) {
+		return len(r.TransferEncoding) > 0 && rawFields(raw)["Content-Length"] != nil
+	}
+	return !r.Close && rawFields(raw)["Transfer-Encoding"] != nil
+}
+
+// rawFields parses a header again, for the fields that http.ReadRequest deletes.
+func rawFields(raw []byte) textproto.MIMEHeader {
+	text := textproto.NewReader(bufio.NewReaderSize(bytes.NewReader(raw), min(len(raw), readSize)))
 	_, _ = text.ReadLine() // both have succeeded on these bytes
 	fields, _ := text.ReadMIMEHeader()
-	return fields.Get("Host"), len(fields["Host"]) > 0
+	return fields
 }
 
 // notInHost reports whether RFC 3986 keeps r out of a host and port.
@@ -105,7 +122,8 @@ func (c *Conn) refuse(r refusal) {
 	c.writes.by = time.Time{}
 	reply := "HTTP/1.1 " + line + "\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" + text
 	if _, err := c.write([]byte(reply)); err == nil {
-		c.linger()
+		c.closeWrite()
+		c.discard(c.in, lingerTime)
 	}
 }
 

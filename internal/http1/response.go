@@ -7,7 +7,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"os"
 	"path"
 	"runtime"
 	"strconv"
@@ -59,9 +58,10 @@ type response struct {
 	// Owned by the turn's holder.
 	*buffers
 	reply
-	last bool  // no other response may follow
-	sent bool  // some of the final response, or only part of an interim one, may have left
-	err  error // why nothing more can be written
+	dropped int   // how much of a HEAD's body has been written since the last flush
+	last    bool  // no other response may follow
+	sent    bool  // some of the final response, or only part of an interim one, may have left
+	err     error // why nothing more can be written
 }
 
 func (w *response) Header() http.Header { return w.header }
@@ -72,7 +72,8 @@ func (w *response) begin() error {
 	c := w.c
 	err := c.enter(&w.gate, "ResponseWriter, for another write")
 	if err == nil {
-		if err = w.err; err != nil {
+		err = w.err
+		if err != nil {
 			c.leave(&w.gate)
 		}
 		return err
@@ -147,10 +148,9 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 	}
 	for n < len(p) {
 		piece := p[n:min(len(p), n+flushSize)]
-		if frame(w, piece); len(w.out) > flushSize {
-			if err := w.flush(); err != nil {
-				return n, err
-			}
+		frame(w, piece)
+		if err := w.flushIfFull(); err != nil {
+			return n, err
 		}
 		n += len(piece)
 	}
@@ -160,7 +160,9 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 // frame adds a piece of the body to the output.
 func frame[T []byte | string](w *response, p T) {
 	switch {
-	case w.head || len(p) == 0:
+	case len(p) == 0:
+	case w.head:
+		w.dropped += len(p)
 	case w.chunked:
 		w.out = append(strconv.AppendInt(w.out, int64(len(p)), 16), "\r\n"...)
 		w.out = append(append(w.out, p...), "\r\n"...)
@@ -169,19 +171,46 @@ func frame[T []byte | string](w *response, p T) {
 	}
 }
 
-// flush sends the output, and keeps what it could not.
+// errHungUp ends the stream of a HEAD, where no write can fail and so show that the client has left.
+var errHungUp = errors.New("server: the client has its answer to HEAD, and has hung up")
+
+// flushIfFull flushes once enough is written. A HEAD's body counts although it is dropped, so that
+// its stream shares the hub and ends as a GET's would.
+func (w *response) flushIfFull() error {
+	if len(w.out)+w.dropped <= flushSize {
+		return nil
+	}
+	w.dropped = 0
+	err := w.flush()
+	if err == nil && w.head && w.c.hasHungUp() {
+		return errHungUp
+	}
+	return err
+}
+
+// flush is a handler's send. It counts as a socket call even with nothing to send, so a loop of
+// them gives way and can be killed.
 func (w *response) flush() error {
+	err := core.Current().BeginIO()
+	if err == nil {
+		return w.send()
+	}
+	if len(w.out) > 0 {
+		w.err = err
+	}
+	return err
+}
+
+// send sends the output, and keeps what it could not. It switches only if it has to wait.
+func (w *response) send() error {
 	if len(w.out) == 0 && w.err == nil {
 		return nil
 	}
-	err := core.Current().BeginIO() // for fairness, which the connection leaves to us
-	if err == nil {
-		var n int
-		n, err = w.c.write(w.out)
-		w.out = w.out[:copy(w.out, w.out[n:])]
-		w.sent = w.committed || err != nil
-	}
-	if w.err = err; err != nil && core.Current().Cancelled() == nil {
+	n, err := w.c.write(w.out)
+	w.out = w.out[:copy(w.out, w.out[n:])]
+	w.sent = w.committed || err != nil
+	w.err = err
+	if err != nil && core.Current().Cancelled() == nil {
 		w.c.dropUnsent()
 		w.ctx.clientGone()
 	}
@@ -237,16 +266,18 @@ func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err 
 	if err != nil {
 		return 0, nil //nolint:nilerr // a pipe is copied instead
 	}
-	for err = w.flush(); err == nil; {
-		progress := w.c.arm(&w.c.writes)
-		var n int64
-		n, err = socket.ReadFrom(io.LimitReader(file, min(limited.N, w.quota.length-w.quota.written)))
-		sent, limited.N, w.quota.written = sent+n, limited.N-n, w.quota.written+n
-		if !progress || n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		}
-		_, err = file.Seek(start+sent, io.SeekStart) // more may have been read than sent
+	if err := w.flush(); err != nil {
+		return 0, err
 	}
+	err = w.c.writeLimit.Send(func(deadline time.Time) (bool, error) {
+		if _, err := file.Seek(start+sent, io.SeekStart); err != nil { // the last try may have read more than it sent
+			return false, err
+		}
+		w.c.arm(&w.c.writes, deadline)
+		n, err := socket.ReadFrom(io.LimitReader(file, min(limited.N, w.quota.length-w.quota.written)))
+		sent, limited.N, w.quota.written = sent+n, limited.N-n, w.quota.written+n
+		return n > 0, err
+	})
 	w.err = err
 	return sent, err
 }
@@ -257,7 +288,7 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		if w.status != 0 {
 			w.commit(nil)
 		}
-		if err := w.flush(); err != nil {
+		if err := w.send(); err != nil {
 			return err
 		}
 		w.body.invited.Store(false)
@@ -271,7 +302,12 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 		return nil, nil, err
 	}
 	c.stopHangup()
-	c.alarm.Stop()
+	if c.Served != nil {
+		c.Served.BatchWrites(false) // WebSocket libraries write under a native lock
+	}
+	if c.stopLookout() {
+		_, _ = c.in.Peek(c.in.Buffered() + 1) // callers ask Buffered whether they may bypass the reader
+	}
 	_ = c.Conn.SetDeadline(time.Time{}) // if it is closed, the next call says so
 	w.ctx.answer.Hijacked()
 	c.SetState(http.StateHijacked)

@@ -18,7 +18,7 @@ type Server struct {
 	// connection, a whole request and a whole response.
 	Config  *http.Server
 	Handler http.Handler
-	// Progress bounds each wait for more of a body or for room to write, where no deadline is set.
+	// Progress bounds each wait for more of a body, or for the client to take more, where no deadline is set.
 	Progress time.Duration
 	// NewRequest prepares the greenlet of a request before it starts.
 	NewRequest func(*core.Task)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,13 @@ import (
 	"github.com/greenhub/greenhub/internal/http1"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/wait"
+)
+
+const (
+	// checks bounds how often, within its limit, a stream that waits for its connection looks at the time.
+	checks = 60
+	// heldBack is how much of an HTTP/2 response net/http keeps until its handler returns.
+	heldBack = 4 << 10
 )
 
 var longAgo = time.Unix(1, 0)
@@ -51,10 +59,11 @@ type exchange struct {
 // A direction is the body or the response. Callers take turns, and wait at the gate for its call.
 type direction struct {
 	wait.Gate
-	patience    time.Duration // for each call; zero for no limit
-	hasDeadline bool          // of net/http's, which applies instead
-	busy        bool          // a call into net/http is under way, on a goroutine of its own
-	err         error         // of the last one
+	limit  time.Duration // for each call; zero for none
+	link   *link         // whose waits do not count towards limit; may be nil
+	lifted bool          // the handler has set a deadline, or none, in place of limit
+	busy   bool          // a call into net/http is under way, on a goroutine of its own
+	err    error         // of the last one
 }
 
 // A head is a status and the header as it was when the status was chosen.
@@ -65,7 +74,8 @@ type head struct {
 
 func newExchange(w http.ResponseWriter, r *http.Request, b *Handler) *exchange {
 	x := &exchange{outer: w, request: r, stopping: b.Stopping, header: w.Header().Clone()}
-	x.reading.patience, x.sending.patience = b.ReadProgress, b.WriteProgress
+	x.reading.limit, x.sending.limit = b.ReadProgress, b.WriteProgress
+	x.sending.link, _ = r.Context().Value(linkKey{}).(*link)
 	if x.header == nil {
 		x.header = http.Header{}
 	}
@@ -84,7 +94,8 @@ func (x *exchange) launch(d *direction, call func() error) {
 			defer x.mu.Unlock()
 			d.busy, d.err, x.crash = false, err, cmp.Or(x.crash, crash)
 			d.Wake()
-			if x.calls--; x.calls == 0 {
+			x.calls--
+			if x.calls == 0 {
 				x.finisher.WakeFirst()
 			}
 		}()
@@ -98,16 +109,28 @@ func (x *exchange) caller(reason string) *wait.Call {
 }
 
 // await parks the holder of d's turn until d's call has returned. The caller holds mu.
-func (x *exchange) await(d *direction, reason string) (err error) {
+func (x *exchange) await(d *direction, reason string) error {
 	c := x.caller(reason)
-	if d.busy && d.patience > 0 && !d.hasDeadline {
-		_ = d.SetDeadline(c.Task.Now().Add(d.patience)) // if it is closed, the wait fails too
-		defer func() { _ = d.SetDeadline(time.Time{}) }()
+	began, waited := c.Task.Now(), d.link.waited()
+	defer func() { _ = d.SetDeadline(time.Time{}) }() // if it is closed, nobody waits again
+	for d.busy {
+		var deadline time.Time
+		if d.limit > 0 {
+			now := c.Task.Now()
+			left := d.limit - now.Sub(began) + d.link.waited() - waited
+			if left <= 0 {
+				return os.ErrDeadlineExceeded
+			}
+			deadline = now.Add(max(left, d.limit/checks))
+		}
+		if err := d.SetDeadline(deadline); err != nil {
+			return err
+		}
+		if err := d.CheckUntimed(d.Park(c)); err != nil {
+			return err
+		}
 	}
-	for err == nil && d.busy {
-		err = d.Check(c.Task, d.Park(c))
-	}
-	return err
+	return nil
 }
 
 // finish completes the response on net/http's goroutine, once the handler has ended.
@@ -116,6 +139,9 @@ func (x *exchange) finish(end ending) {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
 	}
 	torn := x.endCalls()
+	if x.sending.lifted {
+		defer x.sending.link.lift(-1)
+	}
 	verdict := x.answer.Verdict(x.headSent, x.quota.Met(), torn)
 	if crash := cmp.Or(end.panicked, x.crash); crash != nil {
 		x.abort(crash)
@@ -137,11 +163,41 @@ func (x *exchange) finish(end ending) {
 		if x.superfluous != 0 {
 			x.outer.WriteHeader(x.superfluous) // for net/http to log
 		}
-		if len(x.buffered) > 0 {
-			_, _ = x.outer.Write(x.buffered) // net/http deals with a client that has gone
-		}
+		x.writeRest()
 		x.setHeader(x.header) // for the trailers
 	}
+}
+
+// writeRest passes on what the handler left buffered. net/http deals with a client that has gone,
+// but would wait for ever for one that gives a stream no room.
+func (x *exchange) writeRest() {
+	small := !x.headSent && len(x.buffered) <= heldBack // a flush would cost it its Content-Length
+	if small || x.sending.limit == 0 {
+		if len(x.buffered) > 0 {
+			_, _ = x.outer.Write(x.buffered)
+		}
+		return
+	}
+	control := http.NewResponseController(x.outer)
+	last := &direction{limit: x.sending.limit, link: x.sending.link}
+	x.mu.Lock()
+	x.launch(last, func() error {
+		_, _ = x.outer.Write(x.buffered)
+		return control.Flush()
+	})
+	err := core.Shield(func() error { return x.await(last, "server.HTTP, for the client") })
+	x.mu.Unlock()
+	if err != nil {
+		_ = control.SetWriteDeadline(longAgo) // resets the stream
+		x.awaitCalls()
+	}
+}
+
+// awaitCalls waits until no call is under way.
+func (x *exchange) awaitCalls() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	_ = x.finisher.Until(&x.mu, "server.Handler, for net/http", core.Outside|core.Shielded, func() bool { return x.calls == 0 })
 }
 
 // abort panics, which has net/http close the connection. Where that close would mark the end of a
@@ -177,9 +233,7 @@ func (x *exchange) endCalls() (torn bool) {
 	if sending {
 		_ = http.NewResponseController(x.outer).SetWriteDeadline(longAgo)
 	}
-	x.mu.Lock()
-	_ = x.finisher.Until(&x.mu, "server.Handler, for net/http", core.Outside|core.Shielded, func() bool { return x.calls == 0 })
-	x.mu.Unlock()
+	x.awaitCalls()
 	if reading {
 		forbidReuse(x.outer)
 	}

@@ -79,7 +79,8 @@ func (b *Handler) run(x *exchange, end *ending) {
 			}
 		}()
 		b.Handler.ServeHTTP((*response)(x), r)
-		if end.panicked = nil; core.Current().Cancelled() != nil {
+		end.panicked = nil
+		if core.Current().Cancelled() != nil {
 			x.answer.Cut()
 		}
 		if body != nil {

@@ -79,7 +79,8 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 		for {
 			fits := min(len(p)-n, bufferSize-len(w.buffered))
 			w.buffered = append(w.buffered, p[n:n+fits]...)
-			if n += fits; n == len(p) {
+			n += fits
+			if n == len(p) {
 				return nil
 			}
 			if err := w.drain(nil); err != nil {
@@ -125,6 +126,9 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if served := detached.Served(conn); served != nil {
+		served.BatchWrites(false)
+	}
 	w.answer.Hijacked()
 	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(early), conn), max(len(early), 4<<10))
 	_, _ = reader.Peek(len(early)) // callers ask Buffered whether they may bypass the reader
@@ -139,12 +143,12 @@ func (w *response) CloseNotify() <-chan bool {
 }
 
 func (w *response) SetReadDeadline(t time.Time) error {
-	w.replacePatience(&w.reading, t)
+	w.lift(&w.reading)
 	return w.configure(func(c *http.ResponseController) error { return c.SetReadDeadline(t) })
 }
 
 func (w *response) SetWriteDeadline(t time.Time) error {
-	w.replacePatience(&w.sending, t)
+	w.lift(&w.sending)
 	return w.configure(func(c *http.ResponseController) error { return c.SetWriteDeadline(t) })
 }
 
@@ -152,11 +156,14 @@ func (w *response) EnableFullDuplex() error {
 	return w.configure((*http.ResponseController).EnableFullDuplex)
 }
 
-// replacePatience lets a deadline take the place of d's limit on progress.
-func (w *response) replacePatience(d *direction, deadline time.Time) {
+// lift takes d's limit on progress off the request, whose handler has set a deadline or asked for none.
+func (w *response) lift(d *direction) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	d.hasDeadline = !deadline.IsZero()
+	if !d.lifted && !w.finished {
+		d.lifted, d.limit = true, 0
+		d.link.lift(1)
+	}
 }
 
 // configure needs no turn, since a deadline must reach a write that is waiting.
@@ -228,7 +235,7 @@ func (w *response) drain(flush func() error) error {
 		return err
 	}
 	w.buffered = body[:0]
-	return flushErr
+	return w.sending.link.explain(flushErr)
 }
 
 // send runs call off the hub, and waits for it. The caller has the turn.
@@ -237,7 +244,7 @@ func (w *response) send(call func() error) error {
 	if err := (*exchange)(w).await(&w.sending, "ResponseWriter, for the client"); err != nil {
 		return w.tear(err)
 	}
-	w.broken = cmp.Or(w.sending.err, w.broken)
+	w.broken = cmp.Or(w.sending.link.explain(w.sending.err), w.broken)
 	return w.broken
 }
 

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/http1"
@@ -19,6 +20,7 @@ import (
 // A Server is the net/http server to which one listener's HTTP/2 connections are handed.
 // It has no goroutine until the first of them comes.
 type Server struct {
+	config *http.Server // the user's, which serves nothing but holds their shutdown hooks
 	server *http.Server
 
 	// net/http's Shutdown tells only the connections that it knows. So it is put off while this
@@ -53,14 +55,20 @@ func (h *handover) Accept() (net.Conn, error) {
 
 type tlsKey struct{}
 
-// NewServer takes srv over, hooks included, and has it call handler.
-func NewServer(srv *http.Server, handler http.Handler) *Server {
-	s := &Server{server: srv, conns: map[net.Conn]*handover{}}
+// NewServer returns a server that has config's settings, and calls handler. progress is how long a
+// client may take nothing, unless config says. config is not changed, since handlers can see it.
+func NewServer(config *http.Server, handler http.Handler, progress time.Duration) *Server {
+	srv := copySettings(config)
+	s := &Server{config: config, server: srv, conns: map[net.Conn]*handover{}}
+	h2 := *cmp.Or(config.HTTP2, new(http.HTTP2Config))
+	h2.WriteByteTimeout = cmp.Or(h2.WriteByteTimeout, progress)
+	srv.HTTP2 = &h2
 	// net/http knows TLS only as a *tls.Conn, so it gets netshim's as a connection in the clear.
 	srv.Protocols = new(http.Protocols)
 	srv.Protocols.SetHTTP2(true)
 	srv.Protocols.SetUnencryptedHTTP2(true)
 	srv.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.WithContext(context.WithValue(r.Context(), http.ServerContextKey, config))
 		if r.TLS == nil {
 			r.TLS, _ = r.Context().Value(tlsKey{}).(*tls.ConnectionState)
 		}
@@ -71,10 +79,19 @@ func NewServer(srv *http.Server, handler http.Handler) *Server {
 	return s
 }
 
+// WidenWindow keeps the uploads that nobody reads yet from using up their connection's window, and
+// so starving the one that is being read. Each is still bounded by its own. Call it before Hand.
+func (s *Server) WidenWindow() {
+	const wide = 1 << 30
+	h2 := s.server.HTTP2
+	h2.MaxReceiveBufferPerConnection = cmp.Or(h2.MaxReceiveBufferPerConnection, wide)
+}
+
 // Hand has net/http serve c, and close it. The wait that it returns lasts until then.
 func (s *Server) Hand(ctx context.Context, c net.Conn, state *tls.ConnectionState, setState func(http.ConnState)) (await func() error) {
 	if _, bare := c.(*tls.Conn); !bare {
-		c = &struct{ net.Conn }{c} // hides ConnectionState
+		c = &link{Conn: c, limit: http1.NewWriteLimit(c, s.server.HTTP2.WriteByteTimeout), hub: core.CurrentHub()}
+		ctx = context.WithValue(ctx, linkKey{}, c)
 	}
 	h := &handover{given: c, ctx: context.WithValue(ctx, tlsKey{}, state), setState: setState}
 	s.mu.Lock()
@@ -103,7 +120,8 @@ func (s *Server) track(c net.Conn, state http.ConnState) {
 	if h == nil || state == http.StateNew { // the hook has heard of that
 		return
 	}
-	if h.setState(state); state == http.StateClosed {
+	h.setState(state)
+	if state == http.StateClosed {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.conns, c)
@@ -121,7 +139,10 @@ func (s *Server) Hold() (release func()) {
 		if !released.Swap(true) && s.holds.Add(-1) == 0 {
 			ctx, cancel := context.WithCancel(context.Background())
 			cancel() // Finish does the waiting
-			native.Go(func() { _ = s.server.Shutdown(ctx) })
+			native.Go(func() {
+				_ = s.server.Shutdown(ctx)
+				_ = s.config.Shutdown(ctx)
+			})
 		}
 	}
 }

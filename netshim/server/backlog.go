@@ -11,8 +11,8 @@ import (
 const (
 	// A shutdown takes at most this much from a socket: more than a system queues, so that only
 	// newcomers are left, and yet a bound on a flood of them.
-	maxQueued      = 1 << 16
-	maxQueuedBytes = 64 << 20
+	maxBacklog      = 1 << 16
+	maxBacklogBytes = 64 << 20
 
 	// quietTime is how long a socket that has no Pending method must be silent to count as empty.
 	quietTime = 50 * time.Millisecond
@@ -41,23 +41,24 @@ func (l *loop) drain(src source, held []*job) (err error) {
 	}
 
 	socket, exact := src.socket.(pender)
-	patience, lastCall := quietTime, core.CurrentHub().Now().Add(l.settle())
+	quiet, lastCall := quietTime, core.CurrentHub().Now().Add(l.settle())
 	if !exact {
-		patience = min(quietTime, l.grace/4)
+		quiet = min(quietTime, l.grace/4)
 	}
 	var retry backoff
 	failing := false
-	for count, bytes := 0, 0; err == nil && count < maxQueued && bytes < maxQueuedBytes; {
+	for count, bytes := 0, 0; err == nil && count < maxBacklog && bytes < maxBacklogBytes; {
 		if exact && !socket.Pending() || !exact && !failing && !core.CurrentHub().Now().Before(lastCall) {
 			break
 		}
 		var j *job
 		var expired bool
-		expired, err = core.Timeout(patience, false, func() (err error) {
+		expired, err = core.Timeout(quiet, false, func() (err error) {
 			j, err = src.next()
 			return err
 		})
-		switch failing = err != nil && !expired && mayPass(err); {
+		failing = err != nil && !expired && mayPass(err)
+		switch {
 		case err == nil:
 			retry.reset()
 			held = append(held, j)

@@ -5,6 +5,7 @@ package server_test
 import (
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -45,6 +46,9 @@ func TestBackoffSchedule(t *testing.T) {
 }
 
 func TestBacklogDrainsAfterDescriptorsRunOut(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("macOS drops the client that accept has no descriptor for")
+	}
 	if !testkit.InChild(t) {
 		return
 	}

@@ -131,7 +131,9 @@ func TestOverrunOfMaxBytesIsAnsweredWhileTheUploadStalls(t *testing.T) {
 			giveUp.Stop()
 			upload.Close()
 			wantEqual(t, path+": status", got.StatusCode, status)
-			wantEqual(t, path+": closes", got.Close, got.ProtoMajor == 1)
+			if path != "/400" { // there, server.HTTP discards the rest after its answer
+				wantEqual(t, path+": closes", got.Close, got.ProtoMajor == 1)
+			}
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/textproto"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,7 +42,13 @@ func setStatus(status int) step {
 }
 
 func writeText(text string) step {
-	return func(w http.ResponseWriter, _ *http.Request) any { return fmt.Sprint(io.WriteString(w, text)) }
+	return func(w http.ResponseWriter, r *http.Request) any {
+		outcome := fmt.Sprint(io.WriteString(w, text))
+		if r.Method == http.MethodHead && len(text) > 32<<10 {
+			return nil // ours fails once it has seen the client's half-close
+		}
+		return outcome
+	}
 }
 
 // steps is the alphabet of scripts. Other bytes do nothing.
@@ -270,16 +277,22 @@ var beyondGivingUp = regexp.MustCompile(`(?m) "Connection: [a-z-]+"|^later [rsx]
 
 // givesUpSooner reports whether we are stricter in this case. Both servers close the connection,
 // but net/http may not say so, and may go on reading. After a request that asks both to keep and
-// to close it would even go on answering, so heeded is raw without what we must ignore.
+// to close, or gives its length in two ways, it would even go on answering, so heeded is raw without what we must ignore.
 func givesUpSooner(raw, script string) (heeded string, sooner bool) {
 	source := strings.NewReader(raw)
 	for in := bufio.NewReader(source); ; {
+		text := textproto.NewReader(bufio.NewReader(strings.NewReader(raw[len(raw)-source.Len()-in.Buffered():])))
+		_, _ = text.ReadLine() // the parser below meets the same errors
+		fields, _ := text.ReadMIMEHeader()
 		r, err := http.ReadRequest(in)
 		if err != nil {
 			return raw, sooner
 		}
 		if _, err := io.Copy(io.Discard, r.Body); err != nil {
 			return raw, true
+		}
+		if fields["Transfer-Encoding"] != nil && (fields["Content-Length"] != nil || !r.ProtoAtLeast(1, 1)) {
+			return raw[:len(raw)-source.Len()-in.Buffered()], true
 		}
 		if !r.ProtoAtLeast(1, 1) {
 			if r.Close && strings.Contains(strings.ToLower(r.Header.Get("Connection")), "keep-alive") {

@@ -13,6 +13,7 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -78,5 +79,50 @@ func TestHalfClosedClientLearnsOfAWaitGivenUp(t *testing.T) {
 		send(c, getRoot)
 		must(0, c.(*netshim.TCPConn).CloseWrite())
 		wantEqual(t, "answer", readToEnd(c).text, "cancelled\n")
+	})
+}
+
+func TestTLSClosingAlertEndsTheContext(t *testing.T) {
+	eachSecureRoute(t, func(t *testing.T, via route) {
+		began := 0
+		addr := via.serve(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			began++
+			if r.URL.Path == "/wait" {
+				awaitHangUp(r)
+			}
+			fmt.Fprint(w, r.Context().Err(), " ", string(must(io.ReadAll(r.Body))))
+		})})
+		c := via.secure(dial(t, addr))
+		in := bufio.NewReader(c)
+		for _, body := range []string{"", "one", "", "two"} { // looking for the alert loses no byte
+			send(c, fmt.Sprintf("PUT / HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s", host, len(body), body))
+			wantEqual(t, "reply", readReply(in).text, "<nil> "+body)
+		}
+		send(c, "GET /wait HTTP/1.1\r\n"+host+"\r\n")
+		until(t, "the handler", func() bool { return began == 5 })
+		must(0, c.(*netshim.TLSConn).CloseWrite())
+		wantEqual(t, "last reply", readReply(in).text, "context canceled ")
+	})
+}
+
+func TestHijackKeepsWhatWasReadInSearchOfTheAlert(t *testing.T) {
+	eachSecureRoute(t, func(t *testing.T, via route) {
+		var watching, sent syncshim.Event
+		addr := via.serve(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			must(0, r.Context().Err())
+			watching.Set()
+			must(0, sent.Wait())
+			must(0, greenlet.WaitIdle())
+			c, buffers, err := http.NewResponseController(w).Hijack()
+			must(0, err)
+			defer c.Close()
+			expect(t, io.MultiReader(io.LimitReader(buffers, int64(buffers.Reader.Buffered())), c), "early")
+		})})
+		c := via.secure(dial(t, addr))
+		send(c, getRoot)
+		must(0, watching.Wait())
+		send(c, "early")
+		sent.Set()
+		expectEOF(t, c)
 	})
 }

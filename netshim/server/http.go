@@ -18,6 +18,8 @@ import (
 const (
 	defaultProgressTimeout = time.Minute
 	defaultIdleTimeout     = 2 * time.Minute
+	defaultMaxQueued       = 4096
+	defaultMaxConns        = 100_000
 )
 
 // HTTP serves each request in a greenlet of its own, as [Handler] describes, except that a panic
@@ -30,20 +32,31 @@ type HTTP struct {
 	Handler http.Handler
 
 	// Limit is the most handlers that run at once, over all listeners; 0 means no limit. Further
-	// requests wait their turn. It does not limit connections, nor count those that are hijacked.
+	// requests wait their turn, and leave unanswered if their clients reset the connection or the
+	// HTTP/2 stream. A handler that has hijacked its connection does not count.
 	Limit int
 
 	// TLSConfig, if set, makes the server speak HTTPS, with HTTP/2.
 	TLSConfig *tls.Config
 
-	// Of the four limits below, zero means the default and a negative time means none.
+	// Of the six limits below, zero means the default and a negative value means none.
+
+	// MaxQueued is the most requests that wait under Limit. Further ones get 503 at once. The default
+	// is 4,096.
+	MaxQueued int
+
+	// MaxConns is the most connections that are open at once, over all listeners, not counting those
+	// that are hijacked. At the limit accepting pauses, and new clients wait in the system's backlog.
+	// The default is 100,000.
+	MaxConns int
 
 	// HeaderTimeout bounds the TLS handshake, and each request's header. The default is 10 seconds.
 	HeaderTimeout time.Duration
 
 	// ProgressTimeout bounds each wait for more of a request's body, and for a client to take more
 	// of a response. The call fails with [os.ErrDeadlineExceeded]. The default is 60 seconds. A
-	// deadline from [http.ResponseController] takes its place, and a hijacked connection has none.
+	// deadline from [http.ResponseController] takes its place, and a zero one lifts it. A hijacked
+	// connection has none.
 	ProgressTimeout time.Duration
 
 	// IdleTimeout bounds the wait for a connection's next request. The default is 2 minutes.
@@ -62,7 +75,7 @@ type HTTP struct {
 	Configure func(*http.Server)
 
 	service service
-	slots   atomic.Pointer[syncshim.Semaphore] // for Limit, made by the first Serve
+	queue   atomic.Pointer[queue] // for Limit, made by the first Serve
 }
 
 // Serve accepts connections until [HTTP.Shutdown], and returns nil once they and their handlers have
@@ -79,7 +92,8 @@ func (h *HTTP) Serve(l net.Listener) error {
 		return err
 	}
 	if h.Limit > 0 {
-		h.slots.CompareAndSwap(nil, syncshim.NewSemaphore(h.Limit))
+		most := int64(orDefault(h.MaxQueued, defaultMaxQueued))
+		h.queue.CompareAndSwap(nil, &queue{slots: syncshim.NewSemaphore(h.Limit), most: most})
 	}
 	s := h.newSite(l)
 	unhold := s.bridge.Hold()

@@ -339,7 +339,7 @@ func (c opaqueConn) Read(p []byte) (int, error) {
 }
 
 func (c opaqueConn) Write(p []byte) (int, error) {
-	if string(p) == "!" {
+	if strings.HasSuffix(string(p), "!") {
 		panic("in Write")
 	}
 	return c.Conn.Write(p)
@@ -363,7 +363,13 @@ func TestConnectionsOfAnOpaqueWrapper(t *testing.T) {
 			defer c.Close()
 			send(c, "ready")
 			try(c.Read)
-			try(c.Write)
+			try(func(p []byte) (n int, err error) {
+				for err == nil { // the panic comes in a later Write than the one that caused it
+					_, err = c.Write(p)
+					must(0, timeshim.Sleep(time.Millisecond))
+				}
+				return 0, err
+			})
 		})
 		defer s.stop(t)
 		c := connect(t, s.addr, 1, getRoot)[0]

@@ -16,6 +16,7 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
@@ -25,7 +26,7 @@ type site struct {
 	client    *http.Client
 	server    *server.HTTP
 	serving   *greenlet.Greenlet
-	log       lockedLog
+	log       *lockedLog
 }
 
 type lockedLog struct {
@@ -47,8 +48,19 @@ func (l *lockedLog) String() string {
 
 // startSite serves h: in HTTP/2 if given TLS configurations, and otherwise in HTTP/1.1.
 func startSite(l net.Listener, serverTLS, clientTLS *tls.Config, h http.HandlerFunc) *site {
-	s := &site{addr: l.Addr().String()}
-	if s.url = "http://" + s.addr; serverTLS != nil {
+	srv := &server.HTTP{Handler: h, TLSConfig: serverTLS}
+	text := new(lockedLog)
+	srv.Configure = func(srv *http.Server) { srv.ErrorLog = log.New(text, "", 0) }
+	s := serveSite(l, clientTLS, srv)
+	s.log = text
+	return s
+}
+
+// serveSite is startSite for a server with settings of its own.
+func serveSite(l net.Listener, clientTLS *tls.Config, srv *server.HTTP) *site {
+	s := &site{addr: l.Addr().String(), server: srv}
+	s.url = "http://" + s.addr
+	if srv.TLSConfig != nil {
 		s.url = "https://" + s.addr
 	}
 	s.client = &http.Client{Timeout: ample, Transport: &http.Transport{
@@ -56,9 +68,7 @@ func startSite(l net.Listener, serverTLS, clientTLS *tls.Config, h http.HandlerF
 		ForceAttemptHTTP2: true,
 		HTTP2:             &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10},
 	}}
-	s.server = &server.HTTP{Handler: h, TLSConfig: serverTLS, Configure: func(srv *http.Server) { srv.ErrorLog = log.New(&s.log, "", 0) }}
-	s.serving = greenlet.Spawn(func() error { return s.server.Serve(l) })
-	must(0, greenlet.Yield())
+	s.serving = begin(srv, l)
 	return s
 }
 
@@ -120,4 +130,51 @@ func eachProtocol(t *testing.T, body func(t *testing.T, start func(http.HandlerF
 	run("http1", nil, nil)
 	serverTLS, clientTLS := testcert.New(t)
 	run("http2", serverTLS, clientTLS)
+}
+
+// A route is a way to reach a server in HTTP/1.
+type route struct {
+	serverTLS, clientTLS *tls.Config // nil for none
+	wrapped              bool        // the listener hides the type of its connections
+}
+
+// serve starts s, and returns its address.
+func (via route) serve(s *server.HTTP) string {
+	s.TLSConfig = via.serverTLS
+	if via.wrapped {
+		return serveWrapped(s, func(c net.Conn) net.Conn { return struct{ net.Conn }{c} })
+	}
+	l := listen()
+	begin(s, l)
+	return l.Addr().String()
+}
+
+// secure puts the route's TLS, if any, on a client's connection.
+func (via route) secure(c net.Conn) net.Conn {
+	if via.clientTLS == nil {
+		return c
+	}
+	return netshim.TLSClient(c, via.clientTLS)
+}
+
+// eachRoute runs body in a hub, with and without TLS and a wrapper.
+func eachRoute(t *testing.T, body func(*testing.T, route), opts ...hub.Option) {
+	route{}.run(t, "clear", body, opts...)
+	route{wrapped: true}.run(t, "wrapped", body, opts...)
+	eachSecureRoute(t, body, opts...)
+}
+
+func eachSecureRoute(t *testing.T, body func(*testing.T, route), opts ...hub.Option) {
+	serverTLS, clientTLS := testcert.New(t)
+	route{serverTLS, clientTLS, false}.run(t, "tls", body, opts...)
+	route{serverTLS, clientTLS, true}.run(t, "tls-wrapped", body, opts...)
+}
+
+func (via route) run(t *testing.T, name string, body func(*testing.T, route), opts ...hub.Option) {
+	t.Run(name, func(t *testing.T) { testkit.Run(t, func(t *testing.T) { body(t, via) }, opts...) })
+}
+
+func hijack(w http.ResponseWriter) net.Conn {
+	c, _, err := http.NewResponseController(w).Hijack()
+	return must(c, err)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/greenhub/greenhub/internal/detached"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
 )
@@ -28,6 +27,7 @@ const preface = "PRI * HTTP/2.0"
 type httpConn struct {
 	*site
 	job
+	accepted net.Conn // beneath TLS
 	conn     net.Conn // as hooks see it
 	records  *records // nil unless the TLS is netshim's
 	unhold   func()   // lets net/http shut down
@@ -38,7 +38,8 @@ func (s *site) newJob(conn net.Conn) *job {
 	c := &httpConn{site: s, conn: conn, unhold: s.bridge.Hold()}
 	c.httpConn, c.task = true, s.loop.parent.Hub().NewTask(c.serve)
 	c.release = func() {
-		if c.unhold(); !c.disowned {
+		c.unhold()
+		if !c.disowned {
 			_ = conn.Close()
 		}
 	}
@@ -46,14 +47,16 @@ func (s *site) newJob(conn net.Conn) *job {
 }
 
 func (c *httpConn) setState(state http.ConnState) {
+	if state == http.StateHijacked {
+		c.loop.exempt(&c.job)
+	}
 	if c.connState != nil {
 		c.connState(c.conn, state)
 	}
 }
 
 func (c *httpConn) serve() error {
-	socket := c.wrap()
-	stream := detached.Conn(c.conn)
+	socket, stream := c.wrap()
 	c.disowned = true // from here on, by this greenlet, since closing may wait
 	handed := false
 	defer func() {
@@ -62,14 +65,19 @@ func (c *httpConn) serve() error {
 			c.setState(http.StateClosed)
 		}
 	}()
+	if c.learnAddresses(socket) != nil {
+		_ = stream.Close() // first, or a hook that asks for an address would wait as we did
+		c.setState(http.StateNew)
+		return nil
+	}
 	ctx := c.base
 	if c.connContext != nil {
 		ctx = c.connContext(ctx, c.conn)
 	}
-	ctx = context.WithValue(ctx, http.LocalAddrContextKey, c.conn.LocalAddr())
+	ctx = context.WithValue(ctx, http.LocalAddrContextKey, stream.LocalAddr())
 	c.setState(http.StateNew)
 
-	state, ok := c.handshake()
+	state, ok := c.handshake(ctx)
 	if !ok {
 		return nil
 	}
@@ -80,11 +88,9 @@ func (c *httpConn) serve() error {
 		}
 		return nil
 	}
-	conn := &http1.Conn{Server: &c.http1, Conn: stream, Context: ctx, TLS: state, SetState: c.setState, Request: &c.request}
-	if served, ok := stream.(transport.Served); ok {
-		conn.Served = served
-	} else {
-		conn.Served, _ = transport.ServedBy(stream)
+	conn := &http1.Conn{
+		Server: &c.http1, Conn: stream, Served: detached.Served(stream),
+		Context: ctx, TLS: state, SetState: c.setState, Request: &c.request,
 	}
 	if c.records != nil {
 		conn.MidRecord = c.records.partial
@@ -101,10 +107,12 @@ func (c *httpConn) serve() error {
 			return nil
 		}
 	}
-	if c.unhold(); c.protocols.HTTP1() {
+	c.unhold()
+	if c.protocols.HTTP1() {
 		defer func() {
-			if handed = conn.Hijacked(); !handed && conn.CutOff() {
-				http1.Reset(socket)
+			handed = conn.Hijacked()
+			if !handed && conn.CutOff() {
+				http1.Reset(c.accepted)
 			}
 		}()
 		conn.Serve()
@@ -112,24 +120,38 @@ func (c *httpConn) serve() error {
 	return nil
 }
 
-// wrap adopts a connection of package net, and puts TLS on top. It returns what is beneath.
-func (c *httpConn) wrap() (socket net.Conn) {
+// wrap adopts a connection of package net, and puts TLS on top. It returns what is beneath TLS and
+// the whole, in forms that greenlets can use.
+func (c *httpConn) wrap() (socket, stream net.Conn) {
 	if adopted, err := netshim.AdoptConn(c.conn); err == nil {
 		c.conn = adopted
 	}
-	switch socket = c.conn; {
+	c.accepted = c.conn
+	socket = detached.Conn(c.conn)
+	switch {
 	case c.tls == nil:
+		return socket, socket
 	case c.bareTLS:
 		c.conn = tls.Server(c.conn, c.tls)
-	default:
-		c.records = &records{Conn: detached.Conn(c.conn)}
-		c.conn = netshim.TLSServer(c.records, c.tls)
+		return socket, detached.Conn(c.conn)
 	}
-	return socket
+	c.records = &records{Conn: socket}
+	c.conn = netshim.TLSServer(c.records, c.tls)
+	return socket, c.conn
 }
 
-// handshake returns a nil state for a connection in the clear.
-func (c *httpConn) handshake() (state *tls.ConnectionState, ok bool) {
+// learnAddresses waits until socket knows its addresses. Behind a listener that speaks the PROXY
+// protocol, those come from the client, so the wait is bounded as a handshake is.
+func (c *httpConn) learnAddresses(socket net.Conn) error {
+	foreign, ok := socket.(interface{ AwaitAddresses() error })
+	if !ok {
+		return nil
+	}
+	return c.inHandshakeTime(foreign.AwaitAddresses)
+}
+
+// handshake returns a nil state for a connection in the clear. TLS's callbacks see ctx's values.
+func (c *httpConn) handshake(ctx context.Context) (state *tls.ConnectionState, ok bool) {
 	var handshake func() error
 	switch conn := c.conn.(type) {
 	case *netshim.TLSConn:
@@ -141,7 +163,8 @@ func (c *httpConn) handshake() (state *tls.ConnectionState, ok bool) {
 		}
 	}
 	if handshake != nil {
-		if err := c.inHandshakeTime(handshake); err != nil {
+		err := core.WithContext(context.WithoutCancel(ctx), func() error { return c.inHandshakeTime(handshake) })
+		if err != nil {
 			c.refuseHandshake(err)
 			return nil, false
 		}
@@ -164,12 +187,7 @@ func (c *httpConn) inHandshakeTime(handshake func() error) error {
 		})
 		defer silence.Stop()
 		defer c.loop.stopping.OnReady(func() { silence.Reset(c.loop.settle()) })()
-		limit := c.http1.Config.ReadHeaderTimeout
-		if limit <= 0 {
-			return handshake()
-		}
-		_, err := core.Timeout(limit, false, handshake)
-		return err
+		return limitHandshake(c.http1.Config.ReadHeaderTimeout, handshake)
 	})
 }
 
@@ -210,3 +228,6 @@ type prefixed struct {
 }
 
 func (p prefixed) Read(b []byte) (int, error) { return p.reader.Read(b) }
+
+// NetConn leads netshim to the socket.
+func (p prefixed) NetConn() net.Conn { return p.Conn }

@@ -45,6 +45,7 @@ type job struct {
 	task     *core.Task
 	release  func()                    // called when task ends, even if it never ran
 	bytes    int                       // the size of its datagram
+	exempt   bool                      // it does not count towards the limit; once it has started, the lock guards this
 	httpConn bool                      // it runs no handler itself
 	request  atomic.Pointer[core.Task] // the one that does, on its goroutine
 	node     list.Node[*job]
@@ -127,7 +128,7 @@ func (l *loop) withRoom(fn func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	hasRoom := func() bool { return l.limit == 0 || l.running < l.limit }
-	err := l.room.Until(&l.mu, "Serve, for a handler to end", core.Outside, hasRoom)
+	err := l.room.Until(&l.mu, "Serve, for a connection or handler to end", core.Outside, hasRoom)
 	if err == nil {
 		err = fn()
 	}
@@ -137,35 +138,57 @@ func (l *loop) withRoom(fn func() error) error {
 	return err
 }
 
-// start starts j once there is room for it. Any goroutine may call it.
-func (l *loop) start(j *job) error {
-	err := l.withRoom(func() error {
-		if l.closed {
-			return errStopped
-		}
-		j.task.SetParent(l.parent, l.inherited)
-		j.task.Start() // under the lock, since a task must not be killed before this
-		j.node.Value = j
-		l.jobs.PushBack(&j.node)
-		l.size++
-		l.running++
-		return nil
-	})
+// start starts j once there is room for it, or at once if it is exempt. Any goroutine may call it.
+func (l *loop) start(j *job) (err error) {
+	if j.exempt {
+		l.mu.Lock()
+		err = l.add(j)
+		l.mu.Unlock()
+	} else {
+		err = l.withRoom(func() error { return l.add(j) })
+	}
 	if err == nil && j.task.OnEnd(func(*core.Task) { l.remove(j) }) == nil {
 		l.remove(j)
 	}
 	return err
 }
 
+// add starts j's task. The caller holds mu, since a task must not be killed before it is started.
+func (l *loop) add(j *job) error {
+	if l.closed {
+		return errStopped
+	}
+	j.task.SetParent(l.parent, l.inherited)
+	j.task.Start()
+	j.node.Value = j
+	l.jobs.PushBack(&j.node)
+	l.size++
+	if !j.exempt {
+		l.running++
+	}
+	return nil
+}
+
 func (l *loop) remove(j *job) {
 	j.release()
+	l.exempt(j)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.jobs.Remove(&j.node)
-	l.running--
-	l.room.WakeFirst()
-	if l.size--; l.size == l.excused {
+	l.size--
+	if l.size == l.excused {
 		l.progress.WakeAll()
+	}
+}
+
+// exempt gives j's room, if it has any, to another job.
+func (l *loop) exempt(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !j.exempt {
+		j.exempt = true
+		l.running--
+		l.room.WakeFirst()
 	}
 }
 

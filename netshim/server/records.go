@@ -2,6 +2,8 @@ package server
 
 import (
 	"net"
+
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // A records follows the lengths of the TLS records that are read from a connection, since
@@ -31,6 +33,14 @@ func (r *records) Read(p []byte) (int, error) {
 }
 
 func (r *records) partial() bool { return r.header > 0 || r.left > 0 }
+
+// Pacer gives netshim's TLS that of a wrapped connection, which has no socket to ask.
+func (r *records) Pacer() *wait.Pacer {
+	if paced, ok := r.Conn.(interface{ Pacer() *wait.Pacer }); ok {
+		return paced.Pacer()
+	}
+	return nil
+}
 
 // NetConn leads netshim to the socket.
 func (r *records) NetConn() net.Conn { return r.Conn }

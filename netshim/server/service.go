@@ -25,7 +25,7 @@ type service struct {
 
 	mu       native.Mutex // guards the rest, and the loops
 	loops    []*loop
-	running  int                  // jobs that count towards Limit
+	running  int                  // jobs that count towards the limit
 	room     wait.Queue[struct{}] // loops that wait for running to fall
 	hasGrace bool                 // Shutdown has been called
 	grace    time.Duration        // by its first caller

@@ -6,10 +6,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"os"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/http1"
@@ -39,10 +36,10 @@ func (h *HTTP) newSite(l net.Listener) *site {
 	}
 	srv.ReadHeaderTimeout = cmp.Or(srv.ReadHeaderTimeout, srv.ReadTimeout, h.HeaderTimeout, defaultHandshakeTimeout)
 	srv.IdleTimeout = cmp.Or(srv.IdleTimeout, srv.ReadTimeout, h.IdleTimeout, defaultIdleTimeout)
-	progress := max(cmp.Or(h.ProgressTimeout, defaultProgressTimeout), 0)
-	handler := Timeout(h.RequestTimeout, limit(h.slots.Load(), cmp.Or[http.Handler](srv.Handler, http.DefaultServeMux)))
+	progress := orDefault(h.ProgressTimeout, defaultProgressTimeout)
+	handler := Timeout(h.RequestTimeout, h.queue.Load().limit(cmp.Or[http.Handler](srv.Handler, http.DefaultServeMux)))
 
-	loop := h.service.newLoop(0)
+	loop := h.service.newLoop(orDefault(h.MaxConns, defaultMaxConns))
 	s := &site{
 		loop: loop, bareTLS: len(srv.TLSNextProto) > 0, protocols: protocolsOf(srv),
 		base: context.Background(), connContext: srv.ConnContext, connState: srv.ConnState,
@@ -57,14 +54,12 @@ func (h *HTTP) newSite(l net.Listener) *site {
 		s.offer("http/1.1", s.protocols.HTTP1())
 	}
 	s.http1.Config, s.http1.Handler, s.http1.Progress = srv, handler, progress
-	s.http1.NoKeepAlive = !keepsAlive(srv)
+	s.http1.NoKeepAlive = !httpbridge.KeepsAlive(srv)
 	s.http1.NewRequest = func(t *core.Task) { t.SetParent(loop.parent, loop.inherited) }
 
-	h2 := *cmp.Or(srv.HTTP2, new(http.HTTP2Config))
-	h2.WriteByteTimeout, srv.HTTP2 = cmp.Or(h2.WriteByteTimeout, progress), &h2
 	bridge := &httpbridge.Handler{
 		Hub: loop.parent.Hub(), Handler: handler, Stopping: h.Stopping, ReportPanics: srv.ErrorLog == nil,
-		Start: func(t *core.Task) error { return loop.start(&job{task: t, release: func() {}}) },
+		Start: func(t *core.Task) error { return loop.start(&job{task: t, exempt: true, release: func() {}}) },
 	}
 	if srv.ReadTimeout == 0 {
 		bridge.ReadProgress = progress
@@ -72,24 +67,31 @@ func (h *HTTP) newSite(l net.Listener) *site {
 	if srv.WriteTimeout == 0 {
 		bridge.WriteProgress = progress
 	}
-	s.bridge = httpbridge.NewServer(srv, bridge)
+	s.bridge = httpbridge.NewServer(srv, bridge, progress)
+	if h.Limit > 0 {
+		s.bridge.WidenWindow()
+	}
 	return s
 }
 
-// protocolsOf returns what srv is set to speak.
-func protocolsOf(srv *http.Server) (p http.Protocols) {
-	if srv.Protocols != nil && *srv.Protocols != p {
-		return *srv.Protocols
-	}
-	p.SetHTTP1(true)
-	p.SetHTTP2(srv.TLSNextProto["h2"] != nil || srv.TLSNextProto == nil && !strings.Contains(os.Getenv("GODEBUG"), "http2server=0"))
-	return p
-}
+// orDefault turns a setting for which zero means the default, and a negative value no limit, into
+// a limit for which zero means none.
+func orDefault[T ~int | ~int64](setting, byDefault T) T { return max(cmp.Or(setting, byDefault), 0) }
 
-// keepsAlive reports what srv.SetKeepAlivesEnabled was given, for which net/http has no getter.
-func keepsAlive(srv *http.Server) bool {
-	disabled := reflect.ValueOf(srv).Elem().FieldByName("disableKeepAlives")
-	return !disabled.IsValid() || disabled.IsZero()
+// protocolsOf returns what srv is set to speak, and net/http can.
+func protocolsOf(srv *http.Server) (p http.Protocols) {
+	ownHTTP2 := srv.TLSNextProto["h2"] != nil
+	if srv.Protocols != nil && *srv.Protocols != p {
+		p = *srv.Protocols
+	} else {
+		p.SetHTTP1(true)
+		p.SetHTTP2(ownHTTP2 || srv.TLSNextProto == nil)
+	}
+	if !ownHTTP2 && !httpbridge.HasHTTP2() {
+		p.SetHTTP2(false)
+		p.SetUnencryptedHTTP2(false)
+	}
+	return p
 }
 
 // offer puts a protocol among those that a handshake may choose, or takes it out.

@@ -14,8 +14,6 @@ import (
 	"github.com/greenhub/greenhub/netshim"
 )
 
-const defaultHandshakeTimeout = 10 * time.Second
-
 // Stream serves each connection in a greenlet of its own. Set its fields before the first Serve,
 // and do not copy it afterwards. It may serve several listeners at once, from one hub or many.
 type Stream struct {
@@ -128,7 +126,7 @@ func (s *Stream) handle(conn net.Conn, failedHandshakes *throttle) error {
 	defer func() { _ = conn.Close() }()
 	if s.TLSConfig != nil {
 		secure := netshim.TLSServer(conn, s.TLSConfig)
-		_, err := core.Timeout(cmp.Or(s.HandshakeTimeout, defaultHandshakeTimeout), false, secure.Handshake)
+		err := limitHandshake(cmp.Or(s.HandshakeTimeout, defaultHandshakeTimeout), secure.Handshake)
 		if err != nil {
 			// A peer that leaves without a word is commonly a health check.
 			if core.Current().Cancelled() == nil && !errors.Is(err, io.EOF) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/http1"
 	"github.com/greenhub/greenhub/internal/httpbridge"
-	"github.com/greenhub/greenhub/syncshim"
 )
 
 // Timeout returns a handler that gives h at most d for each request, or no limit if d is not
@@ -45,6 +43,9 @@ func Timeout(d time.Duration, h http.Handler) http.Handler {
 			if answer != nil {
 				answer.OnHijack(func() { timer.Stop(); limited.lifted.Store(true) })
 			}
+			if r.Trailer == nil && len(r.TransferEncoding) > 0 {
+				r.Trailer = http.Header{} // or the parser would give an undeclared trailer to r alone
+			}
 			inner := r.WithContext(limited)
 			defer func() { r.MultipartForm = inner.MultipartForm }() // for the server to remove its files
 			h.ServeHTTP(w, inner)
@@ -61,7 +62,7 @@ func Timeout(d time.Duration, h http.Handler) http.Handler {
 		case answer.Cut(): // through w, so that middleware sees the status
 			clear(w.Header())
 			maps.Copy(w.Header(), header)
-			http.Error(w, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
+			answerUnavailable(w)
 		}
 	})
 }
@@ -80,20 +81,4 @@ func (c *limitedContext) Deadline() (time.Time, bool) {
 		return outer, ok
 	}
 	return c.deadline, true
-}
-
-// limit has each request wait for a slot, which it keeps until it ends or is hijacked.
-func limit(slots *syncshim.Semaphore, h http.Handler) http.Handler {
-	if slots == nil {
-		return h
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if slots.Acquire() != nil {
-			return // whoever cancelled it answers
-		}
-		release := sync.OnceFunc(slots.Release)
-		defer release()
-		r.Context().Value(http1.AnswerKey{}).(*http1.Answer).OnHijack(release)
-		h.ServeHTTP(w, r)
-	})
 }
