@@ -53,6 +53,41 @@ func TestGorillaWithOneReaderAndOneWriter(t *testing.T) {
 	})
 }
 
+// A feed gives way with gorilla's lock held, so a reader that met a ping then would stall the hub
+// for a second, and drop its pong.
+func TestGorillaFeedSharesTheHubButNotWithItsReader(t *testing.T) {
+	const events, perPing = 20_000, 100
+	eachTransport(t, func(t *testing.T, tr transport) {
+		client, outcome := tr.connect(t, withGorilla(func(conn *gorilla.Conn) error {
+			reader, err := leaveWaiting(func() { _, _, _ = conn.ReadMessage() })
+			othersRan := false
+			greenlet.Spawn(func() error { othersRan = true; return nil })
+			for i := 0; i < events && err == nil; i++ {
+				err = conn.WriteMessage(gorilla.TextMessage, nil)
+			}
+			if !othersRan {
+				err = errors.Join(err, errors.New("the feed kept the hub"))
+			}
+			return errors.Join(err, reader.Join())
+		}))
+		pongs := 0
+		client.SetPongHandler(func(string) error { pongs++; return nil })
+		for i := range events {
+			_, _, err := client.ReadMessage()
+			check(t, err)
+			if i%perPing == 0 {
+				check(t, client.WriteMessage(gorilla.PingMessage, nil))
+			}
+		}
+		check(t, client.WriteMessage(gorilla.TextMessage, nil))
+		_, _, _ = client.ReadMessage() // takes the last pongs, and ends when the server closes
+		check(t, host.Await(t, outcome))
+		if pongs != events/perPing {
+			t.Errorf("%d of %d pings were answered", pongs, events/perPing)
+		}
+	})
+}
+
 // The writer parks with gorilla's lock, a channel, and the reader needs that for its pong.
 func TestGorillaPongToAClientThatDoesNotReadNeedsPatch(t *testing.T) {
 	t.Parallel()

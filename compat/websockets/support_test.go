@@ -35,8 +35,21 @@ type transport struct {
 
 var plain = transport{listen: netshim.Listen}
 
+// A wrapped listener hides the type of its connections, as one that limits or counts them does.
+type wrapped struct{ net.Listener }
+
+func listenWrapped(network, address string) (net.Listener, error) {
+	l, err := net.Listen(network, address)
+	return wrapped{l}, err
+}
+
+func (l wrapped) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	return struct{ net.Conn }{c}, err
+}
+
 func eachTransport(t *testing.T, body func(*testing.T, transport)) {
-	for name, listen := range map[string]host.ListenFunc{"netshim": netshim.Listen, "net": net.Listen} {
+	for name, listen := range map[string]host.ListenFunc{"netshim": netshim.Listen, "net": net.Listen, "wrapped": listenWrapped} {
 		t.Run(name, func(t *testing.T) { body(t, transport{listen, false}) })
 		t.Run(name+" with TLS", func(t *testing.T) { body(t, transport{listen, true}) })
 	}
