@@ -139,6 +139,25 @@ func TestUnbatchedWritesAreCountedByConnection(t *testing.T) {
 	})
 }
 
+func TestUnbatchedWritesThatAnswerReadsNeverYield(t *testing.T) {
+	needPromptWrites(t)
+	onPlainAndTLS(t, func(t *testing.T, pair pairMaker) {
+		const reads, messagesInARead = 3, 4096 / 6 // of a WebSocket's shortest
+		c, peer := pair()
+		noError(t, netshim.BatchWrites(c, false))
+		noError(t, errOf(peer.Write(make([]byte, reads))))
+		defer startCall(func() error { return errOf(io.Copy(io.Discard, peer)) }).Kill()
+		for range reads {
+			noError(t, readByte(c))
+			for range messagesInARead {
+				if switches(func() { sendText(t, c, "x") }) {
+					t.Fatal("a Write switched")
+				}
+			}
+		}
+	})
+}
+
 // A WebSocket's writer holds a native lock that its reader takes to answer a ping.
 func TestFeedGivesOthersATurnButNotItsOwnReader(t *testing.T) {
 	needPromptWrites(t)

@@ -34,8 +34,8 @@ type ioStreaks struct {
 // made many calls since it last switched, and returns its cancellation.
 func (t *Task) BeginIO() error {
 	if t.IsGreenlet() {
+		t.CountIO()
 		io := &t.hub.io
-		io.calls = io.calls.Extend(t.hub)
 		io.writes = 0
 		if io.calls.Len() > ioCallsPerSwitch {
 			t.GiveWay()
@@ -44,14 +44,18 @@ func (t *Task) BeginIO() error {
 	return t.Checkpoint()
 }
 
+// CountIO counts a socket call that does not give way, so that the next BeginIO may.
+// t is a greenlet.
+func (t *Task) CountIO() { t.hub.io.calls = t.hub.io.calls.Extend(t.hub) }
+
 // EndWrite follows a write to a socket. A writer may hold a native lock or share its
 // buffer, so it gives way only in a run of writes alone, and once the data has gone.
 func (t *Task) EndWrite() {
 	if !t.IsGreenlet() {
 		return
 	}
+	t.CountIO()
 	io := &t.hub.io
-	io.calls = io.calls.Extend(t.hub)
 	io.writes = io.writes.Extend(t.hub)
 	if io.writes.Len() > ioCallsPerSwitch {
 		t.GiveWay()

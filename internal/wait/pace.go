@@ -59,6 +59,7 @@ func (p *Pacer) EndWrite(t *core.Task) {
 		t.EndWrite()
 		return
 	}
+	t.CountIO() // if its Writes answer Reads, the next of those gives way instead
 	feed := core.Streak(p.feed.Load()).Extend(t.Hub())
 	p.feed.Store(uint64(feed))
 	if feed.Len() > longestFeed {
