@@ -22,7 +22,8 @@ import (
 const moment = time.Millisecond
 
 func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("github.com/greenhub/greenhub/internal/testkit/patchtest.stuckForGood"))
+	const here = "github.com/greenhub/greenhub/internal/testkit/patchtest."
+	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction(here+"stuckForGood"), goleak.IgnoreAnyFunction(here+"stuckOnOwnLock"))
 }
 
 // needPatch also ends the process, with every stack, if the test freezes.

@@ -3,7 +3,6 @@
 package patchtest
 
 import (
-	"fmt"
 	"runtime"
 	"runtime/pprof"
 	"strings"
@@ -115,5 +114,5 @@ func TestLeakProfileFindsWaitsForLocks(t *testing.T) {
 		text.Reset()
 		check(leaks.WriteTo(&text, 2))
 	}
-	equal(t, fmt.Sprint("leaks in:\n", &text), strings.Count(text.String(), "(leaked)"), len(lockPairs()))
+	equal(t, "leaks in:\n"+text.String(), strings.Count(text.String(), "(leaked)"), len(lockPairs()))
 }
