@@ -14,7 +14,7 @@ type Option func(*settings)
 type settings struct{ engine.Config }
 
 // Baton is the mechanism that passes control from one greenlet to the next.
-// Programs behave the same on both.
+// Greenlets run in the same order on both.
 type Baton uint8
 
 const (

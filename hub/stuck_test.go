@@ -159,3 +159,26 @@ func BenchmarkShutdown(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+// BenchmarkShutdownOfAChain ends b.N generations, the youngest first.
+func BenchmarkShutdownOfAChain(b *testing.B) {
+	var started, mainEnded syncshim.Event
+	var descend func(left int) error
+	descend = func(left int) error {
+		if left == 0 {
+			started.Set()
+			return greenlet.Shield(mainEnded.Wait)
+		}
+		child := greenlet.Spawn(func() error { return descend(left - 1) })
+		return greenlet.Shield(child.Join)
+	}
+	err := hub.Run(func() error {
+		greenlet.Spawn(func() error { return descend(b.N) })
+		defer b.ResetTimer()
+		defer mainEnded.Set()
+		return started.Wait()
+	}, hub.WithGrace(time.Minute))
+	if err != nil {
+		b.Fatal(err)
+	}
+}

@@ -73,6 +73,9 @@ func (h *Hub) beginWave() (added []*Task) {
 }
 
 func (t *Task) killAfterAncestors() {
+	if t.Dead() {
+		return // or else it would follow each of its ancestors in turn
+	}
 	above := t.ancestor()
 	if above == nil || above.OnEnd(func(*Task) { t.killAfterAncestors() }) == nil {
 		t.killForShutdown()
