@@ -14,6 +14,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestEachCoreGetsAHubAndItsState(t *testing.T) {
@@ -100,6 +101,29 @@ func TestStalledHubCannotHangRun(t *testing.T) {
 		}
 		return nil
 	}), hub.ErrShutdownTimeout)
+}
+
+func TestRunWaitsForEachGraceOfAHubsShutdown(t *testing.T) {
+	t.Parallel() // it waits in real time
+	const grace, generations = 500 * time.Millisecond, 14 // which together outlast a grace and a second
+	var saved atomic.Int64
+	var worker func(generation int) error
+	worker = func(generation int) error {
+		if generation < generations {
+			greenlet.Spawn(func() error { return worker(generation + 1) })
+		}
+		_ = parkUntilCancelled()
+		defer saved.Add(1)
+		return greenlet.Shield(func() error { return timeshim.Sleep(grace / 4) })
+	}
+	c := newCluster(t, cluster.Config{}, []hub.Option{hub.WithGrace(grace)})
+	wantErr(t, c.Run(t.Context(), func(*node) error {
+		greenlet.Spawn(func() error { return worker(1) })
+		return greenlet.WaitIdle()
+	}), nil)
+	if saved.Load() != hubs*generations {
+		t.Errorf("%d clean-ups finished, want %d", saved.Load(), hubs*generations)
+	}
 }
 
 func TestMisuseNamesItsCause(t *testing.T) {
