@@ -104,7 +104,7 @@ func TestStalledHubCannotHangRun(t *testing.T) {
 }
 
 func TestRunWaitsForEachGraceOfAHubsShutdown(t *testing.T) {
-	t.Parallel() // it waits in real time
+	t.Parallel()                                          // it waits in real time
 	const grace, generations = 500 * time.Millisecond, 14 // which together outlast a grace and a second
 	var saved atomic.Int64
 	var worker func(generation int) error
