@@ -22,7 +22,8 @@ func profiled(profile func([]runtime.BlockProfileRecord) (int, bool), caller str
 	for _, record := range records[:n] {
 		frames := runtime.CallersFrames(record.Stack())
 		first, more := frames.Next()
-		for frame := first; more; {
+		for more {
+			var frame runtime.Frame
 			frame, more = frames.Next()
 			if strings.HasSuffix(frame.Function, caller) {
 				cycles[first.Function] += record.Cycles
