@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -64,6 +66,34 @@ func TestShutdownKillsTheHolderOfALockThatTheKilledWaitFor(t *testing.T) {
 				took := shutDown(t, func() { greenlet.Spawn(func() error { return inScope(wait) }) }, opts)
 				wantEqual(t, "the shutdown took", took, time.Second)
 				wantEqual(t, "clean-ups that finished", saved, 1)
+			})
+		})
+	}
+}
+
+func TestShutdownKillsAHolderWhoseParentWaitsForTheBlocked(t *testing.T) {
+	locks := map[string]func() sync.Locker{"shim": func() sync.Locker { return new(syncshim.Mutex) }}
+	if monkey.Patched() {
+		locks["native"] = func() sync.Locker { return new(sync.Mutex) }
+	}
+	for name, newLock := range locks {
+		t.Run(name, func(t *testing.T) {
+			testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
+				mu := newLock()
+				locked := func(wait time.Duration) func() error {
+					return func() error {
+						mu.Lock()
+						defer mu.Unlock()
+						return timeshim.Sleep(wait)
+					}
+				}
+				took := shutDown(t, func() {
+					greenlet.Spawn(func() error {
+						greenlet.Spawn(locked(time.Hour))
+						return inScope(locked(0))
+					})
+				}, opts)
+				wantEqual(t, "the shutdown took", took, 0)
 			})
 		})
 	}

@@ -31,6 +31,8 @@ type Adopter interface {
 	SetCancelled(carrier any, cancelled bool)
 	// Waiting reports whether that task is in a native wait.
 	Waiting(carrier any) bool
+	// WantsLock reports whether that wait is for a lock.
+	WantsLock(carrier any) bool
 	// Assign makes t the task of a carrier that was another's.
 	Assign(carrier any, t *Task)
 	// JoinLoop is called by the loop goroutine as it starts.

@@ -9,7 +9,8 @@ const (
 	notCleaningUp progress = iota // it has not been killed, or has lent its goroutine to another
 	cleaningUp                    // it can run, awaits a goroutine's work, or is in a shield of the program's
 	inLibraryWait                 // the library waits on its behalf, as Serve does for its handlers
-	blocked                       // it waits for what any greenlet may hold, such as a lock
+	inNativeWait                  // that may end by itself, or only once another greenlet acts
+	wantsLock                     // only the lock's holder can end that
 )
 
 // progress is for the baton's holder, between passes.
@@ -25,9 +26,12 @@ func (t *Task) progress() progress {
 	case scopes.InCleanUp() || t.waiting&Work != 0:
 		return cleaningUp
 	case t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier):
-		return blocked
+		if t.hub.adopter.WantsLock(t.carrier) {
+			return wantsLock
+		}
+		return inNativeWait
 	case status == shielded && t.waiting&Outside == 0:
-		return blocked
+		return wantsLock
 	case status == shielded || status == parked:
 		return inLibraryWait
 	}
@@ -69,7 +73,7 @@ func (h *Hub) relieveCleanUp() bool {
 	if h.stillCleaningUp() {
 		return false
 	}
-	var found [blocked + 1]bool
+	var found [wantsLock + 1]bool
 	h.mu.Lock()
 	for t := range h.tasks.All() {
 		progress := t.progress()
@@ -83,8 +87,10 @@ func (h *Hub) relieveCleanUp() bool {
 	switch {
 	case found[cleaningUp]:
 		return false
-	case found[inLibraryWait]:
-		return found[blocked] && h.killLeastNeeded(laterWave)
+	case found[inLibraryWait] && found[inNativeWait]: // those in use are kept, in case it ends by itself
+		return h.killLeastNeeded(laterWave)
+	case found[inLibraryWait] && !found[wantsLock]:
+		return false
 	}
 	return h.killLeastNeeded(stillInUse)
 }

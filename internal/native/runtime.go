@@ -72,6 +72,8 @@ type Runtime interface {
 	MarkID(mark Handle) int64
 	// Waiting reports, to any goroutine, whether mark is in one of Go's own waits.
 	Waiting(mark Handle) bool
+	// WantsLock tells the baton's holder whether that wait is for a lock.
+	WantsLock(mark Handle) bool
 	Task(mark Handle) unsafe.Pointer
 	SetTask(mark Handle, task unsafe.Pointer)
 	// SetCancelled makes package net's waits on mark's goroutine fail, or not.

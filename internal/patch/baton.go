@@ -121,6 +121,7 @@ func (b *Baton) SetCancelled(mark any, cancelled bool) {
 }
 
 func (b *Baton) Waiting(mark any) bool      { return native.Patch.Waiting(mark.(native.Handle)) }
+func (b *Baton) WantsLock(mark any) bool    { return native.Patch.WantsLock(mark.(native.Handle)) }
 func (b *Baton) SetAsleep(asleep bool) bool { return native.Patch.SetAsleep(b.handle, asleep) }
 func (b *Baton) JoinLoop()                  { native.Patch.BecomeLoop(b.handle) }
 func (b *Baton) TryClose() bool             { return native.Patch.Close(b.handle, false) }

@@ -65,6 +65,7 @@ func (greenAPI) AtExit(fn func()) { exithook.Add(exithook.Hook{F: fn, RunOnFailu
 
 func (greenAPI) MarkID(mark unsafe.Pointer) int64        { return (*greenMark)(mark).id }
 func (greenAPI) Waiting(mark unsafe.Pointer) bool        { return (*greenMark)(mark).native }
+func (greenAPI) WantsLock(mark unsafe.Pointer) bool      { return (*greenMark)(mark).line != nil }
 func (greenAPI) Task(mark unsafe.Pointer) unsafe.Pointer { return (*greenMark)(mark).task }
 func (greenAPI) SetTask(mark, task unsafe.Pointer)       { (*greenMark)(mark).task = task }
 
