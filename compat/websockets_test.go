@@ -4,4 +4,4 @@ package compat
 
 import "testing"
 
-func TestWebSocketsPatched(t *testing.T) { buildGreenhub(t).test(t, "websockets", nil).require(t, 6) }
+func TestWebSocketsPatched(t *testing.T) { buildGreenhub(t).test(t, "websockets", nil).require(t, 7) }

@@ -140,20 +140,47 @@ func TestMaxConnsPausesAcceptingAndIgnoresHijackedConnections(t *testing.T) {
 	})
 }
 
-func TestQueuedHTTP2Requests(t *testing.T) {
-	const size = 3 << 20 // more than net/http's window for a connection
+func TestQueuedHTTP2RequestsLeaveWhenCancelled(t *testing.T) {
 	serverTLS, clientTLS := testcert.New(t)
 	testkit.Run(t, func(t *testing.T) {
 		var release syncshim.Event
 		ran := 0
 		s := serveSite(listen(), clientTLS, &server.HTTP{
 			Limit: 1, MaxQueued: 1, MaxConns: 1, TLSConfig: serverTLS,
-			Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 				ran++
 				must(0, release.Wait())
-				fmt.Fprint(w, must(io.Copy(io.Discard, r.Body)))
 			}),
 		})
+		defer s.stop(t)
+		defer release.Set()
+		greenlet.Spawn(func() error { return s.get("/").err })
+		until(t, "the first handler", func() bool { return ran == 1 })
+		ctx, cancel := context.WithCancel(t.Context())
+		refused := 0
+		ask := func() error {
+			if s.fetch(s.request("/", nil).WithContext(ctx)).StatusCode == http.StatusServiceUnavailable {
+				refused++
+			}
+			return nil
+		}
+		pair := []*greenlet.Greenlet{greenlet.Spawn(ask), greenlet.Spawn(ask)}
+		until(t, "a request to be refused", func() bool { return refused > 0 })
+		cancel()
+		must(0, greenlet.JoinAll(pair...))
+		until(t, "the queue to empty", func() bool { return s.server.Queued() == 0 })
+	})
+}
+
+func TestQueuedHTTP2UploadDoesNotStarveTheOneBeingRead(t *testing.T) {
+	const window, size = 1 << 20, 3 << 20
+	serverTLS, clientTLS := testcert.New(t)
+	testkit.Run(t, func(t *testing.T) {
+		began := false
+		s := serveSite(listen(), clientTLS, &server.HTTP{Limit: 1, TLSConfig: serverTLS, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			began = true
+			fmt.Fprint(w, must(io.Copy(io.Discard, r.Body)))
+		})})
 		defer s.stop(t)
 		upload := func(body io.Reader) *greenlet.Greenlet {
 			return greenlet.Spawn(func() error {
@@ -161,37 +188,17 @@ func TestQueuedHTTP2Requests(t *testing.T) {
 				return nil
 			})
 		}
-		// refused reports whether a request is turned away. One that is queued instead is cancelled.
-		refused := func() bool {
-			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-			defer cancel()
-			return s.fetch(s.request("/", nil).WithContext(ctx)).StatusCode == http.StatusServiceUnavailable
-		}
 		held, feed := io.Pipe()
 		first := upload(held)
-		until(t, "the first handler", func() bool { return ran == 1 })
-		for range 3 {
-			until(t, "a cancelled request to leave the queue", func() bool { return !refused() })
-		}
-
-		var second *greenlet.Greenlet
-		body := &countingReader{}
-		until(t, "the second upload to fill its window", func() bool {
-			if second == nil || second.Dead() { // the last cancelled request may still have its place
-				body = &countingReader{Reader: strings.NewReader(strings.Repeat("x", size))}
-				r := s.request("/", body)
-				second = greenlet.Spawn(func() error { s.fetch(r); return nil })
-			}
-			return body.n.Load() >= 1<<20
-		})
-		until(t, "a request to be refused", refused)
-		release.Set()
+		until(t, "the first handler", func() bool { return began })
+		body := &countingReader{Reader: strings.NewReader(strings.Repeat("x", size))}
+		second := upload(body)
+		until(t, "the second upload to fill its window", func() bool { return body.n.Load() >= window })
 		offHub(func() {
 			must(feed.Write(make([]byte, size)))
 			feed.Close()
 		})
 		must(0, greenlet.JoinAll(first, second))
-		wantEqual(t, "handlers run", ran, 2)
 	})
 }
 
