@@ -58,7 +58,8 @@ func (k *chunks) passSizeLine() error {
 func (k *chunks) readData(p []byte) (n int, err error) {
 	c := k.c
 	if c.in.Buffered() == 0 && len(p) > readSize { // spares the trips through a small buffer
-		if n, err = c.in.Read(p); n > 0 {
+		n, err = c.in.Read(p)
+		if n > 0 {
 			c.replay = p[:n]
 			n, k.err = k.parser.Read(p[:n])
 			k.next -= int64(n)

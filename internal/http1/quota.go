@@ -30,7 +30,8 @@ func (q *Quota) Spend(status, n int) error {
 	if !bodyAllowed(status) {
 		return http.ErrBodyNotAllowed
 	}
-	if q.written += int64(n); q.sized && q.written > q.length {
+	q.written += int64(n)
+	if q.sized && q.written > q.length {
 		return http.ErrContentLength
 	}
 	return nil

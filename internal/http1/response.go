@@ -232,7 +232,8 @@ func (w *response) FlushError() error {
 func (w *response) ReadFrom(r io.Reader) (n int64, err error) {
 	plain := struct{ io.Writer }{w} // has no ReadFrom for Copy to call back
 	if socket, ok := w.c.Conn.(io.ReaderFrom); ok {
-		if n, err = io.Copy(plain, io.LimitReader(r, sniffSize)); err != nil || n < sniffSize {
+		n, err = io.Copy(plain, io.LimitReader(r, sniffSize))
+		if err != nil || n < sniffSize {
 			return n, err
 		}
 		err = w.inTurn(func() error {

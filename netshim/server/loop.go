@@ -91,7 +91,8 @@ func (l *loop) serve(src source) (err error) {
 			return err
 		}
 		// Shutdown reports what a cancellation cuts off.
-		if err = l.drain(src, held); l.parent.Cancelled() != nil || errors.Is(err, errStopped) {
+		err = l.drain(src, held)
+		if l.parent.Cancelled() != nil || errors.Is(err, errStopped) {
 			return nil
 		}
 		return err
@@ -111,7 +112,8 @@ func (l *loop) accept(src source) (held []*job, err error) {
 		}
 		j, err := src.next()
 		if err != nil {
-			if err = retry.after(err); err != nil {
+			err = retry.after(err)
+			if err != nil {
 				return nil, err
 			}
 			continue
