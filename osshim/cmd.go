@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
@@ -230,7 +229,7 @@ func (c *Cmd) kill() error {
 	if err := c.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) && !c.exited.isSet() {
 		return fmt.Errorf("osshim: %s is still running: %w", c.Path, err)
 	}
-	return greenlet.Shield(c.WaitExit)
+	return core.Shield(c.WaitExit)
 }
 
 // StdinPipe returns a pipe to the child's standard input. Close it to send end

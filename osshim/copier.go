@@ -59,7 +59,7 @@ func (c *copier) run() error {
 func (c *copier) stop() error {
 	ended := c.ended.Load()
 	c.kill()
-	_ = greenlet.Shield(c.wait) // cannot fail behind a shield
+	_ = core.Shield(c.wait) // cannot fail behind a shield
 	switch err := c.outcome(); {
 	case c.dir == fromChild || !fault.IsKill(err):
 		return err

@@ -30,9 +30,6 @@ type Runtime interface {
 	// Detour is Hide, until Restore. In a simulation, which has no plain goroutines, it reveals.
 	Detour() (hidden int32)
 	Restore(hidden int32)
-	// Release lets the caller run on without the baton, until Acquire.
-	Release() (released bool)
-	Acquire(released bool)
 	// BeginSuspend is Hide for a greenlet that is giving up the baton. Until EndSuspend
 	// it counts as parked, although its goroutine may yet poll for the hub.
 	BeginSuspend()

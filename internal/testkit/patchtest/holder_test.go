@@ -4,8 +4,10 @@ package patchtest
 
 import (
 	"fmt"
+	"io"
 	"iter"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -111,6 +113,15 @@ var blockingWaits = map[string]func() (wait, end func()){
 		input := must(cat.StdinPipe())
 		check(cat.Start())
 		return func() { check(cat.Wait()) }, func() { check(input.Close()) }
+	},
+	"a blocking pipe": func() (wait, end func()) {
+		r, w, err := os.Pipe()
+		check(err)
+		r.Fd() // which makes it blocking
+		return func() {
+			must(io.ReadAll(r))
+			check(r.Close())
+		}, func() { check(w.Close()) }
 	},
 	"a shim": func() (wait, end func()) {
 		var event syncshim.Event

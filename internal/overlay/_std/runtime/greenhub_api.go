@@ -25,8 +25,6 @@ func (greenAPI) Hide()                   { GreenHide() }
 func (greenAPI) Reveal()                 { GreenReveal() }
 func (greenAPI) Detour() int32           { return GreenDetour() }
 func (greenAPI) Restore(hidden int32)    { GreenRestore(hidden) }
-func (greenAPI) Release() bool           { return GreenRelease() }
-func (greenAPI) Acquire(released bool)   { GreenAcquire(released) }
 func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
 
 func (greenAPI) BeginSuspend() {

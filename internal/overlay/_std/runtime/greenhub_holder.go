@@ -123,9 +123,3 @@ func (s *greenLockState) end() {
 	s.held, s.away, s.hidden, s.awaited = 0, 0, 0, 0
 	s.changes++
 }
-
-// GreenBeginUnaided is GreenHide.
-func GreenBeginUnaided() { GreenHide() }
-
-// GreenEndUnaided is GreenReveal.
-func GreenEndUnaided() { GreenReveal() }

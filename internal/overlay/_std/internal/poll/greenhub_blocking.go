@@ -23,8 +23,8 @@ func (fd *FD) Write(p []byte) (int, error) {
 		return fd.WriteUnpatched(p) // greenWrite sees to it
 	}
 	if fd.isFile && fd.greenFileKind() != greenOtherFile {
-		runtime.GreenBeginUnaided()
-		defer runtime.GreenEndUnaided()
+		runtime.GreenHide()
+		defer runtime.GreenReveal()
 	} else if fd.greenMayBlock() && !fd.greenHasRoom(len(p)) {
 		atomic.AddInt32(&fd.greenWriters, 1)
 		defer atomic.AddInt32(&fd.greenWriters, -1)
@@ -67,10 +67,11 @@ func greenRegular(fd int) bool {
 	return syscall.Fstat(fd, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFREG
 }
 
-// greenMayBlock reports whether a greenlet's call might wait in the kernel.
+// greenMayBlock reports whether a call might wait in the kernel. That matters even on
+// a plain goroutine, which then counts as parked to those who want its locks.
 // Regular files count as always ready.
 func (fd *FD) greenMayBlock() bool {
-	return atomic.LoadUint32(&fd.isBlocking) != 0 && runtime.GreenSwitches() && fd.greenFileKind() != greenRegularFile
+	return atomic.LoadUint32(&fd.isBlocking) != 0 && fd.greenFileKind() != greenRegularFile
 }
 
 // greenHasRoom reports whether a small write is sure not to wait: there is room,
@@ -88,5 +89,8 @@ func (fd *FD) greenHasRoom(size int) bool {
 // splice or sendfile could hold the baton in the kernel, or park with fd locked
 // against a print.
 func (fd *FD) greenCopiesPlainly() bool {
-	return runtime.GreenSimulating() || fd.greenMayBlock() || fd.isFile && runtime.GreenSwitches() && fd.greenFileKind() == greenStandardOutput
+	if runtime.GreenSimulating() {
+		return true
+	}
+	return runtime.GreenSwitches() && (fd.greenMayBlock() || fd.isFile && fd.greenFileKind() == greenStandardOutput)
 }
