@@ -62,8 +62,7 @@ var hubEdits = []edit{
 	{"runtime/netpoll.go", "netpollready", wrap, ""},
 	{"runtime/proc.go", "Gosched", prepend, "if getg().green != nil && !greenInRuntime(sys.GetCallerPC()) && greenYield() { return }"},
 	{"runtime/time.go", "timeSleep", prepend, "if greenSimulating() != nil { greenSleep(ns); return }; if ns <= 0 && greenYield() { return }"},
-	// Closing a descriptor waits for the same stated reason as the runtime's own locks.
-	{"runtime/sema.go", "semacquire1", prepend, "if profile != 0 && reason == waitReasonSemacquire && GreenSwitches() { reason = waitReasonSyncMutexLock }"},
+	{"runtime/sema.go", "semacquire1", prepend, "reason = greenSemaphoreWait(profile, reason)"},
 
 	// A parked send holds the value as of the send.
 	{"runtime/chan.go", "chansend", prepend, "if block && getg().green != nil { var sent bool; if ep, sent = greenSend(c, ep, callerpc); sent { return true } }"},

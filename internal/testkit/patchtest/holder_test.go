@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
@@ -165,6 +167,50 @@ func TestHolderThatHasGivenUpTheBatonCountsAsParked(t *testing.T) {
 			}
 		}
 	}, hub.WithStallThreshold(0))
+}
+
+// Close waits for the calls that are using the descriptor.
+func TestHolderThatClosesASocketCountsAsParked(t *testing.T) {
+	green(t, func() {
+		for _, pair := range lockPairs() {
+			conn, _ := connected(t)
+			inUse, done := make(chan struct{}), make(chan struct{})
+			go func() {
+				check(must(conn.(*net.TCPConn).SyscallConn()).Control(func(uintptr) {
+					close(inUse)
+					<-done
+				}))
+			}()
+			<-inUse
+			hold(pair.held, func() { check(conn.Close()) })
+			go close(done)
+			take(pair.wanted)
+		}
+	}, hub.WithStallThreshold(0))
+}
+
+func TestHolderThatWaitsInABubbleCountsAsParked(t *testing.T) {
+	needPatch(t)
+	for _, pair := range lockPairs() {
+		taken, done := make(chan struct{}), make(chan struct{})
+		var other sync.WaitGroup
+		other.Go(func() {
+			<-taken
+			run(t, func() {
+				go close(done)
+				take(pair.wanted)
+			}, hub.WithStallThreshold(0))
+		})
+		synctest.Test(t, func(*testing.T) {
+			var inBubble sync.WaitGroup
+			pair.held.Lock()
+			defer pair.held.Unlock()
+			inBubble.Go(func() { <-done })
+			close(taken)
+			inBubble.Wait()
+		})
+		other.Wait()
+	}
 }
 
 func TestLockThatACallbackLeftCountsAsParked(t *testing.T) {

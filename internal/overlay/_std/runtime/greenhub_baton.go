@@ -17,18 +17,28 @@ func greenUserWait(reason waitReason) bool {
 	return false
 }
 
+// greenSemaphoreWait begins semacquire1, and returns the reason to wait for. Closing a
+// descriptor gives the same one as the runtime's own locks, but only it is profiled.
+func greenSemaphoreWait(profile semaProfileFlags, reason waitReason) waitReason {
+	programs := profile != 0 && reason == waitReasonSemacquire
+	getg().greenLocks.programsSemaphore = programs
+	if programs && GreenSwitches() {
+		return waitReasonSyncMutexLock
+	}
+	return reason
+}
+
 // greenPark begins gopark for a goroutine that is marked or has an unlisted read lock, and
 // returns the commit function to park with. The runtime's own waits keep the baton:
 // the collector may be behind them.
 //
 //go:yeswritebarrierrec
 func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g, unsafe.Pointer) bool {
-	if !greenUserWait(reason) {
-		return unlockf
+	if locks := &getg().greenLocks; locks.parksIn(reason) {
+		locks.listReads()
 	}
-	getg().greenLocks.listReads()
 	m := greenSwitching()
-	if m == nil {
+	if m == nil || !greenUserWait(reason) {
 		return unlockf
 	}
 	m.unlockf, m.reason = unlockf, reason

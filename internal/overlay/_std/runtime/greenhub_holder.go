@@ -77,9 +77,17 @@ type greenLockState struct {
 	hidden  int32       // above zero, it waits for nothing that a greenlet can hold up
 	awaited GreenLockID // the lock that it wants, or zero
 
+	programsSemaphore bool // its latest semaphore was not one of the runtime's own
+
 	// Its latest read locks, which their RWMutexes do not list yet.
 	unlisted      [4]*GreenReaders
 	unlistedCount uint8
+}
+
+// parksIn reports whether a wait is the program's. Only a plain goroutine is ever in those
+// that greenUserWait leaves out.
+func (s *greenLockState) parksIn(reason waitReason) bool {
+	return greenUserWait(reason) || reason.isIdleInSynctest() || reason == waitReasonSemacquire && s.programsSemaphore
 }
 
 // beginPark precedes each wait of the program's.

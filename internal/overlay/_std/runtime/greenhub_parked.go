@@ -43,7 +43,7 @@ func greenStopped(gp *g) bool {
 	case _Gidle, _Grunnable, _Grunning, _Gsyscall, _Gcopystack, _Gpreempted:
 		return false
 	case _Gwaiting:
-		return greenUserWait(gp.waitreason)
+		return gp.greenLocks.parksIn(gp.waitreason)
 	}
 	return true
 }
