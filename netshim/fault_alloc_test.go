@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/poller"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -37,4 +40,28 @@ func TestSteadyReadAndWriteAllocateNothing(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRoundTripWithoutAPollerAllocatesLittle(t *testing.T) {
+	const most = 20 // each Read starts a goroutine
+	noError(t, hub.Run(func() error {
+		l, err := netshim.Listen("tcp", "127.0.0.1:0")
+		noError(t, err)
+		defer l.Close()
+		client, err := netshim.Dial("tcp", l.Addr().String())
+		noError(t, err)
+		defer client.Close()
+		server := acceptFrom(t, l)
+		startCall(func() error { return echoBack(server) })
+		buf := make([]byte, 64)
+		allocations := testing.AllocsPerRun(200, func() {
+			if errOf(client.Write(buf)) != nil || errOf(client.Read(buf)) != nil {
+				t.Fatal("the echo failed")
+			}
+		})
+		if allocations > most {
+			t.Errorf("%v allocations in a round trip, want at most %d", allocations, most)
+		}
+		return nil
+	}, hub.WithPoller(poller.None)))
 }

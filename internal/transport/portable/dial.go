@@ -51,7 +51,11 @@ type attempt struct {
 }
 
 func (a *attempt) await(done func() bool) error {
-	return awaitWork(&a.mu, a.gate.Await, "Dial", done)
+	t := core.Current()
+	cancelled := t.BeginIO()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return retractIfClosed(t, a.gate.Await(workCall(t, &a.mu, "Dial"), cancelled, done))
 }
 
 func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {

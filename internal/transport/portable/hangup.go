@@ -1,12 +1,9 @@
 package portable
 
-import (
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/transport"
-)
+import "github.com/greenhub/greenhub/internal/native"
 
 func (s *stream) WaitHangup() error {
-	return s.relax(awaitWork(&s.mu, s.gates[transport.Read].Watch, "wait for hang-up", s.hungUp))
+	return s.relax(s.watchInput("wait for hang-up", s.hungUp))
 }
 
 // hungUp reads ahead, which is the only way to find the end.

@@ -22,6 +22,6 @@ func (s *socket) pending(fetched func() bool) (found bool) {
 		return s.setFetchLimit(time.Unix(1, 0)) != nil
 	}
 	// If the wait fails, the last look stands.
-	_ = core.Shield(func() error { return awaitWork(&s.mu, s.gates[transport.Read].Watch, "Pending", look) })
+	_ = core.Shield(func() error { return s.watchInput("Pending", look) })
 	return found
 }

@@ -81,27 +81,34 @@ func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 
 // inTurn takes dir's turn, and calls step under the lock after each wake-up until it is done.
 func (s *socket) inTurn(dir transport.Direction, reason string, step func() (done bool)) error {
+	t := core.Current()
+	var cancelled error
 	if dir == transport.Read {
-		return awaitWork(&s.mu, s.gates[dir].Await, reason, step)
+		cancelled = t.BeginIO()
+	} else {
+		cancelled = s.pacer.BeginWrite(t)
 	}
-	t := core.Current()
-	return awaitBegun(t, s.pacer.BeginWrite(t), &s.mu, s.gates[dir].Await, reason, step)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return retractIfClosed(t, s.gates[dir].Await(workCall(t, &s.mu, reason), cancelled, step))
 }
 
-// A gateWait is a gate's Await or Watch.
-type gateWait func(*wait.Call, error, func() bool) error
-
-// awaitWork is a call other than a write, which waits for a goroutine at a gate that mu guards.
-func awaitWork(mu *native.Mutex, await gateWait, reason string, step func() bool) error {
+// watchInput is inTurn for a caller that reads nothing, and so takes no turn.
+func (s *socket) watchInput(reason string, step func() (done bool)) error {
 	t := core.Current()
-	return awaitBegun(t, t.BeginIO(), mu, await, reason, step)
+	cancelled := t.BeginIO()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return retractIfClosed(t, s.gates[transport.Read].Watch(workCall(t, &s.mu, reason), cancelled, step))
 }
 
-// awaitBegun is the rest of any call. cancelled is what t was told as that began.
-func awaitBegun(t *core.Task, cancelled error, mu *native.Mutex, await gateWait, reason string, step func() bool) error {
-	mu.Lock()
-	defer mu.Unlock()
-	err := await(&wait.Call{Task: t, Lock: mu, Reason: reason, Kind: core.Work}, cancelled, step)
+// workCall describes t's wait for a goroutine, at a gate that mu guards.
+func workCall(t *core.Task, mu *native.Mutex, reason string) *wait.Call {
+	return &wait.Call{Task: t, Lock: mu, Reason: reason, Kind: core.Work}
+}
+
+// retractIfClosed returns err, the outcome of t's wait at a gate.
+func retractIfClosed(t *core.Task, err error) error {
 	if err == net.ErrClosed && t.Cancelled() != nil { //nolint:errorlint // a cancellation's cause may wrap it
 		wait.Retract(t) // the caller does not hear of it, and a write may yet succeed
 	}
