@@ -64,7 +64,7 @@ type tlsConn struct {
 
 func (c tlsConn) ConnectionState() tls.ConnectionState { return c.secure.ConnectionState() }
 
-// BatchWrites(false) gives the connection an outbox. It comes between Writes, and is for good.
+// BatchWrites(false) sends every Write through the outbox, for good.
 func (c *conn) BatchWrites(on bool) {
 	if !on {
 		c.pacer.BatchWrites(false)

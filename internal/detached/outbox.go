@@ -1,7 +1,6 @@
 package detached
 
 import (
-	"cmp"
 	"net"
 	"slices"
 	"time"
@@ -108,8 +107,21 @@ func (c *conn) awaitSent() error {
 	if c.out.held == 0 {
 		return c.out.failure()
 	}
-	err := c.writes.Await(call, nil, func() bool { return c.out.held == 0 })
-	return cmp.Or(err, c.out.failure())
+	if err := c.writes.Enter(call, nil); err != nil {
+		return err
+	}
+	defer c.writes.Leave()
+	return c.awaitEmpty(call)
+}
+
+// awaitEmpty is awaitSent for a caller that holds mu and the turn.
+func (c *conn) awaitEmpty(call *wait.Call) error {
+	for c.out.held > 0 {
+		if err := c.writes.Check(call.Task, c.writes.Park(call)); err != nil {
+			return err
+		}
+	}
+	return c.out.failure()
 }
 
 // closeWhenSent ends a Close that has found something in the outbox. As with a kernel's buffer,

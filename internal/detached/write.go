@@ -12,7 +12,8 @@ import (
 
 var longAgo = time.Unix(1, 0)
 
-// Write parks until the connection has taken p, or after BatchWrites(false) until the outbox has.
+// Write parks until the connection has taken p. The outbox takes p instead if the caller must not
+// switch: in a callback, or after BatchWrites(false).
 func (c *conn) Write(p []byte) (int, error) {
 	t := core.Current()
 	n, err := c.write(t, p)
@@ -32,8 +33,11 @@ func (c *conn) write(t *core.Task, p []byte) (int, error) {
 		return 0, err
 	}
 	defer c.writes.Leave()
-	if c.pacer.Prompt() {
+	if c.pacer.Prompt() || t.InCallback() {
 		return c.post(call, p)
+	}
+	if err := c.awaitEmpty(call); err != nil {
+		return 0, err
 	}
 	return c.writeThrough(call, p)
 }

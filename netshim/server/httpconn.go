@@ -82,9 +82,12 @@ func (c *httpConn) serve() error {
 		return nil
 	}
 	if state != nil && !slices.Contains([]string{"", "http/1.1", "http/1.0"}, state.NegotiatedProtocol) {
-		if _, bare := c.conn.(*tls.Conn); bare || fitForHTTP2(state) {
+		if _, bare := c.conn.(*tls.Conn); bare {
 			handed = true
 			c.handOver(ctx, c.conn, state)
+		} else if fitForHTTP2(state) {
+			handed = true
+			c.handOver(ctx, stream, state) // unlike a wrapper's NetConn, it never leads past a tls.Conn
 		}
 		return nil
 	}

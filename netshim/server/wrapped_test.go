@@ -14,7 +14,10 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
+	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/syncshim"
 )
@@ -163,5 +166,61 @@ func TestHijackedWrappedConnectionGivesUpOnAStalledClient(t *testing.T) {
 		})}, func(c net.Conn) net.Conn { return noticingClose{c, &closed} })
 		send(dial(t, addr), getRoot)
 		until(t, "the connection to be closed", closed.IsSet)
+	})
+}
+
+func TestCallbackFlushesAResponse(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("every Write switches on Windows")
+	}
+	eachRoute(t, func(t *testing.T, via route) {
+		addr := via.serve(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			emit := func(text string) {
+				send(w, text)
+				wantError(t, "Flush", http.NewResponseController(w).Flush(), nil)
+			}
+			for range 100 {
+				var flushed syncshim.Event
+				must(0, hub.Current().Post(func() {
+					emit("callback ")
+					flushed.Set()
+				}))
+				must(0, flushed.Wait())
+				emit("handler ")
+			}
+		})})
+		c := via.secure(dial(t, addr))
+		send(c, getRoot)
+		wantEqual(t, "body", readReply(bufio.NewReader(c)).text, strings.Repeat("callback handler ", 100))
+	})
+}
+
+// A fussy connection is as a tls.Conn: its NetConn leads to the socket, and a Write that has timed
+// out leaves it broken.
+type fussy struct {
+	*netshim.TLSConn
+	t *testing.T
+}
+
+func (c fussy) SetWriteDeadline(deadline time.Time) error {
+	if left := time.Until(deadline); left > 0 && left < 30*time.Minute {
+		c.t.Errorf("a Write was given only %v", left)
+	}
+	return c.TLSConn.SetWriteDeadline(deadline)
+}
+
+func TestWrapperOfTLSGetsTheWholeLimitInHTTP2(t *testing.T) {
+	serverTLS, clientTLS := testcert.New(t)
+	serverTLS.NextProtos = []string{"h2"}
+	testkit.Run(t, func(t *testing.T) {
+		l := wrapping{listen(), func(c net.Conn) net.Conn {
+			secure := netshim.TLSServer(c, serverTLS)
+			must(0, secure.Handshake())
+			return fussy{secure, t}
+		}}
+		s := serveSite(l, clientTLS, &server.HTTP{ProgressTimeout: time.Hour, Handler: http.NotFoundHandler()})
+		defer s.stop(t)
+		s.url = "https://" + s.addr
+		wantEqual(t, "version", s.get("/").ProtoMajor, 2)
 	})
 }
