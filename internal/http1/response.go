@@ -188,17 +188,19 @@ func (w *response) flushIfFull() error {
 	return err
 }
 
-// flush is a handler's send. It counts as a socket call even with nothing to send, so a loop of
-// them gives way and can be killed.
+// flush is a handler's send. It counts as a Write even with nothing to send, so a loop of them gives
+// way and can be killed.
 func (w *response) flush() error {
-	err := core.Current().BeginIO()
-	if err == nil {
-		return w.send()
+	t := core.Current()
+	if len(w.out) == 0 {
+		t.EndWrite()
+		return t.Checkpoint()
 	}
-	if len(w.out) > 0 {
-		w.err = err
+	w.err = t.Checkpoint()
+	if w.err != nil {
+		return w.err
 	}
-	return err
+	return w.send()
 }
 
 // send sends the output, and keeps what it could not. It switches only if it has to wait.

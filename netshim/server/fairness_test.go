@@ -185,3 +185,24 @@ func TestFileIsServedWhileOffloadsAreFull(t *testing.T) {
 		wantEqual(t, "whole", s.get("/").text == text, true)
 	}, hub.WithOffloadLimit(1))
 }
+
+func TestFlushCountsAsOneWrite(t *testing.T) {
+	const callsPerSwitch = 64
+	eachRoute(t, func(t *testing.T, via route) {
+		if runtime.GOOS == "windows" || via.wrapped {
+			t.Skip("every Write switches")
+		}
+		addr := via.serve(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			emit := func() {
+				send(w, "x")
+				w.(http.Flusher).Flush()
+			}
+			must(0, greenlet.Yield())
+			wantEqual(t, "a run gives way", givesWay(callsPerSwitch, emit), false)
+			wantEqual(t, "one more gives way", givesWay(1, emit), true)
+		})})
+		c := via.secure(dial(t, addr))
+		send(c, getRoot)
+		must(0, readReply(bufio.NewReader(c)).err)
+	})
+}
