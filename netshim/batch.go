@@ -24,6 +24,7 @@ import (
 // With on false, as for a hijacked connection, only Writes to c count, so that one greenlet can
 // write to any number of connections under a native lock. The 1,025th in a row lets other greenlets
 // run, except that no Read of c returns data meanwhile: its reader may want the writer's lock.
+// A Read that has its data therefore waits, even if cancelled, until the writer parks or stops.
 //
 // On Windows every Write switches.
 func BatchWrites(c net.Conn, on bool) error {

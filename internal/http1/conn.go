@@ -171,16 +171,24 @@ func (c *Conn) serveRequest(first bool) bool {
 		c.refuse(refusal)
 		return false
 	}
+	c.limitRequest(began)
+	return newResponse(c, r).serve()
+}
+
+// limitRequest applies ReadTimeout and WriteTimeout to a request whose header has been read.
+func (c *Conn) limitRequest(began time.Time) {
+	config := c.Server.Config
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.reads.by, c.writes.by = time.Time{}, time.Time{}
 	if config.ReadTimeout > 0 {
-		c.reads.by = began.Add(config.ReadTimeout)
+		// The socket gives up a body that came in time only if it got the deadline before that passed.
+		c.reads.by = later(began.Add(config.ReadTimeout), c.hub.Now().Add(glanceTime))
+		c.reads.install(c.Conn, c.reads.by)
 	}
 	if config.WriteTimeout > 0 {
 		c.writes.by = c.hub.Now().Add(config.WriteTimeout)
 	}
-	c.mu.Unlock()
-	return newResponse(c, r).serve()
 }
 
 // awaitRequest reports whether a request has begun to arrive.

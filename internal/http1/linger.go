@@ -32,7 +32,9 @@ func (c *Conn) discard(r io.Reader, silence time.Duration) (ended bool) {
 		}
 		c.beginIdle(now, earlier(end, after(now, silence)))
 		n, err := r.Read(buf)
-		c.endIdle()
+		if stopping := c.endIdle(); stopping {
+			end = c.limitReads(time.Time{}) // a shutdown allows that one wait, however the client spaces its bytes
+		}
 		if err != nil {
 			return errors.Is(err, io.EOF)
 		}

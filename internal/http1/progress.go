@@ -32,6 +32,9 @@ func NewWriteLimit(conn net.Conn, limit time.Duration) WriteLimit {
 	return l
 }
 
+// Limit returns how long a client may take nothing.
+func (l *WriteLimit) Limit() time.Duration { return l.limit }
+
 func (l *WriteLimit) shortenStep() { l.step = max(l.limit/tries, time.Millisecond) }
 
 // Send repeats try while it fails at the deadline that it is given, and the limit is not reached.

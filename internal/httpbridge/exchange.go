@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,8 +20,8 @@ import (
 const (
 	// checks bounds how often, within its limit, a stream that waits for its connection looks at the time.
 	checks = 60
-	// heldBack is how much of an HTTP/2 response net/http keeps until its handler returns.
-	heldBack = 4 << 10
+	// mostMeasured is the longest HTTP/2 body whose length net/http declares by itself.
+	mostMeasured = 4 << 10
 )
 
 var longAgo = time.Unix(1, 0)
@@ -59,11 +60,10 @@ type exchange struct {
 // A direction is the body or the response. Callers take turns, and wait at the gate for its call.
 type direction struct {
 	wait.Gate
-	limit  time.Duration // for each call; zero for none
-	link   *link         // whose waits do not count towards limit; may be nil
-	lifted bool          // the handler has set a deadline, or none, in place of limit
-	busy   bool          // a call into net/http is under way, on a goroutine of its own
-	err    error         // of the last one
+	limit time.Duration // for each call; zero for none
+	link  *link         // whose waits do not count towards limit; may be nil
+	busy  bool          // a call into net/http is under way, on a goroutine of its own
+	err   error         // of the last one
 }
 
 // A head is a status and the header as it was when the status was chosen.
@@ -138,10 +138,8 @@ func (x *exchange) finish(end ending) {
 	if end.form != nil {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
 	}
+	defer x.sending.link.restore(&x.sending)
 	torn := x.endCalls()
-	if x.sending.lifted {
-		defer x.sending.link.lift(-1)
-	}
 	verdict := x.answer.Verdict(x.headSent, x.quota.Met(), torn)
 	if crash := cmp.Or(end.panicked, x.crash); crash != nil {
 		x.abort(crash)
@@ -158,6 +156,7 @@ func (x *exchange) finish(end ending) {
 		x.askToClose()
 	default:
 		if !x.headSent {
+			x.declareLength()
 			x.writeHead(x.head)
 		}
 		if x.superfluous != 0 {
@@ -168,11 +167,23 @@ func (x *exchange) finish(end ending) {
 	}
 }
 
-// writeRest passes on what the handler left buffered. net/http deals with a client that has gone,
-// but would wait for ever for one that gives a stream no room.
+// mustFlush reports whether the rest of the body is to be sent under the limit. net/http deals with a
+// client that has gone, but would wait for ever for one that gives a stream no room.
+func (x *exchange) mustFlush() bool {
+	return x.sending.limit > 0 && (x.headSent || len(x.buffered) > 0)
+}
+
+// declareLength keeps a flush from costing a short response the length that net/http would give it.
+func (x *exchange) declareLength() {
+	_, chosen := x.head.header["Content-Length"]
+	if x.mustFlush() && !chosen && len(x.buffered) <= mostMeasured {
+		x.head.header.Set("Content-Length", strconv.Itoa(len(x.buffered)))
+	}
+}
+
+// writeRest passes on what the handler left buffered.
 func (x *exchange) writeRest() {
-	small := !x.headSent && len(x.buffered) <= heldBack // a flush would cost it its Content-Length
-	if small || x.sending.limit == 0 {
+	if !x.mustFlush() {
 		if len(x.buffered) > 0 {
 			_, _ = x.outer.Write(x.buffered)
 		}
@@ -231,6 +242,7 @@ func (x *exchange) endCalls() (torn bool) {
 		_ = http.NewResponseController(x.outer).SetReadDeadline(longAgo)
 	}
 	if sending {
+		x.sending.link.restore(&x.sending) // nobody wants the call any more
 		_ = http.NewResponseController(x.outer).SetWriteDeadline(longAgo)
 	}
 	x.awaitCalls()

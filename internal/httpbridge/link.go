@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -18,13 +17,13 @@ import (
 type link struct {
 	net.Conn // an interface, which hides ConnectionState
 	limit    http1.WriteLimit
-	hub      *core.Hub    // for its clock
-	lifted   atomic.Int64 // streams whose handlers have set a deadline in place of the limit
+	hub      *core.Hub // for its clock
 
 	mu      native.Mutex
-	since   time.Time     // when the Write under way began; zero if there is none
-	past    time.Duration // spent in earlier ones
-	expired error         // set once the limit is reached
+	lifted  map[*direction]time.Time // the deadlines that handlers have set in place of the limit; zero for none
+	since   time.Time                // when the Write under way began; zero if there is none
+	past    time.Duration            // spent in earlier ones
+	expired error                    // set once the limit is reached
 }
 
 type linkKey struct{}
@@ -38,9 +37,10 @@ func (l *link) Write(p []byte) (sent int, err error) {
 	l.mu.Unlock()
 	err = l.limit.Send(func(deadline time.Time) (bool, error) {
 		_ = l.Conn.SetWriteDeadline(deadline) // if it is closed, the write fails anyway
+		began := core.Current().Now()
 		n, err := l.Conn.Write(p[sent:])
 		sent += n
-		return n > 0 || l.lifted.Load() > 0, err
+		return n > 0 || err != nil && l.neededAfter(began.Add(l.limit.Limit())), err
 	})
 	expired := errors.Is(err, os.ErrDeadlineExceeded)
 	l.mu.Lock()
@@ -69,11 +69,40 @@ func (l *link) waited() time.Duration {
 	return l.past + l.hub.Now().Sub(l.since)
 }
 
-// lift changes the count of streams that the limit must spare.
-func (l *link) lift(streams int64) {
-	if l != nil {
-		l.lifted.Add(streams)
+// lift keeps the limit from ending the connection before deadline, or at all if that is zero.
+func (l *link) lift(stream *direction, deadline time.Time) {
+	if l == nil {
+		return
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lifted == nil {
+		l.lifted = map[*direction]time.Time{}
+	}
+	l.lifted[stream] = deadline
+}
+
+// restore undoes lift, if there has been one.
+func (l *link) restore(stream *direction) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.lifted, stream)
+}
+
+// neededAfter reports whether a handler has asked to wait for the client beyond t. net/http cannot
+// end a stream while its connection is stuck, so it is the limit that must enforce such a deadline.
+func (l *link) neededAfter(t time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, deadline := range l.lifted {
+		if deadline.IsZero() || deadline.After(t) {
+			return true
+		}
+	}
+	return false
 }
 
 // explain replaces the error of a stream's write with the timeout that caused it, if one did.

@@ -143,12 +143,12 @@ func (w *response) CloseNotify() <-chan bool {
 }
 
 func (w *response) SetReadDeadline(t time.Time) error {
-	w.lift(&w.reading)
+	w.lift(&w.reading, t)
 	return w.configure(func(c *http.ResponseController) error { return c.SetReadDeadline(t) })
 }
 
 func (w *response) SetWriteDeadline(t time.Time) error {
-	w.lift(&w.sending)
+	w.lift(&w.sending, t)
 	return w.configure(func(c *http.ResponseController) error { return c.SetWriteDeadline(t) })
 }
 
@@ -157,12 +157,12 @@ func (w *response) EnableFullDuplex() error {
 }
 
 // lift takes d's limit on progress off the request, whose handler has set a deadline or asked for none.
-func (w *response) lift(d *direction) {
+func (w *response) lift(d *direction, deadline time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !d.lifted && !w.finished {
-		d.lifted, d.limit = true, 0
-		d.link.lift(1)
+	if !w.finished {
+		d.limit = 0
+		d.link.lift(d, deadline)
 	}
 }
 

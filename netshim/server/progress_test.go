@@ -3,6 +3,7 @@ package server_test
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/internal/testkit/testcert"
@@ -142,6 +144,31 @@ func TestShutdownDoesNotWaitForARefusedUploadThatHasStalled(t *testing.T) {
 	})
 }
 
+func TestShutdownDoesNotWaitForARefusedUploadThatGoesOn(t *testing.T) {
+	for request, status := range map[string]string{
+		"POST / HTTP/1.1\r\n" + host + "Content-Length: 1000\r\n\r\n":    "401",
+		"POST / HTTP/1.1\r\n" + host + "Content-Length: 1000000\r\n\r\n": "401",
+		"nonsense\r\n": "400",
+	} {
+		var s *server.HTTP
+		simulate(t, func() *server.HTTP {
+			s = &server.HTTP{Handler: http.HandlerFunc(refuse)}
+			return s
+		}, func(c net.Conn) {
+			send(c, request)
+			expect(t, c, "HTTP/1.1 "+status)
+			upload := greenlet.Spawn(func() error {
+				for timeshim.Sleep(100*time.Millisecond) == nil {
+					_, _ = io.WriteString(c, "x") // it fails once the server has closed
+				}
+				return nil
+			})
+			defer upload.Kill()
+			wantError(t, "Shutdown", s.Shutdown(2*time.Second), nil)
+		})
+	}
+}
+
 // A gatedConn needs a permit for each read while its gate is shut.
 type gatedConn struct {
 	net.Conn
@@ -258,5 +285,76 @@ func TestHTTP2StreamWithNoRoomEndsAfterItsHandler(t *testing.T) {
 		offHub(func() { response = must(s.client.Get(s.url)) }) //nolint:bodyclose // closed below
 		states.await(t, http.StateIdle, 2)                      // the first follows the preface
 		offHub(func() { response.Body.Close() })
+	})
+}
+
+// net/http cannot end a stream while its connection is stuck.
+func TestStuckHTTP2ConnectionEndsOnceNoHandlerWantsIt(t *testing.T) {
+	const progress = 100 * time.Millisecond
+	for name, handler := range map[string]func(http.ResponseWriter){
+		"deadline": func(w http.ResponseWriter) {
+			deadline := time.Now().Add(3 * progress)
+			must(0, http.NewResponseController(w).SetWriteDeadline(deadline))
+			wantError(t, "Write", flood(w), os.ErrDeadlineExceeded)
+			wantEqual(t, "cut off early", time.Now().Before(deadline), false)
+		},
+		"timeout": func(w http.ResponseWriter) {
+			must(0, http.NewResponseController(w).SetWriteDeadline(time.Time{}))
+			wantError(t, "Write", greenlet.Timeout(3*progress, func() error { return flood(w) }), hub.ErrTimeout)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachGatedHTTP2Site(t, progress, func(t *testing.T, gate *readGate, start func(http.HandlerFunc) *site) {
+				s := start(func(w http.ResponseWriter, _ *http.Request) {
+					gate.shut.Set()
+					handler(w)
+				})
+				s.client.Timeout = 0 // it would end the stream itself
+				download := greenlet.Async(func() (reply, error) { return s.get("/"), nil })
+				must(0, gate.shut.Wait())
+				s.stop(t) // it waits for the connection
+				gate.open()
+				wantEqual(t, "cut off", must(download.Get()).err != nil, true)
+			})
+		})
+	}
+}
+
+func TestShortHTTP2ResponseKeepsItsLengthAndEndsWithoutRoom(t *testing.T) {
+	serverTLS, clientTLS := testcert.New(t)
+	testkit.Run(t, func(t *testing.T) {
+		var states stateCounts
+		s := serveSite(listen(), clientTLS, &server.HTTP{
+			TLSConfig: serverTLS, ProgressTimeout: 200 * time.Millisecond, Configure: states.configure,
+			Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { send(w, "hello") }),
+		})
+		defer s.stop(t)
+		s.client.Timeout = 0 // it would end the stream itself
+		s.client.Transport.(*http.Transport).HTTP2.MaxReceiveBufferPerStream = 1
+		var response *http.Response
+		offHub(func() { response = must(s.client.Get(s.url)) }) //nolint:bodyclose // closed below
+		wantEqual(t, "length", response.ContentLength, 5)
+		states.await(t, http.StateIdle, 2) // the first follows the preface
+		offHub(func() { response.Body.Close() })
+	})
+}
+
+func TestBodyThatCameInTimeSurvivesABusyHub(t *testing.T) {
+	const limit, size = 10 * time.Second, 10_000
+	simulate(t, func() *server.HTTP {
+		return &server.HTTP{
+			Configure: func(srv *http.Server) { srv.ReadTimeout, srv.ReadHeaderTimeout = limit, limit/2 },
+			Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				must(0, timeshim.Sleep(2*limit))
+				body, err := io.ReadAll(r.Body)
+				send(w, fmt.Sprint(len(body), errors.Is(err, os.ErrDeadlineExceeded)))
+			}),
+		}
+	}, func(c net.Conn) {
+		in := bufio.NewReader(c)
+		for _, sent := range []int{size, size, size - 1} {
+			send(c, fmt.Sprintf("POST / HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s", host, size, strings.Repeat("x", sent)))
+			wantEqual(t, "length and timeout", readReply(in).text, fmt.Sprint(sent, sent < size))
+		}
 	})
 }
