@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -210,5 +211,30 @@ func BenchmarkShutdownOfAChain(b *testing.B) {
 	}, hub.WithGrace(time.Minute))
 	if err != nil {
 		b.Fatal(err)
+	}
+}
+
+// The clean-ups end one in each pass, behind the parents that wait for them.
+func BenchmarkShutdownOfScopes(b *testing.B) {
+	for _, scopes := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint("scopes=", scopes), func(b *testing.B) {
+			saved := 0
+			main := func() error {
+				for i := range scopes {
+					greenlet.Spawn(func() error {
+						return inScope(func() error {
+							defer saveFor(time.Duration(i)*time.Millisecond, &saved)
+							return parkUntilCancelled()
+						})
+					})
+				}
+				return greenlet.WaitIdle()
+			}
+			for b.Loop() {
+				if err := hub.Run(main, hub.WithClock(hubtest.NewClock())); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

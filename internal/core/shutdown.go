@@ -28,9 +28,9 @@ type shutdown struct {
 	stragglers  func() string // describes who was left alive; the first answer stands
 
 	// Owned by the baton's holder.
-	active   *Task // the last that was found cleaning up, which saves looking at all
-	flushing bool  // only the adopted live, and the last callbacks are running
-	returned bool  // done is closed
+	active   []*Task // those that were last found cleaning up
+	flushing bool    // only the adopted live, and the last callbacks are running
+	returned bool    // done is closed
 }
 
 // Stopping reports, to any goroutine, whether the shutdown has begun.

@@ -70,6 +70,7 @@ func (t *Task) need() need {
 // reports whether it did. They are not while any is cleaning up, since that one may be the
 // holder. Nor are they if all are in the library's waits, which end without further kills.
 func (h *Hub) relieveCleanUp() bool {
+	s := &h.shutdown
 	if h.stillCleaningUp() {
 		return false
 	}
@@ -79,8 +80,7 @@ func (h *Hub) relieveCleanUp() bool {
 		progress := t.progress()
 		found[progress] = true
 		if progress == cleaningUp {
-			h.shutdown.active = t
-			break
+			s.active = append(s.active, t)
 		}
 	}
 	h.mu.Unlock()
@@ -95,21 +95,23 @@ func (h *Hub) relieveCleanUp() bool {
 	return h.killLeastNeeded(stillInUse)
 }
 
-// stillCleaningUp looks where a task that is cleaning up is likeliest to be, so that most
-// passes need not look at all the tasks.
+// stillCleaningUp looks among the tasks that were cleaning up before and those that are
+// ready, so that most passes need not look at all the tasks.
 func (h *Hub) stillCleaningUp() bool {
 	s := &h.shutdown
 	h.Collect() // so that a native wait which has ended no longer counts
-	if s.active != nil && s.active.progress() == cleaningUp {
+	for len(s.active) > 0 && s.active[0].progress() != cleaningUp {
+		s.active = s.active[1:]
+	}
+	if len(s.active) > 0 {
 		return true
 	}
 	for i := range h.ready.Len() {
 		if t := h.ready.At(i).Task; t != nil && t.progress() == cleaningUp {
-			s.active = t
-			return true
+			s.active = append(s.active, t)
 		}
 	}
-	return false
+	return len(s.active) > 0
 }
 
 // killLeastNeeded kills the tasks whose need is the least, unless that is above most.
