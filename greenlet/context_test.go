@@ -209,3 +209,24 @@ func TestContextIsDoneByTheTimeACallFails(t *testing.T) {
 		}
 	})
 }
+
+// The timeout wakes nobody itself, since its own greenlet is behind a shield.
+func TestWaitIdleFindsAContextThatADueTimeoutEnds(t *testing.T) {
+	testkit.RunVirtual(t, func(t *testing.T, clock *hubtest.Clock) {
+		var watcher *greenlet.Greenlet
+		greenlet.Spawn(func() error {
+			return greenlet.Timeout(time.Second, func() error {
+				ctx := greenlet.Context()
+				watcher = greenlet.Spawn(func() error {
+					wantErr(t, greenlet.WithContext(ctx, sleepAnHour), greenlet.ErrTimeout)
+					return nil
+				})
+				return greenlet.Shield(watcher.Join)
+			})
+		})
+		wantErr(t, greenlet.WaitIdle(), nil)
+		clock.Advance(time.Second)
+		wantErr(t, greenlet.WaitIdle(), nil)
+		want(t, "the watcher has ended", watcher.Dead(), true)
+	})
+}

@@ -34,6 +34,8 @@ func (h *Hub) rest() {
 	expected := !h.config.Sealed && (h.idle.holds.Load() > 0 || h.idle.expecting > 0) || h.Working() || h.shutdown.returned
 	when, timed := h.timers.Earliest()
 	switch {
+	case timed && h.world.Virtual() && when <= h.Elapsed():
+		h.Poll(0) // a timeout may end a context, which only the next turn finds
 	case h.idle.idlers.Front() != nil:
 		if h.Quiet() {
 			for w := range h.idle.idlers.All() {
