@@ -101,3 +101,20 @@ func TestLongWaitForALockIsNoDeadlock(t *testing.T) {
 		take(chain(3, func() { time.Sleep(4 * deadlockWarning) }))
 	}, promptWarning)
 }
+
+func TestIteratorThatWantsItsConsumersLockIsADeadlock(t *testing.T) {
+	needPatch(t)
+	err := hub.Run(func() error {
+		var mu sync.Mutex
+		var consumer sync.WaitGroup
+		consumer.Go(func() {
+			mu.Lock()
+			pull(func() { take(&mu) })
+		})
+		<-greenlet.Context().Done()
+		mu.Unlock()
+		consumer.Wait()
+		return nil
+	}, promptWarning, hub.WithStrictDeadlock())
+	matches(t, err, hub.ErrDeadlock)
+}

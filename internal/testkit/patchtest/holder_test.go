@@ -107,6 +107,34 @@ func TestHolderThatWaitsForALockIsAsThatLocksHolder(t *testing.T) {
 	}, hub.WithStallThreshold(0))
 }
 
+// pull runs body as an iterator, once that has yielded and been resumed.
+func pull(body func()) {
+	next, stop := iter.Pull(func(yield func(int) bool) {
+		yield(0)
+		body()
+	})
+	defer stop()
+	next()
+	next()
+}
+
+func TestHolderIsAsTheIteratorThatItPulls(t *testing.T) {
+	green(t, func() {
+		for name, pair := range lockPairs() {
+			var begun atomic.Bool
+			work := func() {
+				begun.Store(true)
+				for start := time.Now(); time.Since(start) < 30*moment; {
+					pull(func() {}) // no moment of a switch counts as parked either
+				}
+			}
+			hold(pair.held, func() { pull(func() { pull(work) }) })
+			spinUntil(&begun)
+			equal(t, name+" switches", switches(func() { take(pair.wanted) }), false)
+		}
+	}, hub.WithStallThreshold(0))
+}
+
 // blockingWaits each begin a wait in which a goroutine has no park of Go's to show, and
 // return how to end it.
 var blockingWaits = map[string]func() (wait, end func()){

@@ -59,6 +59,16 @@ func TestLocksKeepTheirSizes(t *testing.T) {
 	equal(t, "RWMutex", unsafe.Sizeof(sync.RWMutex{}), 24)
 }
 
+// A wait knows its lock by the address, which would change whenever a stack grew or shrank.
+func TestLocksStayOffTheStack(t *testing.T) {
+	needPatch(t)
+	equal(t, "allocations", testing.AllocsPerRun(100, func() {
+		var mu sync.Mutex
+		mu.Lock()
+		defer mu.Unlock()
+	}), 1)
+}
+
 func TestLockOfARunningGoroutineDoesNotSwitch(t *testing.T) {
 	green(t, func() {
 		for name, pair := range lockPairs() {

@@ -422,3 +422,28 @@ func TestStepLimitShowsWhatATickerHides(t *testing.T) {
 		return nil
 	}, sim.WithStepLimit(100))), sim.ErrStepLimit.Error(), "patchtest.awaitOutside(", `"from patchtest.TestStepLimit`)
 }
+
+func TestCrashLeavesTheOtherWaitersOfALockInOrder(t *testing.T) {
+	simulate(t, func() {
+		var mu sync.Mutex
+		var served []int
+		var survivors sync.WaitGroup
+		db := sim.NewHost("db", nil)
+		mu.Lock()
+		for i := range 5 {
+			survivors.Go(func() {
+				mu.Lock()
+				defer mu.Unlock()
+				served = append(served, i)
+			})
+			time.Sleep(time.Second)
+			db.Spawn(func() error { mu.Lock(); return nil })
+			time.Sleep(time.Second)
+		}
+		db.Crash()
+		time.Sleep(time.Second)
+		mu.Unlock()
+		survivors.Wait()
+		equal(t, "the order", fmt.Sprint(served), "[0 1 2 3 4]")
+	})
+}

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"internal/abi"
 	"internal/runtime/atomic"
 	"unsafe"
 )
@@ -11,8 +12,8 @@ type GreenLock struct {
 	holder greenHolder // zero if there is none, or it is running and has yet to say so
 }
 
-// ID names l to those who wait for it.
-func (l *GreenLock) ID() GreenLockID { return GreenLockID(unsafe.Pointer(l)) }
+// ID names l to those who wait for it. It keeps l off the stack, where its address could change.
+func (l *GreenLock) ID() GreenLockID { return GreenLockID(unsafe.Pointer(abi.Escape(l))) }
 
 // Acquired records that the caller holds l.
 func (l *GreenLock) Acquired() {
@@ -72,10 +73,11 @@ type greenLockState struct {
 	held int32 // locks that it has taken and has not itself released
 
 	// What it is doing, for those who wait for its locks; see greenHolder.observe.
-	changes uint32      // counts its parks, and the changes of away and awaited
+	changes uint32      // counts its parks, and the changes of away, awaited and pulling
 	away    int32       // above zero, it has given up its baton or is in a call that blocks
 	hidden  int32       // above zero, it waits for nothing that a greenlet can hold up
 	awaited GreenLockID // the lock that it wants, or zero
+	pulling GreenLockID // the greenIterator.running of the body that runs in its place, or zero
 
 	programsSemaphore bool // its latest semaphore was not one of the runtime's own
 
@@ -121,6 +123,12 @@ func (GreenLockID) EndWait() {
 	s.changes++
 }
 
+// setPulling says which iter.Pull body the caller waits for, or with zero that none.
+func (s *greenLockState) setPulling(running GreenLockID) {
+	s.pulling = running
+	s.changes++
+}
+
 // end is for a goroutine that has finished. The next user of its g must not be taken
 // for the holder of what it leaves locked.
 func (s *greenLockState) end() {
@@ -128,6 +136,7 @@ func (s *greenLockState) end() {
 	if s.held != 0 {
 		atomic.Store((*uint32)(&s.name), uint32(s.name+1<<greenPlaceBits))
 	}
-	s.held, s.away, s.hidden, s.awaited = 0, 0, 0, 0
+	s.held, s.away, s.hidden = 0, 0, 0
+	s.awaited, s.pulling = 0, 0
 	s.changes++
 }

@@ -12,6 +12,8 @@ type greenIterator struct {
 	body guintptr
 	// While the body runs, the consumer's innermost scope; otherwise the body's own.
 	scopes unsafe.Pointer
+	// The body holds this until it yields, so that those who want the consumer's locks look at the body.
+	running GreenLock
 
 	forget func() // not nil if a simulation made it, and so ends it
 	ended  bool
@@ -22,9 +24,14 @@ func (it *greenIterator) start() {
 	it.borrow()
 }
 
-// lend leaves the caller's mark for the other side.
+// lend precedes a switch to the other side, and leaves the caller's mark for it.
 func (it *greenIterator) lend() {
 	gp := getg()
+	if gp == it.body.ptr() {
+		it.running.Releasing()
+	} else {
+		gp.greenLocks.setPulling(it.running.ID())
+	}
 	if m := gp.green; m != nil {
 		if gp == it.body.ptr() && !m.away {
 			it.scopes = m.hub.host.SuspendIterator(it.scopes)
@@ -34,9 +41,15 @@ func (it *greenIterator) lend() {
 	}
 }
 
-// borrow takes the mark that lend left.
+// borrow follows a switch from the other side, and takes the mark that lend left.
 func (it *greenIterator) borrow() {
-	if m, gp := it.mark, getg(); m != nil {
+	gp := getg()
+	if gp == it.body.ptr() {
+		it.running.Acquired()
+	} else {
+		gp.greenLocks.setPulling(0)
+	}
+	if m := it.mark; m != nil {
 		it.mark = nil
 		greenRace(raceacquire, m.hub)
 		m.attach(gp)

@@ -67,7 +67,7 @@ func (w GreenWait) Contend(try func() bool) {
 			line.starving.cas(0, guintptr(unsafe.Pointer(getg())))
 		}
 		if w.Lock.holderParked(greenPath{}) {
-			getg().green.announceLockWait()
+			w.announce()
 			lostTurn = line.park(&w, releases, lostTurn) || lostTurn
 		} else {
 			greenNap(look)
@@ -82,13 +82,15 @@ func (w GreenWait) Contend(try func() bool) {
 	}
 }
 
-// announceLockWait has m's hub look out for a deadlock.
-func (m *greenMark) announceLockWait() {
+// announce has the caller's hub look out for a deadlock.
+func (w *GreenWait) announce() {
+	m := getg().green
 	m.hidden++
 	ignoring := greenEnableRace()
 	m.hub.host.WaitsForLock()
 	greenRestoreRace(ignoring)
 	m.hidden--
+	w.Lock.BeginWait() // a wait for one of the hub's own locks would have ended this one
 }
 
 // greenNap passes the time before the next look, and keeps the baton.

@@ -3,7 +3,8 @@ package runtime
 import "internal/runtime/atomic"
 
 // A greenlet's wait for a lock switches only if a holder has parked. A holder that itself
-// waits for a lock, without having given up a baton, is as parked as that lock's holder.
+// waits for a lock, without having given up a baton, is as parked as that lock's holder,
+// and one that waits for an iter.Pull body is as parked as that body.
 //
 // Holders run on other threads meanwhile, and a wrong "parked" would lose an update. So
 // each is observed before and after what is learnt from it, and a change means "running".
@@ -29,6 +30,9 @@ func (h greenHolder) observe() greenActivity {
 	case atomic.Loadint32(&s.hidden) > 0:
 	default:
 		activity.awaited = GreenLockID(atomic.Loaduintptr((*uintptr)(&s.awaited)))
+		if activity.awaited == 0 {
+			activity.awaited = GreenLockID(atomic.Loaduintptr((*uintptr)(&s.pulling)))
+		}
 		activity.parked = stopped && activity.awaited == 0
 	}
 	if atomic.Load(&s.changes) != activity.changes {
