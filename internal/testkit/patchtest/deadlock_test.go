@@ -4,8 +4,10 @@ package patchtest
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -100,6 +102,42 @@ func TestLongWaitForALockIsNoDeadlock(t *testing.T) {
 	green(t, func() {
 		take(chain(3, func() { time.Sleep(4 * deadlockWarning) }))
 	}, promptWarning)
+}
+
+// Nothing says whose read lock a third goroutine has released, so neither reader is blamed.
+func TestReadLockThatWasHandedOnIsInNoCycle(t *testing.T) {
+	green(t, func() {
+		for _, takerWaits := range []bool{false, true} {
+			for _, otherIsFirst := range []bool{false, true} {
+				var rw sync.RWMutex
+				other := func() {
+					go func() {
+						rw.RLock()
+						defer rw.RUnlock()
+						time.Sleep(4 * deadlockWarning)
+					}()
+					runtime.Gosched()
+				}
+				if otherIsFirst {
+					other()
+				}
+				rw.RLock()
+				if takerWaits {
+					runtime.Gosched()
+				}
+				if !otherIsFirst {
+					other()
+				}
+				var released atomic.Bool
+				monkey.Go(func() {
+					rw.RUnlock()
+					released.Store(true)
+				})
+				spinUntil(&released)
+				take(&rw)
+			}
+		}
+	}, promptWarning, hub.WithStallThreshold(0))
 }
 
 func TestIteratorThatWantsItsConsumersLockIsADeadlock(t *testing.T) {

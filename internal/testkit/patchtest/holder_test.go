@@ -279,7 +279,7 @@ func TestSuccessorOfAnEndedHolderIsNotTakenForIt(t *testing.T) {
 	}, hub.WithStallThreshold(0))
 }
 
-// The read lock is released before or after its taker has waited, and leaves no trace either way.
+// The read lock is released before or after its taker has waited, and is not counted afterwards.
 func TestReadLockReleasedByAnotherGoroutine(t *testing.T) {
 	green(t, func() {
 		var rw sync.RWMutex

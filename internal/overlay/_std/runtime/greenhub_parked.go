@@ -99,10 +99,10 @@ func (id GreenLockID) readerParked(path greenPath) bool {
 	var blocked []blockedReader // following them takes other buckets' locks
 
 	r := id.lockRecord()
-	listed := atomic.Loadint32((*int32)(id.word()))
-	r.limitReads(listed)
-	sweptAway := r.reads < listed
-	parked := sweptAway || r.readers.contains(func(key uintptr) bool {
+	listed := greenListed(atomic.Loadint32((*int32)(id.word())))
+	r.checkNames(listed)
+	nameless := r.reads < listed.count() // those have ended, or could be anyone
+	parked := nameless || r.readers.contains(func(key uintptr) bool {
 		reader := greenHolder(key)
 		activity := reader.observe()
 		if activity.awaited != 0 {

@@ -7,10 +7,25 @@ import "unsafe"
 // A goroutine keeps its latest read locks to itself, which costs next to nothing. It lists
 // them in their locks' records when it has too many, and before it waits or ends.
 type GreenReaders struct {
-	// listed counts the listed read locks. One goroutine may release another's, and if that
-	// one is not listed yet, this goes below zero until it is. Guarded by the bucket's lock.
-	listed int32
+	listed greenListed // guarded by the bucket's lock
 }
+
+// greenListed is the number of listed read locks times greenOneRead, plus a flag. One
+// goroutine may release another's, and if that is not listed yet, the number goes below
+// zero until it is.
+type greenListed int32
+
+const (
+	// greenHandedOn is set for good once that has happened. Read locks are all alike, so
+	// nothing says whose was released. From then on they are listed without a name.
+	greenHandedOn greenListed = 1
+	greenOneRead  greenListed = 2
+)
+
+func (l greenListed) count() int32 { return int32(l >> 1) }
+
+// named reports whether the lock's record has the names of its listed readers.
+func (l greenListed) named() bool { return l&greenHandedOn == 0 && l.count() > 0 }
 
 // ID names r to a writer that waits for it.
 func (r *GreenReaders) ID() GreenLockID { return GreenLockID(unsafe.Pointer(r)) | 1 }
@@ -39,11 +54,14 @@ func (r *GreenReaders) Releasing() {
 		}
 	}
 	record := r.ID().lockRecord()
+	record.checkNames(r.listed)
 	if record.removeRead(s.name) {
 		s.held--
+	} else {
+		r.listed |= greenHandedOn
 	}
-	r.listed--
-	record.limitReads(r.listed)
+	r.listed -= greenOneRead
+	record.checkNames(r.listed)
 	record.unlock()
 }
 
@@ -58,9 +76,9 @@ func (s *greenLockState) listReads() {
 
 func (r *GreenReaders) list(reader greenHolder) {
 	record := r.ID().lockRecord()
-	record.limitReads(r.listed) // a lock that was never released may have had this address
-	r.listed++
-	if r.listed > 0 {
+	record.checkNames(r.listed)
+	r.listed += greenOneRead
+	if r.listed.named() {
 		*record.readers.obtain(uintptr(reader))++
 		record.reads++
 	}
@@ -82,11 +100,11 @@ func (r *greenRecord) removeRead(reader greenHolder) bool {
 	return true
 }
 
-// limitReads forgets read locks beyond the lock's own count. Read locks are all alike,
-// so nothing says whose it was that another goroutine released.
-func (r *greenRecord) limitReads(listed int32) {
-	for r.reads > max(listed, 0) {
-		r.removeRead(greenHolder(r.readers.root.key))
+// checkNames forgets r's readers unless the lock vouches for them. They may be those of
+// an earlier lock at this address, which was never released.
+func (r *greenRecord) checkNames(listed greenListed) {
+	if !listed.named() {
+		r.readers.root, r.reads = nil, 0
 	}
 }
 
