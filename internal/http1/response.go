@@ -171,8 +171,8 @@ func frame[T []byte | string](w *response, p T) {
 	}
 }
 
-// errHungUp ends the stream of a HEAD, where no write can fail and so show that the client has left.
-var errHungUp = errors.New("server: the client has its answer to HEAD, and has hung up")
+// ErrHeadAnswered ends the stream of a HEAD, where no write can fail and so show that the client has left.
+var ErrHeadAnswered = errors.New("server: the client has its answer to HEAD, and waits for nothing more")
 
 // flushIfFull flushes once enough is written. A HEAD's body counts although it is dropped, so that
 // its stream shares the hub and ends as a GET's would.
@@ -181,11 +181,7 @@ func (w *response) flushIfFull() error {
 		return nil
 	}
 	w.dropped = 0
-	err := w.flush()
-	if err == nil && w.head && w.c.hasHungUp() {
-		return errHungUp
-	}
-	return err
+	return w.flush()
 }
 
 // flush is a handler's send. It counts as a Write even with nothing to send, so a loop of them gives
@@ -194,7 +190,11 @@ func (w *response) flush() error {
 	t := core.Current()
 	if len(w.out) == 0 {
 		t.EndWrite()
-		return t.Checkpoint()
+		err := t.Checkpoint()
+		if err == nil && w.head && w.c.hasHungUp() {
+			return ErrHeadAnswered
+		}
+		return err
 	}
 	w.err = t.Checkpoint()
 	if w.err != nil {

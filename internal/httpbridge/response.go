@@ -83,12 +83,37 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 			if n == len(p) {
 				return nil
 			}
-			if err := w.drain(nil); err != nil {
+			if err := w.makeRoom(); err != nil {
 				return err
 			}
 		}
 	})
 	return n, err
+}
+
+// makeRoom empties a buffer that is full.
+func (w *response) makeRoom() error {
+	if w.request.Method != http.MethodHead {
+		return w.drain(nil)
+	}
+	// net/http drops this body, so nothing else would push the header out.
+	return w.flush(func() error {
+		_ = http.NewResponseController(w.outer).Flush() // a writer that cannot flush can still write
+		return nil
+	})
+}
+
+// flush drains, and then makes call. net/http lets writes under HEAD succeed for ever, so they fail
+// here once the header has gone and the request has ended.
+func (w *response) flush(call func() error) error {
+	answered := w.headSent && w.request.Method == http.MethodHead
+	if err := w.drain(call); err != nil {
+		return err
+	}
+	if answered && w.request.Context().Err() != nil {
+		w.broken = http1.ErrHeadAnswered
+	}
+	return w.broken
 }
 
 func (w *response) Flush() { _ = w.FlushError() }
@@ -97,7 +122,7 @@ func (w *response) Flush() { _ = w.FlushError() }
 func (w *response) FlushError() error {
 	return w.inTurn(func() error {
 		w.choose(http.StatusOK)
-		return w.drain(http.NewResponseController(w.outer).Flush)
+		return w.flush(http.NewResponseController(w.outer).Flush)
 	})
 }
 

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim/server"
 )
@@ -171,5 +173,51 @@ func TestHandlerKeepsLocalsFromTheNextRequestOfItsCaller(t *testing.T) {
 			h.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?login="+name, http.NoBody))
 			wantEqual(t, "user", w.Body.String(), name)
 		}
+	})
+}
+
+func TestStreamUnderHEADEndsOnceItsClientHasLeft(t *testing.T) {
+	streams := map[string]func(http.ResponseWriter) error{
+		"Write": func(w http.ResponseWriter) error { return flood(w) },
+		"Flush": func(w http.ResponseWriter) error {
+			for {
+				if err := http.NewResponseController(w).Flush(); err != nil {
+					return err
+				}
+			}
+		},
+	}
+	for name, stream := range streams {
+		t.Run(name, func(t *testing.T) {
+			var failure error
+			eachServerOfHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
+				failure = greenlet.Timeout(ample, func() error { return stream(w) })
+			}, func(t *testing.T, s *site) {
+				failure = nil
+				got := s.fetch(must(http.NewRequest(http.MethodHead, s.url, http.NoBody)))
+				wantEqual(t, "status", got.StatusCode, http.StatusOK)
+				offHub(s.client.CloseIdleConnections)
+				until(t, "the stream to end", func() bool { return failure != nil })
+				wantEqual(t, "ran out of time", errors.Is(failure, hub.ErrTimeout), false)
+			})
+		})
+	}
+}
+
+func TestStreamUnderHEADGivesWayAndObeysAKill(t *testing.T) {
+	var handler *greenlet.Greenlet
+	var failure error
+	eachServerOfHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
+		handler = greenlet.Spawn(func() error {
+			greenlet.Spawn(func() error { handler.Kill(); return nil }) // it runs only if the stream gives way
+			failure = flood(w)
+			return nil
+		})
+		_ = handler.Join() // failure has the outcome
+	}, func(t *testing.T, s *site) {
+		failure = nil
+		s.fetch(must(http.NewRequest(http.MethodHead, s.url, http.NoBody)))
+		until(t, "the stream to end", func() bool { return failure != nil })
+		wantError(t, "Write", failure, hub.ErrKilled)
 	})
 }
