@@ -132,8 +132,8 @@ func (c *Conn) Serve() {
 // Hijacked reports whether a handler has taken the connection, and so the duty to close it.
 func (c *Conn) Hijacked() bool { return c.hijacked }
 
-// CutOff reports whether an orderly close would pass part of the last response off as all of it.
-// Then the connection needs a [Reset].
+// CutOff reports whether a write has failed, or an orderly close would pass part of the last response
+// off as all of it. Then the connection needs a [Reset].
 func (c *Conn) CutOff() bool { return c.cutOff }
 
 // Stop, from any goroutine, ends the connection once it has waited settle for a request to begin.
@@ -273,12 +273,14 @@ func (c *Conn) write(p []byte) (sent int, err error) {
 		sent += n
 		return n > 0, err
 	})
+	c.noteWrite(err)
 	return sent, err
 }
 
-// dropUnsent has the close discard what a client has failed to take, and not keep it for that client.
-func (c *Conn) dropUnsent() {
-	if stream := transport.StreamOf(c.Conn); stream != nil {
-		_ = stream.SetOption(transport.Linger, 0) // not every socket has the option
+// noteWrite gives the client up after a write that failed for any reason but its caller's cancellation.
+// An orderly close would keep what that client has not taken, and under TLS would wait for it again.
+func (c *Conn) noteWrite(err error) {
+	if err != nil && core.Current().Cancelled() == nil {
+		c.cutOff = true
 	}
 }

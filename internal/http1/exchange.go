@@ -183,7 +183,10 @@ func (w *response) release() {
 		w.dismissCallers()
 	}
 	w.c.Request.Store(nil)
-	w.c.cutOff = w.endsAtClose && w.sent && (!w.ended || w.err != nil)
+	unfinished := w.sent && (!w.ended || w.err != nil)
+	if w.endsAtClose && unfinished {
+		w.c.cutOff = true
+	}
 	if form := w.request.MultipartForm; form != nil {
 		_ = form.RemoveAll() // nobody is left to tell
 	}

@@ -213,7 +213,6 @@ func (w *response) send() error {
 	w.sent = w.committed || err != nil
 	w.err = err
 	if err != nil && core.Current().Cancelled() == nil {
-		w.c.dropUnsent()
 		w.ctx.clientGone()
 	}
 	return err
@@ -281,6 +280,7 @@ func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err 
 		sent, limited.N, w.quota.written = sent+n, limited.N-n, w.quota.written+n
 		return n > 0, err
 	})
+	w.c.noteWrite(err)
 	w.err = err
 	return sent, err
 }

@@ -358,3 +358,28 @@ func TestBodyThatCameInTimeSurvivesABusyHub(t *testing.T) {
 		}
 	})
 }
+
+func TestTLSClientThatIsCutOffIsNotWaitedForAgain(t *testing.T) {
+	serverTLS, clientTLS := testcert.New(t)
+	var failed, closed time.Time
+	simulate(t, func() *server.HTTP {
+		return &server.HTTP{
+			TLSConfig: serverTLS,
+			Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				wantError(t, "Write", flood(w), os.ErrDeadlineExceeded)
+				failed = core.Current().Now()
+			}),
+			Configure: func(srv *http.Server) {
+				srv.ConnState = func(_ net.Conn, state http.ConnState) {
+					if state == http.StateClosed {
+						closed = core.Current().Now()
+					}
+				}
+			},
+		}
+	}, func(c net.Conn) {
+		send(netshim.TLSClient(c, clientTLS), getRoot)
+		must(0, timeshim.Sleep(time.Hour))
+		wantEqual(t, "wait after the failed write", closed.Sub(failed), 0)
+	})
+}
