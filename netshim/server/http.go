@@ -41,8 +41,8 @@ type HTTP struct {
 
 	// Of the six limits below, zero means the default and a negative value means none.
 
-	// MaxQueued is the most requests that wait under Limit. Further ones get 503 at once. The default
-	// is 4,096.
+	// MaxQueued is the most requests that wait under Limit. A further one gets 503 at once, unless
+	// one whose client has stopped sending can get it instead. The default is 4,096.
 	MaxQueued int
 
 	// MaxConns is the most connections that are open at once, over all listeners, not counting those
@@ -92,7 +92,7 @@ func (h *HTTP) Serve(l net.Listener) error {
 		return err
 	}
 	if h.Limit > 0 {
-		most := int64(orDefault(h.MaxQueued, defaultMaxQueued))
+		most := orDefault(h.MaxQueued, defaultMaxQueued)
 		h.queue.CompareAndSwap(nil, &queue{slots: syncshim.NewSemaphore(h.Limit), most: most})
 	}
 	s := h.newSite(l)

@@ -1,20 +1,79 @@
 package server
 
 import (
+	"context"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
 // A queue is where requests wait under Limit.
 type queue struct {
-	slots   *syncshim.Semaphore
-	most    int64 // that may wait; 0 for any number
-	waiting atomic.Int64
+	slots *syncshim.Semaphore
+	most  int // that may wait; 0 for any number
+
+	mu      native.Mutex // guards the rest, and the places
+	waiting int
+	hungUp  list.List[*place] // those whose clients have stopped sending, oldest first
+}
+
+// A place is one request's share of the queue.
+type place struct {
+	node      list.Node[*place]
+	cancel    func(error) // ends its wait; set while it is in hungUp
+	displaced bool        // a newcomer has taken it over
+}
+
+// enter reports whether there is a place for a newcomer. A full queue gives it that of a request whose
+// client has stopped sending, since most such clients have left.
+func (q *queue) enter() bool {
+	q.mu.Lock()
+	if q.most == 0 || q.waiting < q.most {
+		q.waiting++
+		q.mu.Unlock()
+		return true
+	}
+	oldest := q.hungUp.Front()
+	if oldest == nil {
+		q.mu.Unlock()
+		return false
+	}
+	q.hungUp.Remove(oldest)
+	p := oldest.Value
+	p.displaced = true
+	q.mu.Unlock()
+	p.cancel(context.Canceled)
+	return true
+}
+
+// leave gives p up, unless a newcomer has it.
+func (q *queue) leave(p *place) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if p.displaced {
+		return
+	}
+	q.waiting--
+	if p.cancel != nil {
+		q.hungUp.Remove(&p.node)
+	}
+}
+
+// awaitHungUp waits for a slot until a newcomer needs p.
+func (q *queue) awaitHungUp(p *place) error {
+	return core.WithCancel(func(cancel func(error)) error {
+		q.mu.Lock()
+		p.cancel = cancel
+		p.node.Value = p
+		q.hungUp.PushBack(&p.node)
+		q.mu.Unlock()
+		return q.slots.Acquire()
+	})
 }
 
 // limit has each request wait for a slot, which it keeps until it ends or is hijacked.
@@ -39,11 +98,11 @@ func (q *queue) limit(h http.Handler) http.Handler {
 
 // await reports whether r got a slot. It gets none if the queue is full or its client has gone.
 func (q *queue) await(w http.ResponseWriter, r *http.Request) bool {
-	place := q.waiting.Add(1)
-	defer q.waiting.Add(-1)
-	if q.most > 0 && place > q.most {
+	if !q.enter() {
 		return false
 	}
+	p := new(place)
+	defer q.leave(p)
 	conn := http1.ConnOf(w)
 	if conn == nil { // HTTP/2 ends the context only when no answer can be read
 		return core.WithContext(r.Context(), q.slots.Acquire) == nil
@@ -53,7 +112,7 @@ func (q *queue) await(w http.ResponseWriter, r *http.Request) bool {
 			return false
 		}
 		// The client has half-closed, or closed in a way that looks the same. Those known to wait go first.
-		if q.slots.Acquire() != nil {
+		if q.awaitHungUp(p) != nil {
 			return false
 		}
 	}

@@ -117,6 +117,36 @@ func TestFullQueueAnswers503AtOnce(t *testing.T) {
 	})
 }
 
+func TestFullQueueRefusesAClientThatHasStoppedSendingFirst(t *testing.T) {
+	const refusal = "HTTP/1.1 503"
+	var s *server.HTTP
+	simulate(t, func() *server.HTTP {
+		s = &server.HTTP{Limit: 1, MaxQueued: 2, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			must(0, timeshim.Sleep(time.Minute))
+		})}
+		return s
+	}, func(c net.Conn) {
+		ask := func(halfCloses bool) net.Conn {
+			client := must(netshim.Dial("tcp", c.RemoteAddr().String()))
+			send(client, getRoot)
+			if halfCloses {
+				must(0, client.(*netshim.TCPConn).CloseWrite())
+			}
+			must(0, timeshim.Sleep(time.Second))
+			return client
+		}
+		wantAnswers := func(clients []net.Conn, answers ...string) {
+			for i, client := range clients {
+				expect(t, client, answers[i])
+				client.Close()
+			}
+			wantEqual(t, "places taken", s.Queued(), 0)
+		}
+		wantAnswers([]net.Conn{ask(false), ask(true), ask(true), ask(false)}, answer, refusal, answer, answer)
+		wantAnswers([]net.Conn{ask(false), ask(true), ask(false), ask(false), ask(false)}, answer, refusal, answer, answer, refusal)
+	})
+}
+
 func TestMaxConnsPausesAcceptingAndIgnoresHijackedConnections(t *testing.T) {
 	simulate(t, func() *server.HTTP {
 		return &server.HTTP{MaxConns: 1, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
