@@ -170,7 +170,7 @@ func (w *response) linger(needsEOF bool) {
 		return
 	}
 	silence := c.Server.Progress
-	waitsForClose := !c.closeWrite() && needsEOF
+	waitsForClose := CloseWrite(c.Conn) != nil && needsEOF
 	overdue := b.stalled && errors.Is(c.readErr, os.ErrDeadlineExceeded)
 	if b.ended.Load() || waitsForClose || overdue {
 		silence = lingerTime

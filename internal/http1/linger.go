@@ -3,6 +3,7 @@ package http1
 import (
 	"errors"
 	"io"
+	"net"
 	"time"
 )
 
@@ -13,10 +14,13 @@ const (
 	floodTime = 30 * time.Second
 )
 
-// closeWrite ends the sending side, and reports whether the connection can do that.
-func (c *Conn) closeWrite() bool {
-	half, ok := c.Conn.(interface{ CloseWrite() error })
-	return ok && half.CloseWrite() == nil
+// CloseWrite ends conn's sending side, if conn can do that.
+func CloseWrite(conn net.Conn) error {
+	half, ok := conn.(interface{ CloseWrite() error })
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	return half.CloseWrite()
 }
 
 // discard takes in what the client still sends after its response, and reports whether r has ended.

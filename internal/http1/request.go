@@ -122,7 +122,7 @@ func (c *Conn) refuse(r refusal) {
 	c.writes.by = time.Time{}
 	reply := "HTTP/1.1 " + line + "\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" + text
 	if _, err := c.write([]byte(reply)); err == nil {
-		c.closeWrite()
+		_ = CloseWrite(c.Conn) // the close follows soon
 		c.discard(c.in, lingerTime)
 	}
 }

@@ -19,7 +19,12 @@ type link struct {
 	limit    http1.WriteLimit
 	hub      *core.Hub // for its clock
 
+	// Owned by the writer.
+	frames     frames
+	halfClosed bool
+
 	mu      native.Mutex
+	idle    bool                     // no stream is open
 	lifted  map[*direction]time.Time // the deadlines that handlers have set in place of the limit; zero for none
 	since   time.Time                // when the Write under way began; zero if there is none
 	past    time.Duration            // spent in earlier ones
@@ -31,7 +36,40 @@ type linkKey struct{}
 // SetWriteDeadline ignores net/http's own limit on progress, which limit replaces.
 func (l *link) SetWriteDeadline(time.Time) error { return nil }
 
-func (l *link) Write(p []byte) (sent int, err error) {
+// Write ends the sending side after a GOAWAY that finds no stream open. net/http would wait a second
+// for the client to close, which many do only at the end of the data. A full close could reset the
+// connection, and so destroy a response that the client has yet to read.
+func (l *link) Write(p []byte) (int, error) {
+	if l.halfClosed {
+		return len(p), nil // it can only be an acknowledgement, and a failure would bring that full close
+	}
+	idle := l.atRest()
+	n, err := l.send(p)
+	goAway := l.frames.follow(p[:n])
+	if goAway && idle && err == nil {
+		l.halfClosed = http1.CloseWrite(l.Conn) == nil
+	}
+	return n, err
+}
+
+func (l *link) setIdle(idle bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.idle = idle
+}
+
+// atRest reports whether no stream is open and nothing is being sent.
+func (l *link) atRest() bool {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.idle && l.since.IsZero()
+}
+
+// send writes p, for as long as the client keeps taking it.
+func (l *link) send(p []byte) (sent int, err error) {
 	l.mu.Lock()
 	l.since = l.hub.Now()
 	l.mu.Unlock()

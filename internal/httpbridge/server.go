@@ -87,10 +87,13 @@ func (s *Server) WidenWindow() {
 	h2.MaxReceiveBufferPerConnection = cmp.Or(h2.MaxReceiveBufferPerConnection, wide)
 }
 
-// Hand has net/http serve c, and close it. The wait that it returns lasts until then.
-func (s *Server) Hand(ctx context.Context, c net.Conn, state *tls.ConnectionState, setState func(http.ConnState)) (await func() error) {
+// Hand has net/http serve c, and close it. await lasts until then, and atRest reports whether
+// closing c would cut nothing off.
+func (s *Server) Hand(ctx context.Context, c net.Conn, state *tls.ConnectionState, setState func(http.ConnState)) (await func() error, atRest func() bool) {
+	var watched *link
 	if _, bare := c.(*tls.Conn); !bare {
-		c = &link{Conn: c, limit: http1.NewWriteLimit(c, s.server.HTTP2.WriteByteTimeout), hub: core.CurrentHub()}
+		watched = &link{Conn: c, limit: http1.NewWriteLimit(c, s.server.HTTP2.WriteByteTimeout), hub: core.CurrentHub()}
+		c = watched
 		ctx = context.WithValue(ctx, linkKey{}, c)
 	}
 	h := &handover{given: c, ctx: context.WithValue(ctx, tlsKey{}, state), setState: setState}
@@ -106,11 +109,12 @@ func (s *Server) Hand(ctx context.Context, c net.Conn, state *tls.ConnectionStat
 			s.track(c, http.StateClosed)
 		}
 	})
-	return func() error {
+	await = func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return h.ended.Until(&s.mu, "an HTTP/2 connection to end", core.Outside, func() bool { return s.conns[c] == nil })
 	}
+	return await, watched.atRest
 }
 
 func (s *Server) track(c net.Conn, state http.ConnState) {
@@ -119,6 +123,9 @@ func (s *Server) track(c net.Conn, state http.ConnState) {
 	s.mu.Unlock()
 	if h == nil || state == http.StateNew { // the hook has heard of that
 		return
+	}
+	if watched, ok := c.(*link); ok && state != http.StateClosed {
+		watched.setIdle(state == http.StateIdle)
 	}
 	h.setState(state)
 	if state == http.StateClosed {

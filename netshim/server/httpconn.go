@@ -216,7 +216,8 @@ func fitForHTTP2(s *tls.ConnectionState) bool {
 
 // handOver waits while net/http serves conn. If killed, it leaves the requests under way to be answered.
 func (c *httpConn) handOver(ctx context.Context, conn net.Conn, state *tls.ConnectionState) {
-	await := c.bridge.Hand(ctx, conn, state, c.setState)
+	await, atRest := c.bridge.Hand(ctx, conn, state, c.setState)
+	c.atRest.Store(&atRest)
 	if c.loop.untilStopping(await) != nil && c.loop.stopping.IsSet() {
 		_, _ = core.Timeout(c.loop.settle(), false, await)
 		c.unhold()
@@ -231,6 +232,8 @@ type prefixed struct {
 }
 
 func (p prefixed) Read(b []byte) (int, error) { return p.reader.Read(b) }
+
+func (p prefixed) CloseWrite() error { return http1.CloseWrite(p.Conn) }
 
 // NetConn leads netshim to the socket.
 func (p prefixed) NetConn() net.Conn { return p.Conn }

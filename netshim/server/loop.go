@@ -43,12 +43,19 @@ type source struct {
 // A job is the greenlet for one connection, datagram or request.
 type job struct {
 	task     *core.Task
-	release  func()                    // called when task ends, even if it never ran
-	bytes    int                       // the size of its datagram
-	exempt   bool                      // it does not count towards the limit; once it has started, the lock guards this
-	httpConn bool                      // it runs no handler itself
-	request  atomic.Pointer[core.Task] // the one that does, on its goroutine
+	release  func()                      // called when task ends, even if it never ran
+	bytes    int                         // the size of its datagram
+	exempt   bool                        // it does not count towards the limit; once it has started, the lock guards this
+	httpConn bool                        // it runs no handler itself
+	request  atomic.Pointer[core.Task]   // the one that does, on its goroutine
+	atRest   atomic.Pointer[func() bool] // set once it speaks HTTP/2
 	node     list.Node[*job]
+}
+
+// idle reports whether j is an HTTP/2 connection that has nothing to lose.
+func (j *job) idle() bool {
+	atRest := j.atRest.Load()
+	return atRest != nil && (*atRest)()
 }
 
 func (s *service) newLoop(limit int) *loop {
@@ -221,10 +228,10 @@ func (l *loop) kill(spared *core.Task) (handlers, conns int) {
 		if request != nil {
 			request.Kill(errStopped)
 		}
-		if j.httpConn && request == nil {
-			conns++
-		} else {
+		if !j.httpConn || request != nil {
 			handlers++
+		} else if !j.idle() {
+			conns++
 		}
 	}
 	return handlers, conns

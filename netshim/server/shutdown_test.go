@@ -13,9 +13,11 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 	"github.com/greenhub/greenhub/sim"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -179,4 +181,67 @@ func TestServeReportsWhatAHandlersShutdownCutOff(t *testing.T) {
 		connect(t, addr, 1, getRoot)
 		wantError(t, "Serve", serving.Join(), hub.ErrTimeout)
 	})
+}
+
+// idleHTTP2 starts s, and returns a client that has no stream open and never closes by itself.
+func idleHTTP2(t *testing.T, via route, s *server.HTTP) net.Conn {
+	const emptySettings = "\x00\x00\x00\x04\x00\x00\x00\x00\x00"
+	var states stateCounts
+	s.Handler = http.NotFoundHandler()
+	s.Configure = func(srv *http.Server) {
+		states.configure(srv)
+		srv.Protocols = new(http.Protocols)
+		srv.Protocols.SetHTTP2(true)
+		srv.Protocols.SetUnencryptedHTTP2(true)
+	}
+	if via.clientTLS != nil {
+		via.clientTLS = via.clientTLS.Clone()
+		via.clientTLS.NextProtos = []string{"h2"}
+	}
+	c := via.secure(dial(t, via.serve(s)))
+	send(c, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"+emptySettings)
+	states.await(t, http.StateIdle, 1)
+	return c
+}
+
+func TestIdleHTTP2ConnectionDoesNotCountAsCutOff(t *testing.T) {
+	eachRoute(t, func(t *testing.T, via route) {
+		s := new(server.HTTP)
+		c := idleHTTP2(t, via, s)
+		wantError(t, "Shutdown", s.Shutdown(500*time.Millisecond), nil) // net/http waits longer for the client
+		const goAway = "\x00\x00\x08\x07"
+		wantEqual(t, "got GOAWAY", strings.Contains(string(must(io.ReadAll(c))), goAway), true)
+	})
+}
+
+func TestShutdownHalfClosesAnIdleHTTP2Connection(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		var halfClosed syncshim.Event
+		var states stateCounts
+		serverTLS, clientTLS := testcert.New(t)
+		serverTLS.NextProtos = []string{"h2"}
+		l := wrapping{listen(), func(c net.Conn) net.Conn {
+			secure := netshim.TLSServer(c, serverTLS)
+			must(0, secure.Handshake())
+			return noticingCloseWrite{secure, &halfClosed}
+		}}
+		s := serveSite(l, clientTLS, &server.HTTP{Configure: states.configure, Handler: http.NotFoundHandler()})
+		s.url = "https://" + s.addr
+		wantEqual(t, "version", s.get("/").ProtoMajor, 2)
+		states.await(t, http.StateIdle, 2) // the first follows the preface
+		wantEqual(t, "half-closed early", halfClosed.IsSet(), false)
+		wantError(t, "Shutdown", s.server.Shutdown(ample), nil)
+		wantEqual(t, "half-closed", halfClosed.IsSet(), true)
+	})
+}
+
+// A noticingCloseWrite connection sets an event when its sending side is closed.
+type noticingCloseWrite struct {
+	*netshim.TLSConn
+	closed *syncshim.Event
+}
+
+func (c noticingCloseWrite) CloseWrite() error {
+	c.closed.Set()
+	return c.TLSConn.CloseWrite()
 }
