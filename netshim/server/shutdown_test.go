@@ -245,3 +245,24 @@ func (c noticingCloseWrite) CloseWrite() error {
 	c.closed.Set()
 	return c.TLSConn.CloseWrite()
 }
+
+func TestWaitForServeCanBeBoundedWhenAHandlerOutlastsItsKill(t *testing.T) {
+	sim.Explore(t, func() error {
+		var release syncshim.Event
+		s := &server.HTTP{Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			must(0, greenlet.Shield(release.Wait))
+		})}
+		addr, serving := serveHTTP(s)
+		c := must(netshim.Dial("tcp", addr))
+		defer c.Close()
+		send(c, getRoot)
+		shutdown := greenlet.SpawnLater(time.Minute, func() error {
+			wantError(t, "Shutdown", s.Shutdown(time.Second), hub.ErrTimeout)
+			return nil
+		})
+		must(greenlet.WaitAny(serving, s.WhenStopping()))
+		wantError(t, "the bounded wait", greenlet.Timeout(time.Hour, serving.Join), hub.ErrTimeout)
+		release.Set()
+		return greenlet.JoinAll(serving, shutdown)
+	}, sim.WithSeeds(3))
+}
