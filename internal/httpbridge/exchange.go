@@ -111,6 +111,7 @@ func (x *exchange) caller(reason string) *wait.Call {
 // await parks the holder of d's turn until d's call has returned. The caller holds mu.
 func (x *exchange) await(d *direction, reason string) error {
 	c := x.caller(reason)
+	c.Kind |= core.Switch // whether others run must not hang on a race between threads
 	began, waited := c.Task.Now(), d.link.waited()
 	defer func() { _ = d.SetDeadline(time.Time{}) }() // if it is closed, nobody waits again
 	for d.busy {

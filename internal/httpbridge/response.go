@@ -111,7 +111,7 @@ func (w *response) flush(call func() error) error {
 		return err
 	}
 	if answered && w.request.Context().Err() != nil {
-		w.broken = http1.ErrHeadAnswered
+		w.broken = cmp.Or(core.Current().Cancelled(), http1.ErrHeadAnswered)
 	}
 	return w.broken
 }
