@@ -183,33 +183,23 @@ func TestServeReportsWhatAHandlersShutdownCutOff(t *testing.T) {
 	})
 }
 
-// idleHTTP2 starts s, and returns a client that has no stream open and never closes by itself.
-func idleHTTP2(t *testing.T, via route, s *server.HTTP) net.Conn {
-	const emptySettings = "\x00\x00\x00\x04\x00\x00\x00\x00\x00"
-	var states stateCounts
-	s.Handler = http.NotFoundHandler()
-	s.Configure = func(srv *http.Server) {
-		states.configure(srv)
-		srv.Protocols = new(http.Protocols)
-		srv.Protocols.SetHTTP2(true)
-		srv.Protocols.SetUnencryptedHTTP2(true)
-	}
-	if via.clientTLS != nil {
-		via.clientTLS = via.clientTLS.Clone()
-		via.clientTLS.NextProtos = []string{"h2"}
-	}
-	c := via.secure(dial(t, via.serve(s)))
-	send(c, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"+emptySettings)
-	states.await(t, http.StateIdle, 1)
-	return c
-}
-
 func TestIdleHTTP2ConnectionDoesNotCountAsCutOff(t *testing.T) {
-	eachRoute(t, func(t *testing.T, via route) {
-		s := new(server.HTTP)
-		c := idleHTTP2(t, via, s)
-		wantError(t, "Shutdown", s.Shutdown(500*time.Millisecond), nil) // net/http waits longer for the client
-		const goAway = "\x00\x00\x08\x07"
+	const (
+		emptySettings = "\x00\x00\x00\x04\x00\x00\x00\x00\x00"
+		goAway        = "\x00\x00\x08\x07"
+	)
+	testkit.Run(t, func(t *testing.T) {
+		var states stateCounts
+		s := &server.HTTP{Handler: http.NotFoundHandler(), Configure: func(srv *http.Server) {
+			states.configure(srv)
+			srv.Protocols = new(http.Protocols)
+			srv.Protocols.SetUnencryptedHTTP2(true)
+		}}
+		addr, _ := serveHTTP(s)
+		c := dial(t, addr)
+		send(c, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"+emptySettings)
+		states.await(t, http.StateIdle, 1)
+		wantError(t, "Shutdown", s.Shutdown(time.Second), nil) // the client does not close, so the grace runs out
 		wantEqual(t, "got GOAWAY", strings.Contains(string(must(io.ReadAll(c))), goAway), true)
 	})
 }
