@@ -39,7 +39,7 @@ func (e echo) entrants() []entrant {
 	return []entrant{
 		{name: contender.Baseline, program: "serve", args: serving("goroutines")},
 		{name: "channel-baton", program: "serve", args: serving("channel-baton")},
-		{name: "channel-batched", program: "serve", args: serving("channel-batched")},
+		{name: batched, program: "serve", args: serving(batched)},
 		{name: "coroutine-baton", program: "serve", args: serving("coroutine-baton")},
 		{name: "patched-net", program: "ported", args: serving("goroutines")},
 		{name: "patched-shim", program: "patched", args: serving("channel-baton")},

@@ -21,7 +21,7 @@ type grid struct {
 }
 
 var headings = map[string]string{
-	contender.Baseline: "Goroutines", channel: "Channel", coroutine: "Coroutine", bystander: "Patched, no hub",
+	contender.Baseline: "Goroutines", channel: "Channel", batched: "Channel, `BatchWrites`", coroutine: "Coroutine", bystander: "Patched, no hub",
 	"patched": "Goroutine code in a patched hub", "patched-net": "Patched, package net", "patched-shim": "Patched, shims",
 	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
 }
@@ -36,7 +36,7 @@ func grids() []grid {
 		{"http", "HTTP/1.1, 100 connections", goroutines, slices.Concat(servers, []string{"fasthttp", "gevent"}), []group{
 			cpu("GET", webGet.name()), cpu("JSON POST", webJSON.name()), cpu("GET over TLS", webTLS.name()),
 		}},
-		{"echo", "Echo", goroutines, echoServers, []group{
+		{"echo", "Echo", goroutines, slices.Insert(slices.Clone(echoServers), 1, batched), []group{
 			cpu("64 B, 1 connection", smallEcho(1)), cpu("64 B, 100 connections", smallEcho(100)),
 			cpu("64 B, 1,000 connections", smallEcho(1000)), cpu("64 B, 10,000 connections", smallEcho(10_000)),
 			cpu("64 KiB, 1 connection", largeEcho(1)), cpu("64 KiB, 100 connections", largeEcho(100)),

@@ -7,6 +7,7 @@ import (
 
 const (
 	channel   = "channel-baton"
+	batched   = "channel-batched"
 	coroutine = "coroutine-baton"
 )
 
