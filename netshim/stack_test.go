@@ -35,6 +35,19 @@ func TestIdleConnectionKeepsTheSmallestStack(t *testing.T) {
 	for name, await := range map[string]func(net.Conn) error{
 		"Read":         func(c net.Conn) error { _, err := c.Read(buf); return err },
 		"WaitReadable": netshim.WaitReadable,
+		"a pooled echo": func(c net.Conn) error {
+			defer c.Close()
+			for netshim.WaitReadable(c) == nil {
+				n, err := c.Read(buf)
+				if err == nil {
+					_, err = c.Write(buf[:n])
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		},
 	} {
 		for batonName, baton := range map[string]hub.Baton{"channel": hub.ChannelBaton, "coroutine": hub.CoroutineBaton} {
 			t.Run(name+"/"+batonName, func(t *testing.T) {

@@ -17,9 +17,6 @@ import (
 // consumes nothing. It takes dir's turn, and fails as Do does.
 func (fd *FD) WaitReady(dir Direction) error {
 	t := core.Current()
-	if dir == Write {
-		defer fd.pacer.EndWrite(t)
-	}
 	err := fd.enter(t, dir, waitReasons[dir])
 	if err != nil {
 		return err
