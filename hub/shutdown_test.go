@@ -3,6 +3,7 @@ package hub_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
+	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/syncshim"
@@ -98,11 +100,16 @@ func TestShutdownOfStalledHubIsBounded(t *testing.T) {
 	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		descriptors, goroutines := testkit.OpenDescriptors(t), goleak.IgnoreCurrent()
 		stall := make(chan struct{})
+		var stalled *core.Hub
 		err := hub.Run(func() error {
+			stalled = core.CurrentHub()
 			return hub.Current().Post(func() { <-stall })
 		}, with(opts, hub.WithGrace(100*time.Millisecond))...)
 		wantErr(t, err, hub.ErrShutdownTimeout, "callbacks")
 		close(stall)
+		for !stalled.Stopped() { // goleak cannot wait for a patched build's loop, which it does not see
+			runtime.Gosched()
+		}
 		goleak.VerifyNone(t, goroutines)
 		wantEqual(t, "descriptors once the stall ends", testkit.OpenDescriptors(t), descriptors)
 	})
