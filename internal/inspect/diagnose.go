@@ -81,9 +81,7 @@ func (in *Inspector) blame(holder int64, g traceback.Goroutine) *Stall {
 	if s.Blocked {
 		s.Reason = g.Status
 	}
-	if i := slices.IndexFunc(frames, isUsers); i >= 0 {
-		s.Location = frames[i].Location
-	}
+	s.Location = usersLocation(frames)
 	switch t := in.taskOn(holder); {
 	case t == nil && in.probe.microtasks.Load() > 1:
 		in.blameChain(s)
@@ -167,6 +165,14 @@ func isUsers(f traceback.Frame) bool {
 		return strings.HasPrefix(rest, "examples/") || strings.Contains(f.Location, "_test.go:")
 	}
 	return !isPlatform(f)
+}
+
+// usersLocation returns the file:line of the innermost of frames that is the user's, if any.
+func usersLocation(frames []traceback.Frame) string {
+	if i := slices.IndexFunc(frames, isUsers); i >= 0 {
+		return frames[i].Location
+	}
+	return ""
 }
 
 // locate returns where the function at pc begins, if it is the user's.

@@ -132,9 +132,8 @@ func describeLockHolder(waiter int64) string {
 
 // atUsersLine returns " at file:line" for g's innermost call outside Go and this library, if any.
 func atUsersLine(g traceback.Goroutine) string {
-	frames := g.Frames()
-	if i := slices.IndexFunc(frames, isUsers); i >= 0 {
-		return " at " + frames[i].Location
+	if location := usersLocation(g.Frames()); location != "" {
+		return " at " + location
 	}
 	return ""
 }
