@@ -212,12 +212,7 @@ func (c *TLSConn) call(reason string) wait.Call {
 
 func (c *TLSConn) enter(dir transport.Direction) error {
 	call := c.call([...]string{transport.Read: "TLS read", transport.Write: "TLS write"}[dir])
-	var cancelled error
-	if dir == transport.Read {
-		cancelled = call.Task.BeginIO()
-	} else {
-		cancelled = c.pacer.BeginWrite(call.Task)
-	}
+	cancelled := c.pacer.Begin(call.Task, dir == transport.Write)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.gates[dir].Enter(&call, cancelled)

@@ -97,12 +97,7 @@ func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason s
 	if s.poll != nil {
 		return s.try(done)
 	}
-	var cancelled error
-	if dir == transport.Read {
-		cancelled = t.BeginIO()
-	} else {
-		cancelled = s.pacer.BeginWrite(t)
-	}
+	cancelled := s.pacer.Begin(t, dir == transport.Write)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return await(&wait.Call{Task: t, Lock: &s.mu, Reason: reason, Kind: core.Inside}, cancelled, done)

@@ -45,6 +45,14 @@ func (p *Pacer) Batched() bool { return p.mode.Load() == batched }
 // Prompt reports whether batching has been turned off.
 func (p *Pacer) Prompt() bool { return p.mode.Load() == prompt }
 
+// Begin starts a socket call, which writes or does not, and returns the cancellation that fails it.
+func (p *Pacer) Begin(t *core.Task, writes bool) error {
+	if writes {
+		return p.BeginWrite(t)
+	}
+	return t.BeginIO()
+}
+
 // BeginWrite returns the cancellation that fails t's Write.
 func (p *Pacer) BeginWrite(t *core.Task) error {
 	if p.Prompt() && t.Cancelled() == nil { // this reads the clock, as timers seldom fire in a feed

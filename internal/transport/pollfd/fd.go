@@ -96,7 +96,7 @@ func (fd *FD) closed() bool { return fd.sides[Read].Closed() }
 // enter begins a call. On success the caller holds mu and dir's turn, and
 // gives up both with leave.
 func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
-	cancelled := fd.begin(t, dir)
+	cancelled := fd.pacer.Begin(t, dir == Write)
 	fd.mu.Lock()
 	err := fd.sides[dir].Enter(fd.call(t, reason), cancelled)
 	if err != nil && !fd.sides[dir].EnterLate(err, fd.held) {
@@ -112,14 +112,6 @@ func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
 
 // held measures the input that the kernel holds. The caller holds mu, and fd is open.
 func (fd *FD) held() (amount int, inMessages bool) { return transport.Held(uintptr(fd.sysfd)) }
-
-// begin returns the cancellation that fails a call in direction dir.
-func (fd *FD) begin(t *core.Task, dir Direction) error {
-	if dir == Write {
-		return fd.pacer.BeginWrite(t)
-	}
-	return t.BeginIO()
-}
 
 func (fd *FD) leave(dir Direction) {
 	fd.sides[dir].Leave()

@@ -82,12 +82,7 @@ func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 // inTurn takes dir's turn, and calls step under the lock after each wake-up until it is done.
 func (s *socket) inTurn(dir transport.Direction, reason string, step func() (done bool)) error {
 	t := core.Current()
-	var cancelled error
-	if dir == transport.Read {
-		cancelled = t.BeginIO()
-	} else {
-		cancelled = s.pacer.BeginWrite(t)
-	}
+	cancelled := s.pacer.Begin(t, dir == transport.Write)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return retractIfClosed(t, s.gates[dir].Await(workCall(t, &s.mu, reason), cancelled, step))
