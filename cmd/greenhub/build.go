@@ -48,7 +48,7 @@ func printOverlay(args []string) error {
 		return err
 	}
 	if len(line.rest) > 0 {
-		return fmt.Errorf("overlay takes only -C and -overlay, not %q", line.rest[0])
+		return fmt.Errorf("overlay takes only -C, -overlay and -target, not %q", line.rest[0])
 	}
 	patch, env, err := prepare(line)
 	if err != nil {

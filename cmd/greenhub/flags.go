@@ -28,6 +28,10 @@ var valueFlags = strings.Fields(`C o p asmflags buildmode compiler gccgoflags gc
 	fuzztime list memprofile memprofilerate mutexprofile mutexprofilefraction outputdir parallel run
 	shuffle skip timeout trace vet`)
 
+func takesValue(flag string) bool {
+	return slices.Contains(valueFlags, strings.TrimPrefix(flag, "test."))
+}
+
 // verbFirst moves a leading -C, which go also accepts, behind the verb.
 func verbFirst(args []string) []string {
 	if len(args) == 0 {
@@ -54,7 +58,7 @@ func parseCommandLine(verb string, args []string) (line commandLine, err error) 
 			break
 		}
 		width := 1
-		if !inline && slices.Contains(valueFlags, strings.TrimPrefix(name, "test.")) {
+		if !inline && takesValue(name) {
 			if len(args) < 2 {
 				return line, fmt.Errorf("flag %s needs a value", args[0])
 			}

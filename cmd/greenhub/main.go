@@ -25,6 +25,9 @@ const usage = `Greenhub builds Go programs whose channels, locks, sleeps and I/O
 	greenhub vet [-patched] [-fix [-diff]] [arguments of go vet]
 		report native waits in greenlet code, and loops that ignore a cancellation;
 		with -patched, for code that greenhub builds, only the loops
+
+To cross-compile, give any of them -target os/arch, before the packages, in place of
+GOOS and GOARCH: "go tool" would build greenhub itself for the system that those name.
 `
 
 func main() {
@@ -36,22 +39,29 @@ func main() {
 		fmt.Fprint(os.Stderr, usage)
 		os.Exit(2)
 	}
-	var err error
-	switch verb, args := args[0], args[1:]; verb {
+	if err := dispatch(args[0], args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "greenhub:", err)
+		os.Exit(1)
+	}
+}
+
+func dispatch(verb string, args []string) error {
+	args, err := applyTarget(args)
+	if err != nil {
+		return err
+	}
+	switch verb {
 	case "run", "build", "test", "install":
-		err = runGo(verb, args)
+		return runGo(verb, args)
 	case "overlay":
-		err = printOverlay(args)
+		return printOverlay(args)
 	case "vet":
-		err = runVet(args)
+		return runVet(args)
 	case "help", "-h", "-help", "--help":
 		fmt.Print(usage)
 	default:
 		fmt.Fprintf(os.Stderr, "greenhub: unknown command %q\n\n%s", verb, usage)
 		os.Exit(2)
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "greenhub:", err)
-		os.Exit(1)
-	}
+	return nil
 }
