@@ -20,6 +20,11 @@ var pageSource string
 
 var page = template.Must(template.New("page").Parse(pageSource))
 
+type pageView struct {
+	Hubs        []hubView
+	ServedOnHub bool
+}
+
 type hubView struct {
 	Number int
 	Stats  hub.Stats

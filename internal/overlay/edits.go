@@ -85,6 +85,7 @@ var hubEdits = []edit{
 	{"context/context.go", "cancelCtx.mu", retype, "greenMutex"},
 	{"context/context.go", "cancelCtx.Err", wrap, ""},
 	{"testing/testing.go", "M.startAlarm", prepend, hidden},
+	{"net/http/server.go", "Server.Serve", wrap, ""},
 	{"os/signal/signal.go", "Notify", prepend, hidden},
 	{"os/signal/signal.go", "Stop", prepend, hidden},
 	{"os/signal/signal.go", "cancel", prepend, hidden},
