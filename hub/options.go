@@ -8,7 +8,8 @@ import (
 	"github.com/greenhub/greenhub/poller"
 )
 
-// Option configures [Run], which returns an error for an invalid one.
+// Option configures [Run], which returns an error for an invalid one. A program under
+// package monkey/all gives its options to all.Configure.
 type Option func(*settings)
 
 type settings struct{ engine.Config }

@@ -76,10 +76,10 @@ func TestUserModule(t *testing.T) {
 		}
 	})
 	t.Run("unpatched", func(t *testing.T) {
-		run(t, "go", "build", raceFlag(), "-o", "unpatched").want(t, 0)
-		if got := run(t, "./unpatched").want(t, 2, `"go tool greenhub"`).stdout; got != "" {
-			t.Errorf("main ran: %s", got)
+		for _, verb := range []string{"build", "run", "test"} {
+			run(t, "go", verb, raceFlag(), ".").want(t, 1, "Use 'go tool greenhub build' in place of 'go build'")
 		}
+		run(t, "go", "vet", ".").want(t, 0)
 	})
 }
 
@@ -87,7 +87,8 @@ func TestPackageMonkeyPassesPatched(t *testing.T) {
 	testkit.Slow(t, "compiles a patched standard library")
 	isolatePatchCache(t)
 	must(os.ReadDir("../../monkey")) // so that a change to its tests does too
-	run(t, greenhub, "test", raceFlag(), "-timeout=2m", "../../monkey").want(t, 0, "ok")
+	must(os.ReadDir("../../monkey/all"))
+	run(t, greenhub, "test", raceFlag(), "-tags=patched", "-timeout=2m", "../../monkey/...").want(t, 0, "ok")
 }
 
 func TestBuildNeedsNoHome(t *testing.T) {

@@ -1,9 +1,9 @@
 // Walstore is an HTTP key-value store with a write-ahead log. It imports only the
 // standard library, and its test crashes it under simulation.
 //
-//	go run ./examples/walstore DIRECTORY                     # PUT and GET localhost:8080/KEY
-//	go run ./cmd/greenhub test ./examples/walstore           # 1,000 seeds pass
-//	go run ./cmd/greenhub test ./examples/walstore -args -bug # one sync less, and a write is lost
+//	go run . DIRECTORY                # PUT and GET localhost:8080/KEY
+//	go tool greenhub test             # 1,000 seeds pass
+//	go tool greenhub test -args -bug  # one sync less, and a write is lost
 package main
 
 import (

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/greenhub/greenhub/monkey"
+	_ "github.com/greenhub/greenhub/monkey/required"
 	"github.com/greenhub/greenhub/sim"
 )
 
@@ -61,20 +61,11 @@ func call(client *http.Client, method, body string) (string, error) {
 	return string(answer), err
 }
 
-func needPatch(t *testing.T) {
-	t.Helper()
-	if !monkey.Patched() {
-		t.Skip("only a patched build simulates packages net and os; use: go run ./cmd/greenhub test ./examples/walstore")
-	}
-}
-
 func TestNoAcknowledgedWriteIsLost(t *testing.T) {
-	needPatch(t)
 	sim.Explore(t, func() error { return crashWhileCounting(*bug) }, sim.WithSeeds(1000))
 }
 
 func TestTheMissingSyncIsFoundAndReplays(t *testing.T) {
-	needPatch(t)
 	forgetful := func() error { return crashWhileCounting(true) }
 	failure, found := errors.AsType[*sim.Failure](sim.Search(forgetful))
 	if !found || !errors.Is(failure, errLost) {

@@ -24,7 +24,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/monkey"
+	_ "github.com/greenhub/greenhub/monkey/required"
 )
 
 const (
@@ -146,9 +146,6 @@ func (c *command) work(args []string) error {
 	}
 	if err := settings.validate(); err != nil {
 		return usageError{err}
-	}
-	if !monkey.Patched() {
-		return errors.New("go-redis would block the hub in this build; use: go tool greenhub run . work")
 	}
 	return hub.Run(
 		func() error {

@@ -5,8 +5,6 @@ package main
 import (
 	"strings"
 	"testing"
-
-	"github.com/greenhub/greenhub/monkey"
 )
 
 func TestCommandLineErrors(t *testing.T) {
@@ -43,15 +41,5 @@ func TestCommandLineErrors(t *testing.T) {
 		if output := p.output(); !strings.Contains(output, c.want) || strings.Contains(output, "secret") {
 			t.Errorf("worker %s printed %q, want %q and no password", c.args, output, c.want)
 		}
-	}
-}
-
-func TestWorkRefusesAnUnpatchedBuild(t *testing.T) {
-	if monkey.Patched() {
-		t.Skip("the build is patched")
-	}
-	err := run([]string{"work", "-redis=redis://127.0.0.1:" + freePort(t)})
-	if err == nil || !strings.Contains(err.Error(), "go tool greenhub run") {
-		t.Errorf("got %v, want the command to use", err)
 	}
 }

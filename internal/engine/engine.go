@@ -58,12 +58,17 @@ func Option[O ~func(*S), S any, P settings[S]](set func(*Config)) O {
 
 // Configure returns the settings of a hub with the given hub.Options.
 func Configure[O ~func(*S), S any, P settings[S]](options []O) Config {
+	return Apply[O, S, P](DefaultConfig(), options)
+}
+
+// Apply returns base as the given hub.Options change it.
+func Apply[O ~func(*S), S any, P settings[S]](base Config, options []O) Config {
 	s := new(S)
 	config := P(s).Engine()
-	*config = DefaultConfig()
+	*config = base
 	for _, apply := range options {
 		if apply == nil {
-			config.Reject("hub: Run was given a nil Option; leave it out")
+			config.Reject("hub: a nil Option was given; leave it out")
 		} else {
 			apply(s)
 		}
@@ -85,24 +90,6 @@ func Run(main func() error, config Config) error {
 		wait.FreeAbandonedTurns()
 	}
 	return err
-}
-
-// Adopt starts a hub that never ends, and makes the caller its first greenlet.
-// The build must be patched.
-func Adopt(config Config) error {
-	h, b, err := assemble(config)
-	if err != nil {
-		return err
-	}
-	defer h.Hold()() // until the caller has joined
-	h.Start()
-	native.Patch.AtExit(func() {
-		h.Ledger().Close(false, h.Config().Log)
-		inspect.Of(h).Exit()
-	})
-	b.(*patch.Baton).Join()
-	core.Current().SetName("main")
-	return nil
 }
 
 func assemble(config Config) (*core.Hub, core.Baton, error) {

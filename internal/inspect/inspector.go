@@ -5,6 +5,7 @@ package inspect
 import (
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
@@ -28,7 +29,7 @@ type Inspector struct {
 	labels  labels
 	log     errlog.Log
 	locks   lockWatch
-	monitor *monitor // nil unless it runs
+	monitor atomic.Pointer[monitor] // nil unless it runs; whoever takes it out stops it
 }
 
 // New returns an Inspector for h.
@@ -42,16 +43,28 @@ func Of(h *core.Hub) *Inspector { return h.Observer().(*Inspector) }
 // Start starts the stall monitor, if there is to be one.
 func (in *Inspector) Start() {
 	if in.config.StallThreshold > 0 {
-		in.monitor = newMonitor(in)
-		native.Daemon(in.monitor.watch)
+		m := newMonitor(in)
+		in.monitor.Store(m)
+		native.Daemon(m.watch)
 	}
+}
+
+// Restart replaces the monitor with one for config. The caller has the baton, and keeps it.
+func (in *Inspector) Restart(config Config) {
+	native.Hide()
+	defer native.Reveal()
+	if m := in.monitor.Swap(nil); m != nil {
+		m.close()
+	}
+	in.config = config
+	in.Start()
 }
 
 // Close ends the monitor, and lets the last reports get out.
 func (in *Inspector) Close() {
 	in.locks.close()
-	if in.monitor != nil {
-		in.monitor.close()
+	if m := in.monitor.Swap(nil); m != nil {
+		m.close()
 	}
 	in.log.Flush()
 }
@@ -59,8 +72,8 @@ func (in *Inspector) Close() {
 // Exit is Close for a process that is ending, which is no stall however long it takes.
 // It does not wait for the monitor, since other greenlets would run meanwhile.
 func (in *Inspector) Exit() {
-	if in.monitor != nil {
-		close(in.monitor.stop)
+	if m := in.monitor.Swap(nil); m != nil {
+		close(m.stop)
 	}
 	in.log.Flush()
 }

@@ -50,6 +50,7 @@ type monitor struct {
 
 func newMonitor(in *Inspector) *monitor {
 	m := &monitor{Inspector: in, tick: in.config.StallThreshold / ticksPerStall, stop: make(chan struct{}), stopped: make(chan struct{})}
+	m.reported = in.gauges.stalls.Load() // an earlier monitor may have counted some
 	m.shortWaits = shortwait.Detector[*Stall]{Tick: m.tick, Affordable: traceback.Affordable, Sample: in.sampleWait, Now: time.Now}
 	if in.hub.World().Virtual() { // simulations are many and short
 		m.timer = oneshot.Plain()

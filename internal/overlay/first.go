@@ -8,8 +8,8 @@ import (
 
 const module = "github.com/greenhub/greenhub/"
 
-// hubPackages are what monkey/all imports beyond the standard library, each with
-// the packages below it.
+// hubPackages are what monkey/all needs to start its hub, beyond the standard library,
+// each with the packages below it.
 var hubPackages = []string{
 	"github.com/petermattis/goid", "golang.org/x/sys/unix", module + "poller",
 	module + "internal/baton", module + "internal/cancel", module + "internal/core", module + "internal/engine",

@@ -7,7 +7,7 @@ import (
 
 // patches records what a package, or any that it imports, has made cooperative.
 type patches struct {
-	Runtime   bool // it imports monkey/all, or refuses to run unpatched
+	Runtime   bool // it imports monkey/required, as monkey/all does, or refuses to run unpatched
 	Client    bool // it calls monkey.PatchAll
 	Transport bool // it calls monkey.Transport
 }
@@ -34,7 +34,7 @@ func (g *graph) findPatches() {
 	for _, imported := range g.pass.Pkg.Imports() {
 		var theirs patches
 		g.pass.ImportPackageFact(imported, &theirs)
-		p.Runtime = p.Runtime || theirs.Runtime || imported.Path() == module+"/monkey/all"
+		p.Runtime = p.Runtime || theirs.Runtime || imported.Path() == module+"/monkey/required"
 		p.Client = p.Client || theirs.Client
 		p.Transport = p.Transport || theirs.Transport
 	}

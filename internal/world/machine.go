@@ -47,6 +47,7 @@ func NewMachine(h *core.Hub, config Config) (*Machine, error) {
 // open makes the poller now if one was chosen, or is wanted.
 func (m *Machine) open(h *core.Hub, config Config, wanted bool) (err error) {
 	m.hub, m.config, m.bell = h, config, make(chan struct{}, 1)
+	m.offloads.limit = config.OffloadLimit
 	if config.Backend != poller.None && (wanted || config.Backend != poller.Default) {
 		_, err = m.Reactor()
 	}

@@ -11,7 +11,8 @@ import (
 // offloadSlots bounds a hub's Offload calls, first come first served.
 type offloadSlots struct {
 	mu      native.Mutex
-	used    int
+	limit   int
+	used    int // above limit only after that was lowered
 	waiting wait.Queue[struct{}]
 }
 
@@ -19,7 +20,7 @@ type offloadSlots struct {
 func Offload[T any](reason string, fn func(context.Context) (T, error)) (value T, err error) {
 	if t := core.Current(); t.IsGreenlet() {
 		m := Of(t.Hub())
-		if err := m.offloads.acquire(m.config.OffloadLimit); err != nil {
+		if err := m.offloads.acquire(); err != nil {
 			return value, err
 		}
 		defer m.offloads.release()
@@ -34,10 +35,18 @@ func (m *Machine) Offloads() int {
 	return m.offloads.used
 }
 
-func (s *offloadSlots) acquire(limit int) (err error) {
+// SetOffloadLimit changes how many calls of Offload may run. Those that do are left to end.
+func (m *Machine) SetOffloadLimit(limit int) {
+	m.offloads.mu.Lock()
+	defer m.offloads.mu.Unlock()
+	m.offloads.limit = limit
+	m.offloads.admit()
+}
+
+func (s *offloadSlots) acquire() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.used < limit {
+	if s.used < s.limit {
 		s.used++
 	} else {
 		_, err = s.waiting.Wait(&s.mu, "Offload, for a free slot", core.Inside, struct{}{})
@@ -48,7 +57,13 @@ func (s *offloadSlots) acquire(limit int) (err error) {
 func (s *offloadSlots) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.waiting.ServeNext() == nil {
-		s.used--
+	s.used--
+	s.admit()
+}
+
+// admit gives the free slots to those who wait.
+func (s *offloadSlots) admit() {
+	for s.used < s.limit && s.waiting.ServeNext() != nil {
+		s.used++
 	}
 }
