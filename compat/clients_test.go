@@ -24,6 +24,11 @@ func TestGRPC(t *testing.T) {
 	buildGreenhub(t).test(t, "rpc", nil, isolation(t), "-tags=patched").require(t, 6)
 }
 
+func TestConfiguredHTTP2(t *testing.T) {
+	testkit.Slow(t, "compiles the patched standard library")
+	buildGreenhub(t).test(t, "h2", nil, isolation(t), "-tags=patched").require(t, 1)
+}
+
 // testClient runs the tests in ./clients whose names have that prefix.
 func testClient(t *testing.T, prefix, url string, passes int) {
 	t.Helper()

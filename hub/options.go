@@ -132,6 +132,9 @@ type Clock interface {
 // the hub advances the clock to its next timer instead of sleeping. Time stands
 // still while a greenlet runs or yields, and for up to a real second while an
 // [Offload], [Recv] or [Send] is under way, or a socket call with no poller.
+//
+// In a patched build, the shorter timers of packages time and context fire before
+// a timeout does. With no timeout pending, they take real time.
 func WithClock(clock Clock) Option {
 	return func(c *settings) { c.Clock = clock }
 }

@@ -71,9 +71,9 @@ func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 		case !first: // no deadlock: the one ahead may be outside this hub
 			err = place.Park(&s.mu, reason, core.Outside, time.Time{})
 		case t.Hub() == s.clock:
-			err = place.Park(&s.mu, reason, core.Inside, due)
+			err = place.Park(&s.mu, reason, core.Inside|core.Pause, due)
 		default:
-			err = place.Park(&s.mu, reason, core.Inside, t.Now().Add(due.Sub(now)))
+			err = place.Park(&s.mu, reason, core.Inside|core.Pause, t.Now().Add(due.Sub(now)))
 		}
 		if err != nil {
 			return time.Time{}, err

@@ -35,7 +35,7 @@ func AfterFunc(d time.Duration, fn func()) *Timer {
 		return &Timer{caller: native.AfterFunc(d, fn)}
 	}
 	body := func() error { fn(); return nil }
-	t := &Timer{caller: h.NewTimer(core.Current().Site(), func() { h.NewTask(body).Start() })}
+	t := &Timer{caller: h.NewDelay(core.Current().Site(), func() { h.NewTask(body).Start() })}
 	t.Reset(d)
 	return t
 }

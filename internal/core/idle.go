@@ -16,6 +16,10 @@ type idleState struct {
 	idlers    list.List[Waiter] // greenlets in WaitIdle
 	since     time.Time         // real time at which a bounded wait began; zero outside one
 	warned    bool              // the deadlock has been reported
+
+	sleptUnder   int    // Timeout calls whose greenlets are in Sleep
+	outsideWaits uint64 // how many Work waits have begun, and others that need real time
+	closedIdleAt uint64 // Hub.switches once the last closing of idle connections had started
 }
 
 func (s *idleState) count(kind WaitKind, waits int) {
@@ -24,12 +28,16 @@ func (s *idleState) count(kind WaitKind, waits int) {
 	}
 	if kind&Work != 0 {
 		s.working += waits
+		s.outsideWaits += uint64(max(waits, 0))
 	}
 }
 
 // rest waits until there may be something to run.
 func (h *Hub) rest() {
 	h.Take(nil)
+	if h.closeIdle() {
+		return
+	}
 	// Holds are read before the inbox is: a waker wakes and then releases.
 	expected := !h.config.Sealed && (h.idle.holds.Load() > 0 || h.idle.expecting > 0) || h.Working() || h.shutdown.returned
 	when, timed := h.timers.Earliest()
@@ -56,6 +64,35 @@ func (h *Hub) rest() {
 		h.idle.since = time.Time{}
 	}
 }
+
+// closeIdle keeps idle connections from keeping the hub alive once Run has returned. Requests
+// may outlast Run, so it starts afresh whenever anything else has run, and reports whether it did.
+func (h *Hub) closeIdle() bool {
+	due := h.shutdown.returned && h.adopter != nil && h.switches > h.idle.closedIdleAt
+	if !due {
+		return false
+	}
+	h.idle.closedIdleAt = h.switches + 1
+	return h.adopter.CloseIdle()
+}
+
+// AwaitsTimeout reports whether the next timer is a timeout, or any
+// timeout is pending other than those around a Sleep.
+func (h *Hub) AwaitsTimeout() bool {
+	return h.timers.Timeouts() > h.idle.sleptUnder || h.timers.TimeoutIsNext()
+}
+
+// OutsideCalls changes with each socket call of a hub, and each other wait that needs real time.
+type OutsideCalls struct {
+	sockets Streak
+	waits   uint64
+}
+
+// OutsideCalls returns the present value.
+func (h *Hub) OutsideCalls() OutsideCalls { return OutsideCalls{h.io.calls, h.idle.outsideWaits} }
+
+// CountOutsideWait records such a wait that the hub cannot see.
+func (h *Hub) CountOutsideWait() { h.idle.outsideWaits++ }
 
 // Working reports whether a greenlet waits for a goroutine, which needs real time.
 func (h *Hub) Working() bool { return h.idle.working > 0 && !h.config.Sealed }

@@ -75,8 +75,8 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 	t.Scopes().Enter(&l.Scope)
 	defer t.leaveScope(&l.Scope)
 	if h := t.hub; h != nil {
-		h.timers.Set(&l.Timer, l.Deadline.Sub(h.epoch))
-		defer h.timers.Stop(&l.Timer)
+		t.startTimeout(l)
+		defer t.stopTimeout(l)
 	} else {
 		defer native.AfterFunc(d, l.Ring).Stop()
 	}

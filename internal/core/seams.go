@@ -37,6 +37,9 @@ type Adopter interface {
 	Assign(carrier any, t *Task)
 	// JoinLoop is called by the loop goroutine as it starts.
 	JoinLoop()
+	// CloseIdle queues a greenlet that closes the idle connections which libraries
+	// keep for the hub, or reports false if they keep none.
+	CloseIdle() bool
 	// TryClose closes the baton, unless there is more to collect.
 	TryClose() bool
 }

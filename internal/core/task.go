@@ -73,13 +73,14 @@ type Task struct {
 
 // extras is the part of a Task that many never need.
 type extras struct {
-	renamed atomic.Bool // the observer has yet to hear of name
-	scopes  cancel.Stack
-	timer   timerheap.Timer // a delayed start, or the deadline of a park
-	name    atomic.Pointer[string]
-	site    *Site       // owned by the baton's holder
-	values  Values      // owned by the task
-	killed  func(error) // told first of each kill; fixed before the task is shared
+	renamed  atomic.Bool // the observer has yet to hear of name
+	timeouts int32       // the Timeout calls that it is in; owned by the baton's holder
+	scopes   cancel.Stack
+	timer    timerheap.Timer // a delayed start, or the deadline of a park
+	name     atomic.Pointer[string]
+	site     *Site       // owned by the baton's holder
+	values   Values      // owned by the task
+	killed   func(error) // told first of each kill; fixed before the task is shared
 }
 
 // noExtras is what a task with none reads. Nobody writes it.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/cancel"
 	"github.com/greenhub/greenhub/internal/timerheap"
 )
 
@@ -46,6 +47,18 @@ func (h *Hub) instant(at time.Time) time.Duration {
 	return at.Sub(h.epoch)
 }
 
+// startTimeout arms the timer of l, which t has entered.
+func (t *Task) startTimeout(l *cancel.Limit) {
+	t.extras().timeouts++
+	l.Timer.Timeout = true
+	t.hub.timers.Set(&l.Timer, l.Deadline.Sub(t.hub.epoch))
+}
+
+func (t *Task) stopTimeout(l *cancel.Limit) {
+	t.extras().timeouts--
+	t.hub.timers.Stop(&l.Timer)
+}
+
 // taskAlarm is a Task as its own timer sees it.
 type taskAlarm Task
 
@@ -65,9 +78,16 @@ type Timer struct {
 	place timerheap.Timer
 }
 
-// NewTimer returns a stopped timer. fire acts at site, which may be nil, in the middle of
-// the hub's turn: it may wake and start greenlets, but must not block or run user code.
+// NewTimer returns a stopped timer for a time limit. fire acts at site, which may be nil, in the
+// middle of the hub's turn: it may wake and start greenlets, but must not block or run user code.
 func (h *Hub) NewTimer(site *Site, fire func()) *Timer {
+	t := h.NewDelay(site, fire)
+	t.place.Timeout = true
+	return t
+}
+
+// NewDelay is NewTimer for a timer that, like a sleep, cuts nothing short.
+func (h *Hub) NewDelay(site *Site, fire func()) *Timer {
 	t := &Timer{hub: h, site: site, fire: fire}
 	t.place.Alarm = t
 	return t

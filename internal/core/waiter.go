@@ -34,6 +34,7 @@ const (
 	Work                          // a goroutine, which needs real time: a virtual clock stands still for it
 	Shielded                      // no cancellation or deadline; in a callback, the park panics
 	Switch                        // others run first even if the wait is over already
+	Pause                         // its deadline is what it waits for, and no timeout
 
 	suspended // in Task.waiting, always
 	timed     // in Task.waiting, if the task's timer is set
@@ -146,7 +147,9 @@ func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend
 	t.waiting = kind | suspended
 	if when != forever {
 		t.waiting |= timed
-		t.hub.timers.Set(&t.extras().timer, when)
+		timer := &t.extras().timer
+		timer.Timeout = kind&Pause == 0
+		t.hub.timers.Set(timer, when)
 	}
 	return true
 }

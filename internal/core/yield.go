@@ -77,8 +77,11 @@ func (t *Task) Sleep(d time.Duration) error {
 		d = t.hub.after(d)
 	}
 	w := t.NewWaiter()
-	if w.enter("Sleep", Inside, min(d, forever-1)) {
+	if w.enter("Sleep", Inside|Pause, min(d, forever-1)) {
+		timeouts := int(t.peek().timeouts)
+		t.hub.idle.sleptUnder += timeouts
 		t.hub.baton.Suspend(t)
+		t.hub.idle.sleptUnder -= timeouts
 	}
 	err := w.task.outcome(Inside)
 	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it

@@ -114,6 +114,9 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 		b.Close()
 		return nil, nil, fmt.Errorf("hub: %w", err)
 	}
+	if virtual, ok := w.(*world.Virtual); ok && native.Patch != nil {
+		b.(*patch.Baton).WatchTimers(virtual)
+	}
 	inspector := inspect.New(h, config.Inspect)
 	if config.Core.Log = inspector.LogError; config.Core.ErrorHandler == nil {
 		config.Core.ErrorHandler = inspector.LogError

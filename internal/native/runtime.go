@@ -7,7 +7,7 @@ import (
 )
 
 // patchVersion changes whenever Runtime does.
-const patchVersion = 4
+const patchVersion = 5
 
 // markBit is set in the ID of a mark, which is otherwise its first goroutine's.
 const markBit = 1 << 62
@@ -65,6 +65,12 @@ type Runtime interface {
 	AwaitErrand(hub Handle) bool
 	// Close ends hub, unless its queue is not empty and force is false.
 	Close(hub Handle, force bool) bool
+	// Pools returns hub's Pools to the holder of its baton, or nil if it has made no HTTP request.
+	Pools(hub Handle) any
+	// WatchTimers gives hub, which has not started, a TimerWatcher.
+	WatchTimers(hub Handle, watcher any)
+	// TimersFiring reports whether one of the watched may be no longer pending, and yet to wake anyone.
+	TimersFiring(hub Handle) bool
 
 	MarkID(mark Handle) int64
 	// Waiting reports, to any goroutine, whether mark is in one of Go's own waits.
@@ -75,6 +81,14 @@ type Runtime interface {
 	SetTask(mark Handle, task unsafe.Pointer)
 	// SetCancelled makes package net's waits on mark's goroutine fail, or not.
 	SetCancelled(mark Handle, cancelled bool)
+}
+
+// Pools is the connections that a hub keeps in every http.Transport that it has used.
+type Pools interface {
+	// CloseIdle closes those that no request is using. A greenlet of the hub calls it.
+	CloseIdle()
+	// Forget takes the hub, whose last greenlet has ended, out of those Transports.
+	Forget()
 }
 
 // Simulator is the part of Runtime for a simulation. The holder of its baton calls it.

@@ -30,7 +30,7 @@ const (
 
 // edits is the whole patch, beside the files in _std. Code that says "runtime."
 // gets the import it needs, or loses the prefix inside that package.
-var edits = slices.Concat(hubEdits, lockEdits, ioEdits, simulationEdits)
+var edits = slices.Concat(hubEdits, lockEdits, ioEdits, simulationEdits, poolEdits, clockEdits)
 
 // hubEdits make goroutines greenlets.
 var hubEdits = []edit{
@@ -38,7 +38,7 @@ var hubEdits = []edit{
 	{"runtime/runtime2.go", "g", addField, "green *greenMark; greenLocks greenLockState; greenDaemon, greenDoomed bool"},
 	{"runtime/proc.go", "newproc", prepend, "if getg().green != nil && greenGo(fn, sys.GetCallerPC()) { return }"},
 	{"runtime/proc.go", "goexit1", prepend, "greenExit()"},
-	{"time/sleep.go", "AfterFunc", prepend, "f = greenCallback(f)"},
+	{"time/sleep.go", "AfterFunc", prepend, "if clock := runtime.GreenCallersClock(); clock != nil { return greenAfterFunc(clock, d, f) }; f = greenCallback(f)"},
 	{"context/context.go", "AfterFunc", prepend, "f = greenCallback(f)"},
 	{"runtime/mcleanup.go", "AddCleanup", prepend, "if GreenSimulating() { return Cleanup{} }; cleanup = greenCleanup(cleanup)"},
 	{"runtime/mfinal.go", "SetFinalizer", redirect, "addfinalizer -> greenAddFinalizer"},

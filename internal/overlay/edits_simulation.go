@@ -15,7 +15,7 @@ var simulationEdits = []edit{
 	{"time/time.go", "Now", prepend, "if wall, mono := runtime.GreenNow(); mono != 0 { runtime.GreenPolled(); return greenAt(wall, mono) }"},
 	{"runtime/time.go", "time_runtimeNano", prepend, "if _, mono := GreenNow(); mono != 0 { return mono }"},
 	{"runtime/time.go", "time_runtimeIsBubbled", prepend, "if GreenSimulating() { return true }"},
-	{"runtime/time.go", "timer", addField, "green *greenTimer"},
+	{"runtime/time.go", "timer", addField, "greenArming uint32; green *greenTimer"}, // the first is for clockEdits, and fits in padding here
 	{"runtime/time.go", "newTimer", redirect, "t.modify -> t.greenModify"},
 	{"runtime/time.go", "stopTimer", prepend, "if t.green != nil { return t.green.stop() }"},
 	{"runtime/time.go", "resetTimer", prepend, "if t.green != nil || GreenSimulating() { return t.greenReset(when, period) }"},
@@ -88,9 +88,4 @@ var simulationEdits = []edit{
 	{"net/ipsock.go", "supportsIPv4map", prepend, supported},
 	{"net/mptcpsock_linux.go", "supportsMultipathTCP", prepend, "if runtime.GreenSimulating() { return false }"},
 	{"net/net.go", "listenerBacklog", prepend, "if runtime.GreenSimulating() { return 1 }"},
-
-	// Hosts share no connections.
-	{"net/http/transport.go", "Transport", addField, "greenOwner atomic.Value"},
-	{"net/http/transport.go", "Transport.CloseIdleConnections", prepend, "t = t.greenOnHost()"},
-	{"net/http/transport.go", "Transport.CancelRequest", prepend, "t = t.greenOnHost()"},
 }

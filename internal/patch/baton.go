@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/world"
 )
 
 // Baton is that of a patched build, whichever was asked for: the runtime passes it
@@ -124,5 +125,33 @@ func (b *Baton) Waiting(mark any) bool      { return native.Patch.Waiting(mark.(
 func (b *Baton) WantsLock(mark any) bool    { return native.Patch.WantsLock(mark.(native.Handle)) }
 func (b *Baton) SetAsleep(asleep bool) bool { return native.Patch.SetAsleep(b.handle, asleep) }
 func (b *Baton) JoinLoop()                  { native.Patch.BecomeLoop(b.handle) }
-func (b *Baton) TryClose() bool             { return native.Patch.Close(b.handle, false) }
 func (b *Baton) Close()                     { native.Patch.Close(b.handle, true) }
+
+func (b *Baton) TryClose() bool {
+	closed := native.Patch.Close(b.handle, false)
+	if pools := b.pools(); closed && pools != nil {
+		pools.Forget()
+	}
+	return closed
+}
+
+func (b *Baton) CloseIdle() bool {
+	pools := b.pools()
+	if pools == nil {
+		return false
+	}
+	mark := native.Patch.Spawn(b.handle, pools.CloseIdle)
+	pair(b.hub.Adopt(native.Patch.MarkID(mark)), mark)
+	return true
+}
+
+func (b *Baton) pools() native.Pools {
+	pools, _ := native.Patch.Pools(b.handle).(native.Pools)
+	return pools
+}
+
+// WatchTimers puts the timers of package time in order with those of v, the world of b's hub.
+func (b *Baton) WatchTimers(v *world.Virtual) {
+	firing := func() bool { return native.Patch.TimersFiring(b.handle) }
+	native.Patch.WatchTimers(b.handle, v.WatchTimers(firing))
+}

@@ -17,18 +17,22 @@ type Alarm interface{ Ring() }
 type Timer struct {
 	Alarm Alarm
 	order uint64 // breaks ties between equal deadlines
-	place int    // one more than the index in the heap; zero when not in it
+	place int32  // one more than the index in the heap; zero when not in it
+
+	// Timeout says that it cuts something short, unlike a sleep. Set it only while it is in no heap.
+	Timeout bool
 }
 
 // Heap is a 4-ary heap, by deadline and then by the order of arming.
 // Deadlines sit in the entries, so that sifting seldom follows a pointer.
 type Heap struct {
-	mu      native.Mutex
-	entries []entry
-	armed   uint64
-	firedAt time.Duration // when fire last looked
-	closed  bool
-	inUse   atomic.Bool // false only if entries is empty; changes under mu
+	mu       native.Mutex
+	entries  []entry
+	armed    uint64
+	timeouts int           // how many of entries are
+	firedAt  time.Duration // when fire last looked
+	closed   bool
+	inUse    atomic.Bool // false only if entries is empty; changes under mu
 }
 
 type entry struct {
@@ -50,6 +54,9 @@ func (h *Heap) Set(t *Timer, when time.Duration) bool {
 	if !h.closed {
 		if !h.inUse.Load() {
 			h.inUse.Store(true)
+		}
+		if t.Timeout {
+			h.timeouts++
 		}
 		h.armed++
 		t.order = h.armed
@@ -106,6 +113,20 @@ func (h *Heap) Len() int {
 	return len(h.entries)
 }
 
+// Timeouts returns the number of armed timers that are timeouts.
+func (h *Heap) Timeouts() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.timeouts
+}
+
+// TimeoutIsNext reports whether the first timer is a timeout.
+func (h *Heap) TimeoutIsNext() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.entries) > 0 && h.entries[0].timer.Timeout
+}
+
 // Close drops every timer, now and from now on.
 func (h *Heap) Close() {
 	h.mu.Lock()
@@ -113,14 +134,17 @@ func (h *Heap) Close() {
 	for _, e := range h.entries {
 		e.timer.place = 0
 	}
-	h.entries, h.closed = nil, true
+	h.entries, h.timeouts, h.closed = nil, 0, true
 }
 
 func (h *Heap) remove(t *Timer) bool {
 	if t.place == 0 {
 		return false
 	}
-	hole, last := t.place-1, len(h.entries)-1
+	if t.Timeout {
+		h.timeouts--
+	}
+	hole, last := int(t.place)-1, len(h.entries)-1
 	moved := h.entries[last]
 	h.entries[last], h.entries, t.place = entry{}, h.entries[:last], 0
 	if hole < last {
@@ -155,7 +179,7 @@ func (h *Heap) settle(hole int, e entry) {
 
 func (h *Heap) put(i int, e entry) {
 	h.entries[i] = e
-	e.timer.place = i + 1
+	e.timer.place = int32(i + 1)
 }
 
 // InUse is false only if the heap is empty, and cheap enough to ask at every switch.

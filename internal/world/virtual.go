@@ -5,6 +5,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/cancel"
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 const (
@@ -27,6 +28,7 @@ type Virtual struct {
 	clock    Clock
 	passes   int // since PollDue last said so
 	contexts contextWatch
+	natives  *nativeTimers // nil unless the build is patched, and in a simulation
 }
 
 // NewVirtual returns a world on clock, for h.
@@ -41,6 +43,13 @@ func (v *Virtual) Since(t time.Time) time.Duration { return v.clock.Now().Sub(t)
 func (v *Virtual) Virtual() bool                   { return true }
 
 func (v *Virtual) Watch(s *cancel.Watched) (stop func()) { return v.contexts.watch(s) }
+
+// WatchTimers returns what the patched runtime is to tell of package time's timers.
+// firing reports whether one of them has fired, and has yet to wake anyone.
+func (v *Virtual) WatchTimers(firing func() bool) native.TimerWatcher {
+	v.natives = &nativeTimers{hub: v.hub, clock: v.clock, firing: firing}
+	return v.natives
+}
 
 // PollDue asks the watched contexts before each poll that it calls for, and before
 // the hub rests. So the clock never jumps past the end of a context.
@@ -59,11 +68,17 @@ func (v *Virtual) PollDue() bool {
 
 func (v *Virtual) Idle(d time.Duration) {
 	h := v.hub
+	if v.natives != nil && v.natives.precede(d) {
+		return
+	}
 	if h.Working() && !h.Linger(min(d, offloadPatience)) {
 		return
 	}
 	// The poll may itself have fired the timer that d was measured to.
 	if h.Quiet() && d > 0 {
+		if v.natives != nil {
+			v.natives.jumped(d)
+		}
 		v.clock.Advance(d)
 		h.Poll(0)
 	}

@@ -4,9 +4,6 @@ package patchtest
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -19,17 +16,6 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/monkey"
 )
-
-func TestIdleConnectionNeitherDelaysRunNorDies(t *testing.T) {
-	needPatch(t)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.WriteString(w, r.RemoteAddr)
-	}))
-	defer server.Close()
-	var first string
-	run(t, func() { first = fetch(server.Client(), server.URL) }, hub.WithGrace(time.Hour))
-	equal(t, "connection used after Run", fetch(server.Client(), server.URL), first)
-}
 
 func TestBusyGoroutinesOutliveRunOneAtATime(t *testing.T) {
 	var stop atomic.Bool

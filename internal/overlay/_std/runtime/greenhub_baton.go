@@ -200,6 +200,7 @@ func GreenRelease() (released bool) {
 	if m == nil || m.hub.sim != nil { // the order of a simulation cannot hang on the kernel
 		return false
 	}
+	GreenNoteOutsideWait()
 	m.beginWait()
 	m.away = true
 	greenRace(racereleasemerge, m.hub)

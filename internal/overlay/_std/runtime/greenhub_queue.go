@@ -7,6 +7,9 @@ type greenHub struct {
 	loop *greenMark // parked whenever a greenlet has the baton
 	host greenHost
 
+	clock *GreenClock // nil unless it has a virtual one
+	pools any         // net/http's; owned by the baton's holder
+
 	sim      greenSim // nil unless simulated
 	intruder guintptr // the first greenlet of a simulation that was woken from outside it
 

@@ -67,6 +67,7 @@ type greenTimer struct {
 
 func (t *timer) greenModify(when, period int64, f func(any, uintptr, int64), arg any, seq uintptr) {
 	if !GreenSimulating() {
+		t.greenWatch(period)
 		t.modify(when, period, f, arg, seq)
 		return
 	}

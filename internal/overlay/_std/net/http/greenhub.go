@@ -37,7 +37,7 @@ func send(req *Request, rt RoundTripper, deadline time.Time) (resp *Response, di
 }
 
 func (t *Transport) greenRoundTrip(req *Request) (*Response, error) {
-	return greenRoundTrip(req, t.greenOnHost().roundTrip)
+	return greenRoundTrip(req, t.greenOwnPool().roundTrip)
 }
 
 func greenRoundTrip(req *Request, roundTrip func(*Request) (*Response, error)) (*Response, error) {
