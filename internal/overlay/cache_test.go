@@ -68,7 +68,8 @@ func TestCacheIsReusedRepairedAndKeyedByContent(t *testing.T) {
 	}
 	wantWhole(t, must(Prepare(cache, tc)), must(Patch(tc.GOROOT)))
 
-	write(t, filepath.Join(tc.GOROOT, "src/time/sleep.go"), "package time; func AfterFunc() {}")
+	source := filepath.Join(tc.GOROOT, "src/time/sleep.go")
+	write(t, source, string(must(os.ReadFile(source)))+"// changed\n")
 	if must(Prepare(cache, tc)).Path == first.Path {
 		t.Error("other source got the same overlay")
 	}
