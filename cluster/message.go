@@ -112,6 +112,7 @@ func startCall[S, R any](n *Node[S], fn func(*Node[S]) (R, error), result *R) *c
 		*result, err = fn(n)
 		return err
 	})
+	t.InheritContextValues(core.Current())
 	t.Record().Claim()
 	if !t.Start() {
 		return nil

@@ -62,7 +62,8 @@ func WithContext(ctx context.Context, fn func() error) error {
 // is killed or timed out, even if the hub is stalled, and when the innermost
 // [Timeout], [Shield] or [WithContext], or else the greenlet, ends. Its
 // [context.Cause] is the cancellation, and its values are the nearest
-// WithContext's. On a virtual clock it reports no deadline.
+// WithContext's, or else those that the greenlet's parent had as it spawned it.
+// On a virtual clock it reports no deadline.
 func Context() context.Context { return core.Current().Context() }
 
 // Cancelled returns why the caller should stop, or nil. It reads the clock and

@@ -187,7 +187,7 @@ func (c *TLSConn) write(p []byte) (int, error) {
 	sent, err := 0, c.wire.flush()
 	for err == nil && sent < len(p) {
 		var n int
-		n, err = c.engine.Write(p[sent:min(len(p), sent+tlsChunk)])
+		n, err = c.encrypt(p[sent:min(len(p), sent+tlsChunk)])
 		if sent += n; err == nil {
 			err = c.wire.flush()
 		}
@@ -196,6 +196,14 @@ func (c *TLSConn) write(p []byte) (int, error) {
 		c.wire.markOwed()
 	}
 	return sent, c.failure("write", err)
+}
+
+// encrypt only buffers. It is hidden from a patched crypto/tls, whose rule for a cancelled
+// greenlet is not the shims'.
+func (c *TLSConn) encrypt(p []byte) (int, error) {
+	native.Hide()
+	defer native.Reveal()
+	return c.engine.Write(p)
 }
 
 // begin finishes the handshake and takes dir's turn.

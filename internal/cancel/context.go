@@ -77,12 +77,23 @@ func (k *Stack) Context(virtual bool) context.Context {
 	return s.context.child
 }
 
-// newContext has the values of the innermost context given to a scope, and the
-// earliest deadline that applies.
+// Values returns the context whose values the task's own have, or nil: the innermost that was
+// given to a scope, or else the one that the task inherited.
+func (k *Stack) Values() context.Context {
+	if k.top != nil && k.top.valued != nil {
+		return k.top.valued.values
+	}
+	return k.inherited
+}
+
+// Inherit gives a task that has not started the values of ctx, and nothing else of it.
+func (k *Stack) Inherit(ctx context.Context) { k.inherited = ctx }
+
+// newContext has the task's values, and the earliest deadline that applies.
 func (k *Stack) newContext(virtual bool) *source {
 	values := context.Background()
-	if s := k.top.valued; s != nil {
-		values = context.WithoutCancel(s.values)
+	if source := k.Values(); source != nil {
+		values = context.WithoutCancel(source)
 	}
 	if virtual {
 		return newSource(values, time.Time{})

@@ -3,6 +3,8 @@ package cancel
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/native"
 )
 
 // Scope is a stretch of a task's call stack that can be cancelled. A task is
@@ -11,10 +13,12 @@ type Scope struct {
 	// Fixed before the scope is entered.
 	limit   *Limit          // if it has a deadline
 	values  context.Context // for Context's values; watched too if it can be done
+	Entry   native.Frame    // of the function that runs code in it; zero for a root or a mere shield
 	Shield  bool
 	CleanUp bool // the shield is the program's own, not the library's
 
-	delivered int32 // how many calls have failed with cause; owned by the task
+	delivered int32      // how many calls have failed with cause; owned by the task
+	spent     *allowance // nil until needed
 
 	position                       // written only by the task, under Stack.mu
 	moved    atomic.Pointer[Stack] // where it is, unless that is where it was entered

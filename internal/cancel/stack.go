@@ -4,6 +4,7 @@ package cancel
 
 import (
 	"cmp"
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -31,9 +32,12 @@ type Stack struct {
 	lastFailed *Scope // whose cause a call last failed with
 	notes      *notes // nil until needed
 
-	mu   native.Mutex
-	top  *Scope // written only by the task
-	root Scope  // cancelled by Kill
+	inherited context.Context // has the values of a task that is in no scope with any; may be nil
+
+	mu    native.Mutex
+	calls *Call  // innermost first
+	top   *Scope // written only by the task
+	root  Scope  // cancelled by Kill
 }
 
 // notes is what Classify needs to know of a task's past.
@@ -103,10 +107,14 @@ func (k *Stack) Killed() bool { return k.killed.Load() }
 // Cancel cancels s, from any goroutine. The first cause sticks, and is returned.
 func (k *Stack) Cancel(s *Scope, cause error) (first error) {
 	k = k.lockHome(s)
+	isNews := s.cause == nil && !s.left
 	if s.cause == nil {
 		s.cause = cause
 	}
 	first = s.cause
+	if isNews {
+		k.tellCalls(s)
+	}
 	if s.left || s.withinCancelled() {
 		k.mu.Unlock()
 		return first

@@ -33,6 +33,9 @@ func (h *Hub) enqueue(j Job) {
 	h.Nudge()
 }
 
+// Enqueue queues a callback of the library's own from any goroutine, even once the hub is closed.
+func (h *Hub) Enqueue(fn func()) { h.enqueue(Job{Call: fn}) }
+
 // Post queues a callback from any goroutine, unless the hub is closed.
 func (h *Hub) Post(fn func()) error {
 	local := h.Held()

@@ -60,7 +60,7 @@ func shield(cleanUp bool, fn func() error) error {
 func WithCancel(fn func(cancel func(error)) error) error {
 	t, leave := enterGuest()
 	defer leave()
-	s := new(cancel.Scope)
+	s := &cancel.Scope{Entry: native.CurrentFrame()}
 	t.Scopes().Enter(s)
 	defer t.leaveScope(s)
 	return fn(func(cause error) { _ = t.Scopes().Cancel(s, cause) })
@@ -72,6 +72,7 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 	t, leave := enterGuest()
 	defer leave()
 	l := t.Scopes().NewLimit(d, shield)
+	l.Entry = native.CurrentFrame()
 	t.Scopes().Enter(&l.Scope)
 	defer t.leaveScope(&l.Scope)
 	if h := t.hub; h != nil {
@@ -88,6 +89,7 @@ func WithContext(ctx context.Context, fn func() error) (err error) {
 	t, leave := enterGuest()
 	defer leave()
 	s := t.Scopes().Watch(ctx)
+	s.Entry = native.CurrentFrame()
 	t.Scopes().Enter(&s.Scope)
 	defer t.leaveScope(&s.Scope)
 	defer func() { s.Done(err) }()
@@ -116,6 +118,20 @@ func (t *Task) Cancelled() error {
 		return nil
 	}
 	return t.peek().scopes.Verdict()
+}
+
+// CancellationArrived reports whether t is cancelled. Unlike Cancelled it does not read the clock.
+func (t *Task) CancellationArrived() bool { return t.peek().scopes.Check() }
+
+// InheritContextValues gives t, which has not started, the values of the caller's Context.
+// The caller is nil on a plain goroutine.
+func (t *Task) InheritContextValues(caller *Task) {
+	if caller == nil {
+		return
+	}
+	if values := caller.peek().scopes.Values(); values != nil {
+		t.Scopes().Inherit(values)
+	}
 }
 
 // Scopes returns t's stack of scopes.

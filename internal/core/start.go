@@ -21,6 +21,7 @@ func (h *Hub) NewChild(fn func() error) *Task {
 	t := h.NewTask(fn)
 	if parent := h.running; parent.IsGreenlet() {
 		t.SetParent(parent, parent.peek().values.Inherited)
+		t.InheritContextValues(parent)
 	}
 	return t
 }

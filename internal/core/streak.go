@@ -30,18 +30,24 @@ type ioStreaks struct {
 	writes Streak // since the latest call of another kind
 }
 
-// BeginIO starts a socket call other than a write. It gives way if the greenlet has
-// made many calls since it last switched, and returns its cancellation.
+// BeginIO starts a socket call other than a write. It is PaceIO, and returns t's cancellation.
 func (t *Task) BeginIO() error {
-	if t.IsGreenlet() {
-		t.CountIO()
-		io := &t.hub.io
-		io.writes = 0
-		if io.calls.Len() > ioCallsPerSwitch {
-			t.GiveWay()
-		}
-	}
+	t.PaceIO()
 	return t.Checkpoint()
+}
+
+// PaceIO counts a socket call other than a write, and gives way if t is a greenlet
+// that has made many since it last switched.
+func (t *Task) PaceIO() {
+	if !t.IsGreenlet() {
+		return
+	}
+	t.CountIO()
+	io := &t.hub.io
+	io.writes = 0
+	if io.calls.Len() > ioCallsPerSwitch {
+		t.GiveWay()
+	}
 }
 
 // CountIO counts a socket call that does not give way, so that the next BeginIO may.

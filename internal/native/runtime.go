@@ -81,6 +81,15 @@ type Runtime interface {
 	SetTask(mark Handle, task unsafe.Pointer)
 	// SetCancelled makes package net's waits on mark's goroutine fail, or not.
 	SetCancelled(mark Handle, cancelled bool)
+	// SetExempt, from the baton's holder, keeps them from failing all the same, or ceases to.
+	SetExempt(mark Handle, exempt bool)
+
+	// CurrentFrameFunc returns the runtime's [CurrentFrame].
+	CurrentFrameFunc() func() Frame
+	// DefersBetween tells the baton's holder whether a function of mark's is running a deferred
+	// call, strictly between two frames. It walks the stack, and goes on from that of an
+	// iter.Pull body to its consumer's.
+	DefersBetween(mark Handle, inner, outer Frame) bool
 }
 
 // Pools is the connections that a hub keeps in every http.Transport that it has used.

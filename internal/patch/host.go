@@ -42,23 +42,6 @@ func (h *host) Go(job interface{ Run() }) {
 	})
 }
 
-// CheckIO returns the cancellation that fails a call. With begin, the call is one that may yield first.
-func (h *host) CheckIO(begin bool) error {
-	if begin {
-		return h.hub.Running().BeginIO()
-	}
-	return h.hub.Running().Checkpoint()
-}
-
-// EndWrite follows a write to a socket.
-func (h *host) EndWrite() { h.hub.Running().EndWrite() }
-
-// Retract lets a call go ahead that CheckIO has failed.
-func (h *host) Retract() { h.hub.Running().Scopes().Retract() }
-
-// Context returns the context.Context that the caller's kill or timeout ends.
-func (h *host) Context() any { return h.hub.Running().Context() }
-
 // Watch has the hub's poller report the events of fd, or returns nil if it cannot.
 // An unusual event is one after which a short read no longer means an empty socket.
 func (h *host) Watch(fd int, ready func(read, write, unusual bool)) (stop func()) {

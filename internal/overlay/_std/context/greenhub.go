@@ -58,21 +58,16 @@ func (c *cancelCtx) Err() error {
 	return err
 }
 
-// GreenCall makes a call that only a context can end, on a greenlet. If that is killed
-// or times out meanwhile, it calls cancel, and a failure of the call is put down to that.
-func GreenCall[T any](cancel CancelCauseFunc, call func() (T, error)) (T, error) {
-	if scope := runtime.GreenContext().(Context); scope.Err() != nil {
-		cancel(Cause(scope))
-	} else {
-		defer AfterFunc(scope, func() { cancel(Cause(scope)) })()
-	}
-	result, err := call()
-	if err != nil {
-		if cause := runtime.GreenCheckIO(false); cause != nil {
+// GreenCall makes a call that only a context can end, on a greenlet. If that is killed or times
+// out and the call is not exempt, it calls cancel, and a failure of the call is put down to that.
+func GreenCall[T any](cancel CancelCauseFunc, call func() (T, error)) (result T, err error) {
+	watched := runtime.GreenBeginCall(runtime.GreenCurrentFrame(), cancel)
+	defer func() {
+		if cause := watched.End(err != nil); cause != nil {
 			err = cause
 		}
-	}
-	return result, err
+	}()
+	return call()
 }
 
 // GreenCancellable is GreenCall with a context that lasts only for the call.

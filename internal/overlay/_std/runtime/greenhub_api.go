@@ -72,8 +72,14 @@ func (greenAPI) SetCancelled(mark unsafe.Pointer, cancelled bool) {
 	m.cancelled.Store(cancelled)
 	if cancelled {
 		m.interrupt()
-	} else {
-		m.lateWrites = 0 // only the greenlet itself ends its cancellation
+	}
+}
+
+func (greenAPI) SetExempt(mark unsafe.Pointer, exempt bool) {
+	m := (*greenMark)(mark)
+	m.exempt = exempt
+	if !exempt {
+		m.interrupt()
 	}
 }
 

@@ -19,12 +19,12 @@ func GreenPolling(desc uintptr, mode int, watched bool) {
 }
 
 // GreenCancelled reports whether the calling greenlet is.
-func GreenCancelled() bool { return getg().green.cancelled.Load() }
+func GreenCancelled() bool { return getg().green.hub.host.Cancelled() }
 
 // greenInterrupted reports whether the caller's wait for I/O must fail.
 func greenInterrupted() bool {
 	m := getg().green
-	return m != nil && m.polling.Load() != 0 && m.cancelled.Load()
+	return m != nil && m.polling.Load() != 0 && m.cancelled.Load() && !m.exempt
 }
 
 // polled returns what GreenPolling was told.
@@ -42,29 +42,19 @@ func (m *greenMark) interrupt() {
 	}
 }
 
-// GreenCheckIO returns the kill or timeout that fails the calling greenlet's
-// I/O, if any. At the beginning of a call other than a write it may also yield, for fairness.
-func GreenCheckIO(begin bool) error { return getg().green.hub.host.CheckIO(begin) }
+// GreenCall is a call in progress. If it has failed, End returns the kill or timeout to
+// put that down to, if any.
+type GreenCall = interface{ End(failed bool) error }
 
-// greenLateWrites is how many writes a cancelled greenlet may make without waiting.
-const greenLateWrites = 100
-
-// GreenBeginWrite is GreenCheckIO for the beginning of a write. A library may share
-// the socket among callers, and take one failed write for the end of it.
-func GreenBeginWrite() error {
-	m := getg().green
-	err := m.hub.host.CheckIO(false)
-	if err != nil && m.lateWrites < greenLateWrites {
-		m.lateWrites++
-		m.hub.host.Retract()
-		return nil
-	}
-	return err
+// GreenBeginCall starts a call that the calling greenlet makes at a frame. abort is called
+// once the greenlet is cancelled and the call is not exempt.
+func GreenBeginCall(at GreenFrame, abort func(cause error)) GreenCall {
+	return getg().green.hub.host.BeginCall(at, abort)
 }
 
-// GreenEndWrite follows a write, and yields if that is the last of a long run.
-func GreenEndWrite() { getg().green.hub.host.EndWrite() }
-
-// GreenContext returns the context.Context that the calling greenlet's kill or
-// timeout ends.
-func GreenContext() any { return getg().green.hub.host.Context() }
+// GreenWaitExempt calls wait, which polls, out of reach of the calling greenlet's cancellation
+// for as long as it is exempt. reading is the connection that it reads, or nil.
+// The result is the cancellation, if that interrupted it.
+func GreenWaitExempt(reading *GreenTurns, wait func() (interrupted bool)) error {
+	return getg().green.hub.host.WaitExempt(unsafe.Pointer(reading), wait)
+}

@@ -11,10 +11,16 @@ type greenHost interface {
 	Ends() (next unsafe.Pointer)
 	Go(job interface{ Run() })
 
-	CheckIO(begin bool) error
+	BeginRead(conn unsafe.Pointer) error
+	BeginPeek() error
+	BeginDial() error
+	BeginWrite(conn unsafe.Pointer, request bool) error
+	ContinueWrite(conn unsafe.Pointer)
 	EndWrite()
-	Retract()
-	Context() any
+	Cancelled() bool
+	BeginCall(at GreenFrame, abort func(cause error)) GreenCall
+	WaitExempt(reading unsafe.Pointer, wait func() (interrupted bool)) error
+
 	Watch(fd int, ready func(read, write, unusual bool)) (stop func())
 
 	ResumeIterator(held unsafe.Pointer) (base unsafe.Pointer)

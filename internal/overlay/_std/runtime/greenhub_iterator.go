@@ -10,6 +10,9 @@ import (
 type greenIterator struct {
 	mark *greenMark // on its way to the other side
 	body guintptr
+	// While the body runs as a greenlet, who waits for it, and the iterator whose body that is.
+	consumer guintptr
+	outer    *greenIterator
 	// While the body runs, the consumer's innermost scope; otherwise the body's own.
 	scopes unsafe.Pointer
 	// The body holds this until it yields, so that those who want the consumer's locks look at the body.
@@ -33,6 +36,12 @@ func (it *greenIterator) lend() {
 		gp.greenLocks.setPulling(it.running.ID())
 	}
 	if m := gp.green; m != nil {
+		if gp != it.body.ptr() {
+			it.consumer.set(gp)
+			it.outer, m.iterator = m.iterator, it
+		} else {
+			it.outer, m.iterator = nil, it.outer
+		}
 		if gp == it.body.ptr() && !m.away {
 			it.scopes = m.hub.host.SuspendIterator(it.scopes)
 		}

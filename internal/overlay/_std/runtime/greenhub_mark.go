@@ -31,7 +31,9 @@ type greenMark struct {
 	line   *greenLine
 	sleep  interface{ Stop() bool }
 
-	lateWrites uint8 // writes that it has been allowed since it was cancelled
+	iterator *greenIterator // the innermost whose body it is running, or nil
+	admitted bool           // see GreenAdmitWrites
+	exempt   bool           // its cancellation does not interrupt its wait for I/O; owned by the baton's holder
 
 	// Kept for the commit functions.
 	next    *greenMark                    // who gets the baton

@@ -5,11 +5,35 @@ import (
 	"syscall"
 )
 
-// prepare begins a call, and may let a read go ahead although its deadline has passed.
-func (pd *pollDesc) prepare(mode int, isFile bool) error {
-	if err := greenBegin(mode, isFile); err != nil {
+// prepare begins a call. It refuses a cancelled greenlet only on a socket. Pipes and
+// terminals fail only if they must wait, so that the greenlet can still log.
+func (pd *pollDesc) prepare(mode int, isFile bool) (err error) {
+	s := &pd.green
+	switch {
+	case isFile:
+	case mode == 'w':
+		err = s.turns.BeginWrite(s.beingRead)
+	default:
+		err = s.turns.BeginRead()
+	}
+	if err != nil {
 		return err
 	}
+	return pd.greenCheckDeadline(mode, isFile)
+}
+
+// greenPreparePeek is prepare for a RawRead.
+func (pd *pollDesc) greenPreparePeek(isFile bool) error {
+	if !isFile {
+		if err := runtime.GreenBeginPeek(); err != nil {
+			return err
+		}
+	}
+	return pd.greenCheckDeadline('r', isFile)
+}
+
+// greenCheckDeadline may let a read go ahead although its deadline has passed.
+func (pd *pollDesc) greenCheckDeadline(mode int, isFile bool) error {
 	s := &pd.green
 	s.keepNonblocking(isFile)
 	if mode == 'r' {
@@ -20,18 +44,6 @@ func (pd *pollDesc) prepare(mode int, isFile bool) error {
 		return nil
 	}
 	return err
-}
-
-// greenBegin fails a cancelled greenlet's socket call. Pipes and terminals fail
-// only if they must wait, so that clean-up can still log.
-func greenBegin(mode int, isFile bool) error {
-	switch {
-	case isFile || !runtime.GreenSwitches():
-		return nil
-	case mode == 'w':
-		return runtime.GreenBeginWrite()
-	}
-	return runtime.GreenCheckIO(true)
 }
 
 // greenEndWrite follows each call that writes, once that has let go of fd.
@@ -51,25 +63,46 @@ func (pd *pollDesc) wait(mode int, isFile bool) error {
 	if !runtime.GreenSwitches() || !pd.pollable() {
 		return pd.waitUnpatched(mode, isFile)
 	}
-	watched := s.ours()
-	runtime.GreenPolling(pd.runtimeCtx, mode, watched)
-	err := pd.waitUnpatched(mode, isFile)
-	runtime.GreenPolling(0, 0, false)
-	s.keepNonblocking(isFile)
-	if err != ErrDeadlineExceeded { // which is also how the runtime reports a cancellation
+	err := pd.greenPoll(mode, isFile)
+	if err == ErrDeadlineExceeded && runtime.GreenCancelled() { // the runtime reports both alike
+		if mode == 'r' && s.ours() && s.skipped {
+			s.skipped = false
+			return nil // timers run before I/O, so the data may have been there all along
+		}
+		err = pd.greenPollCancelled(mode, isFile)
+	}
+	if err != ErrDeadlineExceeded {
 		return err
-	}
-	if watched && mode == 'r' && s.skipped && runtime.GreenCancelled() {
-		s.skipped = false
-		return nil // timers run before I/O, so the data may have been there all along
-	}
-	if cause := runtime.GreenCheckIO(false); cause != nil {
-		return cause
 	}
 	if mode == 'r' && s.late.trying {
 		s.late.foundEmpty()
 	} else if s.admitLate(mode) {
 		return nil
+	}
+	return err
+}
+
+// greenPoll is a greenlet's wait, which its cancellation interrupts.
+func (pd *pollDesc) greenPoll(mode int, isFile bool) error {
+	runtime.GreenPolling(pd.runtimeCtx, mode, pd.green.ours())
+	err := pd.waitUnpatched(mode, isFile)
+	runtime.GreenPolling(0, 0, false)
+	pd.green.keepNonblocking(isFile)
+	return err
+}
+
+// greenPollCancelled goes on with a wait for as long as it is exempt, and then returns the cancellation.
+func (pd *pollDesc) greenPollCancelled(mode int, isFile bool) (err error) {
+	var reading *runtime.GreenTurns
+	if mode == 'r' {
+		reading = &pd.green.turns
+	}
+	cause := runtime.GreenWaitExempt(reading, func() bool {
+		err = pd.greenPoll(mode, isFile)
+		return err == ErrDeadlineExceeded
+	})
+	if cause != nil {
+		return cause
 	}
 	return err
 }

@@ -11,8 +11,15 @@ type greenSide struct {
 	flags int32
 }
 
-func (fd *FD) readLock() error  { return fd.greenLock(true) }
-func (fd *FD) writeLock() error { return fd.greenLock(false) }
+func (fd *FD) readLock() error { return fd.greenLock(true) }
+
+func (fd *FD) writeLock() error {
+	if err := fd.greenLock(false); err != nil {
+		return err
+	}
+	fd.pd.green.beingRead = atomic.LoadUint64(&fd.fdmu.state)&mutexRLock != 0
+	return nil
+}
 
 // greenSide returns the patch's part of the read or the write lock, and its bit in mu.state.
 func (mu *fdMutex) greenSide(read bool) (*greenSide, uint64) {

@@ -21,6 +21,9 @@ type greenSource struct {
 	exposed atomic.Bool // other code has the descriptor
 	drains  *greenPipe  // nil unless a greenlet opened it, and it is a pipe's reading end
 
+	turns     runtime.GreenTurns
+	beingRead bool // when the write under way began; owned by the holder of the write lock
+
 	// A read that does not fill its buffer has emptied a Linux TCP socket, and later
 	// data makes a fresh event, so the next Read can wait without trying.
 	tcp    bool

@@ -64,9 +64,11 @@ func greenRoundTrip(req *Request, roundTrip func(*Request) (*Response, error)) (
 	return resp, nil
 }
 
-// greenGaveUp reports whether the caller was cancelled. Its failed request then does not
+// greenGaveUp reports whether the caller's cancellation has ended req. It then does not
 // wait for the goroutine that writes it, which may be stuck reading the body.
-func greenGaveUp() bool { return runtime.GreenSwitches() && runtime.GreenCancelled() }
+func greenGaveUp(req *Request) bool {
+	return runtime.GreenSwitches() && runtime.GreenCancelled() && req.Context().Err() != nil
+}
 
 type greenBody struct {
 	io.ReadCloser
