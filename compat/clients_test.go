@@ -15,9 +15,9 @@ import (
 // Both servers log these words.
 const readyForClients = "ready to accept connections"
 
-func TestRedisClient(t *testing.T) { testClient(t, "Redis", startRedis(t), 4) }
+func TestRedisClient(t *testing.T) { testClient(t, "(Redis|HTTP)", startRedis(t), 6) }
 
-func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", startPostgres(t), 4) }
+func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", startPostgres(t), 6) }
 
 func TestGRPC(t *testing.T) {
 	testkit.Slow(t, "compiles grpc-go")
@@ -51,7 +51,7 @@ func startPostgres(t *testing.T) (url string) {
 	home, password := newServerHome(t), rand.Text()
 	check(t, os.WriteFile(filepath.Join(home.dir, "password"), []byte(password), 0o644))
 	create := home.command(t, initdb, "-D", "data", "--username=compat", "--pwfile=password",
-		"--auth=scram-sha-256", "--locale=C", "--encoding=UTF8", "--no-sync")
+		"--auth=password", "--locale=C", "--encoding=UTF8", "--no-sync")
 	if output, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", create, err, output)
 	}

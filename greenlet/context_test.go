@@ -191,6 +191,35 @@ func TestContextCarriesValuesAndTheEarliestDeadline(t *testing.T) {
 	})
 }
 
+func TestSpawnedGreenletKeepsOnlyTheValuesOfItsParentsContext(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		inherits := func() error {
+			ctx := greenlet.Context()
+			_, hasDeadline := ctx.Deadline()
+			want(t, "Value", ctx.Value(key{}), "span")
+			want(t, "a deadline is inherited", hasDeadline, false)
+			return ctx.Err()
+		}
+		parent, cancel := context.WithTimeout(context.WithValue(t.Context(), key{}, "span"), time.Hour)
+		var child *greenlet.Greenlet
+		_ = greenlet.WithContext(parent, func() error {
+			_, err := greenlet.Map(greenlet.NewPool(1), []int{1, 2}, func(int) (int, error) { return 0, inherits() })
+			wantErr(t, err, nil)
+			child = greenlet.Spawn(func() error {
+				wantErr(t, greenlet.Spawn(inherits).Join(), nil)
+				wantErr(t, greenlet.Shield(inherits), nil)
+				return greenlet.WithContext(t.Context(), func() error {
+					want(t, "Value under a context of its own", greenlet.Context().Value(key{}), nil)
+					return nil
+				})
+			})
+			return nil
+		})
+		cancel() // before the child has started
+		wantErr(t, child.Join(), nil)
+	})
+}
+
 func TestContextIsDoneByTheTimeACallFails(t *testing.T) {
 	everywhere(t, func(t *testing.T) {
 		for range 300 {

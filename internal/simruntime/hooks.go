@@ -120,10 +120,14 @@ func (h *hooks) Exited(code int) {
 }
 
 // LookupHost resolves a name.
+// LookupHost leaves it to package net to say whether a cancelled greenlet may look a name up.
 func (h *hooks) LookupHost(name string) (addrs []string, err error) {
-	found, err := h.world.network.LookupHost(context.Background(), transport.Query{}, "ip", name)
-	for _, ip := range found {
-		addrs = append(addrs, ip.String())
-	}
+	err = core.Shield(func() error {
+		found, err := h.world.network.LookupHost(context.Background(), transport.Query{}, "ip", name)
+		for _, ip := range found {
+			addrs = append(addrs, ip.String())
+		}
+		return err
+	})
 	return addrs, err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -17,7 +18,10 @@ import (
 	"github.com/greenhub/greenhub/monkey"
 )
 
-const headline = "TestHTTP2SharesAMapWithoutALock"
+const (
+	headline = "TestHTTP2SharesAMapWithoutALock"
+	nextGo   = "go1.27.3"
+)
 
 func TestPatched(t *testing.T) {
 	testkit.Slow(t, "compiles a patched standard library")
@@ -27,9 +31,22 @@ func TestPatched(t *testing.T) {
 // A downloaded toolchain lies in the module cache, where go refuses overlays.
 func TestPatchedOnNextGo(t *testing.T) {
 	testkit.Slow(t, "downloads and compiles another Go")
-	const next = "go1.27.3"
-	if output := drive(t, []string{"GOTOOLCHAIN=" + next}); !strings.Contains(output, "built by "+next) {
-		t.Errorf("%s was not used:\n%s", next, output)
+	if output := drive(t, []string{"GOTOOLCHAIN=" + nextGo}); !strings.Contains(output, "built by "+nextGo) {
+		t.Errorf("%s was not used:\n%s", nextGo, output)
+	}
+}
+
+// The patch reads the compiler's record of a function's defers. Only an optimised build without
+// the race detector has one, and the others have frames of their own.
+func TestDeferredCallsAreFoundInEveryBuild(t *testing.T) {
+	testkit.Slow(t, "compiles a patched standard library in six ways")
+	for version, env := range map[string][]string{runtime.Version(): nil, nextGo: {"GOTOOLCHAIN=" + nextGo}} {
+		for _, flags := range [][]string{{"-race=false"}, {"-race"}, {"-race=false", "-gcflags=all=-N -l"}} {
+			output := greenhub(t, env, "run", append(flags, "./testdata/defers")...)
+			if strings.Contains(output, "wrong") || !strings.Contains(output, version+" checked") {
+				t.Errorf("%s with %s:\n%s", version, flags, output)
+			}
+		}
 	}
 }
 

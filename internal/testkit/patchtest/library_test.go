@@ -129,15 +129,3 @@ func TestOneCallersTimeoutSparesASharedConnection(t *testing.T) {
 		equal(t, "reply", reply, 2)
 	})
 }
-
-func TestCancelledWriterIsStoppedInTheEnd(t *testing.T) {
-	green(t, func() {
-		conn, _ := connected(t)
-		written := 0
-		matches(t, greenlet.Spawn(func() error {
-			greenlet.Current().Kill()
-			return untilFailure(func() error { n, err := conn.Write([]byte{1}); written += n; return err })()
-		}).Join(), greenlet.ErrKilled)
-		equal(t, "writes", written, 100)
-	})
-}

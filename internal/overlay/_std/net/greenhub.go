@@ -32,6 +32,9 @@ func (r *Resolver) lookupIPAddr(ctx context.Context, network, host string) ([]IP
 }
 
 func greenLookupIP(host string) (addrs []IPAddr, err error) {
+	if err := runtime.GreenBeginDial(); err != nil {
+		return nil, err
+	}
 	found, err := runtime.GreenLookupHost(host)
 	for _, ip := range found {
 		addrs = append(addrs, IPAddr{IP: ParseIP(ip)})

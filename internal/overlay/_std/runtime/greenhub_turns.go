@@ -68,7 +68,7 @@ func GreenBeginPeek() error {
 	return nil
 }
 
-// GreenBeginDial returns the kill or timeout that refuses a connect, if any.
+// GreenBeginDial returns the kill or timeout that refuses a connect or its lookup, if any.
 func GreenBeginDial() error {
 	if m := greenSwitching(); m != nil {
 		return m.hub.host.BeginDial()
