@@ -4,20 +4,15 @@ package compat
 
 import (
 	"crypto/rand"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/servers"
 )
-
-// Both servers log these words.
-const readyForClients = "ready to accept connections"
 
 func TestRedisClient(t *testing.T) { testClient(t, "(Redis|HTTP)", startRedis(t), 6) }
 
-func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", startPostgres(t), 6) }
+func TestPostgresClient(t *testing.T) { testClient(t, "Postgres", servers.Postgres(t), 6) }
 
 func TestGRPC(t *testing.T) {
 	testkit.Slow(t, "compiles grpc-go")
@@ -39,35 +34,8 @@ func testClient(t *testing.T, prefix, url string, passes int) {
 func startRedis(t *testing.T) (url string) {
 	t.Helper()
 	program, password := testkit.NeedProgram(t, "redis-server"), rand.Text()
-	address := newServerHome(t).serve(t, readyForClients, func(port string) []string {
-		return []string{program, "--bind", loopback, "--port", port, "--requirepass", password, "--save", ""}
+	address := servers.NewHome(t).Serve(t, "ready to accept connections", func(port string) []string {
+		return []string{program, "--bind", servers.Loopback, "--port", port, "--requirepass", password, "--save", ""}
 	})
 	return "redis://:" + password + "@" + address
-}
-
-func startPostgres(t *testing.T) (url string) {
-	t.Helper()
-	initdb, postgres := postgresProgram(t, "initdb"), postgresProgram(t, "postgres")
-	home, password := newServerHome(t), rand.Text()
-	check(t, os.WriteFile(filepath.Join(home.dir, "password"), []byte(password), 0o644))
-	create := home.command(t, initdb, "-D", "data", "--username=compat", "--pwfile=password",
-		"--auth=password", "--locale=C", "--encoding=UTF8", "--no-sync")
-	if output, err := create.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", create, err, output)
-	}
-	address := home.serve(t, readyForClients, func(port string) []string {
-		return []string{postgres, "-D", "data", "-h", loopback, "-p", port, "-c", "unix_socket_directories=", "-c", "fsync=off"}
-	})
-	return "postgres://compat:" + password + "@" + address + "/postgres?sslmode=disable"
-}
-
-// postgresProgram also looks where Debian keeps the server, which is off PATH.
-func postgresProgram(t *testing.T, name string) string {
-	t.Helper()
-	if _, err := exec.LookPath(name); err != nil {
-		if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(found) > 0 {
-			return found[len(found)-1]
-		}
-	}
-	return testkit.NeedProgram(t, name)
 }

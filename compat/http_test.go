@@ -16,6 +16,7 @@ import (
 
 	"github.com/greenhub/greenhub/compat/internal/host"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/internal/testkit/servers"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )
@@ -97,10 +98,10 @@ func TestNginxKeepsItsConnection(t *testing.T) {
 		nginx = testkit.NeedProgram(t, "nginx")
 	}
 	upstream := host.Serve(t, &server.HTTP{Handler: describer()}, netshim.Listen)
-	home := newServerHome(t)
-	front := site("http://" + home.serve(t, "start worker processes", func(port string) []string {
-		check(t, os.WriteFile(filepath.Join(home.dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, upstream, loopback, port), 0o644))
-		return []string{nginx, "-e", "stderr", "-p", home.dir, "-c", "nginx.conf"}
+	home := servers.NewHome(t)
+	front := site("http://" + home.Serve(t, "start worker processes", func(port string) []string {
+		check(t, os.WriteFile(filepath.Join(home.Dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, upstream, servers.Loopback, port), 0o644))
+		return []string{nginx, "-e", "stderr", "-p", home.Dir, "-c", "nginx.conf"}
 	}))
 	for i, size := range []int{0, 0, 1, uploadSize, uploadSize, 0} {
 		front.expect(t, "POST", "/", strings.Repeat("x", size), fmt.Sprint("200 HTTP/1.1 ", i+1, size))

@@ -1,6 +1,7 @@
 //go:build linux
 
-package compat
+// Package servers starts other projects' servers for a test, on loopback, and ends them with it.
+package servers
 
 import (
 	"bufio"
@@ -16,47 +17,49 @@ import (
 )
 
 const (
-	loopback = "127.0.0.1"
+	// Loopback is the only address that a server may listen on.
+	Loopback = "127.0.0.1"
 	nobody   = 65534
 )
 
-// serverHome is a server's private directory, and the user who owns it.
-type serverHome struct {
-	dir  string
+// Home is a server's private directory, and the user who owns it.
+type Home struct {
+	Dir  string
 	user *syscall.Credential // nil for the test's own
 }
 
-func newServerHome(t *testing.T) serverHome {
+// NewHome returns a Home that is removed when t ends.
+func NewHome(t *testing.T) Home {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "greenhub-compat-") // another user cannot reach t.TempDir
+	dir, err := os.MkdirTemp("", "greenhub-server-") // another user cannot reach t.TempDir
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	if os.Geteuid() != 0 {
-		return serverHome{dir: dir}
+		return Home{Dir: dir}
 	}
 	check(t, os.Chown(dir, nobody, nobody))
-	return serverHome{dir, &syscall.Credential{Uid: nobody, Gid: nobody}}
+	return Home{dir, &syscall.Credential{Uid: nobody, Gid: nobody}}
 }
 
 // command returns a command that ends with t, or with the process if that crashes.
-func (h serverHome) command(t *testing.T, argv ...string) *exec.Cmd {
+func (h Home) command(t *testing.T, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Dir = h.dir
+	cmd.Dir = h.Dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: h.user, Pdeathsig: syscall.SIGINT}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) } // each server drops its clients and exits
 	cmd.WaitDelay = 10 * time.Second
 	return cmd
 }
 
-// serve starts a server on a free port and returns its address once it is ready, which
+// Serve starts a server on a free port and returns its address once it is ready, which
 // it says in the words given in lower case.
-func (h serverHome) serve(t *testing.T, ready string, argv func(port string) []string) (address string) {
+func (h Home) Serve(t *testing.T, ready string, argv func(port string) []string) (address string) {
 	t.Helper()
 	var err error
 	for range 3 { // another process may take the port first
 		port := freePort(t)
 		if err = start(t, h.command(t, argv(port)...), ready); err == nil {
-			return net.JoinHostPort(loopback, port)
+			return net.JoinHostPort(Loopback, port)
 		}
 	}
 	t.Fatal(err)
@@ -94,10 +97,17 @@ func start(t *testing.T, cmd *exec.Cmd, ready string) error {
 
 func freePort(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
 	check(t, err)
 	defer listener.Close()
 	_, port, err := net.SplitHostPort(listener.Addr().String())
 	check(t, err)
 	return port
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
