@@ -1,172 +1,189 @@
-//go:build unix
+//go:build linux
 
 package main
 
 import (
 	"bufio"
-	"context"
 	"fmt"
-	"io"
+	"net"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"os/exec"
 	"strings"
-	"syscall"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/gorilla/websocket"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/greenhub/greenhub/internal/testkit/servers"
 )
 
-const (
-	childVariable = "GREENHUB_TEST_SERVICE"
-	patience      = time.Minute
-)
+func TestEveryHubHasAChangeOnceItIsAnswered(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, database string) {
+		const writers, rounds = 4, 15
+		s := start(t, database)
+		s.get("/prices/tea").want(t, http.StatusNotFound)
+		watchers := []*websocket.Conn{s.watch(), s.watch(), s.watch(), s.watch()}
 
-func TestMain(m *testing.M) {
-	if os.Getenv(childVariable) != "" {
-		main()
-		return
-	}
-	m.Run()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// A service is the program, running in a child process.
-type service struct {
-	*exec.Cmd
-	t       *testing.T
-	address string
-	log     chan string // its lines
-}
-
-func start(t *testing.T, checker http.HandlerFunc, limit time.Duration) *service {
-	other := httptest.NewServer(checker)
-	t.Cleanup(other.Close)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	t.Cleanup(cancel)
-	s := &service{t: t, log: make(chan string, 1<<16)}
-	s.Cmd = exec.CommandContext(ctx, must(os.Executable()), "-listen=127.0.0.1:0", "-checker="+other.URL, "-limit="+limit.String())
-	s.Env = append(os.Environ(), childVariable+"=1")
-	lines := bufio.NewScanner(must(s.StderrPipe()))
-	must(0, s.Start())
-	t.Cleanup(func() { _ = s.Wait() }) // it reports the kill
-	go func() {
-		defer close(s.log)
-		for lines.Scan() {
-			s.log <- lines.Text()
+		var clients sync.WaitGroup
+		for range writers {
+			clients.Go(func() {
+				for round := range rounds {
+					saved := s.put("tea", 100+round).want(t, http.StatusOK).price()
+					for range hubs {
+						if got := s.get("/prices/tea"); got.price().Version < saved.Version {
+							t.Errorf("got %v after %v was saved", got, saved)
+						}
+					}
+				}
+			})
 		}
-	}()
-	s.address = s.awaitLog("listening address=")
-	return s
-}
+		clients.Wait()
 
-// awaitLog returns the rest of the next line that has these words.
-func (s *service) awaitLog(words string) string {
-	s.t.Helper()
-	for line := range s.log {
-		if _, rest, found := strings.Cut(line, words); found {
-			return rest
+		for _, conn := range watchers {
+			versions := map[int64]bool{}
+			for range writers * rounds {
+				var change price
+				if err := conn.ReadJSON(&change); err != nil || versions[change.Version] {
+					t.Fatalf("a watcher got %v, error %v, after %d changes", change, err, len(versions))
+				}
+				versions[change.Version] = true
+			}
+			conn.Close()
 		}
-	}
-	s.t.Fatalf("the service ended without logging %q", words)
-	return ""
+		s.stop()
+	})
 }
 
-func (s *service) vote(voter, choice string, want int) {
-	s.t.Helper()
-	ballot := fmt.Sprintf(`{"voter":%q,"choice":%q}`, voter, choice)
-	response, err := http.Post("http://"+s.address+"/votes", "application/json", strings.NewReader(ballot))
-	if err != nil {
-		s.t.Error(err)
-		return
-	}
-	defer response.Body.Close()
-	if body, err := io.ReadAll(response.Body); err != nil || response.StatusCode != want {
-		s.t.Errorf("%s's vote: %s %s, %v; want %d", voter, response.Status, body, err, want)
-	}
-}
-
-func (s *service) watch() *websocket.Conn {
-	conn, response, err := new(websocket.Dialer).Dial("ws://"+s.address+"/live", nil)
-	must(0, err)
-	must(0, response.Body.Close())
-	s.t.Cleanup(func() { conn.Close() })
-	return conn
-}
-
-func TestVotes(t *testing.T) {
-	s := start(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.FormValue("voter") == "eve" {
-			w.WriteHeader(http.StatusNotFound)
+func TestSIGTERMLetsWorkFinish(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, database string) {
+		const comparisons = 8
+		rival := newSlowRival(t)
+		s := start(t, database, "-rival=http://"+rival.host)
+		watchers := []*websocket.Conn{s.watch(), s.watch(), s.watch(), s.watch()}
+		var clients sync.WaitGroup
+		for range comparisons {
+			clients.Go(func() { s.get("/prices/tea/rivals").want(t, http.StatusOK, `"cents":999`) })
 		}
-	}, patience)
-	s.vote("ada", "tea", http.StatusOK)
-	s.vote("ada", "tea", http.StatusConflict)
-	s.vote("eve", "tea", http.StatusForbidden)
-	s.vote("bob", "", http.StatusBadRequest)
-	response, err := http.Get("http://" + s.address + "/votes")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	if totals := string(must(io.ReadAll(response.Body))); totals != `{"tea":1}`+"\n" {
-		t.Errorf("the totals are %s", totals)
-	}
-	s.awaitLog("request method=GET path=/votes")
-}
+		eventually(t, "the rival to be asked", func() bool { return len(rival.asked) == comparisons })
+		finishPut := beginPut(t, s, `{"cents":350}`)
 
-func TestASilentCheckerMeans503(t *testing.T) {
-	s := start(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, 50*time.Millisecond)
-	s.vote("ada", "tea", http.StatusServiceUnavailable)
-}
-
-func TestASlowClientIsDroppedAndDelaysNobody(t *testing.T) {
-	s := start(t, func(http.ResponseWriter, *http.Request) {}, patience)
-	slow, quick := s.watch(), s.watch()
-	// The totals grow to 18 kB, which fills the slow client's socket within some hundred votes.
-	for i := 0; slow.WriteMessage(websocket.PingMessage, nil) == nil && !t.Failed(); i++ {
-		s.vote(fmt.Sprint(i), fmt.Sprintf("%900d", i%20), http.StatusOK)
-		if _, _, err := quick.ReadMessage(); err != nil {
-			t.Fatalf("after %d votes: %v", i, err)
+		s.terminate()
+		for _, conn := range watchers {
+			if _, _, err := conn.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseGoingAway) {
+				t.Errorf("a watcher got %v, want a goodbye", err)
+			}
 		}
-	}
-	s.awaitLog("dropped a slow client")
+		close(rival.release)
+		clients.Wait()
+		finishPut()
+		s.wantCleanExit()
+
+		s = start(t, database)
+		s.get("/prices/tea").want(t, http.StatusOK, `{"item":"tea","cents":350,"version":1}`)
+		s.stop()
+	})
 }
 
-func TestSIGTERMLetsAVoteFinish(t *testing.T) {
-	asked, answer := make(chan bool), make(chan bool)
-	s := start(t, func(_ http.ResponseWriter, r *http.Request) {
-		close(asked)
-		select {
-		case <-answer:
-		case <-r.Context().Done():
+// beginPut returns once the handler is waiting for the body.
+func beginPut(t *testing.T, s *service, body string) (finish func()) {
+	conn := must(net.Dial("tcp", s.api))
+	t.Cleanup(func() { conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	replies := bufio.NewReader(conn)
+	exchange := func(text string, want int) {
+		fmt.Fprint(conn, text)
+		response, err := http.ReadResponse(replies, nil)
+		if err != nil || response.StatusCode != want {
+			t.Fatalf("the PUT got %v, error %v; want status %d", response, err, want)
 		}
-	}, patience)
-	watcher, voted := s.watch(), make(chan bool)
-	go func() {
-		defer close(voted)
-		s.vote("ada", "tea", http.StatusOK)
-	}()
-	select {
-	case <-asked:
-	case <-voted:
-		t.Fatal("the checker was not asked")
+		response.Body.Close()
 	}
-	must(0, s.Process.Signal(syscall.SIGTERM))
-	if _, _, err := watcher.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseGoingAway) {
-		t.Errorf("the watcher got %v", err)
+	const header = "PUT /prices/tea HTTP/1.1\r\nHost: shop\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
+	exchange(fmt.Sprintf(header, len(body)), http.StatusContinue)
+	return func() { exchange(body, http.StatusOK) }
+}
+
+func TestComparisonLeavesOutWhoFailsOrIsLate(t *testing.T) {
+	prompt, empty, late := start(t, newFile(t)), start(t, newFile(t)), newSlowRival(t)
+	prompt.put("tea", 320).want(t, http.StatusOK)
+	s := start(t, newFile(t), "-timeout=4s", "-rival=http://"+late.host, "-rival=http://"+empty.api, "-rival=http://"+prompt.api)
+	s.get("/prices/tea/rivals").want(t, http.StatusOK,
+		prompt.api+`":{"item":"tea","cents":320,`, empty.api+`":null`, late.host+`":null`)
+	s.stop()
+}
+
+func TestAWriteThatTimesOutChangesNothing(t *testing.T) {
+	url := servers.Postgres(t)
+	s := start(t, "-postgres="+url, "-timeout=2s")
+	s.put("tea", 350).want(t, http.StatusOK)
+	watcher := s.watch()
+
+	other := must(pgx.Connect(t.Context(), url))
+	defer other.Close(t.Context())
+	must(other.Exec(t.Context(), "begin; lock table prices"))
+	var clients sync.WaitGroup
+	for range 2 * hubs * connsPerHub { // so that some wait for a connection
+		clients.Go(func() { s.put("tea", 1).want(t, http.StatusServiceUnavailable) })
+		clients.Go(func() { s.get("/prices/tea").want(t, http.StatusServiceUnavailable) })
 	}
-	close(answer)
-	<-voted
-	if err := s.Wait(); err != nil {
-		t.Errorf("the service ended with %v", err)
+	clients.Wait()
+	must(other.Exec(t.Context(), "commit"))
+
+	s.put("tea", 360).want(t, http.StatusOK, `"version":2`)
+	s.get("/prices/tea").want(t, http.StatusOK, `"cents":360`)
+	var change price
+	if err := watcher.ReadJSON(&change); err != nil || change.Cents != 360 {
+		t.Errorf("a watcher older than the time limit got %v, error %v", change, err)
+	}
+	watcher.Close()
+	s.stop()
+}
+
+func TestAdminPages(t *testing.T) {
+	s := start(t, newFile(t))
+	s.put("tea", 350).want(t, http.StatusOK)
+	send("GET", s.admin+"/metrics", "").want(t, http.StatusOK,
+		`http_request_duration_seconds_count{route="PUT /prices/{item}",status="200"} 1`,
+		`greenhub_switches_total{hub="3"}`, "go_goroutines")
+	send("GET", s.admin+"/debug/hubs", "").want(t, http.StatusOK, "Hub 4")
+	s.get("/metrics").want(t, http.StatusNotFound)
+	s.stop()
+	if !strings.Contains(s.output(), `"msg":"request","method":"PUT","path":"/prices/tea","status":200`) {
+		t.Error("the request is not in the log")
+	}
+}
+
+func TestBadRequests(t *testing.T) {
+	s := start(t, newFile(t))
+	for _, path := range []string{"Tea", strings.Repeat("a", 65), "a%2Fb/rivals"} {
+		s.get("/prices/"+path).want(t, http.StatusBadRequest, "lower-case letters")
+	}
+	for _, body := range []string{"", "350", "{}", `{"cents":-1}`, `{"cents":1.5}`, strings.Repeat(" ", maxMessage) + `{"cents":1}`} {
+		send("PUT", s.api+"/prices/tea", body).want(t, http.StatusBadRequest, "want a body")
+	}
+	s.get("/changes").want(t, http.StatusBadRequest)
+	s.stop()
+}
+
+func TestBadFlags(t *testing.T) {
+	file := newFile(t)
+	running := start(t, file)
+	for _, c := range []struct {
+		flag string
+		code int
+		want string
+	}{
+		{file, 1, "another process has"},
+		{"-listen=" + running.api, 1, "address already in use"},
+		{"-postgres=postgres://shop:secret@127.0.0.1:port", 1, "cannot parse"},
+		{"-timeout=0", 1, "give a positive time"},
+		{"-rival=shop", 2, "want a URL"},
+	} {
+		s := launch(t, newFile(t), c.flag)
+		s.wantExit(c.code)
+		if output := s.output(); !strings.Contains(output, c.want) || strings.Contains(output, "secret") {
+			t.Errorf("%s printed %q, want %q and no password", c.flag, output, c.want)
+		}
 	}
 }
