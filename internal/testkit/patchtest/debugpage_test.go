@@ -20,7 +20,8 @@ const servedOnHub = "A greenlet served this page"
 
 func fetchPage(l net.Listener) string {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	response := must(client.Get("http://" + l.Addr().String()))
+	response, err := client.Get("http://" + l.Addr().String())
+	check(err)
 	defer response.Body.Close()
 	return string(must(io.ReadAll(response.Body)))
 }
