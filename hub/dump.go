@@ -54,6 +54,12 @@ type GreenletInfo struct {
 	ID     uint64
 	Name   string
 	Parent uint64 // the ID of the greenlet that spawned it, or zero
+
+	// Route is the method and the [net/http.ServeMux] pattern of the request that it serves, such as
+	// "GET /users/{id}". If no pattern is known it has the path, escaped. It never has the query, and
+	// is cut at 200 bytes.
+	Route string
+
 	State  string // "not started", "ready", "running" or "waiting"
 	Reason string // what it is waiting for
 
@@ -62,6 +68,16 @@ type GreenletInfo struct {
 	// a pass over the ready queue, or on a hub that has no timers or descriptors
 	// and never sleeps, by the time since the stall monitor's last probe.
 	Since time.Time
+
+	// Cancelled is the text of the kill or timeout that fails its blocking calls, and CancelledSince
+	// is when that came, on the hub's clock. Both are zero if there is none, or it is in a shield.
+	Cancelled      string
+	CancelledSince time.Time
+
+	// In a patched build, these describe a wait in one of Go's own ways, which no cancellation ends.
+	Location string // file:line of the program's innermost call, outside its dependencies if there is one
+	Call     string // the library's function that it called there, if the wait is inside one
+	Cure     string // if it is cancelled, what to write instead
 
 	Stack string // as in a panic; empty before its start
 }

@@ -31,8 +31,10 @@ var (
 	ErrCannotBlock = fault.ErrCannotBlock
 
 	// ErrShutdownTimeout is returned by [Run] when greenlets outlive the grace
-	// period. Its text names them. They are never resumed, and it is the error
-	// that Join and [Hub.Do] give for them.
+	// period. Its text names them, with the line and the cure for those in Go's
+	// own waits. They are never resumed, and it is the error that Join and
+	// [Hub.Do] give for them. A server's error for handlers that it has given up
+	// on matches it too.
 	ErrShutdownTimeout = fault.ErrShutdownTimeout
 
 	// ErrGoexit is the value of a [PanicError] made by [runtime.Goexit].

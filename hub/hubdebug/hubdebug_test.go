@@ -2,6 +2,7 @@ package hubdebug_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +17,9 @@ import (
 	"github.com/greenhub/greenhub/hub/hubdebug"
 	"github.com/greenhub/greenhub/internal/native"
 	"github.com/greenhub/greenhub/internal/testkit"
+	"github.com/greenhub/greenhub/monkey"
+	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -92,4 +96,48 @@ func ExampleHandler() {
 	defer response.Body.Close()
 	fmt.Println(response.Status, response.Header.Get("Content-Type"))
 	// Output: 200 OK application/json
+}
+
+func TestACancelledRequestIsShownAsText(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		var lock syncshim.Mutex
+		var begun syncshim.Event
+		released := make(chan struct{})
+		wants := []string{"GET /&lt;b&gt;/{id}", ", cancelled</h3>", "greenlet killed: &lt;b&gt;"}
+		if monkey.Patched() {
+			wants = append(wants, "No cancellation ends this wait at <code>", "greenlet.Context().Done()")
+		}
+		mux := http.NewServeMux()
+		mux.HandleFunc("/<b>/{id}", func(http.ResponseWriter, *http.Request) {
+			greenlet.Current().KillCause(errors.New("<b>"))
+			begun.Set()
+			if monkey.Patched() {
+				<-released
+			}
+			lock.Lock()
+			defer lock.Unlock()
+		})
+		lock.Lock()
+		serving := greenlet.Spawn(func() error {
+			server.Handler(mux).ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/%3Cb%3E/7?token=secret", nil))
+			return nil
+		})
+		if err := begun.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		page := request(http.MethodGet, "/").Body.String()
+		for _, want := range wants {
+			if !strings.Contains(page, want) {
+				t.Errorf("the page lacks %q", want)
+			}
+		}
+		if all := page + request(http.MethodGet, "/?format=json").Body.String(); strings.Contains(all, "secret") {
+			t.Error("the query is shown")
+		}
+		close(released)
+		lock.Unlock()
+		if err := serving.Join(); err != nil {
+			t.Error(err)
+		}
+	})
 }

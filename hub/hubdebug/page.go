@@ -31,16 +31,31 @@ type hubView struct {
 	Groups []*group
 }
 
+// activity is what a greenlet is doing.
+type activity struct {
+	State, Reason        string
+	Cancelled            bool
+	Location, Call, Cure string // of a wait that the cancellation does not end
+}
+
+func activityOf(info hub.GreenletInfo) activity {
+	a := activity{State: info.State, Reason: info.Reason, Cancelled: info.Cancelled != ""}
+	if info.Cure != "" {
+		a.Location, a.Call, a.Cure = info.Location, info.Call, info.Cure
+	}
+	return a
+}
+
 // group is the greenlets that are doing the same thing.
 type group struct {
-	State, Reason   string
+	activity
 	Count, Unlisted int
 	Rows            []row
 }
 
 type row struct {
 	hub.GreenletInfo
-	Waited time.Duration
+	Waited, CancelledFor time.Duration
 }
 
 func (hubs handler) views() (views []hubView) {
@@ -51,25 +66,29 @@ func (hubs handler) views() (views []hubView) {
 	return views
 }
 
-// groupByWait puts the running greenlet first, and then the largest groups.
+// groupByWait puts the running greenlet first, then the stuck, and then the largest groups.
 func groupByWait(greenlets []hub.GreenletInfo, now time.Time) (groups []*group) {
-	byWait := map[[2]string]*group{}
+	age := func(t time.Time) time.Duration { return now.Sub(t).Round(time.Millisecond) }
+	byWait := map[activity]*group{}
 	for _, info := range greenlets {
-		wait := [2]string{info.State, info.Reason}
+		wait := activityOf(info)
 		g := byWait[wait]
 		if g == nil {
-			g = &group{State: info.State, Reason: info.Reason}
+			g = &group{activity: wait}
 			byWait[wait], groups = g, append(groups, g)
 		}
 		if g.Count++; g.Count > mostListed {
 			g.Unlisted++
 			continue
 		}
-		g.Rows = append(g.Rows, row{info, now.Sub(info.Since).Round(time.Millisecond)})
+		g.Rows = append(g.Rows, row{info, age(info.Since), age(info.CancelledSince)})
 	}
 	rank := func(g *group) int {
-		if g.State == "running" {
-			return len(greenlets) + 1
+		switch {
+		case g.State == "running":
+			return 2*len(greenlets) + 1
+		case g.Cure != "":
+			return len(greenlets) + g.Count
 		}
 		return g.Count
 	}

@@ -17,6 +17,13 @@ type Listener interface {
 // Scope returns the innermost scope around c.
 func (c *Call) Scope() *Scope { return c.scope }
 
+// InCall reports, to any goroutine, whether the task is in a Call.
+func (k *Stack) InCall() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.calls != nil
+}
+
 // Innermost returns the scope that the task is in.
 func (k *Stack) Innermost() *Scope { return k.top }
 

@@ -3,6 +3,7 @@ package cancel
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/native"
 )
@@ -25,8 +26,9 @@ type Scope struct {
 
 	// Guarded by Stack.mu.
 	cause     error
-	context   *source // made on demand
-	outermost *Scope  // of the cancelled scopes that have this one for their base
+	since     time.Duration // when cause was set, as the owner's Elapsed
+	context   *source       // made on demand
+	outermost *Scope        // of the cancelled scopes that have this one for their base
 }
 
 // position is what a scope knows of those around it, so that no call need walk them all.

@@ -15,6 +15,7 @@ import (
 // Owner is the task of a Stack.
 type Owner interface {
 	Now() time.Time
+	Elapsed() time.Duration
 	Reached(at time.Time) bool
 	// SetCancelled is called under the stack's lock, from any goroutine, whenever the
 	// task is cancelled or ceases to be.
@@ -65,6 +66,19 @@ func (k *Stack) Init(owner Owner) {
 // Cancelled reports, to any goroutine, whether a cancellation has arrived.
 func (k *Stack) Cancelled() bool { return k.cancelled.Load() }
 
+// Cancellation returns, to any goroutine, when the cancellation that applies arrived and its cause, if there is one.
+func (k *Stack) Cancellation() (since time.Duration, cause error) {
+	if !k.Cancelled() {
+		return 0, nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if s := k.cancelledScope(); s != nil {
+		return s.since, s.cause
+	}
+	return 0, nil
+}
+
 // Check is Cancelled, except that a context counts as soon as it has ended.
 func (k *Stack) Check() bool {
 	if k.contexts > 0 {
@@ -109,7 +123,7 @@ func (k *Stack) Cancel(s *Scope, cause error) (first error) {
 	k = k.lockHome(s)
 	isNews := s.cause == nil && !s.left
 	if s.cause == nil {
-		s.cause = cause
+		s.cause, s.since = cause, k.owner.Elapsed()
 	}
 	first = s.cause
 	if isNews {

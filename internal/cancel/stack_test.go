@@ -18,6 +18,7 @@ type stoppedClock struct {
 
 func (c *stoppedClock) Now() time.Time            { return c.now }
 func (c *stoppedClock) Reached(at time.Time) bool { c.asked++; return !c.now.Before(at) }
+func (*stoppedClock) Elapsed() time.Duration      { return 0 }
 func (*stoppedClock) SetCancelled(bool)           {}
 
 func newStack() (*Stack, *stoppedClock) {

@@ -29,6 +29,9 @@ func (t *Task) EndAdopted() {
 func (t *Task) BeginNativeWait() {
 	t.parkedAt = t.hub.seenAt
 	t.hub.idle.expecting++
+	if x := t.peek(); x.scopes.Cancelled() {
+		x.waitedAgain.Store(true)
+	}
 }
 
 // EndNativeWait queues t again.

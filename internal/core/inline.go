@@ -12,7 +12,7 @@ func (t *Task) RunInline(reason string, killed func(cause error)) {
 		return
 	}
 	w := host.NewWaiter()
-	w.begin(reason).wait.Store(w.generation + shielded)
+	w.begin(reason, Shielded).wait.Store(w.generation + shielded)
 	host.passCarrier(t)
 	returned := false
 	defer func() {

@@ -18,6 +18,7 @@ func (o *scopeOwner) SetCancelled(now bool) {
 	t := (*Task)(o)
 	if t.hub != nil && t.hub.adopter != nil {
 		t.mirrorCancellation()
+		t.announceCancellation()
 	}
 	if now {
 		t.interrupt(cancelled)

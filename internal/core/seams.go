@@ -87,6 +87,9 @@ type Observer interface {
 	TimersFired(lag time.Duration)
 	// WaitsForLock is told that a greenlet parks at one of Go's locks, which the hub cannot see into.
 	WaitsForLock()
+	// Cancelled is told, by any goroutine and under locks, that a greenlet of an Adopter's has been
+	// cancelled. It hears no more of that one until [Task.Recheck] has found that to be over.
+	Cancelled(t *Task)
 	// Describe lists the living greenlets for an error, from any goroutine.
 	Describe() string
 	// Deadlock returns the error for a hub that nothing can wake.

@@ -57,6 +57,7 @@ type State struct {
 	Func             func() error
 	Runner           int64 // what Holder is while it runs; zero before its start
 	Started, Waiting bool
+	Working          bool   // it waits for work that it has given to a goroutine
 	Reason           string // what it last parked for; empty in a native wait
 }
 
@@ -65,12 +66,28 @@ func (t *Task) State() State {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	status := t.wait.Load() & statusMask
-	s := State{t.fn, t.runner.Load(), t.life.Load() != unstarted, status == parked || status == shielded, t.reason}
-	if t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier) {
+	s := State{Func: t.fn, Runner: t.runner.Load(), Started: t.life.Load() != unstarted, Reason: t.reason}
+	s.Waiting = status == parked || status == shielded
+	s.Working = s.Waiting && t.forWork
+	// A native wait counts once the baton has moved on, which also publishes what t wrote before it.
+	inNativeWait := t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier)
+	if inNativeWait && t.hub.Holder() != s.Runner {
 		s.Waiting, s.Reason = true, ""
 	}
 	return s
 }
+
+// Request is what a server's greenlet is serving.
+type Request interface {
+	// Describe names it in reports, to any goroutine. atRest says that its handler cannot run meanwhile.
+	Describe(atRest bool) string
+}
+
+// SetRequest says what t, which has not been started, is to serve.
+func (t *Task) SetRequest(r Request) { t.extras().request = r }
+
+// Request returns what SetRequest was given, or nil.
+func (t *Task) Request() Request { return t.peek().request }
 
 // ParkedAt returns roughly when t began to wait, for a caller who knows that t cannot resume.
 func (t *Task) ParkedAt() time.Time { return t.hub.epoch.Add(t.parkedAt) }

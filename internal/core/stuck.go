@@ -13,6 +13,9 @@ const (
 	wantsLock                     // only the lock's holder can end that
 )
 
+// InCleanUp tells the baton's holder whether t is inside a shield of the program's own.
+func (t *Task) InCleanUp() bool { return t.Scopes().InCleanUp() }
+
 // progress is for the baton's holder, between passes.
 func (t *Task) progress() progress {
 	scopes := &t.peek().scopes

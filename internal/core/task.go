@@ -38,6 +38,7 @@ type Task struct {
 	kind    taskKind
 	failed  bool  // a call failed on cancellation, and none has waited since
 	ignored uint8 // Sleep and Yield calls that have failed in a row
+	forWork bool  // reason is that of a Work wait; written along with it, under mu
 
 	life     atomic.Uint32
 	wait     atomic.Uint64 // the current Waiter's generation and status
@@ -81,6 +82,10 @@ type extras struct {
 	site     *Site       // owned by the baton's holder
 	values   Values      // owned by the task
 	killed   func(error) // told first of each kill; fixed before the task is shared
+	request  Request     // fixed likewise
+
+	watched     atomic.Bool // the observer has been told of a cancellation
+	waitedAgain atomic.Bool // it has begun a native wait under the present one
 }
 
 // noExtras is what a task with none reads. Nobody writes it.

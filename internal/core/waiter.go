@@ -121,7 +121,7 @@ func (w Waiter) Park(reason string, kind WaitKind, deadline time.Time) error {
 // guest a duration. It reports whether the caller must suspend the task, which it
 // leaves undone so that its frame is no part of a parked greenlet's stack.
 func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend bool) {
-	t, status := w.begin(reason), parked
+	t, status := w.begin(reason, kind), parked
 	if t.kind == callback || t.peek().scopes.Check() && kind&Shielded == 0 {
 		status = cancelled
 	} else if kind&Shielded != 0 {
@@ -180,7 +180,7 @@ func (t *Task) outcome(kind WaitKind) error {
 func (t *Task) WaitsOutside() bool { return t.waiting&Outside != 0 }
 
 // begin checks that w may be parked, and notes what for.
-func (w Waiter) begin(reason string) *Task {
+func (w Waiter) begin(reason string, kind WaitKind) *Task {
 	t := w.task
 	if t == nil {
 		panic("hub: Park on a zero Waiter; make one with NewWaiter")
@@ -190,7 +190,7 @@ func (w Waiter) begin(reason string) *Task {
 	}
 	if t.reason != reason {
 		t.mu.Lock()
-		t.reason = reason
+		t.reason, t.forWork = reason, kind&Work != 0
 		t.mu.Unlock()
 	}
 	if t.hub != nil {

@@ -4,20 +4,49 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
+	"sync/atomic"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
 )
 
 // An Answer decides what a client gets from a handler that is cut short, in any version of HTTP.
-// Any goroutine may use it.
+// Any goroutine may use it, once the exported fields are set.
 type Answer struct {
-	mu       native.Mutex
-	status   int  // 0 until the handler chooses one
-	late     bool // it was cancelled by then
-	cut      bool
-	onHijack []func()
+	Responder Responder
+	Route     Route
+
+	overtaken atomic.Bool // the server answers without the handler; set under mu
+
+	mu          native.Mutex
+	late        bool // the handler was cancelled by the time that it chose status
+	cut         bool
+	settled     bool        // it can no longer be overtaken
+	status      int         // 0 until it chooses one
+	replacement int         // what Replacement said as it was overtaken
+	header      http.Header // what Overtake was given
+	onHijack    []func()
 }
+
+// A Responder is the server's own http.ResponseWriter.
+type Responder interface {
+	CloseNotify() <-chan bool
+	// Progress returns what Verdict is to be told, as things stand.
+	Progress() (sent, whole, torn bool)
+	// Overtake fails the handler's calls, and has the response completed elsewhere. It never blocks.
+	Overtake()
+}
+
+// Owns reports whether w is the server's own writer, with no middleware's around it.
+func (a *Answer) Owns(w http.ResponseWriter) bool { return any(w) == a.Responder }
+
+// CloseNotify is that of the server's own writer.
+func (a *Answer) CloseNotify() <-chan bool { return a.Responder.CloseNotify() }
+
+// Describe makes an Answer the core.Request of its handler's greenlet.
+func (a *Answer) Describe(atRest bool) string { return a.Route.Describe(atRest) }
 
 // AnswerKey is the key of a request's *Answer in its context.
 type AnswerKey struct{}
@@ -28,7 +57,7 @@ type Verdict int
 // The verdicts.
 const (
 	Send    Verdict = iota // as it is
-	Replace                // with a 503
+	Replace                // with Substitute
 	Abort                  // so that the client cannot take it for a whole one
 )
 
@@ -48,19 +77,108 @@ func (a *Answer) Cut() (unanswered bool) {
 	return a.status == 0
 }
 
+// IsCut reports whether Cut or Overtake has been called.
+func (a *Answer) IsCut() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.cut
+}
+
+// Overtake has the server answer now, unless the handler has ended or hijacked its connection. A 503
+// gets the fields of header, which may be nil. The caller holds the baton of the handler's hub.
+func (a *Answer) Overtake(header http.Header) {
+	a.mu.Lock()
+	due := !a.settled
+	if due {
+		a.settled, a.cut, a.header = true, true, header
+		a.overtaken.Store(true)
+	}
+	a.mu.Unlock()
+	if !due {
+		return
+	}
+	replacement := a.predictReplacement()
+	a.mu.Lock()
+	a.replacement = replacement
+	a.mu.Unlock()
+	a.Responder.Overtake()
+}
+
+// Overtaken reports whether the server answers without the handler.
+func (a *Answer) Overtaken() bool { return a.overtaken.Load() }
+
+// Settle records that the handler has ended, and reports whether it was overtaken first.
+func (a *Answer) Settle() (overtaken bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.settled = true
+	return a.Overtaken()
+}
+
+// Explain replaces the error of an overtaken handler's call with ErrOvertaken.
+func (a *Answer) Explain(err error) error {
+	if err != nil && a.Overtaken() {
+		return ErrOvertaken
+	}
+	return err
+}
+
 // Verdict is told whether any of the response has left, whether all of a declared length is
 // written, and whether a write has failed. It prefers a 503 to an abort, since a client that
 // gets no byte at all may send its request again.
 func (a *Answer) Verdict(sent, whole, torn bool) Verdict {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	switch explains := a.late && a.status >= http.StatusMultipleChoices; {
+	mayBeUnfinished := a.Overtaken() && !whole
+	switch explains := a.late && a.status >= http.StatusMultipleChoices && !mayBeUnfinished; {
 	case !torn && (!a.cut || explains || whole && (sent || !a.late)):
 		return Send
 	case a.cut && !sent:
 		return Replace
 	}
 	return Abort
+}
+
+// Replacement returns the status that the client gets in place of the handler's response, or 0.
+func (a *Answer) Replacement() int {
+	if !a.Overtaken() {
+		return a.predictReplacement()
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.replacement
+}
+
+func (a *Answer) predictReplacement() int {
+	if a.Verdict(a.Responder.Progress()) != Replace {
+		return 0
+	}
+	status, _, _ := a.Substitute()
+	return status
+}
+
+// Substitute returns the response for the verdict Replace. It is a 503, unless an overtaken handler
+// had answered its cancellation with an error status, of which only the body may be unfinished.
+func (a *Answer) Substitute() (status int, header http.Header, body string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	status = http.StatusServiceUnavailable
+	if a.Overtaken() && a.late && a.status >= http.StatusBadRequest {
+		status = a.status
+	}
+	body = http.StatusText(status) + "\n"
+	header = a.header.Clone()
+	if header == nil {
+		header = http.Header{}
+	}
+	// A middleware may have set these for a body that was to pass through its writer.
+	for _, name := range []string{"Content-Encoding", "Transfer-Encoding", "Trailer"} {
+		header.Del(name)
+	}
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("Content-Type", "text/plain; charset=utf-8")
+	header.Set("X-Content-Type-Options", "nosniff")
+	return status, header, body
 }
 
 // OnHijack has fn called if the connection is hijacked.
@@ -73,6 +191,7 @@ func (a *Answer) OnHijack(fn func()) {
 // Hijacked calls what OnHijack was given.
 func (a *Answer) Hijacked() {
 	a.mu.Lock()
+	a.settled = true
 	calls := a.onHijack
 	a.mu.Unlock()
 	for _, fn := range calls {
@@ -82,6 +201,9 @@ func (a *Answer) Hijacked() {
 
 // ErrFinished is the error of a writer whose handler has returned.
 var ErrFinished = errors.New("server: request used after its handler returned; wait for the greenlets that share it")
+
+// ErrOvertaken is the error of a writer or body whose handler has run out of time.
+var ErrOvertaken = fault.TimeoutError(fmt.Errorf("server: the client is answered without its handler, which should return: %w", http.ErrHandlerTimeout))
 
 // Pace lets other greenlets run if err is not nil, and returns it. Most failures of a response are
 // sticky and come without parking, so a loop that ignored them would never give up the hub.

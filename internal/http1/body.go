@@ -40,7 +40,7 @@ type body struct {
 func (b *body) Read(p []byte) (int, error) {
 	n, err := b.readInTurn(p)
 	if err != io.EOF { //nolint:errorlint // the end of a stream is never wrapped
-		return n, Pace(err)
+		return n, Pace(b.w.ctx.answer.Explain(err))
 	}
 	_ = core.Current().BeginIO() // gives way only in a loop that ignores the end
 	return n, err

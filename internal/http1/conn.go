@@ -36,6 +36,7 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, readSi
 type Conn struct {
 	Server   *Server
 	Conn     net.Conn         // its calls park only their caller
+	Socket   net.Conn         // what is beneath its TLS, for Reset
 	Served   transport.Served // may be nil
 	Context  context.Context
 	TLS      *tls.ConnectionState

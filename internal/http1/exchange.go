@@ -14,9 +14,12 @@ import (
 )
 
 func newResponse(c *Conn, r *http.Request) *response {
-	w := &response{c: c, request: r, reply: reply{header: http.Header{}}, last: c.ambiguous}
+	w := &response{c: c, request: r, header: http.Header{}, last: c.ambiguous}
 	w.ctx.Context, w.ctx.conn, w.body.w = c.Context, c, w
 	*r = *r.WithContext(&w.ctx) // in place, since the parser puts the trailer in r
+	w.ctx.answer.Responder = w
+	w.ctx.answer.Route.Init(r, c.Server.Mux)
+	w.ctx.answer.Route.Follow(r)
 
 	// The handler may change r.
 	connection := first(r.Header, "Connection")
@@ -46,12 +49,21 @@ func (w *response) serve() (reusable bool) {
 	t := c.hub.NewTask(w.handle)
 	c.Server.NewRequest(t)
 	t.Scopes().SetContext(c.values)
+	t.SetRequest(&w.ctx.answer)
 	t.RunInline("its request", w.ctx.killed)
+	if w.awaitStandIn() {
+		return false
+	}
 	w.dismissCallers()
 	if c.hijacked || w.crashed {
 		return false
 	}
-	switch w.ctx.answer.Verdict(w.sent, w.quota.Met(), w.err != nil) {
+	return w.conclude(w.quota.Met())
+}
+
+// conclude sends, replaces or aborts the response, and reports whether the connection can carry another.
+func (w *response) conclude(whole bool) (reusable bool) {
+	switch w.ctx.answer.Verdict(w.sent, whole, w.err != nil) {
 	case Abort:
 		return false
 	case Replace:
@@ -104,14 +116,16 @@ func (w *response) dismissCallers() {
 	w.ctx.end(context.Canceled)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w.finished, c.watcher = true, nil
+	c.watcher = nil
 	w.gate.Close()
+	writesBy := c.writes.by
 	if w.gate.Taken() && !c.hijacked {
 		w.torn = ErrFinished
 		_ = c.writes.impose(c.Conn, longAgo) // if it is closed, the call ends anyway
 	}
 	w.dismissReader()
 	c.awaitLeaving(&w.gate)
+	w.finished, c.writes.by = true, writesBy
 	w.err = cmp.Or(w.err, w.torn)
 }
 
@@ -127,12 +141,11 @@ func (w *response) dismissReader() {
 
 // replace puts a 503 in the place of a response of which nothing has been sent.
 func (w *response) replace() {
-	w.reply, w.err = reply{header: http.Header{}}, nil
+	status, header, body := w.ctx.answer.Substitute()
+	w.reply, w.err = reply{}, nil
 	w.out, w.pending = w.out[:0], w.pending[:0]
-	w.header.Set("Content-Type", "text/plain; charset=utf-8")
-	w.header.Set("X-Content-Type-Options", "nosniff")
-	w.choose(http.StatusServiceUnavailable)
-	_, _ = write(w, http.StatusText(http.StatusServiceUnavailable)+"\n") // it is only buffered
+	w.chooseWith(status, header)
+	_, _ = write(w, body) // it is only buffered
 }
 
 // finish sends the rest of the response, and reports whether the connection can carry another.
@@ -143,7 +156,7 @@ func (w *response) finish() (reusable bool) {
 	w.endBody()
 	w.ended = true
 	_ = w.send() // w.err has the outcome
-	if w.err != nil && c.host.Cancelled() != nil {
+	if w.err != nil && core.Current().Cancelled() != nil {
 		_, _ = core.Timeout(FlushTime, true, w.send) // likewise
 		return false
 	}
@@ -178,15 +191,21 @@ func (w *response) linger(needsEOF bool) {
 	c.discard(c.in, silence)
 }
 
-func (w *response) release() {
-	if !w.finished { // only this greenlet sets it
-		w.dismissCallers()
-	}
-	w.c.Request.Store(nil)
+// noteCutOff asks for a reset if a close would make an unfinished response look whole.
+func (w *response) noteCutOff() {
 	unfinished := w.sent && (!w.ended || w.err != nil)
 	if w.endsAtClose && unfinished {
 		w.c.cutOff = true
 	}
+}
+
+func (w *response) release() {
+	if w.standIn != nil || !w.finished { // only the baton's holder sets them
+		w.awaitStandIn()
+		w.dismissCallers()
+	}
+	w.c.Request.Store(nil)
+	w.noteCutOff()
 	if form := w.request.MultipartForm; form != nil {
 		_ = form.RemoveAll() // nobody is left to tell
 	}

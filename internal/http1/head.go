@@ -12,7 +12,6 @@ import (
 // A reply is what a handler has said. Its head is written in two steps: choose writes the fields
 // as they are when the status is fixed, and commit adds those that depend on the body.
 type reply struct {
-	header http.Header
 	status int   // 0 until chosen
 	quota  Quota // its length is declared or found
 
@@ -61,14 +60,16 @@ func (w *response) inform(status int, h http.Header) error {
 }
 
 // choose fixes the status and the header, unless they are fixed.
-func (w *response) choose(status int) {
+func (w *response) choose(status int) { w.chooseWith(status, w.header) }
+
+func (w *response) chooseWith(status int, header http.Header) {
 	if w.status != 0 {
 		return
 	}
 	w.status, w.sniff = status, true
 	w.ctx.answer.Choose(status)
 	w.statusLine(status)
-	w.out.header(w.header, w.note)
+	w.out.header(header, w.note)
 }
 
 // note keeps what commit must know of one field, and reports whether to send it as it is.

@@ -23,8 +23,8 @@ const (
 	mostPending = 2 << 10
 	// flushSize is how much output is buffered before Write sends it.
 	flushSize = 32 << 10
-	// sniffSize is how much of a body http.DetectContentType looks at.
-	sniffSize = 512
+	// SniffSize is how much of a body http.DetectContentType looks at.
+	SniffSize = 512
 )
 
 // buffers are lent to a response, so that an idle connection holds none.
@@ -40,9 +40,11 @@ var outputs = sync.Pool{New: func() any { return new(buffers) }}
 type response struct {
 	c       *Conn
 	request *http.Request
+	header  http.Header // the handler's for good, since one that is overtaken may go on changing it
 	ctx     requestContext
 	body    body
-	crashed bool // the handler did not return
+	standIn *core.Task // completes the response if the handler is overtaken
+	crashed bool       // the handler did not return
 
 	// What the request said.
 	head, modern            bool // it is a HEAD; it is of HTTP/1.1 or later
@@ -51,7 +53,7 @@ type response struct {
 
 	// Guarded by c.mu.
 	gate     wait.Gate
-	finished bool  // the handler has ended
+	finished bool  // the gate is closed, and its last holder has left
 	duplex   bool  // it may read after it has written
 	torn     error // why a write never got its turn
 
@@ -80,7 +82,7 @@ func (w *response) begin() error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.finished {
+	if w.gate.Closed() {
 		return ErrFinished
 	}
 	w.torn = err
@@ -89,18 +91,20 @@ func (w *response) begin() error {
 
 // inTurn calls fn with the turn.
 func (w *response) inTurn(fn func() error) error {
-	return Pace(func() error {
+	err := func() error {
 		if err := w.begin(); err != nil {
 			return err
 		}
 		defer w.c.leave(&w.gate)
 		return fn()
-	}())
+	}()
+	return Pace(w.ctx.answer.Explain(err))
 }
 
 func (w *response) WriteHeader(status int) {
 	_ = w.inTurn(func() error { // the next write fails too
 		switch {
+		case w.status != 0 && w.ctx.answer.IsCut(): // Timeout is telling a middleware what the client gets
 		case w.status != 0:
 			_, file, line, _ := runtime.Caller(4)
 			w.c.Server.logf("http: superfluous response.WriteHeader call from %s:%d", path.Base(file), line)
@@ -144,7 +148,7 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 			w.pending = append(w.pending, p...)
 			return len(p), nil
 		}
-		w.commit(append(w.pending, p[:min(len(p), sniffSize)]...))
+		w.commit(append(w.pending, p[:min(len(p), SniffSize)]...))
 	}
 	for n < len(p) {
 		piece := p[n:min(len(p), n+flushSize)]
@@ -233,8 +237,8 @@ func (w *response) FlushError() error {
 func (w *response) ReadFrom(r io.Reader) (n int64, err error) {
 	plain := struct{ io.Writer }{w} // has no ReadFrom for Copy to call back
 	if socket, ok := w.c.Conn.(io.ReaderFrom); ok {
-		n, err = io.Copy(plain, io.LimitReader(r, sniffSize))
-		if err != nil || n < sniffSize {
+		n, err = io.Copy(plain, io.LimitReader(r, SniffSize))
+		if err != nil || n < SniffSize {
 			return n, err
 		}
 		err = w.inTurn(func() error {
@@ -336,8 +340,8 @@ func (w *response) EnableFullDuplex() error {
 func (w *response) configure(change func() error) error {
 	w.c.mu.Lock()
 	defer w.c.mu.Unlock()
-	if w.finished {
-		return ErrFinished
+	if w.gate.Closed() {
+		return w.ctx.answer.Explain(ErrFinished)
 	}
 	return change()
 }

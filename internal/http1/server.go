@@ -18,6 +18,8 @@ type Server struct {
 	// connection, a whole request and a whole response.
 	Config  *http.Server
 	Handler http.Handler
+	// Mux is the ServeMux that Handler passes each request to, if that is known.
+	Mux *http.ServeMux
 	// Progress bounds each wait for more of a body, or for the client to take more, where no deadline is set.
 	Progress time.Duration
 	// NewRequest prepares the greenlet of a request before it starts.

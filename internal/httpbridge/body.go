@@ -27,6 +27,9 @@ func (b *requestBody) Read(p []byte) (int, error) {
 		b.forestallContinue()
 	}
 	n, err := b.read(p)
+	if err != io.EOF { //nolint:errorlint // the end of a stream is never wrapped
+		err = b.x.answer.Explain(err)
+	}
 	return n, http1.Pace(err)
 }
 

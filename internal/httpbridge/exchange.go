@@ -38,12 +38,14 @@ type exchange struct {
 	answer   http1.Answer
 	stalled  atomic.Bool // a body read was given up, and the body has not ended since
 	header   http.Header // the handler's; net/http gets copies
+	watch    core.Watch  // for the end of the handler's greenlet
 
 	mu       native.Mutex         // guards the rest, and the requestBody
 	calls    int                  // under way
 	finisher wait.Queue[struct{}] // woken when there are none
 	crash    error                // the first panic in one
-	finished bool                 // the handler has ended, so none may start
+	finished bool                 // the handler has ended or been overtaken, so none may start
+	awaiting wait.Queue[struct{}] // woken when it has
 
 	reading, sending direction
 
@@ -74,6 +76,8 @@ type head struct {
 
 func newExchange(w http.ResponseWriter, r *http.Request, b *Handler) *exchange {
 	x := &exchange{outer: w, request: r, stopping: b.Stopping, header: w.Header().Clone()}
+	x.answer.Responder = (*response)(x)
+	x.answer.Route.Init(r, b.Mux)
 	x.reading.limit, x.sending.limit = b.ReadProgress, b.WriteProgress
 	x.sending.link, _ = r.Context().Value(linkKey{}).(*link)
 	if x.header == nil {
@@ -134,7 +138,26 @@ func (x *exchange) await(d *direction, reason string) error {
 	return nil
 }
 
-// finish completes the response on net/http's goroutine, once the handler has ended.
+// awaitHandler waits until the handler's greenlet has ended or been overtaken.
+func (x *exchange) awaitHandler(task *core.Task) {
+	if !x.watch.Start(task, x) {
+		return
+	}
+	_ = core.Shield(func() error { // cannot fail behind a shield
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		return x.awaiting.Until(&x.mu, "server.Handler", core.Outside, func() bool { return x.finished || task.Dead() })
+	})
+}
+
+// Ended is told of the end of the handler's greenlet.
+func (x *exchange) Ended(*core.Task) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.awaiting.WakeFirst()
+}
+
+// finish completes the response on net/http's goroutine, once the handler has ended or been overtaken.
 func (x *exchange) finish(end ending) {
 	if end.form != nil {
 		defer end.form.RemoveAll() //nolint:errcheck // nobody is left to tell
@@ -150,8 +173,7 @@ func (x *exchange) finish(end ending) {
 	case verdict == http1.Abort:
 		x.abort(http.ErrAbortHandler)
 	case verdict == http1.Replace:
-		x.askToClose()
-		http.Error(x.outer, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
+		x.replace()
 	case x.head.status == 0:
 		x.setHeader(x.header) // the status is left to net/http, or to a middleware on the way there
 		x.askToClose()
@@ -164,8 +186,20 @@ func (x *exchange) finish(end ending) {
 			x.outer.WriteHeader(x.superfluous) // for net/http to log
 		}
 		x.writeRest()
-		x.setHeader(x.header) // for the trailers
+		if !x.answer.Overtaken() { // or else the handler may still be changing it
+			x.setHeader(x.header) // for the trailers
+		}
 	}
+}
+
+// replace answers in the place of a response of which net/http has seen nothing.
+func (x *exchange) replace() {
+	status, header, body := x.answer.Substitute()
+	maps.Copy(x.outer.Header(), header)
+	x.outer.Header().Del("Content-Length") // a middleware on the way to net/http may encode the body
+	x.askToClose()
+	x.outer.WriteHeader(status)
+	_, _ = io.WriteString(x.outer, body) // net/http deals with a client that has gone
 }
 
 // mustFlush reports whether the rest of the body is to be sent under the limit. net/http deals with a
@@ -227,15 +261,20 @@ func (x *exchange) abort(cause error) {
 	panic(cause)
 }
 
+// refuseCalls fails the handler's calls, waiting or yet to come. The caller holds mu.
+func (x *exchange) refuseCalls() {
+	x.finished = true
+	x.torn = x.torn || x.sending.Taken()
+	x.reading.Close()
+	x.sending.Close()
+}
+
 // endCalls ends the calls, after which nobody else changes x. It reports whether the response may be
 // incomplete.
 func (x *exchange) endCalls() (torn bool) {
 	x.mu.Lock()
-	x.finished = true
-	x.reading.Close()
-	x.sending.Close()
-	reading, sending := x.reading.busy, x.sending.busy
-	torn = x.torn || x.sending.Taken()
+	x.refuseCalls()
+	reading, sending, torn := x.reading.busy, x.sending.busy, x.torn
 	x.mu.Unlock()
 
 	// Behind a middleware that hides deadlines, the calls end only when the client lets them.

@@ -10,13 +10,13 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // A Handler carries requests from net/http's goroutines into a hub.
 type Handler struct {
 	Hub      *core.Hub
 	Handler  http.Handler
+	Mux      *http.ServeMux         // the one that Handler passes each request to, if that is known
 	Start    func(*core.Task) error // fails if the server has stopped
 	Stopping func() bool            // responses are to ask the client not to use the connection again
 
@@ -41,8 +41,13 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return nil
 	})
 	task.Dismiss() // it has no failure of its own
+	task.SetRequest(&x.answer)
 	if b.Start(task) == nil {
-		_ = core.Shield(func() error { return wait.For(task, "server.Handler") }) // cannot fail behind a shield
+		x.awaitHandler(task)
+	}
+	if x.answer.Settle() {
+		x.finish(ending{}) // end is still the handler's
+		return
 	}
 	if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
 		x.answer.Cut()
@@ -66,16 +71,23 @@ func (b *Handler) run(x *exchange, end *ending) {
 			body = &requestBody{x: x, inner: r}
 			r.Body, r.Trailer = body, outer.Trailer.Clone() // net/http fills its own in off the hub
 		}
+		x.answer.Route.Follow(r)
+		ownForm := outer.MultipartForm
 		defer func() {
+			overtaken := x.answer.Settle() // then net/http's goroutine has gone on without end
 			switch crash := panicValue(recover()); {
 			case crash == nil:
-			case b.ReportPanics && !http1.IsAbort(crash):
+			case (b.ReportPanics || overtaken) && !http1.IsAbort(crash):
 				b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
 			default:
 				end.panicked = crash
 			}
-			if r.MultipartForm != nil && r.MultipartForm != outer.MultipartForm {
-				end.form = r.MultipartForm // net/http cleans up only after its own Request
+			switch form := r.MultipartForm; {
+			case form == nil || form == ownForm: // net/http cleans up only after its own Request
+			case overtaken:
+				_ = form.RemoveAll() // nobody is left to tell
+			default:
+				end.form = form
 			}
 		}()
 		b.Handler.ServeHTTP((*response)(x), r)

@@ -34,6 +34,7 @@ func (w *response) WriteHeader(status int) {
 	defer w.mu.Unlock()
 	switch {
 	case w.finished:
+	case w.head.status != 0 && w.answer.IsCut(): // Timeout is telling a middleware what the client gets
 	case w.head.status != 0:
 		w.superfluous = status
 	default:
@@ -160,6 +161,24 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
 }
 
+// Progress is part of http1.Responder.
+func (w *response) Progress() (sent, whole, torn bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.headSent, w.quota.Met(), w.torn || w.sending.Taken()
+}
+
+// Overtake is part of http1.Responder. It sends net/http's goroutine on to finish.
+func (w *response) Overtake() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	(*exchange)(w).refuseCalls()
+	if w.request.ContentLength != 0 {
+		w.stalled.Store(true) // net/http must not wait for the rest before it answers
+	}
+	w.awaiting.WakeFirst()
+}
+
 // CloseNotify is for frameworks that assert http.CloseNotifier.
 func (w *response) CloseNotify() <-chan bool {
 	gone := make(chan bool, 1)
@@ -196,7 +215,7 @@ func (w *response) configure(call func(*http.ResponseController) error) error {
 	w.mu.Lock()
 	err := w.control("ResponseController", call)
 	w.mu.Unlock()
-	return http1.Pace(err)
+	return http1.Pace(w.answer.Explain(err))
 }
 
 // control runs a call that is not to be walked away from. The caller holds mu.
@@ -216,7 +235,9 @@ func (w *response) control(reason string, call func(*http.ResponseController) er
 
 // inTurn calls fn with mu held and with the turn to write, which unlike mu it keeps while parked.
 // So the writes of several greenlets do not interleave.
-func (w *response) inTurn(fn func() error) error { return http1.Pace(w.takeTurn(fn)) }
+func (w *response) inTurn(fn func() error) error {
+	return http1.Pace(w.answer.Explain(w.takeTurn(fn)))
+}
 
 func (w *response) takeTurn(fn func() error) error {
 	w.mu.Lock()

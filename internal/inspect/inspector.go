@@ -29,6 +29,7 @@ type Inspector struct {
 	labels  labels
 	log     errlog.Log
 	locks   lockWatch
+	stuck   stuckWatch
 	monitor atomic.Pointer[monitor] // nil unless it runs; whoever takes it out stops it
 }
 
@@ -63,6 +64,7 @@ func (in *Inspector) Restart(config Config) {
 // Close ends the monitor, and lets the last reports get out.
 func (in *Inspector) Close() {
 	in.locks.close()
+	in.stuck.close()
 	if m := in.monitor.Swap(nil); m != nil {
 		m.close()
 	}
@@ -72,6 +74,7 @@ func (in *Inspector) Close() {
 // Exit is Close for a process that is ending, which is no stall however long it takes.
 // It does not wait for the monitor, since other greenlets would run meanwhile.
 func (in *Inspector) Exit() {
+	in.stuck.close()
 	if m := in.monitor.Swap(nil); m != nil {
 		close(m.stop)
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/netshim"
@@ -31,9 +32,14 @@ func BenchmarkHandler(b *testing.B) {
 }
 
 // BenchmarkHTTP1 shows the cost and the allocations of a small request. Its client allocates nothing.
-func BenchmarkHTTP1(b *testing.B) {
+func BenchmarkHTTP1(b *testing.B) { benchmarkHTTP1(b, 0) }
+
+// BenchmarkHTTP1InTime adds a time limit that is never reached.
+func BenchmarkHTTP1InTime(b *testing.B) { benchmarkHTTP1(b, ample) }
+
+func benchmarkHTTP1(b *testing.B, limit time.Duration) {
 	hubtest.Run(b, func() {
-		s := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		s := &server.HTTP{RequestTimeout: limit, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/plain")
 			send(w, "hello!")
 		})}

@@ -42,5 +42,7 @@ func Handler(h http.Handler) http.Handler {
 		t.Start()
 		return nil
 	}
-	return &httpbridge.Handler{Hub: hub, Handler: cmp.Or[http.Handler](h, http.DefaultServeMux), Start: start, Stopping: func() bool { return false }}
+	h = cmp.Or[http.Handler](h, http.DefaultServeMux)
+	mux, _ := h.(*http.ServeMux)
+	return &httpbridge.Handler{Hub: hub, Handler: h, Mux: mux, Start: start, Stopping: func() bool { return false }}
 }

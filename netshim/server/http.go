@@ -124,7 +124,8 @@ func (h *HTTP) Serve(l net.Listener) error {
 //  2. After half a second, or half of grace if that is less, it closes the connections on which no
 //     request has begun to arrive.
 //  3. After grace it kills the handlers, including those that hijacked their connections. Once they
-//     have ended, their responses have one second to be sent, and the connections are closed.
+//     have ended, their responses have one second to be sent, and the connections are closed. A
+//     handler that does not end is given up as in [Stream.Shutdown], and its client gets 503.
 //
 // It returns as soon as no connection or handler is left: nil, or an error that matches
 // hub.ErrTimeout if the third step was needed. A listener that lacks netshim's Pending method is

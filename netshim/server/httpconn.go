@@ -39,8 +39,11 @@ func (s *site) newJob(conn net.Conn) *job {
 	c.httpConn, c.task = true, s.loop.parent.Hub().NewTask(c.serve)
 	c.release = func() {
 		c.unhold()
-		if !c.disowned {
+		switch {
+		case !c.disowned:
 			_ = conn.Close()
+		case !c.task.Dead(): // it has been given up
+			http1.Reset(c.accepted)
 		}
 	}
 	return &c.job
@@ -92,7 +95,7 @@ func (c *httpConn) serve() error {
 		return nil
 	}
 	conn := &http1.Conn{
-		Server: &c.http1, Conn: stream, Served: detached.Served(stream),
+		Server: &c.http1, Conn: stream, Socket: c.accepted, Served: detached.Served(stream),
 		Context: ctx, TLS: state, SetState: c.setState, Request: &c.request,
 	}
 	if c.records != nil {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/http1"
 	"github.com/greenhub/greenhub/internal/list"
 	"github.com/greenhub/greenhub/internal/wait"
 )
@@ -30,6 +32,9 @@ type loop struct {
 
 	unserved    int  // taken from the socket at a shutdown, and never started
 	backlogLost bool // others were still in the socket
+
+	stuck     int    // jobs that it has given up
+	stuckList string // what their greenlets were doing
 }
 
 // A source is where a loop's jobs come from.
@@ -43,13 +48,24 @@ type source struct {
 // A job is the greenlet for one connection, datagram or request.
 type job struct {
 	task     *core.Task
-	release  func()                      // called when task ends, even if it never ran
+	release  func()                      // called when task ends, even if it never ran, or is given up
+	removed  atomic.Bool                 // release has been called
+	overdue  *core.Task                  // its handler, once that has outlived its kill; only Serve's greenlet uses this
 	bytes    int                         // the size of its datagram
 	exempt   bool                        // it does not count towards the limit; once it has started, the lock guards this
 	httpConn bool                        // it runs no handler itself
 	request  atomic.Pointer[core.Task]   // the one that does, on its goroutine
 	atRest   atomic.Pointer[func() bool] // set once it speaks HTTP/2
 	node     list.Node[*job]
+}
+
+// handler returns the greenlet that runs the program's code for j.
+func (j *job) handler() *core.Task { return cmp.Or(j.request.Load(), j.task) }
+
+// answer returns that of the HTTP request that j is serving, or nil.
+func (j *job) answer() *http1.Answer {
+	answer, _ := j.handler().Request().(*http1.Answer)
+	return answer
 }
 
 // idle reports whether j is an HTTP/2 connection that has nothing to lose.
@@ -65,10 +81,9 @@ func (s *service) newLoop(limit int) *loop {
 
 // serve runs the loop, and leaves nothing of it behind even if src panics.
 func (l *loop) serve(src source) (err error) {
-	awaitJobs := func() error { return l.await("Serve, for its handlers", func() bool { return l.size == 0 }) }
 	defer func() {
 		l.kill(nil)
-		_ = core.Shield(awaitJobs) // cannot fail behind a shield
+		_ = core.Shield(l.awaitJobs) // cannot fail behind a shield
 		src.finished()
 		l.update(func() {
 			l.done, l.loops = true, slices.DeleteFunc(l.loops, func(other *loop) bool { return other == l })
@@ -76,6 +91,9 @@ func (l *loop) serve(src source) (err error) {
 		if l.enforcer != nil {
 			_ = core.Shield(func() error { return wait.For(l.enforcer, "Serve, for its shutdown") })
 			err = errors.Join(err, l.enforcer.Failure())
+		}
+		if stuck := l.stuckError(l); stuck != nil && !errors.Is(err, fault.ErrShutdownTimeout) {
+			err = errors.Join(err, stuck)
 		}
 	}()
 	err = core.WithCancel(func(cut func(error)) error {
@@ -107,7 +125,7 @@ func (l *loop) serve(src source) (err error) {
 	if !l.stopping.IsSet() {
 		return err
 	}
-	return cmp.Or(awaitJobs(), err)
+	return cmp.Or(l.awaitJobs(), err)
 }
 
 // accept starts jobs until src fails for good. held is a job that found no room by then.
@@ -179,6 +197,9 @@ func (l *loop) add(j *job) error {
 }
 
 func (l *loop) remove(j *job) {
+	if j.removed.Swap(true) {
+		return
+	}
 	j.release()
 	l.exempt(j)
 	l.mu.Lock()
@@ -228,9 +249,11 @@ func (l *loop) kill(spared *core.Task) (handlers, conns int) {
 		if request != nil {
 			request.Kill(errStopped)
 		}
-		if !j.httpConn || request != nil {
+		switch answer := j.answer(); {
+		case answer != nil && answer.Overtaken(): // its client has nothing more to lose
+		case !j.httpConn || request != nil:
 			handlers++
-		} else if !j.idle() {
+		case !j.idle():
 			conns++
 		}
 	}

@@ -106,7 +106,16 @@ func (s *service) enforce(loops []*loop, grace time.Duration) error {
 		}
 		_ = core.Shield(awaitEnd) // cannot fail behind a shield
 	}
-	switch lost := s.losses(loops, handlers, conns); {
+	err = explainLosses(s.losses(loops, handlers, conns), grace, expired, err)
+	if stuck := s.stuckError(loops...); stuck != nil {
+		return errors.Join(err, stuck)
+	}
+	return err
+}
+
+// explainLosses returns the error of a shutdown whose wait, which expired or not, ended with err.
+func explainLosses(lost string, grace time.Duration, expired bool, err error) error {
+	switch {
 	case lost == "" && expired:
 		return nil
 	case lost == "":

@@ -37,7 +37,9 @@ func (h *HTTP) newSite(l net.Listener) *site {
 	srv.ReadHeaderTimeout = cmp.Or(srv.ReadHeaderTimeout, srv.ReadTimeout, h.HeaderTimeout, defaultHandshakeTimeout)
 	srv.IdleTimeout = cmp.Or(srv.IdleTimeout, srv.ReadTimeout, h.IdleTimeout, defaultIdleTimeout)
 	progress := orDefault(h.ProgressTimeout, defaultProgressTimeout)
-	handler := Timeout(h.RequestTimeout, h.queue.Load().limit(cmp.Or[http.Handler](srv.Handler, http.DefaultServeMux)))
+	root := cmp.Or[http.Handler](srv.Handler, http.DefaultServeMux)
+	mux, _ := root.(*http.ServeMux)
+	handler := Timeout(h.RequestTimeout, h.queue.Load().limit(root))
 
 	loop := h.service.newLoop(orDefault(h.MaxConns, defaultMaxConns))
 	s := &site{
@@ -53,12 +55,12 @@ func (h *HTTP) newSite(l net.Listener) *site {
 		s.offer("h2", s.protocols.HTTP2())
 		s.offer("http/1.1", s.protocols.HTTP1())
 	}
-	s.http1.Config, s.http1.Handler, s.http1.Progress = srv, handler, progress
+	s.http1.Config, s.http1.Handler, s.http1.Mux, s.http1.Progress = srv, handler, mux, progress
 	s.http1.NoKeepAlive = !httpbridge.KeepsAlive(srv)
 	s.http1.NewRequest = func(t *core.Task) { t.SetParent(loop.parent, loop.inherited) }
 
 	bridge := &httpbridge.Handler{
-		Hub: loop.parent.Hub(), Handler: handler, Stopping: h.Stopping, ReportPanics: srv.ErrorLog == nil,
+		Hub: loop.parent.Hub(), Handler: handler, Mux: mux, Stopping: h.Stopping, ReportPanics: srv.ErrorLog == nil,
 		Start: func(t *core.Task) error { return loop.start(&job{task: t, exempt: true, release: func() {}}) },
 	}
 	if srv.ReadTimeout == 0 {

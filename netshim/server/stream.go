@@ -77,6 +77,10 @@ func (s *Stream) Serve(l net.Listener) error {
 // returns nil if nobody was cut off, and otherwise an error that says who was and matches
 // hub.ErrTimeout. A killed handler keeps its connection until it ends, so shielded work finishes.
 //
+// A killed handler that spends two seconds outside any shield without ending is given up, and its
+// connection closed. Shutdown and Serve then return an error that says where it waits, and also
+// matches hub.ErrShutdownTimeout.
+//
 // A listener's wrapper should pass on its Pending method. Without that, the backlog counts as empty
 // once it has been silent for 50 ms, or after half a second; a short grace shortens both.
 //

@@ -13,72 +13,135 @@ import (
 	"github.com/greenhub/greenhub/internal/httpbridge"
 )
 
+// answerTime is how long a handler has, once it is told that its time is up, to return with an answer
+// of its own. It counts from when the hub tells it, so the handler gets a turn however busy that is.
+const answerTime = 20 * time.Millisecond
+
 // Timeout returns a handler that gives h at most d for each request, or no limit if d is not
 // positive. It is for a route under [HTTP] or [Handler], and unlike [http.TimeoutHandler] it
 // leaves h on the hub and buffers nothing.
 //
 // Once d has passed, h's blocking calls fail with hub.ErrTimeout and the request's context ends.
 // The client then gets what it would from a killed handler: 503, or an aborted response if some had
-// been sent. Hijacking the connection lifts the limit. Under another server, which cannot be asked
-// whether the response has begun, it is always aborted.
+// been sent. If h has not returned 20 ms later, whatever it waits for, the server answers without
+// it. h's writes and body reads then fail with an error that matches both hub.ErrTimeout and
+// [http.ErrHandlerTimeout].
+//
+// Middleware around Timeout is told of the 503 through its writer, once h has returned. h reaches
+// such a writer through a wrapper, which has an Unwrap method.
+//
+// Hijacking the connection lifts the limit. Under another server, which cannot be asked whether the
+// response has begun, it is always aborted, and only once h has returned.
 func Timeout(d time.Duration, h http.Handler) http.Handler {
 	if d <= 0 {
 		return h
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		t := core.Current()
-		if !t.IsGreenlet() {
+		if !core.Current().IsGreenlet() {
 			panic("server: Timeout's handler called outside a greenlet; serve it with server.HTTP or server.Handler")
 		}
-		answer, _ := r.Context().Value(http1.AnswerKey{}).(*http1.Answer)
-		header, expired := w.Header().Clone(), false
+		l := &timeLimit{outer: w, header: w.Header().Clone(), request: r.Context()}
+		l.answer, _ = r.Context().Value(http1.AnswerKey{}).(*http1.Answer)
 		httpbridge.InScope(r.Context(), func(ctx context.Context, cancel func(error)) {
-			limited := &limitedContext{Context: ctx, request: r.Context()}
-			if !t.Hub().World().Virtual() { // it would be compared with the real time
-				limited.deadline = t.Now().Add(d)
-			}
-			timer := t.Hub().NewTimer(t.Site(), func() { expired = true; cancel(fault.ErrTimeout) })
-			timer.Reset(d)
-			defer timer.Stop()
-			if answer != nil {
-				answer.OnHijack(func() { timer.Stop(); limited.lifted.Store(true) })
-			}
-			if r.Trailer == nil && len(r.TransferEncoding) > 0 {
-				r.Trailer = http.Header{} // or the parser would give an undeclared trailer to r alone
-			}
-			inner := r.WithContext(limited)
-			defer func() { r.MultipartForm = inner.MultipartForm }() // for the server to remove its files
-			h.ServeHTTP(w, inner)
-			// A library may have acted on the deadline before the timer fired.
-			if deadline := limited.deadline; !deadline.IsZero() && !t.Now().Before(deadline) {
-				expired = true
-			}
-			expired = expired && !limited.lifted.Load()
+			l.Context, l.cancel = ctx, cancel
+			l.serve(d, h, r)
 		})
-		switch {
-		case !expired:
-		case answer == nil:
-			panic(http.ErrAbortHandler)
-		case answer.Cut(): // through w, so that middleware sees the status
-			clear(w.Header())
-			maps.Copy(w.Header(), header)
-			answerUnavailable(w)
-		}
+		l.conclude()
 	})
 }
 
-// A limitedContext shows the deadline of a Timeout, until that is lifted.
-type limitedContext struct {
+// A timeLimit is one request under Timeout, and the context that its handler gets.
+type timeLimit struct {
 	context.Context
 	request  context.Context
 	deadline time.Time // zero on a virtual clock
-	lifted   atomic.Bool
+	cancel   func(error)
+	timer    *core.Timer
+
+	outer  http.ResponseWriter
+	header http.Header   // outer's, before the handler ran
+	answer *http1.Answer // nil under another server
+
+	expired, lifted atomic.Bool
+	begun           atomic.Bool // a final status has gone through the limitedWriter
 }
 
-func (c *limitedContext) Deadline() (time.Time, bool) {
-	outer, ok := c.request.Deadline()
-	if c.deadline.IsZero() || c.lifted.Load() || ok && outer.Before(c.deadline) {
+// Deadline shows the limit, until that is lifted.
+func (l *timeLimit) Deadline() (time.Time, bool) {
+	outer, ok := l.request.Deadline()
+	if l.deadline.IsZero() || l.lifted.Load() || ok && outer.Before(l.deadline) {
 		return outer, ok
 	}
-	return c.deadline, true
+	return l.deadline, true
+}
+
+func (l *timeLimit) serve(d time.Duration, h http.Handler, r *http.Request) {
+	t := core.Current()
+	if !t.Hub().World().Virtual() { // it would be compared with the real time
+		l.deadline = t.Now().Add(d)
+	}
+	l.timer = t.Hub().NewTimer(t.Site(), l.ring)
+	l.timer.Reset(d)
+	defer l.timer.Stop()
+	if r.Trailer == nil && len(r.TransferEncoding) > 0 {
+		r.Trailer = http.Header{} // or the parser would give an undeclared trailer to r alone
+	}
+	inner := r.WithContext(l)
+	defer func() { r.MultipartForm = inner.MultipartForm }() // for the server to remove its files
+	if l.answer != nil {
+		l.answer.OnHijack(l.lift)
+		l.answer.Route.Follow(inner)
+	}
+	w := l.outer
+	if l.behindMiddleware() {
+		w = limitedWriter{l}
+	}
+	h.ServeHTTP(w, inner)
+	// A library may have acted on the deadline before the timer fired.
+	if !l.deadline.IsZero() && t.Reached(l.deadline) {
+		l.expired.Store(true)
+	}
+}
+
+func (l *timeLimit) behindMiddleware() bool { return l.answer != nil && !l.answer.Owns(l.outer) }
+
+// ring cancels the handler the first time, and the second has the server answer without it.
+func (l *timeLimit) ring() {
+	if l.expired.Swap(true) {
+		l.answer.Overtake(l.header)
+		return
+	}
+	l.cancel(fault.ErrTimeout)
+	if l.answer != nil {
+		l.timer.Reset(answerTime)
+	}
+}
+
+func (l *timeLimit) lift() {
+	l.timer.Stop()
+	l.lifted.Store(true)
+}
+
+// timeIsUp also counts an outer limit for which the server has answered.
+func (l *timeLimit) timeIsUp() bool {
+	overtaken := l.answer != nil && l.answer.Overtaken()
+	return overtaken || l.expired.Load() && !l.lifted.Load()
+}
+
+// conclude answers for a handler that has returned too late. It goes through the outer writer even
+// if the server has answered already, so that middleware sees the status.
+func (l *timeLimit) conclude() {
+	switch {
+	case !l.timeIsUp():
+	case l.answer == nil:
+		panic(http.ErrAbortHandler)
+	case l.answer.Cut():
+		clear(l.outer.Header())
+		maps.Copy(l.outer.Header(), l.header)
+		answerUnavailable(l.outer)
+	case l.behindMiddleware():
+		if status := l.answer.Replacement(); status != 0 {
+			l.outer.WriteHeader(status)
+		}
+	}
 }

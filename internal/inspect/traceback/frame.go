@@ -1,6 +1,7 @@
 package traceback
 
 import (
+	"path"
 	"reflect"
 	"runtime"
 	"runtime/debug"
@@ -33,6 +34,25 @@ func (g Goroutine) Frames() []Frame {
 
 // Standard reports whether f is in Go's runtime or standard library.
 func (f Frame) Standard() bool { return thisBuild().standard(f) }
+
+// Dependency reports whether f is in a module that was downloaded or vendored, which the
+// program's author does not edit.
+func (f Frame) Dependency() bool {
+	module := thisBuild().module
+	inMainModule := strings.HasPrefix(f.Function, "main.") || module != "" && strings.Contains(f.Location, module+"@v")
+	return !inMainModule && (strings.Contains(f.Location, "@v") || strings.Contains(f.Location, "/vendor/"))
+}
+
+// ShortName returns f's function with only the end of its package's path, as in "sql.(*DB).Query".
+func (f Frame) ShortName() string {
+	dir, name := path.Split(strings.ReplaceAll(f.Function, "%2e", "."))
+	last, rest, _ := strings.Cut(name, ".")
+	isMajorVersion := len(last) > 1 && strings.TrimRight(last, "0123456789") == "v"
+	if isMajorVersion && dir != "" {
+		return path.Base(dir) + "." + rest
+	}
+	return name
+}
 
 // build is what tells the standard library's files from others. A package's path
 // does not, since a module's name needs no dot.

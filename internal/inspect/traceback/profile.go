@@ -81,6 +81,27 @@ var waitsIn = map[string]string{
 	"sync.(*WaitGroup).Wait": "sync.WaitGroup.Wait",
 }
 
+// LastWait returns the status that a goroutine had in its innermost call, if that is one that waits.
+func LastWait(frames []Frame) (status string, found bool) {
+	for _, f := range frames {
+		if status, found = waitsIn[f.Function]; found {
+			return status, true
+		}
+		if f.Function == "internal/poll.runtime_pollWait" {
+			return "IO wait", true
+		}
+		if !f.insideWait() {
+			break
+		}
+	}
+	return "", false
+}
+
+func (f Frame) insideWait() bool {
+	pkg, _, _ := strings.Cut(f.Function, ".")
+	return pkg == "runtime" || pkg == "sync" || strings.HasPrefix(pkg, "internal/")
+}
+
 // Label returns the value of a pprof label of g, which is from Profile, or "".
 func (g Goroutine) Label(key string) string {
 	_, rest, _ := strings.Cut(g.labels, strconv.Quote(key)+":")

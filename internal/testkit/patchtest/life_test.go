@@ -48,7 +48,7 @@ func TestSpawnedGreenletStuckInAWaitIsReported(t *testing.T) {
 		return greenlet.Yield()
 	}, hub.WithGrace(100*moment))
 	matches(t, err, hub.ErrShutdownTimeout)
-	if !strings.Contains(fmt.Sprint(err), "waiting in Go's runtime") {
+	if !strings.Contains(fmt.Sprint(err), "life_test.go:") {
 		t.Errorf("the report does not say where it is stuck: %v", err)
 	}
 }

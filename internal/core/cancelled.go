@@ -1,0 +1,51 @@
+package core
+
+import "time"
+
+// What an observer can learn of a greenlet's cancellation, from any goroutine.
+
+func (o *scopeOwner) Elapsed() time.Duration {
+	if o.hub == nil {
+		return 0
+	}
+	return o.hub.Elapsed()
+}
+
+// Cancellation returns since when t has been cancelled, on its hub's clock, and why; nil if it is not.
+func (t *Task) Cancellation() (since time.Time, cause error) {
+	elapsed, cause := t.peek().scopes.Cancellation()
+	if cause == nil || t.Dead() {
+		return time.Time{}, nil
+	}
+	return t.hub.epoch.Add(elapsed), cause
+}
+
+// announceCancellation tells the observer if t is cancelled, unless it is watching t already.
+// It is called whenever that changes.
+func (t *Task) announceCancellation() {
+	switch x := t.peek(); {
+	case !x.scopes.Cancelled():
+		if x.waitedAgain.Load() {
+			x.waitedAgain.Store(false)
+		}
+	case t != &t.hub.callbacks && !x.watched.Swap(true):
+		t.hub.observer.Cancelled(t)
+	}
+}
+
+// WaitedAgain reports whether t has begun a native wait since it was cancelled.
+func (t *Task) WaitedAgain() bool { return t.peek().waitedAgain.Load() }
+
+// InAbortableCall reports whether t is in a call of the standard library's that a cancellation
+// ends, though perhaps not at once.
+func (t *Task) InAbortableCall() bool { return t.peek().scopes.Cancelled() && t.peek().scopes.InCall() }
+
+// Recheck is Cancellation for an observer that has been told of one. If that is over, it is told of the next.
+func (t *Task) Recheck() (since time.Time, cause error) {
+	since, cause = t.Cancellation()
+	if cause == nil && !t.Dead() {
+		t.peek().watched.Store(false)
+		t.announceCancellation() // one may have come meanwhile
+	}
+	return since, cause
+}
