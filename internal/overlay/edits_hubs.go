@@ -28,6 +28,8 @@ var clockEdits = []edit{
 	{"context/context.go", "afterFuncCtx.cancel", redirect, "a.f -> a.greenExpected()"},
 
 	// What needs real time.
-	{"net/http/client.go", "setRequestCancel", prepend, "if clock := runtime.GreenCallersClock(); clock != nil { defer clock.SetRealOnly(clock.SetRealOnly(true)) }"},
+	{"net/http/client.go", "setRequestCancel", prepend, "if clock := runtime.GreenCallersClock(); clock != nil { defer clock.Treat(clock.Treat(runtime.GreenRealOnly)) }"},
+	{"net/http/transport.go", "Transport.tryPutIdleConn", redirect, "time.AfterFunc -> greenStartIdleTimer"},
+	{"net/http/transport.go", "Transport.tryPutIdleConn", redirect, "pconn.idleTimer.Reset -> pconn.greenResetIdleTimer"},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.waitWrite", prepend, "runtime.GreenNoteOutsideWait()"},
 }

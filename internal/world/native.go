@@ -13,8 +13,8 @@ import (
 const (
 	// firingPoll is how often the hub asks whether a timer that is firing has done so.
 	firingPoll = 50 * time.Microsecond
-	// realOnlyPoll is how often it asks whether one that it cannot fire is still pending.
-	realOnlyPoll = 10 * time.Millisecond
+	// pendingPoll is how often it asks whether one that it may not fire is still pending.
+	pendingPoll = 10 * time.Millisecond
 )
 
 // nativeTimers puts the timers of package time in order with a virtual clock's timeouts,
@@ -91,7 +91,7 @@ func (n *nativeTimers) awaitRealOnly() (held bool) {
 	if !n.hub.Timers().TimeoutIsNext() {
 		return false
 	}
-	n.hub.Poll(realOnlyPoll)
+	n.hub.Poll(pendingPoll)
 	return true
 }
 
@@ -130,7 +130,7 @@ func (n *nativeTimers) patience(timer native.Timer) time.Duration {
 // keepPace polls for up to patience, and moves the clock as far as real time went, up to gap.
 func (n *nativeTimers) keepPace(gap, patience time.Duration) {
 	start := time.Now()
-	n.hub.Poll(min(max(gap, realOnlyPoll), patience))
+	n.hub.Poll(min(max(gap, pendingPoll), patience))
 	n.advance(min(time.Since(start), gap))
 }
 

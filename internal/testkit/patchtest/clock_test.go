@@ -78,7 +78,7 @@ func await[T any](c <-chan T) error {
 
 func awaitForever() error { return await[int](nil) }
 
-// background is a library with a ticker and a loop that sleeps, which run until the result is called.
+// background is a library with a ticker and a loop of timers, which run until the result is called.
 func background(period time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
@@ -188,11 +188,12 @@ func TestVirtualTimeoutIsNotHeldByAnIdleConnection(t *testing.T) {
 	o := newOrigin(t, "plain")
 	o.transport.IdleConnTimeout = 90 * time.Second
 	virtually(t, func(*hubtest.Clock) {
-		defer background(10 * time.Second)()
-		o.get(t)
-		matches(t, greenlet.Timeout(time.Hour, awaitForever), hub.ErrTimeout)
-		<-o.closed
+		for range 100 {
+			o.get(t)
+			matches(t, greenlet.Timeout(time.Hour, awaitForever), hub.ErrTimeout)
+		}
 	})
+	equal(t, "connections", o.accepted.Load(), 1)
 }
 
 func TestVirtualTimeoutDoesNotHurryTheLimitOfSomethingReal(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 )
 
@@ -210,6 +211,7 @@ func TestCloseIdleConnectionsReachesEveryHub(t *testing.T) {
 			ended.Go(func() {
 				run(t, func() {
 					o.get(t)
+					check(greenlet.WaitIdle()) // an HTTP/2 stream ends on a greenlet of its own
 					asked.Done()
 					<-leave
 				})

@@ -12,9 +12,9 @@ import (
 type GreenClock struct {
 	hub       *greenHub
 	watcher   greenTimerWatcher
-	requested int64        // the duration of the timer being started
-	realOnly  bool         // the timers being started must never fire early
-	expected  atomic.Int32 // goroutines that are on their way to do something for the hub
+	requested int64          // the duration of the timer being started
+	treatment GreenTreatment // of that timer
+	expected  atomic.Int32   // goroutines that are on their way to do something for the hub
 }
 
 // greenTimerWatcher is the library's native.TimerWatcher, where the methods are documented.
@@ -65,10 +65,19 @@ func GreenRequestTimer(d int64) {
 	}
 }
 
-// SetRealOnly says whether the timers that the caller starts, until it next switches,
-// must never fire early. It returns the old setting.
-func (c *GreenClock) SetRealOnly(realOnly bool) (old bool) {
-	old, c.realOnly = c.realOnly, realOnly
+// GreenTreatment is what a virtual clock does about a timer.
+type GreenTreatment uint8
+
+const (
+	greenFiresEarly GreenTreatment = iota
+	GreenRealOnly                  // a longer timeout waits for it, in real time
+	GreenUnwatched                 // nothing
+)
+
+// Treat applies to the timers that the caller starts, and returns the old
+// treatment. The caller must restore that before it next switches.
+func (c *GreenClock) Treat(treatment GreenTreatment) (old GreenTreatment) {
+	old, c.treatment = c.treatment, treatment
 	return old
 }
 
@@ -107,8 +116,10 @@ func (t *timer) greenWatch(period int64) {
 	t.greenArming = max(t.greenArming+1, 1)
 	arming := t.greenArming
 	t.unlock()
-	if c := GreenCallersClock(); c != nil {
-		watched := &greenWatched{timer: t, arming: arming, period: period, sleep: t == getg().timer, realOnly: c.realOnly}
+	if c := GreenCallersClock(); c != nil && c.treatment != GreenUnwatched {
+		watched := &greenWatched{timer: t, arming: arming, period: period}
+		watched.sleep = t == getg().timer
+		watched.realOnly = c.treatment == GreenRealOnly
 		GreenHide()
 		c.watcher.TimerStarted(watched, c.requested)
 		GreenReveal()
