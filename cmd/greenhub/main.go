@@ -24,7 +24,8 @@ const usage = `Greenhub builds Go programs whose channels, locks, sleeps and I/O
 		print the path to give to go's -overlay flag, for editors and GOFLAGS
 	greenhub vet [-patched] [-fix [-diff]] [arguments of go vet]
 		report native waits in greenlet code, and loops that ignore a cancellation;
-		with -patched, for code that greenhub builds, only the loops
+		with -patched, for code that greenhub builds, the waits that no kill can end,
+		and clients that a cluster's hubs must not share
 
 To cross-compile, give any of them -target os/arch, before the packages, in place of
 GOOS and GOARCH: "go tool" would build greenhub itself for the system that those name.

@@ -7,6 +7,11 @@ const (
 	sleepKey   = "greenhub/timeshim.Sleep"
 	patchedKey = "greenhub/monkey.Patched"
 	yieldKey   = "greenhub/greenlet.Yield"
+
+	cancelledKey    = "greenhub/greenlet.Cancelled"
+	clusterNewKey   = "greenhub/cluster.New"
+	clusterRunKey   = "greenhub/cluster.Cluster.Run"
+	clusterStateKey = "greenhub/cluster.State" // a field's key leaves out its struct
 )
 
 // A role is what a function does with a function or HTTP handler that it is given.
@@ -53,6 +58,34 @@ var callbacks = set(`
 	greenhub/hub.{Microtask,WithErrorHandler,WithMicrotaskHook} greenhub/hub.Hub.Post
 	greenhub/greenlet.Greenlet.OnReady
 	greenhub/cluster.Cluster.{Send,Broadcast}`)
+
+// cancellers run what they are given where a kill or timeout can reach it. A hub's main is
+// left out, since nothing kills it.
+var cancellers = set(`
+	greenhub/hub.Hub.{Do,DoContext}
+	greenhub/greenlet.{Timeout,MoveOnAfter,ShieldFor,WithContext,Scope,LimitedScope}
+	greenhub/greenlet.{Spawn,SpawnLater,Async,Map,MapSeq,MapSeqUnordered}
+	greenhub/greenlet.Group.Spawn
+	greenhub/greenlet.Pool.{Spawn,TrySpawn}
+	greenhub/timeshim.AfterFunc
+	greenhub/netshim/server.{Handler,Timeout}
+	greenhub/cluster.{Call,CallAll} greenhub/cluster.Cluster.Run`)
+
+// The kinds of scope. A nested one is cancelled along with its caller, and a shield is not.
+var (
+	timeouts     = set(`greenhub/greenlet.{Timeout,MoveOnAfter,ShieldFor}`)
+	nestedScopes = set(`greenhub/greenlet.{Timeout,MoveOnAfter,WithContext,Scope,LimitedScope}`)
+	shields      = set(`greenhub/greenlet.{Shield,ShieldFor}`)
+)
+
+// groupSpawns start a greenlet that is killed along with its caller, as in a scope.
+var groupSpawns = set(`
+	greenhub/greenlet.{Map,MapSeq,MapSeqUnordered} greenhub/greenlet.Group.Spawn greenhub/greenlet.Pool.{Spawn,TrySpawn}`)
+
+// stopWaits return once it is time to clean up.
+var stopWaits = set(`
+	greenhub/cluster.Node.{Serve,WaitStop} greenhub/osshim.WaitSignal
+	greenhub/netshim/server.HTTP.Serve greenhub/netshim/server.Stream.Serve greenhub/netshim/server.Datagram.Serve`)
 
 // needsHub holds the functions that panic outside a hub, so their callers are in one.
 var needsHub = set(`

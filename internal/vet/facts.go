@@ -9,7 +9,7 @@ import (
 	astedge "golang.org/x/tools/go/ast/edge"
 )
 
-// A wait is one way in which code stalls a hub.
+// A wait is one way in which code stalls a hub, or outlasts its cancellation.
 type wait struct {
 	Chain       []string // the functions of other packages that lead to it
 	Cause, Cure string
@@ -32,13 +32,23 @@ type summary struct {
 	Routes   []wait // likewise, for the handlers that it registers with its arguments
 	Parks    bool
 	Roles    []role // by parameter
+
+	Reaches  []reach      // by parameter
+	Contexts []contextUse // by parameter
+	Read     bool         // Contexts is complete, as it is not for a dependency
+
+	GlobalClient string // one that it uses, and that hubs must not share
 }
 
 // spawnedVar marks a field or global whose value a hub runs.
 type spawnedVar struct{}
 
-func (*summary) AFact()    {}
-func (*spawnedVar) AFact() {}
+// cancellableVar marks one whose value runs where a kill or timeout can reach it.
+type cancellableVar struct{}
+
+func (*summary) AFact()        {}
+func (*cancellableVar) AFact() {}
+func (*spawnedVar) AFact()     {}
 
 func (g *graph) summaryOf(fn *types.Func) (s summary) {
 	g.pass.ImportObjectFact(fn, &s)
@@ -57,7 +67,23 @@ func (g *graph) findForeignWaits(f *function) {
 	}
 }
 
+// foreignWaits returns the ways in which a target of another package stalls a hub.
 func (g *graph) foreignWaits(t target) []wait {
+	return slices.DeleteFunc(slices.Clone(g.exportedWaits(t)), isUncancellable)
+}
+
+// foreignUncancellable returns its nearest wait that no cancellation ends.
+func (g *graph) foreignUncancellable(t target) (w wait, found bool) {
+	waits := g.exportedWaits(t)
+	if i := slices.IndexFunc(waits, isUncancellable); i >= 0 {
+		return waits[i], true
+	}
+	return wait{}, false
+}
+
+func isUncancellable(w wait) bool { return w.Needs == ownContext }
+
+func (g *graph) exportedWaits(t target) []wait {
 	switch {
 	case t.product != nil:
 		return g.summaryOf(t.product).Products
@@ -79,8 +105,9 @@ func (g *graph) exportFacts() {
 			continue
 		}
 		s := summary{
-			Waits: g.nearestWaits(shortName(fn), []target{{local: f}}),
-			Parks: f.parks != "",
+			Waits:        g.nearestWaits(shortName(fn), []target{{local: f}}),
+			Parks:        f.parks != "",
+			GlobalClient: g.globalClientOf(f),
 		}
 		var products []target
 		wrappers := resolver{graph: g, seen: map[any]bool{}}
@@ -99,9 +126,12 @@ func (g *graph) exportFacts() {
 		for i := range f.signature.Params().Len() {
 			routes.registered(f.signature.Params().At(i))
 			s.Roles = append(s.Roles, g.roleOf(target{local: f}, i))
+			s.Reaches = append(s.Reaches, g.reachOf(target{local: f}, i))
+			s.Contexts = append(s.Contexts, g.followParameter(f, i))
+			s.Read = s.Read || isContext(f.signature.Params().At(i).Type()) && !isDependency(g.pass)
 		}
 		s.Routes = g.nearestWaits(shortName(fn)+"'s routes", routes.targets)
-		if s.Waits != nil || s.Products != nil || s.Wrappers != nil || s.Routes != nil || s.Parks || slices.ContainsFunc(s.Roles, func(r role) bool { return r != unknown }) {
+		if !s.isEmpty() {
 			g.pass.ExportObjectFact(fn, &s)
 		}
 	}
@@ -110,6 +140,22 @@ func (g *graph) exportFacts() {
 			g.pass.ExportObjectFact(v, new(spawnedVar))
 		}
 	}
+	for v := range g.cancellable {
+		if v.Pkg() == g.pass.Pkg && v.Exported() && !isLocal(v) {
+			g.pass.ExportObjectFact(v, new(cancellableVar))
+		}
+	}
+}
+
+func (s *summary) isEmpty() bool {
+	waits := len(s.Waits) + len(s.Products) + len(s.Wrappers) + len(s.Routes)
+	return waits == 0 && !s.Parks && !s.Read && s.GlobalClient == "" &&
+		allZero(s.Roles) && allZero(s.Reaches) && allZero(s.Contexts)
+}
+
+func allZero[T comparable](values []T) bool {
+	var zero T
+	return !slices.ContainsFunc(values, func(v T) bool { return v != zero })
 }
 
 func isRunnable(t types.Type) bool {
@@ -117,8 +163,17 @@ func isRunnable(t types.Type) bool {
 	return isFunc || types.NewMethodSet(t).Lookup(nil, "ServeHTTP") != nil
 }
 
-// nearestWaits searches breadth first from some targets, and returns the first wait for each remedy.
-func (g *graph) nearestWaits(name string, from []target) (waits []wait) {
+// nearestWaits returns the first wait for each remedy that some targets lead to.
+func (g *graph) nearestWaits(name string, from []target) []wait {
+	stalls := g.search(name, from, func(f *function) ([]stall, []edge) { return f.stalls, f.edges })
+	uncancellable := g.search(name, from, func(f *function) ([]stall, []edge) { return f.uncancellable, f.reached })
+	return slices.Concat(
+		slices.DeleteFunc(stalls, isUncancellable),
+		slices.DeleteFunc(uncancellable, func(w wait) bool { return !isUncancellable(w) }))
+}
+
+// search goes breadth first through the waits and edges that contents gives for each function.
+func (g *graph) search(name string, from []target, contents func(*function) ([]stall, []edge)) (waits []wait) {
 	add := func(chain []string, w wait) {
 		if !slices.ContainsFunc(waits, func(other wait) bool { return other.Needs == w.Needs }) {
 			w.Chain = slices.Concat(chain, w.Chain)
@@ -134,7 +189,7 @@ func (g *graph) nearestWaits(name string, from []target) (waits []wait) {
 		if t.local != nil {
 			queue, chains[t.local] = append(queue, t.local), []string{name}
 		}
-		for _, w := range g.foreignWaits(t) {
+		for _, w := range g.exportedWaits(t) {
 			if w.Chain != nil {
 				add([]string{name}, w)
 			}
@@ -142,12 +197,13 @@ func (g *graph) nearestWaits(name string, from []target) (waits []wait) {
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		f := queue[0]
-		for _, s := range f.stalls {
+		stalls, edges := contents(f)
+		for _, s := range stalls {
 			if g.counts(f, s.at) {
 				add(chains[f], s.wait)
 			}
 		}
-		for _, e := range f.edges {
+		for _, e := range edges {
 			if e.local != nil && chains[e.local] == nil && !f.trusted && g.counts(f, e.at) {
 				queue, chains[e.local] = append(queue, e.local), extend(chains[f], e.local.name)
 			}

@@ -34,7 +34,7 @@ func inBlock(stmt inspector.Cursor) bool {
 // checked rewrites a statement, whose text up to start becomes head and whose end gains
 // tail, so that the function returns the error. blanks are the results before that.
 func (g *graph) checked(stmt inspector.Cursor, start token.Pos, blanks, head, tail string) []analysis.TextEdit {
-	leave := g.returnError(stmt)
+	leave := g.returnWith(stmt, "err")
 	if leave == "" || !inBlock(stmt) {
 		return nil
 	}
@@ -52,11 +52,16 @@ func (g *graph) fixDropped(call inspector.Cursor) []analysis.SuggestedFix {
 }
 
 func (g *graph) fixSleep(c inspector.Cursor) []analysis.SuggestedFix {
+	return g.sleepInstead(c, c.Node().(*ast.CallExpr))
+}
+
+// sleepInstead replaces the wait at c with a sleep that takes the arguments of call.
+func (g *graph) sleepInstead(c inspector.Cursor, call *ast.CallExpr) []analysis.SuggestedFix {
 	timeshim, imports := g.qualifier(c, "timeshim")
 	if timeshim == "" || g.mayHoldLock(c) || c.ParentEdgeKind() != astedge.ExprStmt_X {
 		return nil
 	}
-	if edits := g.checked(c.Parent(), c.Node().(*ast.CallExpr).Lparen, "", timeshim+".Sleep", ""); edits != nil {
+	if edits := g.checked(c.Parent(), call.Lparen, "", timeshim+".Sleep", ""); edits != nil {
 		return fix("Use timeshim.Sleep", imports, edits)
 	}
 	return nil
@@ -116,7 +121,7 @@ func (g *graph) fixReceive(c inspector.Cursor) []analysis.SuggestedFix {
 	case *ast.ExprStmt:
 		edits = g.checked(stmt, receive.X.Pos(), "_, _, ", hub+".Recv(", ")")
 	case *ast.AssignStmt:
-		leave := g.returnError(stmt)
+		leave := g.returnWith(stmt, "err")
 		if n.Tok != token.DEFINE || len(n.Rhs) > 1 || leave == "" || !inBlock(stmt) || !g.mayDeclare("err", n.Pos()) {
 			return nil
 		}

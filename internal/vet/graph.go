@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"go/types"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ast/inspector"
@@ -16,7 +17,7 @@ type graph struct {
 	pass    *analysis.Pass
 	info    *types.Info
 	root    inspector.Cursor
-	cursors map[ast.Node]inspector.Cursor // a search is slow in a large package, and many are repeated
+	cursors map[ast.Node]inspector.Cursor // of every node, since a search is slow in a large package
 
 	values  values
 	routes  routes
@@ -29,17 +30,25 @@ type graph struct {
 	entries   map[ast.Expr]*function
 	standIns  map[ast.Expr]*function
 	spawned   map[*types.Var]bool // whatever these hold ends up running in a hub
+
+	scopes      []*function
+	cancellable map[*types.Var]bool       // whatever these hold ends up running in a scope
+	contextUses map[*types.Var]contextUse // by parameter
+	stops       map[ast.Node]token.Pos    // see firstStop
+
+	globalClients map[*function]string // see findGlobalClients
 }
 
-// A function is a declaration, a literal, a file's initialisers, an entry or a stand-in.
+// A function is a declaration, a literal, a file's initialisers, an entry, a scope or a stand-in.
 // An entry stands for a hub calling a value that it was given, so it has edges and no body.
+// A scope is the same for a value that runs where a kill or timeout can reach it.
 // A stand-in is one of unfitHandlers where it is used, so it has only a stall.
 type function struct {
 	name      string           // empty for a literal
 	cursor    inspector.Cursor // of the declaration or literal
 	body      *ast.BlockStmt
 	signature *types.Signature
-	spawns    ast.Expr // the value that an entry calls
+	spawns    ast.Expr // the value that an entry or scope calls
 
 	calls   []call
 	returns []*ast.ReturnStmt
@@ -52,6 +61,17 @@ type function struct {
 
 	greenPath []string // how a hub comes to run it; nil if none is known to
 	callback  bool     // that path starts at one of callbacks
+
+	reached       []edge       // the edges that its cancellation passes along
+	reachedVars   []*types.Var // those of invokes that it reaches
+	uncancellable []stall
+	cleansUp      bool     // clean-up may run it
+	cancelPath    []string // how a kill or timeout comes to reach it; nil if none is known to
+}
+
+// contains reports whether a position is within f's declaration or literal.
+func (f *function) contains(pos token.Pos) bool {
+	return f.cursor.Node().Pos() <= pos && pos < f.cursor.Node().End()
 }
 
 // A call is one call that a function makes.
@@ -70,9 +90,11 @@ type edge struct {
 type stall struct {
 	wait
 	at     ast.Node
-	fix    func(at inspector.Cursor) []analysis.SuggestedFix // if any; it needs the finished graph
-	opened *ast.CallExpr                                     // for a call on a socket, where that was opened, if known
+	fix    fixer         // if any; it needs the finished graph
+	opened *ast.CallExpr // for a call on a socket, where that was opened, if known
 }
+
+type fixer func(at inspector.Cursor) []analysis.SuggestedFix
 
 func newGraph(pass *analysis.Pass) *graph {
 	g := &graph{
@@ -85,6 +107,12 @@ func newGraph(pass *analysis.Pass) *graph {
 		entries:  map[ast.Expr]*function{},
 		standIns: map[ast.Expr]*function{},
 		spawned:  map[*types.Var]bool{},
+
+		cancellable: map[*types.Var]bool{},
+		contextUses: map[*types.Var]contextUse{},
+		stops:       map[ast.Node]token.Pos{},
+
+		globalClients: map[*function]string{},
 	}
 	g.findIgnored()
 	g.findPatches()
@@ -102,6 +130,13 @@ func newGraph(pass *analysis.Pass) *graph {
 		g.findHeldOnces(f)
 	}
 	g.markGreen()
+	g.markCleanUp()
+	g.linkCancellation()
+	for _, f := range slices.Concat(g.functions, g.scopes) {
+		g.findUncancellable(f)
+	}
+	g.markCancellable()
+	g.findGlobalClients()
 	g.exportFacts()
 	return g
 }
@@ -128,12 +163,12 @@ func (g *graph) enclosing(c inspector.Cursor) *function {
 }
 
 func (g *graph) cursor(node ast.Node) inspector.Cursor {
-	c, found := g.cursors[node]
-	if !found {
-		c, _ = g.root.FindNode(node)
-		g.cursors[node] = c
+	if len(g.cursors) == 0 {
+		for c := range g.root.Preorder() {
+			g.cursors[c.Node()] = c
+		}
 	}
-	return c
+	return g.cursors[node]
 }
 
 func (g *graph) where(pos token.Pos) string {

@@ -2,6 +2,7 @@ package vet
 
 import (
 	"go/ast"
+	"go/types"
 	"slices"
 
 	astedge "golang.org/x/tools/go/ast/edge"
@@ -63,4 +64,10 @@ func (g *graph) onlyHubCalls(f *function) (only bool) {
 		}
 	}
 	return only
+}
+
+// isFrameworkHandler matches a handler that takes a framework's context. When one of those
+// returns, the framework may go on to the next, which an early return would leave unguarded.
+func isFrameworkHandler(signature *types.Signature) bool {
+	return servesHTTP(signature) && signature.Params().Len() == 1
 }

@@ -109,29 +109,38 @@ func (g *graph) addEntry(name string, value ast.Expr, callback bool) {
 // A named function's are left to it, since it may serve callers outside the hub too;
 // but what an entry runs is in the hub for certain.
 func (g *graph) inherit(f *function) {
-	invoke := func(v *types.Var) {
+	for _, v := range invokedBy(f, f.edges, func(callee *function) []*types.Var { return callee.invokes }) {
 		switch {
-		case f.spawns == nil:
-			if !slices.Contains(f.invokes, v) {
-				f.invokes = append(f.invokes, v)
-			}
-		// A closure that is spawned from outside says nothing of its maker's other callers.
-		case !g.values.params[v] || v.Parent().Contains(f.spawns.Pos()):
+		case f.spawns == nil && !slices.Contains(f.invokes, v):
+			f.invokes = append(f.invokes, v)
+		case f.spawns != nil && g.alwaysRuns(f, v):
 			g.spawned[v] = true
 		}
 	}
-	for _, e := range f.edges {
+}
+
+// invokedBy returns the variables that f calls along some of its edges, given those of each callee.
+func invokedBy(f *function, edges []edge, invokes func(*function) []*types.Var) (vars []*types.Var) {
+	for _, e := range edges {
 		if e.variable != nil {
-			invoke(e.variable)
+			vars = append(vars, e.variable)
 		}
-		if e.local != nil && (e.local.name == "" || f.spawns != nil) {
-			for _, v := range e.local.invokes {
-				if !slices.Contains(slices.Collect(e.local.signature.Params().Variables()), v) {
-					invoke(v)
-				}
+		if e.local == nil || e.local.name != "" && f.spawns == nil {
+			continue
+		}
+		for _, v := range invokes(e.local) {
+			if !slices.Contains(slices.Collect(e.local.signature.Params().Variables()), v) {
+				vars = append(vars, v)
 			}
 		}
 	}
+	return vars
+}
+
+// alwaysRuns reports whether an entry or scope that calls v does so for every value of v.
+// A closure that is spawned from outside says nothing of its maker's other callers.
+func (g *graph) alwaysRuns(entry *function, v *types.Var) bool {
+	return !g.values.params[v] || v.Parent().Contains(entry.spawns.Pos())
 }
 
 // isSpawned reports whether a hub runs what v holds, as this package or v's own has it.

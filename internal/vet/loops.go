@@ -106,7 +106,7 @@ func (f *function) callsIn(node ast.Node) []call {
 
 func (g *graph) asksIfCancelled(c call) bool {
 	switch g.callee(c.CallExpr) {
-	case "greenhub/greenlet.Cancelled":
+	case cancelledKey:
 		return true
 	case "context.Context.Err", "context.Context.Done":
 		return g.isOwnContext(g.receiver(c.CallExpr))

@@ -7,14 +7,14 @@ import (
 
 // patches records what a package, or any that it imports, has made cooperative.
 type patches struct {
-	Runtime   bool // it imports monkey/required, as monkey/all does, or refuses to run unpatched
+	Runtime   bool // it imports monkey/all or monkey/required, or refuses to run unpatched
 	Client    bool // it calls monkey.PatchAll
 	Transport bool // it calls monkey.Transport
 }
 
 func (*patches) AFact() {}
 
-// A remedy is what makes a wait harmless, short of a patched build.
+// A remedy is what makes a wait harmless, other than a patched build.
 type remedy uint8
 
 const (
@@ -22,6 +22,7 @@ const (
 	patchedClient
 	patchedTransport
 	eitherPatch
+	ownContext // the wait is one that a patched build leaves uncancellable
 )
 
 func (p patches) cover(r remedy) bool {
@@ -29,12 +30,15 @@ func (p patches) cover(r remedy) bool {
 		p.Transport && (r == patchedTransport || r == eitherPatch)
 }
 
+// patchedOnly are the packages whose importers work only in a patched build.
+var patchedOnly = set(module + "/monkey/{all,required}")
+
 func (g *graph) findPatches() {
 	p := &g.patches
 	for _, imported := range g.pass.Pkg.Imports() {
 		var theirs patches
 		g.pass.ImportPackageFact(imported, &theirs)
-		p.Runtime = p.Runtime || theirs.Runtime || imported.Path() == module+"/monkey/required"
+		p.Runtime = p.Runtime || theirs.Runtime || patchedOnly[imported.Path()]
 		p.Client = p.Client || theirs.Client
 		p.Transport = p.Transport || theirs.Transport
 	}

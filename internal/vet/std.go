@@ -40,6 +40,33 @@ var cures = table(map[string]string{
 		database/sql.Conn.{ExecContext,QueryContext,QueryRowContext,PingContext,BeginTx}`,
 })
 
+// patchedCures holds the calls that no cancellation ends in a patched build, and what to do instead.
+var patchedCures = table(map[string]string{
+	"use timeshim.Sleep":                              `time.Sleep`,
+	"use greenlet.Scope or syncshim.WaitGroup":        `sync.WaitGroup.Wait`,
+	"use syncshim.Cond":                               `sync.Cond.Wait`,
+	"use exec.CommandContext with greenlet.Context()": `os/exec.Cmd.{Run,Wait,Output,CombinedOutput}`,
+	"give greenlet.Context() to a net.Resolver":       `net.{LookupAddr,LookupHost,LookupCNAME,LookupMX,LookupNS,LookupSRV,LookupTXT}`,
+})
+
+// backgrounds return a context that never ends.
+var backgrounds = set(`context.{Background,TODO}`)
+
+// cancelFuncs end a context.
+var cancelFuncs = set(`context.{CancelFunc,CancelCauseFunc}`)
+
+// cancelledAnyway take a context, but in a patched build a cancellation ends their waits without it.
+var cancelledAnyway = set(`
+	net/http.NewRequestWithContext net/http.Request.{WithContext,Clone}
+	net.Dialer.DialContext crypto/tls.Dialer.DialContext crypto/tls.Conn.HandshakeContext
+	log/slog.Handler.Handle`)
+
+// joinedStarts start a goroutine that their caller goes on to wait for.
+var joinedStarts = set(`sync.WaitGroup.Go golang.org/x/sync/errgroup.Group.{Go,TryGo}`)
+
+// sharedWork runs a function on behalf of other callers too, so that must not fail with this one.
+var sharedWork = set(`sync.Once.Do golang.org/x/sync/singleflight.Group.Do`)
+
 // unfitHandlers wait natively while they serve a request.
 var unfitHandlers = map[string]wait{
 	"net/http.TimeoutHandler": {

@@ -29,10 +29,7 @@ func (g *graph) mayDeclare(name string, pos token.Pos) bool {
 // qualifier returns the name of one of greenhub's packages at c, and the edits that import
 // it. The name is empty if it is taken. The driver drops the imports that fixes leave unused.
 func (g *graph) qualifier(c inspector.Cursor, pkg string) (string, []analysis.TextEdit) {
-	var file *ast.File
-	for outer := range c.Enclosing((*ast.File)(nil)) {
-		file = outer.Node().(*ast.File)
-	}
+	file := enclosingFile(c)
 	path, pos := module+"/"+pkg, c.Node().Pos()
 	for _, spec := range file.Imports {
 		if name := g.info.PkgNameOf(spec); name != nil && name.Imported().Path() == path && g.lookup(name.Name(), pos) == name {
@@ -43,6 +40,13 @@ func (g *graph) qualifier(c inspector.Cursor, pkg string) (string, []analysis.Te
 		return "", nil
 	}
 	return pkg, g.addImport(file, strconv.Quote(path))
+}
+
+func enclosingFile(c inspector.Cursor) (file *ast.File) {
+	for outer := range c.Enclosing((*ast.File)(nil)) {
+		file = outer.Node().(*ast.File)
+	}
+	return file
 }
 
 // addImport makes edits that merge with any other fix's: all punctuation is the same in
@@ -72,9 +76,9 @@ func (g *graph) addImport(file *ast.File, path string) []analysis.TextEdit {
 	return slices.Concat(insert(last.Rparen-1, "\n"), insert(last.Rparen, path+"\n")) // apart from the standard library
 }
 
-// returnError writes the statement by which the function around c leaves with err. It is
+// returnWith writes the statement by which the function around c leaves with an error. It is
 // empty if that would skip clean-up, or leave a caller thinking that all went well.
-func (g *graph) returnError(c inspector.Cursor) string {
+func (g *graph) returnWith(c inspector.Cursor, err string) string {
 	var results *ast.FieldList
 	f := g.enclosing(c)
 	switch n := f.cursor.Node().(type) {
@@ -87,7 +91,7 @@ func (g *graph) returnError(c inspector.Cursor) string {
 	switch {
 	case g.mayCleanUpAfter(c):
 		return ""
-	case count == 0 && g.onlyHubCalls(f):
+	case count == 0 && g.onlyHubCalls(f) && !isFrameworkHandler(f.signature):
 		return "return"
 	case count == 0 || !isError(f.signature.Results().At(count-1).Type()):
 		return ""
@@ -98,7 +102,8 @@ func (g *graph) returnError(c inspector.Cursor) string {
 			values = append(values, g.zero(field.Type, c.Node().Pos()))
 		}
 	}
-	if values[count-1] = "err"; slices.Contains(values, "") {
+	values[count-1] = err
+	if slices.Contains(values, "") {
 		return ""
 	}
 	return "return " + strings.Join(values, ", ")

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	astedge "golang.org/x/tools/go/ast/edge"
 	"golang.org/x/tools/go/ast/inspector"
@@ -203,6 +204,12 @@ func (g *graph) sources(expr ast.Expr) (sources []ast.Expr) {
 	}
 	follow(expr)
 	return sources
+}
+
+// comesOnlyFrom reports whether every source of expr is in sight, and matches.
+func (g *graph) comesOnlyFrom(expr ast.Expr, matches func(ast.Expr) bool) bool {
+	sources := g.sources(expr)
+	return len(sources) > 0 && !slices.ContainsFunc(sources, func(source ast.Expr) bool { return !matches(source) })
 }
 
 // isOpen reports whether code out of sight may give v a value.

@@ -1,11 +1,12 @@
 // Package vet finds code that stalls a hub or outlives its cancellation.
 //
-// It works on one package at a time, in four steps:
+// It works on one package at a time, in five steps:
 //
 //  1. Index what is assigned to each variable (values.go), and registered with it (routers.go).
 //  2. Scan each function for its calls and its native waits (scan.go).
 //  3. Link calls to functions, and mark what a hub runs (link.go).
-//  4. Summarise each function as a fact for its importers (facts.go).
+//  4. Mark what a kill or timeout reaches (reach.go), and find the waits that outlast it (uncancellable.go).
+//  5. Summarise each function as a fact for its importers (facts.go).
 //
 // The standard library and greenhub are never read. The tables in std.go and
 // api.go stand in for them, and whatever they omit is taken to be harmless.
@@ -25,7 +26,7 @@ import (
 func New() *analysis.Analyzer {
 	analyzer := &analysis.Analyzer{
 		Name:     "greenhub",
-		Doc:      "report native waits in greenlet code, and loops that ignore a cancellation",
+		Doc:      "report waits that stall a hub or outlast a cancellation, and clients that hubs must not share",
 		Requires: []*analysis.Analyzer{graphAnalyzer},
 	}
 	patched := analyzer.Flags.Bool("patched", false, "the greenhub command builds this code, so greenlets may wait natively")
@@ -44,7 +45,7 @@ func New() *analysis.Analyzer {
 var graphAnalyzer = &analysis.Analyzer{
 	Name:       "greenhubgraph",
 	Doc:        "work out what each function waits for, and which ones a hub runs",
-	FactTypes:  []analysis.Fact{new(summary), new(spawnedVar), new(patches)},
+	FactTypes:  []analysis.Fact{new(summary), new(spawnedVar), new(cancellableVar), new(patches)},
 	ResultType: reflect.TypeFor[*graph](),
 	Run: func(pass *analysis.Pass) (any, error) {
 		if isStandard(pass) || isLibrary(pass.Pkg.Path()) {
@@ -56,10 +57,11 @@ var graphAnalyzer = &analysis.Analyzer{
 
 // reports returns the package's diagnostics in source order.
 func (g *graph) reports(patched bool) (reports []analysis.Diagnostic) {
+	patched = patched || g.patches.Runtime
 	for _, f := range g.functions {
 		reports = append(reports, g.ignoredErrors(f)...)
 		// A patched build runs the error handler as a greenlet, but no other callback.
-		if f.greenPath == nil || (patched || g.patches.Runtime) && (!f.callback || f.greenPath[0] == "hub.WithErrorHandler") {
+		if f.greenPath == nil || patched && (!f.callback || f.greenPath[0] == "hub.WithErrorHandler") {
 			continue
 		}
 		for _, s := range f.stalls {
@@ -81,8 +83,31 @@ func (g *graph) reports(patched bool) (reports []analysis.Diagnostic) {
 			})
 		}
 	}
+	if patched {
+		reports = slices.Concat(reports, g.uncancellableReports(), g.sharedClients())
+	}
 	slices.SortStableFunc(reports, func(a, b analysis.Diagnostic) int { return cmp.Compare(a.Pos, b.Pos) })
 	return slices.CompactFunc(reports, func(a, b analysis.Diagnostic) bool { return a.Pos == b.Pos && a.End == b.End })
+}
+
+func (g *graph) uncancellableReports() (reports []analysis.Diagnostic) {
+	for _, f := range slices.Concat(g.functions, g.scopes) {
+		if f.cancelPath == nil {
+			continue
+		}
+		for _, s := range f.uncancellable {
+			report := analysis.Diagnostic{
+				Pos:     s.at.Pos(),
+				End:     s.at.End(),
+				Message: fmt.Sprintf("%v (cancellable code: %s)", s.wait, arrows(f.cancelPath)),
+			}
+			if s.fix != nil {
+				report.SuggestedFixes = s.fix(g.cursor(s.at))
+			}
+			reports = append(reports, report)
+		}
+	}
+	return reports
 }
 
 func arrows(names []string) string { return strings.Join(names, " → ") }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/tools/go/analysis/analysistest"
 	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/greenhub/greenhub/internal/testkit"
 )
@@ -61,18 +62,23 @@ func TestReports(t *testing.T) {
 	testkit.Slow(t, "analyses the standard library")
 	t.Parallel()
 	analysistest.Run(t, userModule(t), New(),
-		"./entries", "./handlers", "./routers", "./waits", "./locks", "./loops", "./store", "./importer", "./clients", "./ported", "./insists")
+		"./entries", "./handlers", "./routers", "./waits", "./locks", "./loops", "./store", "./importer", "./clients", "./ported", "./insists",
+		"./cancels", "./contexts", "./clusters")
 }
 
-func TestFixesMatchAndCompile(t *testing.T) {
+func TestFixesMatchAndWork(t *testing.T) {
 	testkit.Slow(t, "analyses the standard library")
 	t.Parallel()
 	dir := userModule(t)
-	analysistest.RunWithSuggestedFixes(t, dir, New(), "./fixes")
-	for _, golden := range must(filepath.Glob(filepath.Join(dir, "fixes", "*.golden"))) {
+	analysistest.RunWithSuggestedFixes(t, dir, New(), "./fixes", "./cancelfixes")
+	for _, golden := range must(filepath.Glob(filepath.Join(dir, "*fixes", "*.golden"))) {
 		check(os.Rename(golden, strings.TrimSuffix(golden, ".golden")))
 	}
 	goCommand(t, dir, "build", "./fixes")
+
+	// A timeout works on a plain goroutine too, so the fixed waits can be run without the patch.
+	check(os.Remove(filepath.Join(dir, "cancelfixes", "patched.go")))
+	goCommand(t, dir, "test", "-vet=off", "-timeout=1m", "./cancelfixes")
 }
 
 // A misspelt or outdated key would only make the analyser quieter.
@@ -81,7 +87,11 @@ func TestTablesNameRealThings(t *testing.T) {
 	t.Parallel()
 	keys := slices.Concat(hubTests, slices.Collect(maps.Keys(roles)), slices.Collect(maps.Keys(cures)), slices.Collect(maps.Keys(streamers)))
 	keys = slices.AppendSeq(keys, maps.Keys(unfitHandlers))
-	for _, set := range []map[string]bool{callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits, defaultRoutes, flushers} {
+	keys = slices.AppendSeq(append(keys, clusterNewKey, clusterRunKey, cancelledKey), maps.Keys(patchedCures))
+	for _, set := range []map[string]bool{
+		callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits, defaultRoutes, flushers,
+		cancellers, timeouts, nestedScopes, shields, groupSpawns, stopWaits, backgrounds, cancelFuncs, cancelledAnyway,
+	} {
 		keys = slices.AppendSeq(keys, maps.Keys(set))
 	}
 	var paths []string
@@ -95,7 +105,7 @@ func TestTablesNameRealThings(t *testing.T) {
 		for _, name := range pkg.Types.Scope().Names() {
 			obj := pkg.Types.Scope().Lookup(name)
 			real[key(obj)] = obj.Type()
-			for method := range types.NewMethodSet(types.NewPointer(obj.Type())).Methods() {
+			for _, method := range typeutil.IntuitiveMethodSet(obj.Type(), nil) {
 				real[key(method.Obj())] = method.Type()
 			}
 		}

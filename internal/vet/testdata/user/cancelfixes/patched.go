@@ -1,0 +1,3 @@
+package cancelfixes
+
+import _ "github.com/greenhub/greenhub/monkey/all"
