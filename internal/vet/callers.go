@@ -52,7 +52,8 @@ func (g *graph) callersStop(f *function, seen map[*function]bool) bool {
 	return true
 }
 
-// hasUnseenCallers reports whether clean-up may call f from another package, or through an interface.
+// hasUnseenCallers reports whether clean-up may call f from another package, or through an
+// interface or a stored value.
 func (g *graph) hasUnseenCallers(f *function) bool {
 	decl, ok := f.cursor.Node().(*ast.FuncDecl)
 	if !ok || servesHTTP(f.signature) {
@@ -60,7 +61,21 @@ func (g *graph) hasUnseenCallers(f *function) bool {
 	}
 	inTest := strings.HasSuffix(g.pass.Fset.File(decl.Pos()).Name(), "_test.go")
 	importable := decl.Name.IsExported() && g.pass.Pkg.Name() != "main" && !inTest
-	return importable || g.isCalledThroughInterface(f)
+	return importable || g.isCalledThroughInterface(f) || g.isStored(g.info.Defs[decl.Name])
+}
+
+// isStored reports whether a function is used other than by calling it, or by giving it to a scope.
+func (g *graph) isStored(fn types.Object) bool {
+	for name, obj := range g.info.Uses {
+		if used, ok := obj.(*types.Func); ok && used.Origin() == fn {
+			use := withQualifier(g.cursor(name))
+			isScope := func(scope *function) bool { return scope.spawns == use.Node() }
+			if use.ParentEdgeKind() != astedge.CallExpr_Fun && !slices.ContainsFunc(g.scopes, isScope) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (g *graph) isCalledThroughInterface(f *function) bool {

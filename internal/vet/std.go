@@ -64,6 +64,9 @@ var cancelledAnyway = set(`
 // joinedStarts start a goroutine that their caller goes on to wait for.
 var joinedStarts = set(`sync.WaitGroup.Go golang.org/x/sync/errgroup.Group.{Go,TryGo}`)
 
+// joins wait for such goroutines.
+var joins = set(`sync.WaitGroup.Wait golang.org/x/sync/errgroup.Group.Wait`)
+
 // sharedWork runs a function on behalf of other callers too, so that must not fail with this one.
 var sharedWork = set(`sync.Once.Do golang.org/x/sync/singleflight.Group.Do`)
 

@@ -120,7 +120,15 @@ func (g *graph) uncancellableRange(c inspector.Cursor, channel ast.Expr) (s stal
 
 // mayOutlast reports whether a receive may wait, with nothing to end it when its greenlet is cancelled.
 func (g *graph) mayOutlast(c inspector.Cursor, channel ast.Expr) bool {
-	return !g.seemsReady(c, channel) && !g.mayBeDone(channel) && !g.partnerIsCancelled(c, channel)
+	isReady := g.seemsReady(c, channel) || g.isBuffered(channel) && g.followsJoin(c)
+	return !isReady && !g.mayBeDone(channel) && !g.partnerIsCancelled(c, channel)
+}
+
+// followsJoin reports whether the function has waited for its goroutines ahead of c.
+func (g *graph) followsJoin(c inspector.Cursor) bool {
+	return slices.ContainsFunc(g.enclosing(c).calls, func(call call) bool {
+		return call.End() <= c.Node().Pos() && joins[g.callee(call.CallExpr)]
+	})
 }
 
 // endsSelect reports whether a case keeps its select from outlasting a cancellation.

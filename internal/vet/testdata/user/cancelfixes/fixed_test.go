@@ -12,7 +12,7 @@ import (
 func TestTimeoutEndsFixedWaits(t *testing.T) {
 	for name, wait := range map[string]func() error{
 		"sleep":       func() error { _, err := sleeps(); return err },
-		"rare ticks":  beats,
+		"rare ticks":  func() error { return beats() },
 		"ready ticks": func() error { return ticksUntil(time.Now().Add(time.Hour)) },
 	} {
 		if err := greenlet.Timeout(time.Millisecond, wait); !errors.Is(err, greenlet.ErrTimeout) {

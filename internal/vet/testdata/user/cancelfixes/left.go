@@ -28,6 +28,13 @@ func (file) Read([]byte) (int, error) {
 	return 0, nil
 }
 
+var OnExit = alsoStored
+
+func alsoStored() error {
+	time.Sleep(1) // want `time.Sleep`
+	return nil
+}
+
 func retried() error {
 	time.Sleep(1) // want `time.Sleep`
 	return nil
@@ -88,6 +95,7 @@ func guarded(e *engine) {
 }
 
 func left() {
+	greenlet.Spawn(alsoStored)
 	onlyUse := context.Background()
 	greenlet.Spawn(func() error { return db.PingContext(onlyUse) }) // want `onlyUse`
 	greenlet.Spawn(func() error { return harmful(nil, nil, nil) })

@@ -131,6 +131,8 @@ func strangers() {
 	<-result // want `a channel receive`
 
 	var wg sync.WaitGroup
-	wg.Go(func() { nap() })
+	filled := make(chan error, 1)
+	wg.Go(func() { filled <- nap() })
 	wg.Wait() // want `sync.WaitGroup.Wait`
+	<-filled
 }
