@@ -80,5 +80,13 @@ func (w limitedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return http.NewResponseController(w.limit.outer).Hijack()
 }
 
+// WriteHeaderNow is gin's, without which its writer would not send a WebSocket's status before Hijack.
+func (w limitedWriter) WriteHeaderNow() {
+	outer, ok := w.limit.outer.(interface{ WriteHeaderNow() })
+	if ok && w.admit(http.StatusOK) == nil {
+		outer.WriteHeaderNow()
+	}
+}
+
 // CloseNotify is for frameworks that assert http.CloseNotifier.
 func (w limitedWriter) CloseNotify() <-chan bool { return w.limit.answer.CloseNotify() }

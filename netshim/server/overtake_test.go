@@ -222,6 +222,43 @@ func TestMiddlewareSeesTheStatusThatTheClientGot(t *testing.T) {
 	})
 }
 
+// A lazyWriter sends a status only when it is asked to, as gin's does.
+type lazyWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *lazyWriter) WriteHeader(status int)      { w.status = status }
+func (w *lazyWriter) WriteHeaderNow()             { w.ResponseWriter.WriteHeader(w.status) }
+func (w *lazyWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func TestTimeoutBehindMiddlewareKeepsTheWritersAbilities(t *testing.T) {
+	text := strings.Repeat("x", 2000)
+	route := server.Timeout(time.Second, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(text)))
+		w.WriteHeader(http.StatusAccepted)
+		w.(interface{ WriteHeaderNow() }).WriteHeaderNow()
+		wantError(t, "SetWriteDeadline", http.NewResponseController(w).SetWriteDeadline(time.Time{}), nil)
+		wantEqual(t, "ReadFrom", must(w.(io.ReaderFrom).ReadFrom(strings.NewReader(text))), int64(len(text)))
+		w.(http.Flusher).Flush()
+		c := hijack(w)
+		defer c.Close()
+		wantError(t, "echo", echo(c), nil)
+	}))
+	simulate(t, func() *server.HTTP {
+		return &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			route.ServeHTTP(&lazyWriter{ResponseWriter: w}, r)
+		})}
+	}, func(c net.Conn) {
+		send(c, getRoot)
+		got := readReply(bufio.NewReader(c))
+		wantEqual(t, "status", got.StatusCode, http.StatusAccepted)
+		wantEqual(t, "body", got.text, text)
+		must(0, timeshim.Sleep(time.Hour))
+		ping(t, c)
+	})
+}
+
 func TestOffloadMayUseTheWriterAcrossTheDeadline(t *testing.T) {
 	eachWayIn(t, func(t *testing.T, start func(*server.HTTP) *site) {
 		var failure error
