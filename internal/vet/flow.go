@@ -99,7 +99,9 @@ func (fl *flow) uses(v *types.Var) {
 			fl.value(c)
 		case f.cleansUp:
 			fl.CleansUp = fl.CleansUp || isContext(v.Type())
-		default: // a goroutine, a greenlet, a shield or a timeout has it
+		case shields[fl.givenTo(f)]: // which ends before its caller, but must not be cancelled with it
+			fl.Fragile = true
+		default: // a goroutine or a greenlet has it, or a timeout, where it is reported
 			fl.Kept = true
 		}
 	}

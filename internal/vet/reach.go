@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	astedge "golang.org/x/tools/go/ast/edge"
 )
@@ -68,6 +69,7 @@ func (g *graph) reachCall(f *function, c call) {
 	for _, t := range g.resolve(c.Fun) {
 		if passesOn {
 			g.addReached(f, c.CallExpr, t)
+			g.addReached(f, c.CallExpr, g.implementations(t.foreign)...)
 		}
 		for i, arg := range g.arguments(c.CallExpr) {
 			switch r := g.reachOf(t, i); {
@@ -78,6 +80,28 @@ func (g *graph) reachCall(f *function, c call) {
 			}
 		}
 	}
+}
+
+// implementations returns this package's versions of a method of an interface that it declares.
+// Anyone's interface, such as io.Reader, has too many that its callers never meet.
+func (g *graph) implementations(method *types.Func) (targets []target) {
+	if method == nil || method.Pkg() != g.pass.Pkg || method.Signature().Recv() == nil {
+		return nil
+	}
+	declared, ok := method.Signature().Recv().Type().Underlying().(*types.Interface)
+	if !ok {
+		return nil
+	}
+	for _, f := range g.functions {
+		if !strings.HasSuffix(f.name, "."+method.Name()) {
+			continue
+		}
+		receiver := f.signature.Recv().Type()
+		if types.Implements(receiver, declared) || types.Implements(types.NewPointer(receiver), declared) {
+			targets = append(targets, target{local: f})
+		}
+	}
+	return targets
 }
 
 // reachOf says when t's argument i can be cancelled.

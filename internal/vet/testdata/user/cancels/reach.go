@@ -46,6 +46,25 @@ func reached(ctx context.Context, c *cluster.Cluster[int]) {
 	})
 }
 
+type source interface {
+	fetch()
+	size() int
+}
+
+type remote struct{}
+
+func (remote) fetch() { time.Sleep(1) } // want `greenlet.Spawn → remote.fetch`
+
+func (*remote) size() int { return 0 }
+
+type unrelated struct{}
+
+func (unrelated) fetch() { time.Sleep(1) }
+
+func throughInterface(s source) {
+	greenlet.Spawn(func() error { s.fetch(); return nil })
+}
+
 func slowly(func(int) bool) { time.Sleep(1) } // want `greenlet.Spawn → slowly`
 
 func limited(fn func() error) error { return greenlet.Timeout(1, fn) }

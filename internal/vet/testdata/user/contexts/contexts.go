@@ -72,6 +72,9 @@ func wrong() {
 	_, second := client.Trace(context.Background()) // want `PingContext`
 	load(second)
 
+	tx, _ := db.BeginTx(context.Background(), nil) // want `BeginTx`
+	greenlet.Shield(func() error { return tx.Commit() })
+
 	var pipeline client.Pipeline
 	pipeline.Get(background)
 	pipeline.Exec(background) // want `Pipeline.Exec`
