@@ -32,13 +32,14 @@ type greenMark struct {
 	sleep  interface{ Stop() bool }
 
 	iterator *greenIterator // the innermost whose body it is running, or nil
-	admitted bool           // see GreenAdmitWrites
-	exempt   bool           // its cancellation does not interrupt its wait for I/O; owned by the baton's holder
 
 	// Kept for the commit functions.
 	next    *greenMark                    // who gets the baton
 	unlockf func(*g, unsafe.Pointer) bool // what the runtime meant to do on parking
 	watched bool                          // its wait for I/O is on the hub's own poller
+
+	admitted bool // see GreenAdmitWrites
+	exempt   bool // its cancellation does not interrupt its wait for I/O; owned by the baton's holder
 
 	cancelled atomic.Bool    // mirrors the library's flag
 	polling   atomic.Uintptr // the pollDesc that it waits on; the low bit means for writing
