@@ -28,6 +28,9 @@ var standard = []string{
 func TestCodeCompiles(t *testing.T) {
 	dir, overlay, args := t.TempDir(), map[string]string{}, []string(nil)
 	for page, text := range pages(t) {
+		if filepath.Base(page) == "tutorial.md" {
+			continue // module compat runs its programs, with the libraries that they need
+		}
 		for _, at := range block.FindAllStringSubmatchIndex(text, -1) {
 			// The blocks join this module through an overlay, each as a package.
 			name := fmt.Sprint("block", len(args))
