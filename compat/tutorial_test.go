@@ -27,8 +27,8 @@ const (
 
 var (
 	fencedBlock = regexp.MustCompile("(?s)```(go|console)\n(.*?)```")
-	// A moment, a measured time, a goroutine's number and an address in code differ from run to run.
-	variable = regexp.MustCompile(`\d{4}/\d\d/\d\d \d\d:\d\d:\d\d|(?:for |after |in |ago |=|\(|\t)[\d.]+m?s\b|goroutine \d+|0x[0-9a-f]+`)
+	// These differ from run to run: a moment, a measured time, a greenlet's number and Go's version.
+	variable = regexp.MustCompile(`[\d/]{10} [\d:]{8}|(for |\()[\d.]+m?s\b|greenlet \d+ \(|go1\.[\d.]+`)
 )
 
 // A step is a command of the tutorial, and what it is said to print.
