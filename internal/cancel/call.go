@@ -35,7 +35,7 @@ func (k *Stack) BeginCall(c *Call, listener Listener) {
 	k.calls = c
 }
 
-// EndCall undoes BeginCall.
+// EndCall undoes BeginCall. It may be repeated.
 func (k *Stack) EndCall(c *Call) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -7,7 +7,7 @@ type progress uint8
 
 const (
 	notCleaningUp progress = iota // it has not been killed, or has lent its goroutine to another
-	cleaningUp                    // it can run, awaits a goroutine's work, or is in a shield of the program's
+	cleaningUp                    // it can run, awaits a goroutine's work or a deferred call's I/O, or is in a shield of the program's
 	inLibraryWait                 // the library waits on its behalf, as Serve does for its handlers
 	inNativeWait                  // that may end by itself, or only once another greenlet acts
 	wantsLock                     // only the lock's holder can end that
@@ -26,7 +26,7 @@ func (t *Task) progress() progress {
 	switch {
 	case t.waiting == 0 && status == shielded: // in RunInline
 		return notCleaningUp
-	case scopes.InCleanUp() || t.waiting&Work != 0:
+	case scopes.InCleanUp() || t.waiting&Work != 0 || t.InAbortableCall():
 		return cleaningUp
 	case t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier):
 		if t.hub.adopter.WantsLock(t.carrier) {

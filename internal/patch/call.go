@@ -66,6 +66,7 @@ func (c *call) review() {
 		return
 	}
 	c.aborted = true
+	c.task.Scopes().EndCall(&c.watch) // if it goes on waiting now, it is stuck
 	c.abort(cancellation.Cause)
 }
 

@@ -122,6 +122,25 @@ func TestVirtualClockDoesNotUseUpTheSecond(t *testing.T) {
 	}, hub.WithClock(hubtest.NewClock()))
 }
 
+// A shutdown kills children early only if their parent may be waiting for them.
+func TestShutdownKeepsChildrenThroughADeferredCall(t *testing.T) {
+	var got error
+	green(t, func() {
+		near, far := connected(t)
+		greenlet.Spawn(func() error {
+			child := greenlet.Spawn(func() error { return timeshim.Sleep(time.Hour) })
+			defer func() {
+				time.AfterFunc(20*moment, func() { must(far.Write([]byte{1})) })
+				must(near.Read(make([]byte, 1)))
+				got = child.Err()
+			}()
+			return timeshim.Sleep(time.Hour)
+		})
+		check(greenlet.WaitIdle())
+	})
+	matches(t, got, nil)
+}
+
 func TestHostCrashesInADeferredCall(t *testing.T) {
 	withEachClient(t, func(t *testing.T, _ journal, call func(string) error) {
 		returned := false
