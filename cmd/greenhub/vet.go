@@ -14,9 +14,22 @@ import (
 	"github.com/greenhub/greenhub/internal/vet"
 )
 
-// runVet runs go vet with this program as its tool, which brings go's package
-// patterns, build flags and cache. It starts a child, since Windows has no exec.
+// runVet reports, or fixes what it can and reports the rest, of which go vet would say nothing.
 func runVet(args []string) error {
+	if err := runGoVet(args); err != nil || !slices.ContainsFunc(args, isFixFlag) {
+		return err
+	}
+	return runGoVet(slices.DeleteFunc(args, isFixFlag))
+}
+
+func isFixFlag(arg string) bool {
+	name, _, _ := splitFlag(arg)
+	return name == "fix" || name == "diff"
+}
+
+// runGoVet runs go vet with this program as its tool, which brings go's package
+// patterns, build flags and cache. It starts a child, since Windows has no exec.
+func runGoVet(args []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("finding this program to give to go vet: %w", err)

@@ -59,8 +59,7 @@ func TestVet(t *testing.T) {
 		if string(must(os.ReadFile(program))) != stallingProgram {
 			t.Error("-diff changed the file")
 		}
-		run(t, greenhub, "vet", "-fix", "./stalls").want(t, 0)
-		if got := run(t, greenhub, "vet", "./stalls").want(t, 1, "helper.Wait").stderr; strings.Count(got, "stalls the hub") != 1 {
+		if got := run(t, greenhub, "vet", "-fix", "./stalls").want(t, 1, "helper.Wait").stderr; strings.Count(got, "stalls the hub") != 1 {
 			t.Errorf("after the fix:\n%s", got)
 		}
 	})

@@ -88,7 +88,7 @@ func (w nativeWait) cure() string {
 	case w.reason == "IO wait": // the patch ends that
 		return ""
 	case w.call != "":
-		return "pass greenlet.Context() to " + w.call + " or its variant that takes a context; if there is none, set the library's own time limit"
+		return "pass greenlet.Context() to " + w.call + " or its variant that takes a context; if there is none, or the call is deferred, set the library's own time limit"
 	case w.reason == "sleep":
 		return "use timeshim.Sleep in place of time.Sleep, and return its error"
 	case strings.HasPrefix(w.reason, "select"):

@@ -33,6 +33,9 @@ func (g *graph) findUncancellable(f *function) {
 		return
 	}
 	g.walk(f, func(c inspector.Cursor) {
+		if _, isDefer := c.Node().(*ast.DeferStmt); isDefer {
+			g.findEndedContexts(f, c)
+		}
 		s, found := g.uncancellableAt(c)
 		if !found {
 			s, found = g.wrongContextAt(f, c)
