@@ -10,9 +10,11 @@ import (
 type greenIterator struct {
 	mark *greenMark // on its way to the other side
 	body guintptr
-	// While the body runs as a greenlet, who waits for it, and the iterator whose body that is.
+	// While the body runs, who waits for it, and the iterator whose body that is.
 	consumer guintptr
 	outer    *greenIterator
+	// While it does not, the iterator whose body yielded for it, which may be one that it pulls.
+	inner *greenIterator
 	// While the body runs, the consumer's innermost scope; otherwise the body's own.
 	scopes unsafe.Pointer
 	// The body holds this until it yields, so that those who want the consumer's locks look at the body.
@@ -35,18 +37,36 @@ func (it *greenIterator) lend() {
 	} else {
 		gp.greenLocks.setPulling(it.running.ID())
 	}
+	it.relink(gp)
 	if m := gp.green; m != nil {
-		if gp != it.body.ptr() {
-			it.consumer.set(gp)
-			it.outer, m.iterator = m.iterator, it
-		} else {
-			it.outer, m.iterator = nil, it.outer
-		}
 		if gp == it.body.ptr() && !m.away {
 			it.scopes = m.hub.host.SuspendIterator(it.scopes)
 		}
 		it.mark, gp.green = m, nil
 		greenRace(racereleasemerge, m.hub) // package iter orders only what comes outside lend and borrow
+	}
+}
+
+// relink keeps the chain of consumers true across a switch by gp. Any goroutine may yield, so
+// only the order of the switches tells a yield from a pull.
+func (it *greenIterator) relink(gp *g) {
+	var innermost *greenIterator
+	if gp.green != nil {
+		innermost = gp.green.iterator
+	}
+	if it.consumer == 0 {
+		it.consumer.set(gp)
+		it.outer = innermost
+		if innermost = it.inner; innermost == nil {
+			innermost = it
+		}
+	} else {
+		it.consumer = 0
+		it.inner = innermost
+		innermost, it.outer = it.outer, nil
+	}
+	if gp.green != nil {
+		gp.green.iterator = innermost
 	}
 }
 

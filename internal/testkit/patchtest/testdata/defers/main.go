@@ -46,6 +46,9 @@ var deferredCalls = map[string]func(io func()){
 		next()
 		stop()
 	},
+	"of a body that another has yielded for": func(io func()) {
+		pullTwice(func(yield func(int) bool) { defer pull(func() { yield(0); io() }) })
+	},
 	"of a body's consumer":            func(io func()) { defer pull(io) },
 	"of the consumer of its consumer": func(io func()) { defer pull(func() { pull(io) }) },
 }
@@ -62,6 +65,15 @@ var otherCalls = map[string]func(io func()){
 	"after a callee's recovery": func(io func()) { func() { defer recovers(); panic("test") }(); io() },
 	"in Once":                   func(io func()) { new(sync.Once).Do(io) },
 	"in a body":                 func(io func()) { pull(io) },
+	"in a body that has yielded for another": func(io func()) {
+		pullTwice(func(yield func(int) bool) { pull(func() { yield(0); io() }) })
+	},
+	"after a body has yielded for another in one": func(io func()) {
+		next, stop := iter.Pull(func(yield func(int) bool) { defer pull(func() { yield(0) }) })
+		defer stop()
+		next()
+		io()
+	},
 	"after a body has yielded in one": func(io func()) {
 		next, stop := iter.Pull(func(yield func(int) bool) { defer yield(0) })
 		defer stop()
@@ -121,6 +133,13 @@ func besidePointers(io func()) (result *bool) {
 
 func pull(io func()) {
 	next, stop := iter.Pull(func(func(int) bool) { io() })
+	next()
+	stop()
+}
+
+func pullTwice(body iter.Seq[int]) {
+	next, stop := iter.Pull(body)
+	next()
 	next()
 	stop()
 }
