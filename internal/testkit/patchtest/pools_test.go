@@ -18,7 +18,6 @@ import (
 	"time"
 	"weak"
 
-	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 )
 
@@ -211,7 +210,6 @@ func TestCloseIdleConnectionsReachesEveryHub(t *testing.T) {
 			ended.Go(func() {
 				run(t, func() {
 					o.get(t)
-					check(greenlet.WaitIdle()) // an HTTP/2 stream ends on a greenlet of its own
 					asked.Done()
 					<-leave
 				})
@@ -223,6 +221,47 @@ func TestCloseIdleConnectionsReachesEveryHub(t *testing.T) {
 		<-o.closed
 		close(leave)
 		ended.Wait()
+	})
+}
+
+func TestConnectionIsIdleOnceItsBodyIsClosed(t *testing.T) {
+	eachOrigin(t, func(t *testing.T, o *origin) {
+		const requests = 5
+		run(t, func() {
+			for range requests {
+				o.get(t)
+				o.client.CloseIdleConnections()
+			}
+		})
+		equal(t, "connections", o.accepted.Load(), requests)
+	})
+}
+
+// A countingContext never ends, and knows how many contexts are waiting for it to.
+type countingContext struct {
+	context.Context
+	done     chan struct{}
+	children atomic.Int64
+}
+
+func (c *countingContext) Done() <-chan struct{} { return c.done }
+
+func (c *countingContext) AfterFunc(func()) (stop func() bool) {
+	c.children.Add(1)
+	return sync.OnceValue(func() bool { return c.children.Add(-1) >= 0 })
+}
+
+func TestBodyThatIsNeverClosedLeavesItsContextAtEOF(t *testing.T) {
+	eachOrigin(t, func(t *testing.T, o *origin) {
+		run(t, func() {
+			ctx := &countingContext{Context: context.Background(), done: make(chan struct{})}
+			response, err := o.client.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, o.URL, nil)))
+			check(err)
+			defer response.Body.Close()
+			equal(t, "children before EOF", ctx.children.Load(), 1)
+			must(io.ReadAll(response.Body))
+			equal(t, "children after it", ctx.children.Load(), 0)
+		})
 	})
 }
 

@@ -76,3 +76,9 @@ func GreenCancellable[T any](ctx Context, call func(Context) (T, error)) (T, err
 	defer cancel(nil)
 	return GreenCall(cancel, func() (T, error) { return call(ctx) })
 }
+
+// GreenDetach makes the parent of ctx, which is from WithCancelCause, let go of it without ending it.
+func GreenDetach(ctx Context) {
+	c := ctx.(*cancelCtx)
+	removeChild(c.Context, c)
+}

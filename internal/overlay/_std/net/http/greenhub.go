@@ -59,7 +59,8 @@ func greenRoundTrip(req *Request, roundTrip func(*Request) (*Response, error)) (
 	if _, upgraded := resp.Body.(io.Writer); upgraded || resp.Body == NoBody {
 		cancel(nil)
 	} else {
-		resp.Body = &greenBody{resp.Body, cancel, resp.ProtoMajor > 1 && req.Body != nil && req.Body != NoBody}
+		hasBody := req.Body != nil && req.Body != NoBody
+		resp.Body = &greenBody{ReadCloser: resp.Body, ctx: ctx, cancel: cancel, stream: resp.ProtoMajor > 1, uploads: hasBody}
 	}
 	return resp, nil
 }
@@ -72,8 +73,10 @@ func greenGaveUp(req *Request) bool {
 
 type greenBody struct {
 	io.ReadCloser
-	cancel context.CancelCauseFunc
-	duplex bool // the request may still be on its way when the response has ended
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	stream  bool // it is HTTP/2 or later
+	uploads bool // the request has a body
 }
 
 func (b *greenBody) Read(p []byte) (n int, err error) {
@@ -93,10 +96,19 @@ func (b *greenBody) Read(p []byte) (n int, err error) {
 	if !ended {
 		return n, err
 	}
-	if !b.duplex {
-		b.cancel(nil)
-	}
+	b.release()
 	return n, io.EOF
+}
+
+// release keeps a body that is read to its end, and never closed, from staying in the caller's context.
+func (b *greenBody) release() {
+	switch {
+	case !b.stream:
+		b.cancel(nil)
+	case b.uploads: // the request may still be on its way
+	default:
+		context.GreenDetach(b.ctx) // if it had ended, Close would not wait for the connection to fall idle
+	}
 }
 
 func (b *greenBody) Close() error {
