@@ -7,12 +7,16 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/patch"
 	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // cooperate makes a call that blocks in Go's own ways, parking only the caller.
 // If the caller is cancelled, interrupt must make the call return.
 func cooperate[T any](reason string, interrupt func(cause error), call func() (T, error)) (T, error) {
+	if t := core.Current(); Patched() && t.IsGreenlet() {
+		return callPatched(t, interrupt, call)
+	}
 	watched := func(scope context.Context) (T, error) {
 		native.Hide()
 		stop := context.AfterFunc(scope, func() { interrupt(context.Cause(scope)) })
@@ -34,8 +38,20 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 	if err := core.Current().Checkpoint(); err != nil {
 		return zero, err
 	}
-	value, err := watched(core.Current().Context())
-	if t := core.Current(); err == nil && t.Cancelled() != nil {
+	return watched(core.Current().Context())
+}
+
+// callPatched is cooperate for t, a greenlet of a patched build, where a deferred call is exempt.
+func callPatched[T any](t *core.Task, interrupt func(cause error), call func() (T, error)) (value T, err error) {
+	abort := func(cause error) { go interrupt(cause) } // which may wait
+	cause := patch.Call(t, abort, func() bool {
+		value, err = call()
+		return err != nil && err != io.EOF //nolint:errorlint // io.EOF is never wrapped
+	})
+	if cause != nil {
+		return value, cause
+	}
+	if err == nil && t.Cancelled() != nil {
 		wait.Retract(t) // call may have got over a wait that a cancellation failed
 	}
 	return value, err

@@ -24,7 +24,7 @@ type call struct {
 // BeginCall starts a call that the caller makes at a frame, and that abort can end.
 // If the caller is cancelled already, that may happen at once.
 func (h *host) BeginCall(at native.Frame, abort func(cause error)) interface{ End(failed bool) error } {
-	return h.beginCall(at, nil, abort)
+	return beginCall(h.hub.Running(), at, nil, abort)
 }
 
 // WaitExempt calls wait, which waits for a descriptor, for a greenlet that is cancelled. That
@@ -34,12 +34,25 @@ func (h *host) WaitExempt(reading native.Handle, wait func() (interrupted bool))
 	endExemption := func(error) { native.Patch.SetExempt(mark, false) }
 	native.Patch.SetExempt(mark, true)
 	defer endExemption(nil)
-	c := h.beginCall(native.CurrentFrame(), reading, endExemption)
+	c := beginCall(h.hub.Running(), native.CurrentFrame(), reading, endExemption)
 	return c.End(wait())
 }
 
-func (h *host) beginCall(at native.Frame, reading native.Handle, abort func(error)) *call {
-	t := h.hub.Running()
+// Call holds fn to the rule for the standard library's calls, for t, the calling greenlet.
+// abort must make fn return, and must not wait. The result is the cancellation that refused fn,
+// or that its failure is put down to.
+func Call(t *core.Task, abort func(cause error), fn func() (failed bool)) (cause error) {
+	if c, cancelled := cancellationByTheClock(t); cancelled && !isExempt(t, c) {
+		return t.Checkpoint()
+	}
+	c := beginCall(t, native.CurrentFrame(), nil, abort)
+	failed := false
+	defer func() { cause = c.End(failed) }()
+	failed = fn()
+	return nil
+}
+
+func beginCall(t *core.Task, at native.Frame, reading native.Handle, abort func(error)) *call {
 	c := &call{task: t, at: at, reading: reading, abort: abort}
 	t.Scopes().BeginCall(&c.watch, c)
 	if t.Cancelled() != nil {

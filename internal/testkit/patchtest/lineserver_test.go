@@ -15,6 +15,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/internal/testkit/testcert"
+	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/sim"
 )
 
@@ -137,7 +138,8 @@ func (c *lineClient) call(request string) error {
 	return c.receive(request)
 }
 
-// withWebServer runs body in a simulation, over HTTP/1 and over HTTP/2. get fetches the named request.
+// withWebServer runs body in a simulation, over HTTP/1 and over HTTP/2, with monkey.Transport
+// and without. get fetches the named request.
 func withWebServer(t *testing.T, body func(t *testing.T, served journal, get func(string) error)) {
 	needPatch(t)
 	for name, choose := range map[string]func(*http.Protocols, bool){
@@ -146,13 +148,17 @@ func withWebServer(t *testing.T, body func(t *testing.T, served journal, get fun
 	} {
 		protocols := new(http.Protocols)
 		choose(protocols, true)
-		t.Run(name, func(t *testing.T) {
-			simulate(t, func() {
-				served := startWebServer(protocols)
-				client := &http.Client{Transport: &http.Transport{Protocols: protocols}}
-				body(t, served, func(request string) error { return download(client, "http://server/"+request) })
-			})
-		})
+		through := func(transport http.RoundTripper) func(*testing.T) {
+			return func(t *testing.T) {
+				simulate(t, func() {
+					served := startWebServer(protocols)
+					client := &http.Client{Transport: transport}
+					body(t, served, func(request string) error { return download(client, "http://server/"+request) })
+				})
+			}
+		}
+		t.Run(name, through(&http.Transport{Protocols: protocols}))
+		t.Run(name+" and monkey.Transport", through(monkey.Transport(&http.Transport{Protocols: protocols})))
 	}
 }
 
