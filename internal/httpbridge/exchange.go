@@ -192,11 +192,36 @@ func (x *exchange) finish(end ending) {
 	}
 }
 
+// finishAtOnce is finish for an overtaken handler, when net/http will not get its goroutine back
+// until that has ended. It does for the client what net/http would do then.
+func (x *exchange) finishAtOnce() {
+	control := http.NewResponseController(x.outer)
+	aborted := true
+	defer func() {
+		if !aborted {
+			return
+		}
+		_ = control.SetWriteDeadline(longAgo) // resets an HTTP/2 stream
+		if conn, _, err := control.Hijack(); err == nil {
+			_ = conn.Close()
+		}
+	}()
+	x.stalled.Store(true) // the client's next request must take another connection
+	x.finish(ending{})
+	aborted = false
+	if !x.hijacked {
+		_ = control.Flush() // net/http deals with a client that has gone
+	}
+}
+
 // replace answers in the place of a response of which net/http has seen nothing.
 func (x *exchange) replace() {
 	status, header, body := x.answer.Substitute()
 	maps.Copy(x.outer.Header(), header)
-	x.outer.Header().Del("Content-Length") // a middleware on the way to net/http may encode the body
+	encoded := x.outer.Header().Get("Content-Encoding") != "" // by a middleware on the way to net/http
+	if encoded || !x.answer.Overtaken() {                     // the length only serves a client that cannot wait for the end
+		x.outer.Header().Del("Content-Length")
+	}
 	x.askToClose()
 	x.outer.WriteHeader(status)
 	_, _ = io.WriteString(x.outer, body) // net/http deals with a client that has gone

@@ -10,6 +10,7 @@ import (
 	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/fault"
 	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // A Handler carries requests from net/http's goroutines into a hub.
@@ -24,6 +25,9 @@ type Handler struct {
 	ReadProgress, WriteProgress time.Duration
 	// ReportPanics sends panics to the hub's error handler, and not to net/http's log.
 	ReportPanics bool
+	// Foreign says that the server is the program's own. Its middleware may reuse what a request
+	// refers to once ServeHTTP returns, and its Shutdown waits for that, so the handler must end first.
+	Foreign bool
 }
 
 func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -45,14 +49,22 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if b.Start(task) == nil {
 		x.awaitHandler(task)
 	}
-	if x.answer.Settle() {
+	switch overtaken := x.answer.Settle(); {
+	case overtaken && b.Foreign:
+		defer awaitEnd(task) // an abort is a panic
+		x.finishAtOnce()
+	case overtaken:
 		x.finish(ending{}) // end is still the handler's
-		return
+	default:
+		if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
+			x.answer.Cut()
+		}
+		x.finish(end)
 	}
-	if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
-		x.answer.Cut()
-	}
-	x.finish(end)
+}
+
+func awaitEnd(task *core.Task) {
+	_ = core.Shield(func() error { return wait.For(task, "server.Handler") }) // cannot fail behind a shield
 }
 
 // An ending is how a handler ended.

@@ -27,6 +27,9 @@ import (
 // with a status of 300 or more, or has written all of a declared Content-Length. If h is killed before
 // any of its response has been sent, or the hub has ended, the answer is 503.
 //
+// Its ServeHTTP returns only once h has. When [Timeout] answers without h, the response is flushed at
+// once, but net/http marks the end of an HTTP/2 stream, or of a body that middleware encodes, only then.
+//
 // Calls that fail let other greenlets run first, so a loop that ignores errors cannot freeze the hub.
 //
 // A panic in h continues in net/http, which logs it and drops the response. Its value is
@@ -44,5 +47,5 @@ func Handler(h http.Handler) http.Handler {
 	}
 	h = cmp.Or[http.Handler](h, http.DefaultServeMux)
 	mux, _ := h.(*http.ServeMux)
-	return &httpbridge.Handler{Hub: hub, Handler: h, Mux: mux, Start: start, Stopping: func() bool { return false }}
+	return &httpbridge.Handler{Hub: hub, Handler: h, Mux: mux, Start: start, Foreign: true, Stopping: func() bool { return false }}
 }

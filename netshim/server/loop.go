@@ -51,6 +51,7 @@ type job struct {
 	release  func()                      // called when task ends, even if it never ran, or is given up
 	removed  atomic.Bool                 // release has been called
 	overdue  *core.Task                  // its handler, once that has outlived its kill; only Serve's greenlet uses this
+	shielded bool                        // the last look found it in a shield; likewise
 	bytes    int                         // the size of its datagram
 	exempt   bool                        // it does not count towards the limit; once it has started, the lock guards this
 	httpConn bool                        // it runs no handler itself

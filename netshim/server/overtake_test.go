@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -340,12 +341,74 @@ func TestPanicOfAnOvertakenHandlerIsReported(t *testing.T) {
 		h := server.Handler(server.Timeout(brief, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 			tr.hold("shield", func() { panic("boom") })
 		})))
-		recorder := httptest.NewRecorder()
-		offHub(func() { h.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)) })
-		wantEqual(t, "status", recorder.Code, http.StatusServiceUnavailable)
+		other := httptest.NewUnstartedServer(h)
+		offHub(other.Start)
+		defer offHub(other.Close)
+		s := &site{url: other.URL, client: other.Client()}
+		wantEqual(t, "status", s.get("/").StatusCode, http.StatusServiceUnavailable)
 		tr.open()
 		until(t, "the report", func() bool { return len(got) > 0 })
 		_, isPanic := errors.AsType[*hub.PanicError](got[0])
 		wantEqual(t, "it is the panic", isPanic, true)
 	}, got.option())
+}
+
+// A router such as chi gives a request's parameters to the next one as soon as its ServeHTTP returns.
+func TestHandlerReturnsToItsOwnServerOnlyOnceTheHandlerHas(t *testing.T) {
+	for _, http2 := range []bool{false, true} {
+		testkit.Run(t, func(t *testing.T) {
+			tr := newTrap()
+			var ended atomic.Bool
+			h := server.Handler(server.Timeout(brief, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+				tr.hold("shield", func() { ended.Store(true) })
+			})))
+			other := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				h.ServeHTTP(w, r)
+				wantEqual(t, "the handler had ended", ended.Load(), true)
+			}))
+			other.EnableHTTP2 = http2
+			offHub(other.StartTLS)
+			defer offHub(other.Close)
+			defer tr.open()
+			offHub(func() {
+				got := must(other.Client().Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, other.URL, nil)))) //nolint:bodyclose // the next line does
+				defer got.Body.Close()
+				wantEqual(t, "status", got.StatusCode, http.StatusServiceUnavailable)
+			})
+		})
+	}
+}
+
+func TestBusyHubLetsAHandlerGiveItsOwnAnswer(t *testing.T) {
+	testkit.Run(t, func(t *testing.T) {
+		var fanOut func(depth int) error
+		fanOut = func(depth int) error {
+			if depth == 0 {
+				return timeshim.Sleep(ample)
+			}
+			return greenlet.Scope(func(g *greenlet.Group) error {
+				g.Spawn(func() error { return fanOut(depth - 1) })
+				return nil
+			})
+		}
+		var answered bool
+		s := serveSite(listen(), nil, &server.HTTP{RequestTimeout: brief, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			wantError(t, "the fan-out", fanOut(3), hub.ErrTimeout)
+			http.Error(w, "why", http.StatusGatewayTimeout)
+			answered = true
+		})})
+		defer s.stop(t)
+		load := greenlet.Spawn(func() error {
+			for !answered {
+				for start := time.Now(); time.Since(start) < 25*time.Millisecond; { //nolint:revive // it computes
+				}
+				must(0, greenlet.Yield())
+			}
+			return nil
+		})
+		got := s.get("/")
+		must(0, load.Join())
+		wantEqual(t, "answer", fmt.Sprint(got.StatusCode, " ", got.text), "504 why\n")
+		wantEqual(t, "it says to close", got.Close, false)
+	}, hub.WithStallThreshold(0))
 }

@@ -46,8 +46,12 @@ func (l *loop) lookForStuck() {
 		handler := j.handler()
 		family := families[handler]
 		switch {
-		case handler.Dead(), !j.task.Scopes().Killed(), slices.ContainsFunc(family, (*core.Task).InCleanUp):
+		case handler.Dead(), !j.task.Scopes().Killed():
 			j.overdue = nil
+		case slices.ContainsFunc(family, (*core.Task).InCleanUp):
+			j.overdue, j.shielded = nil, true
+		case j.shielded: // the shield may have only just ended, so its time starts now
+			j.shielded = false
 		case j.overdue == handler:
 			stuck, culprits = append(stuck, j), append(culprits, family...)
 		default:

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -96,6 +97,27 @@ func TestKilledServeGivesUpOnAStuckHandlerButWaitsForAShield(t *testing.T) {
 		wantText(t, "Serve's error", serving.Join(), says...)
 		wantEqual(t, "Serve took", core.Current().Now().Sub(start).Round(time.Minute), time.Hour)
 		expectEOF(t, c)
+		return nil
+	}, sim.WithSeeds(3))
+}
+
+func TestHandlerHasItsTwoSecondsAfterAShield(t *testing.T) {
+	sim.Explore(t, func() error {
+		mu := new(syncshim.Mutex)
+		mu.Lock()
+		addr, serving := serve(&server.Stream{Handler: func(net.Conn) error {
+			sleepShielded(2900 * time.Millisecond)
+			mu.Lock()
+			defer mu.Unlock()
+			return nil
+		}})
+		c := must(netshim.Dial("tcp", addr))
+		defer c.Close()
+		must(0, timeshim.Sleep(time.Second))
+		serving.Kill()
+		must(0, timeshim.Sleep(3800*time.Millisecond)) // 1.9 s past the shield
+		mu.Unlock()
+		wantEqual(t, "it was given up", errors.Is(serving.Join(), hub.ErrShutdownTimeout), false)
 		return nil
 	}, sim.WithSeeds(3))
 }

@@ -13,9 +13,13 @@ import (
 	"github.com/greenhub/greenhub/internal/httpbridge"
 )
 
-// answerTime is how long a handler has, once it is told that its time is up, to return with an answer
-// of its own. It counts from when the hub tells it, so the handler gets a turn however busy that is.
-const answerTime = 20 * time.Millisecond
+// A handler whose time is up has answerSteps of answerStep to return with an answer of its own. Each
+// step takes a pass of the hub, so however busy that is, the cancellation can travel up through the
+// handler's greenlets, which takes a pass for each.
+const (
+	answerStep  = 2 * time.Millisecond
+	answerSteps = 10
+)
 
 // Timeout returns a handler that gives h at most d for each request, or no limit if d is not
 // positive. It is for a route under [HTTP] or [Handler], and unlike [http.TimeoutHandler] it
@@ -23,9 +27,9 @@ const answerTime = 20 * time.Millisecond
 //
 // Once d has passed, h's blocking calls fail with hub.ErrTimeout and the request's context ends.
 // The client then gets what it would from a killed handler: 503, or an aborted response if some had
-// been sent. If h has not returned 20 ms later, whatever it waits for, the server answers without
-// it. h's writes and body reads then fail with an error that matches both hub.ErrTimeout and
-// [http.ErrHandlerTimeout].
+// been sent. If h has not returned 20 ms later, or ten passes of a hub too busy for that, the server
+// answers without it, whatever it waits for. h's writes and body reads then fail with an error that
+// matches both hub.ErrTimeout and [http.ErrHandlerTimeout].
 //
 // Middleware around Timeout is told of the 503 through its writer, once h has returned. h reaches
 // such a writer through a wrapper, which has an Unwrap method.
@@ -57,6 +61,7 @@ type timeLimit struct {
 	deadline time.Time // zero on a virtual clock
 	cancel   func(error)
 	timer    *core.Timer
+	steps    int // begun since the deadline; only the timer uses this
 
 	outer  http.ResponseWriter
 	header http.Header   // outer's, before the handler ran
@@ -80,7 +85,7 @@ func (l *timeLimit) serve(d time.Duration, h http.Handler, r *http.Request) {
 	if !t.Hub().World().Virtual() { // it would be compared with the real time
 		l.deadline = t.Now().Add(d)
 	}
-	l.timer = t.Hub().NewTimer(t.Site(), l.ring)
+	l.timer = t.Hub().NewTimer(t.Site(), l.step)
 	l.timer.Reset(d)
 	defer l.timer.Stop()
 	if r.Trailer == nil && len(r.TransferEncoding) > 0 {
@@ -105,15 +110,19 @@ func (l *timeLimit) serve(d time.Duration, h http.Handler, r *http.Request) {
 
 func (l *timeLimit) behindMiddleware() bool { return l.answer != nil && !l.answer.Owns(l.outer) }
 
-// ring cancels the handler the first time, and the second has the server answer without it.
-func (l *timeLimit) ring() {
-	if l.expired.Swap(true) {
-		l.answer.Overtake(l.header)
-		return
+// step cancels the handler at the deadline, and after the last step has the server answer without it.
+func (l *timeLimit) step() {
+	if l.steps == 0 {
+		l.expired.Store(true)
+		l.cancel(fault.ErrTimeout)
 	}
-	l.cancel(fault.ErrTimeout)
-	if l.answer != nil {
-		l.timer.Reset(answerTime)
+	switch {
+	case l.answer == nil:
+	case l.steps == answerSteps:
+		l.answer.Overtake(l.header)
+	default:
+		l.steps++
+		l.timer.Reset(answerStep)
 	}
 }
 
