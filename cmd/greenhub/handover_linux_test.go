@@ -127,7 +127,7 @@ func TestRefusalsNeverReachGo(t *testing.T) {
 	refuse(1, "-overlay needs a value", "build", "-overlay")
 	refuse(1, "missing.json", "build", "-overlay", "missing.json")
 	refuse(1, "nowhere", "build", "-C", "nowhere")
-	refuse(1, "takes only -C and -overlay", "overlay", ".")
+	refuse(1, "takes only -C, -overlay and -target", "overlay", ".")
 	if err := os.Remove(filepath.Join(root, "src")); err != nil {
 		t.Fatal(err)
 	}

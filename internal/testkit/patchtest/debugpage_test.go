@@ -26,11 +26,19 @@ func fetchPage(l net.Listener) string {
 	return string(must(io.ReadAll(response.Body)))
 }
 
+// spawnServer serves until the server is closed.
+func spawnServer(t *testing.T, server *http.Server, l net.Listener) *greenlet.Greenlet {
+	return greenlet.Spawn(func() error {
+		matches(t, server.Serve(l), http.ErrServerClosed)
+		return nil
+	})
+}
+
 func TestDebugPageAnswersDuringAStall(t *testing.T) {
 	green(t, func() {
 		l := listen(t)
 		server := &http.Server{Handler: hubdebug.Handler()}
-		serving := greenlet.Spawn(func() error { return server.Serve(l) })
+		serving := spawnServer(t, server, l)
 		runtime.Gosched()
 
 		native.Hide() // so that the request keeps the baton
@@ -40,7 +48,7 @@ func TestDebugPageAnswersDuringAStall(t *testing.T) {
 		equal(t, "the page warns", strings.Contains(page, servedOnHub), false)
 
 		check(server.Close())
-		matches(t, serving.Join(), http.ErrServerClosed)
+		check(serving.Join())
 	}, hub.WithStallThreshold(0))
 }
 
@@ -71,10 +79,10 @@ func TestDebugPageWithOtherCodeStaysOnTheHub(t *testing.T) {
 		"listener": {&http.Server{Handler: hubdebug.Handler()}, wrapped{listen(t)}},
 	} {
 		green(t, func() {
-			serving := greenlet.Spawn(func() error { return c.server.Serve(c.listener) })
+			serving := spawnServer(t, c.server, c.listener)
 			equal(t, name+": the page warns", strings.Contains(fetchPage(c.listener), servedOnHub), true)
 			check(c.server.Close())
-			matches(t, serving.Join(), http.ErrServerClosed)
+			check(serving.Join())
 		})
 	}
 }
