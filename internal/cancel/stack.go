@@ -92,7 +92,9 @@ func (k *Stack) Verdict() error {
 	if k.top == nil { // the zero Stack stands for a task that has never needed one
 		return nil
 	}
-	k.CheckDeadlines()
+	if k.top.earliest != nil {
+		k.CheckDeadlines()
+	}
 	if !k.Check() {
 		return nil
 	}

@@ -42,8 +42,8 @@ func (h *host) WaitExempt(reading native.Handle, wait func() (interrupted bool))
 // abort must make fn return, and must not wait. The result is the cancellation that refused fn,
 // or that its failure is put down to.
 func Call(t *core.Task, abort func(cause error), fn func() (failed bool)) (cause error) {
-	if c, cancelled := cancellationByTheClock(t); cancelled && !isExempt(t, c) {
-		return t.Checkpoint()
+	if err := refuseRequest(t); err != nil {
+		return err
 	}
 	c := beginCall(t, native.CurrentFrame(), nil, abort)
 	failed := false

@@ -23,8 +23,7 @@ import (
 func (h *host) BeginRead(conn native.Handle) error {
 	t := h.hub.Running()
 	t.PaceIO()
-	c, cancelled := cancellation(t)
-	if !cancelled || exemptFor(t, c, native.CurrentFrame(), conn) > 0 {
+	if !t.CancellationArrived() || exemptFor(t, cancellation(t), native.CurrentFrame(), conn) > 0 {
 		return nil
 	}
 	return t.Checkpoint()
@@ -34,31 +33,32 @@ func (h *host) BeginRead(conn native.Handle) error {
 func (h *host) BeginPeek() error {
 	t := h.hub.Running()
 	t.PaceIO()
-	c, cancelled := cancellation(t)
-	if !cancelled || isExempt(t, c) || c.SpendCall() {
+	if !t.CancellationArrived() || isExempt(t) || cancellation(t).SpendCall() {
 		return nil
 	}
 	return t.Checkpoint()
 }
 
 // BeginDial starts a connect, which need not wait on every network.
-func (h *host) BeginDial() error {
-	t := h.hub.Running()
-	c, cancelled := cancellationByTheClock(t)
-	if !cancelled || isExempt(t, c) {
+func (h *host) BeginDial() error { return refuseRequest(h.hub.Running()) }
+
+// refuseRequest reads the clock, and does not wait for a timer to ring. A greenlet that has computed
+// past its deadline would otherwise send a request, and be cancelled as it waited for the reply.
+func refuseRequest(t *core.Task) error {
+	if t.Cancelled() == nil || isExempt(t) {
 		return nil
 	}
 	return t.Checkpoint()
 }
 
-// BeginWrite starts a write.
+// BeginWrite starts a write. It reads the clock too.
 func (h *host) BeginWrite(conn native.Handle, request bool) error {
 	t := h.hub.Running()
-	c, cancelled := cancellationByTheClock(t)
-	if !cancelled {
+	if t.Cancelled() == nil {
 		return nil
 	}
-	if isExempt(t, c) || !request && c.SpendCall() {
+	c := cancellation(t)
+	if isExempt(t) || !request && c.SpendCall() {
 		c.NoteWrite(conn)
 		return nil
 	}
@@ -67,8 +67,8 @@ func (h *host) BeginWrite(conn native.Handle, request bool) error {
 
 // ContinueWrite starts a part of a write that has begun in a higher layer, and is never refused.
 func (h *host) ContinueWrite(conn native.Handle) {
-	if c, cancelled := cancellation(h.hub.Running()); cancelled {
-		c.NoteWrite(conn)
+	if t := h.hub.Running(); t.CancellationArrived() {
+		cancellation(t).NoteWrite(conn)
 	}
 }
 
@@ -78,26 +78,15 @@ func (h *host) EndWrite() { h.hub.Running().EndWrite() }
 // Cancelled reports whether the caller is.
 func (h *host) Cancelled() bool { return h.hub.Running().CancellationArrived() }
 
-// cancellation returns that of t, which is the caller.
-func cancellation(t *core.Task) (c cancel.Cancellation, cancelled bool) {
-	if !t.CancellationArrived() {
-		return c, false
-	}
-	return t.Scopes().CancellationAt(t.Scopes().Innermost())
+// cancellation returns that of t, which is the caller and is cancelled.
+func cancellation(t *core.Task) cancel.Cancellation {
+	c, _ := t.Scopes().CancellationAt(t.Scopes().Innermost())
+	return c
 }
 
-// cancellationByTheClock does not wait for a timer to ring. A greenlet that has computed past
-// its deadline would otherwise send a request, and be cancelled as it waited for the reply.
-func cancellationByTheClock(t *core.Task) (c cancel.Cancellation, cancelled bool) {
-	if t.Cancelled() == nil {
-		return c, false
-	}
-	return cancellation(t)
-}
-
-// isExempt reports whether the caller, t, is in a deferred call that has time left.
-func isExempt(t *core.Task, c cancel.Cancellation) bool {
-	return exemptFor(t, c, native.CurrentFrame(), nil) > 0
+// isExempt reports whether t, which is the caller and is cancelled, is in a deferred call that has time left.
+func isExempt(t *core.Task) bool {
+	return exemptFor(t, cancellation(t), native.CurrentFrame(), nil) > 0
 }
 
 // exemptFor returns for how long a call that t makes at a frame may go on in spite of c.
