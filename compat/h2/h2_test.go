@@ -31,11 +31,11 @@ func TestEachHubHasItsOwnConnectionAndTheSettings(t *testing.T) {
 	defer server.Close()
 
 	transport := &http.Transport{TLSClientConfig: server.Client().Transport.(*http.Transport).TLSClientConfig}
-	settings, err := http2.ConfigureTransports(transport)
+	settings, err := http2.ConfigureTransports(transport) //nolint:staticcheck // programs still call it
 	if err != nil {
 		t.Fatal(err)
 	}
-	settings.DisableCompression = true
+	settings.DisableCompression = true //nolint:staticcheck // and set this
 
 	requests := map[string]int{} // by the client's address
 	getTwice := func() error {
