@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/syncshim"
 )
 

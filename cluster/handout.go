@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/netshim"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // A letter is a message that waits for the hubs to start.

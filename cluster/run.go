@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/engine"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/engine"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/syncshim"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // Timeout calls fn and returns its error. Once d has passed, fn's blocking

@@ -1,6 +1,6 @@
 package greenlet
 
-import "github.com/greenhub/greenhub/internal/wait"
+import "github.com/greenhub/greenhub/internal/sched/wait"
 
 // Future is a greenlet that computes a value.
 type Future[T any] struct {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/list"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/shrink"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/shrink"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 const (

@@ -3,7 +3,7 @@ package greenlet
 import (
 	"maps"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Local is a variable of which each greenlet has its own. A greenlet starts

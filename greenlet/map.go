@@ -6,9 +6,9 @@ import (
 	"iter"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/list"
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // Map calls fn on each item, each call a member of p, and returns the results in

@@ -7,7 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/sched/engine"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/timeshim"
 )

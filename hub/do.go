@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // Do runs fn as a greenlet of h, waits for it to end and returns its error. If

@@ -3,8 +3,8 @@ package hub
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
 	"github.com/greenhub/greenhub/internal/inspect"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // All returns the hubs that are running in this process, oldest first.

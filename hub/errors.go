@@ -3,7 +3,7 @@ package hub
 import (
 	"fmt"
 
-	"github.com/greenhub/greenhub/internal/fault"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // Test for these with [errors.Is]: most arrive wrapped.

@@ -17,8 +17,8 @@
 package hub
 
 import (
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/engine"
 )
 
 // Hub is a running event loop. Any goroutine may call its methods.

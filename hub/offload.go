@@ -3,8 +3,8 @@ package hub
 import (
 	"context"
 
-	"github.com/greenhub/greenhub/internal/wait"
-	"github.com/greenhub/greenhub/internal/world"
+	"github.com/greenhub/greenhub/internal/sched/wait"
+	"github.com/greenhub/greenhub/internal/sched/world"
 )
 
 // Offload runs fn on a plain goroutine and parks only the caller, for code that

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/sched/engine"
 	"github.com/greenhub/greenhub/poller"
 )
 

@@ -3,7 +3,7 @@ package hub
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Waiter is the one way to park: every lock, queue, sleep and socket wait is

@@ -10,7 +10,7 @@
 // docs/monkey.md says what switches in each, and the limits.
 package monkey
 
-import "github.com/greenhub/greenhub/internal/native"
+import "github.com/greenhub/greenhub/internal/base/native"
 
 // Patched reports whether the program was built by the greenhub command.
 func Patched() bool { return native.Patch != nil }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // BatchWrites says when a Write to c may switch although the system has room for it. In every

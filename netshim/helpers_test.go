@@ -15,8 +15,8 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/engine"
-	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/sched/engine"
+	"github.com/greenhub/greenhub/internal/sim/network"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/poller"
@@ -48,7 +48,7 @@ func onStreams(t *testing.T, body func(t *testing.T, network string), opts ...hu
 // inMemory gives each hub a network of its own, and leaves it its ordinary order, which these tests check too.
 func inMemory() hub.Option {
 	return engine.Option[hub.Option](func(c *engine.Config) {
-		c.World.Network = simworld.NewWorld(rand.New(rand.NewPCG(1, 2)), func(simworld.Event) {})
+		c.World.Network = network.NewWorld(rand.New(rand.NewPCG(1, 2)), func(network.Event) {})
 	})
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 	"github.com/greenhub/greenhub/internal/testkit"
-	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/netshim"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/errno"
+	"github.com/greenhub/greenhub/internal/base/errno"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )

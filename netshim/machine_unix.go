@@ -3,11 +3,11 @@
 package netshim
 
 import (
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/transport/kernel"
 	"github.com/greenhub/greenhub/internal/transport/portable"
-	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 

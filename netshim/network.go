@@ -1,9 +1,9 @@
 package netshim
 
 import (
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/world"
 )
 
 // currentNetwork returns the network on which the caller's new sockets live: its hub's own, if it

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/netshim"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 

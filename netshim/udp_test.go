@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/errno"
+	"github.com/greenhub/greenhub/internal/base/errno"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 )

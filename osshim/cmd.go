@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Cmd is [exec.Cmd] for greenlets: its pipes and its Wait park only the caller.

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // copier moves one of a command's streams: as a greenlet if it is started in a

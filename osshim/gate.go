@@ -4,9 +4,9 @@ import (
 	"net"
 	"os"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // gate is a wait.Gate with a lock of its own, for a turn that is held across

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 func offload[T any](call func() (T, error)) (T, error) {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"reflect"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 type direction bool

@@ -5,11 +5,11 @@ package osshim
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
+	"github.com/greenhub/greenhub/internal/sched/world"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
-	"github.com/greenhub/greenhub/internal/wait"
-	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 

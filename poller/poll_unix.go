@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/shrink"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/shrink"
 )
 
 // poll is level-triggered and repeats a hang-up even to an empty mask, so a

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/simruntime"
+	"github.com/greenhub/greenhub/internal/base/native"
+	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
 // seedVariable makes Explore run only one seed.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
 // Link describes the path between two hosts, both ways. The zero value is what
@@ -23,12 +23,12 @@ type Link struct {
 	Buffer int
 }
 
-func (l Link) checked() simworld.Link {
+func (l Link) checked() network.Link {
 	chance := func(p float64) bool { return 0 <= p && p <= 1 }
 	if l.MinLatency < 0 || l.MaxLatency < l.MinLatency || l.Buffer < 0 || !chance(l.Loss) || !chance(l.Duplication) || !chance(l.Reordering) {
 		panic(fmt.Sprintf("sim: bad Link %+v; it needs 0 <= MinLatency <= MaxLatency, chances from 0 to 1 and a Buffer of 0 or more", l))
 	}
-	return simworld.Link(l)
+	return network.Link(l)
 }
 
 // SetLink sets the path between a and b, for what is sent from now on. Like every

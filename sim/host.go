@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
 // Host is a simulated machine. Main runs on one called "main". Whatever a
@@ -17,12 +17,12 @@ import (
 // A Host serves one run, and only that run's greenlets may use it. None of its
 // methods switches.
 type Host struct {
-	machine *simworld.Host
+	machine *network.Host
 	boot    func() error
 }
 
 // on returns h's machine, having checked that it is the caller's to use.
-func (h *Host) on(caller string) *simworld.Host {
+func (h *Host) on(caller string) *network.Host {
 	if world := currentWorld(caller); h == nil || h.machine == nil || !h.machine.In(world) {
 		panic("sim: " + caller + " was given a Host that is not of this run; call NewHost in main, for each run")
 	}
@@ -51,7 +51,7 @@ func NewHost(name string, boot func() error) *Host {
 // CurrentHost returns the host that the caller runs on.
 func CurrentHost() *Host { return hostOf(currentWorld("CurrentHost").CurrentHost()) }
 
-func hostOf(machine *simworld.Host) *Host {
+func hostOf(machine *network.Host) *Host {
 	if machine.Owner == nil {
 		machine.Owner = &Host{machine: machine}
 	}
@@ -94,11 +94,11 @@ func (h *Host) start() {
 // Crash does nothing if h is down, panics for main's host, and does not return to a caller on h.
 func (h *Host) Crash() {
 	h.crash("Host.Crash")
-	simworld.ScheduleOf(core.Current()).StopIfHalted()
+	network.ScheduleOf(core.Current()).StopIfHalted()
 }
 
 func (h *Host) crash(caller string) {
-	if h.on(caller).Name == simworld.MainHost {
+	if h.on(caller).Name == network.MainHost {
 		panic("sim: the host \"main\" cannot crash; run what should crash on a NewHost")
 	}
 	if h.machine.Up() {
@@ -112,5 +112,5 @@ func (h *Host) Restart() {
 	h.crash("Host.Restart")
 	h.machine.Restart()
 	h.start()
-	simworld.ScheduleOf(core.Current()).StopIfHalted()
+	network.ScheduleOf(core.Current()).StopIfHalted()
 }

@@ -6,13 +6,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/simdisk"
-	"github.com/greenhub/greenhub/internal/simruntime"
-	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/sim/disk"
+	"github.com/greenhub/greenhub/internal/sim/network"
+	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
 // patched returns h's machine, for a method that only package time or os would notice.
-func (h *Host) patched(caller string) *simworld.Host {
+func (h *Host) patched(caller string) *network.Host {
 	if !simruntime.Available() {
 		panic("sim: " + caller + " needs a patched build on Linux; use `go tool greenhub` in place of `go`")
 	}
@@ -41,15 +41,15 @@ type DiskOp string
 
 // The calls that [Host.FailDisk] can fail.
 const (
-	DiskOpen     = DiskOp(simdisk.OpOpen)
-	DiskRead     = DiskOp(simdisk.OpRead)
-	DiskWrite    = DiskOp(simdisk.OpWrite)
-	DiskSync     = DiskOp(simdisk.OpSync)
-	DiskTruncate = DiskOp(simdisk.OpTruncate)
-	DiskRename   = DiskOp(simdisk.OpRename)
-	DiskRemove   = DiskOp(simdisk.OpRemove)
-	DiskMkdir    = DiskOp(simdisk.OpMkdir)
-	DiskLink     = DiskOp(simdisk.OpLink)
+	DiskOpen     = DiskOp(disk.OpOpen)
+	DiskRead     = DiskOp(disk.OpRead)
+	DiskWrite    = DiskOp(disk.OpWrite)
+	DiskSync     = DiskOp(disk.OpSync)
+	DiskTruncate = DiskOp(disk.OpTruncate)
+	DiskRename   = DiskOp(disk.OpRename)
+	DiskRemove   = DiskOp(disk.OpRemove)
+	DiskMkdir    = DiskOp(disk.OpMkdir)
+	DiskLink     = DiskOp(disk.OpLink)
 )
 
 // FailDisk has fail asked before each call on h's disk. Unless it returns zero, the call
@@ -62,7 +62,7 @@ func (h *Host) FailDisk(fail func(op DiskOp, path string) syscall.Errno) {
 		machine.Disk().SetFailure(nil)
 		return
 	}
-	machine.Disk().SetFailure(func(op simdisk.Op, path string) syscall.Errno {
+	machine.Disk().SetFailure(func(op disk.Op, path string) syscall.Errno {
 		errno := fail(DiskOp(op), path)
 		if errno != 0 {
 			machine.NoteFault(fmt.Sprintf("fail a %s of %s: %v", op, filepath.Base(path), errno))

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/simruntime"
+	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
 // Option configures [Run], [Search] and [Explore], which fail on an invalid one.

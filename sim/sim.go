@@ -27,12 +27,12 @@ import (
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/engine"
 	"github.com/greenhub/greenhub/internal/inspect"
-	"github.com/greenhub/greenhub/internal/simruntime"
-	"github.com/greenhub/greenhub/internal/simworld"
-	"github.com/greenhub/greenhub/internal/world"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/engine"
+	"github.com/greenhub/greenhub/internal/sched/world"
+	"github.com/greenhub/greenhub/internal/sim/network"
+	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
 // ErrStepLimit ends a run that seems never to finish. See [WithStepLimit].
@@ -58,7 +58,7 @@ func Run(seed uint64, main func() error, opts ...Option) error {
 type simulation struct {
 	clock       *hubtest.Clock
 	order, user *rand.Rand
-	world       *simworld.World
+	world       *network.World
 	sealed      *simruntime.World // nil unless the standard library is simulated too
 	trace       *trace
 
@@ -97,7 +97,7 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 		stepLimit:  c.stepLimit,
 		testFailed: testFailed,
 	}
-	s.world = simworld.NewWorld(stream(seed, networkStream), s.note)
+	s.world = network.NewWorld(stream(seed, networkStream), s.note)
 
 	opts := []hub.Option{
 		hub.WithErrorHandler(func(err error) { core.CurrentHub().Stop(err) }),
@@ -106,7 +106,7 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	opts = append(append(opts, c.hubOptions...), engine.Option[hub.Option](func(hc *engine.Config) {
 		hc.Clock, hc.World.Network = s.clock, s.world
 		hc.Simulate = func(h *core.Hub, base *world.Virtual) core.World {
-			schedule := simworld.NewSchedule(h, base, s)
+			schedule := network.NewSchedule(h, base, s)
 			if !simruntime.Available() {
 				return schedule
 			}
@@ -138,7 +138,7 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 // countingSteps adds to a microtask hook, or an endless chain would escape the step limit.
 func countingSteps(hook func(pending int)) func(int) {
 	return func(pending int) {
-		if simworld.ScheduleOf(core.Current()).Step(nil); hook != nil {
+		if network.ScheduleOf(core.Current()).Step(nil); hook != nil {
 			hook(pending)
 		}
 	}
@@ -181,19 +181,19 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 	return err
 }
 
-func (s *simulation) note(e simworld.Event) {
+func (s *simulation) note(e network.Event) {
 	s.trace.add(event{Event: e, Step: s.steps, At: s.clock.Elapsed()})
 }
 
 func current(caller string) *simulation {
-	schedule := simworld.ScheduleOf(core.Current())
+	schedule := network.ScheduleOf(core.Current())
 	if schedule == nil {
 		panic("sim: " + caller + " called outside a simulation; call it from a greenlet under sim.Run or sim.Explore")
 	}
 	return schedule.Director.(*simulation)
 }
 
-func currentWorld(caller string) *simworld.World { return current(caller).world }
+func currentWorld(caller string) *network.World { return current(caller).world }
 
 // Rand returns the run's source of randomness, which follows from the seed. It
 // panics outside a simulation.
@@ -203,5 +203,5 @@ func Rand() *rand.Rand { return current("Rand").user }
 // compares. It panics outside a simulation.
 func Logf(format string, args ...any) {
 	s := current("Logf")
-	s.note(simworld.Event{Text: fmt.Sprintf(format, args...), Host: s.world.CurrentHost().Name})
+	s.note(network.Event{Text: fmt.Sprintf(format, args...), Host: s.world.CurrentHost().Name})
 }

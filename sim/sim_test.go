@@ -15,7 +15,7 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/simruntime"
+	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/sim"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
 // timelineVariable asks for WithTimeline.
@@ -83,7 +83,7 @@ func timeline(o outcome) *picture {
 	}
 	if last := len(o.BeforeFailure) - 1; o.err != nil && last >= 0 {
 		summary, _, _ := strings.Cut(o.err.Error(), "\n")
-		p.add(simworld.MainHost, faultLane, o.BeforeFailure[last].At, "FAILURE: "+summary)
+		p.add(network.MainHost, faultLane, o.BeforeFailure[last].At, "FAILURE: "+summary)
 	}
 	return p
 }

@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/ring"
-	"github.com/greenhub/greenhub/internal/simworld"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
 // eventsShown is how many of its last events a failure reports.
@@ -16,12 +16,12 @@ const eventsShown = 30
 // event is a step, or something that happened during one. It is formatted only
 // if someone looks.
 type event struct {
-	simworld.Event // for a step, Text is what the greenlet last waited for
-	Step           int
-	At             time.Duration
-	Resumes        bool   // it is a step
-	Greenlet       uint64 // zero for a callback
-	Name           string
+	network.Event // for a step, Text is what the greenlet last waited for
+	Step          int
+	At            time.Duration
+	Resumes       bool   // it is a step
+	Greenlet      uint64 // zero for a callback
+	Name          string
 }
 
 func (e event) String() string { return fmt.Sprintf("step %d at %v: %s", e.Step, e.At, e.what()) }
@@ -37,7 +37,7 @@ func (e event) what() string {
 	if e.Name != "" {
 		what += fmt.Sprintf(" %q", e.Name)
 	}
-	if e.Host != simworld.MainHost {
+	if e.Host != network.MainHost {
 		what += " on " + e.Host
 	}
 	if e.Text != "" {

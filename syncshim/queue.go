@@ -5,8 +5,8 @@ import (
 	"iter"
 	"math"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // Queue passes items from putters to getters through a buffer. The zero value

@@ -4,9 +4,9 @@ import (
 	"github.com/petermattis/goid"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // ReentrantMutex is a lock that its owner, a greenlet or a plain goroutine, may

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // Case is one thing that [Select] can do: a get made by Into, a put made by From,

@@ -1,6 +1,6 @@
 package syncshim
 
-import "github.com/greenhub/greenhub/internal/ring"
+import "github.com/greenhub/greenhub/internal/base/ring"
 
 // store holds a queue's items and decides which comes out next.
 type store[T any] interface {

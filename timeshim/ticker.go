@@ -3,7 +3,7 @@ package timeshim
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Ticker delivers a tick every period, without drift: ticks fall on whole

@@ -3,8 +3,8 @@ package timeshim
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Timer is a single event, made by [NewTimer] or [AfterFunc]. Any goroutine may

@@ -15,7 +15,7 @@ package timeshim
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Sleep parks the caller for at least d, or yields if d is not positive. A kill

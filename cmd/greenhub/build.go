@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/overlay"
+	"github.com/greenhub/greenhub/internal/patch/overlay"
 )
 
 // runGo becomes the go command, so its signals and exit code need no relaying.

@@ -15,7 +15,7 @@ import (
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubdebug"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/netshim/server"

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/sched/engine"
 )
 
 // Run runs fn as the main greenlet of a new hub.

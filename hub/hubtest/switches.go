@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // AssertSwitches calls fn, and fails the test unless fn gave up the baton at

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/inspect/traceback"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 var modulePath = strings.TrimSuffix(reflect.TypeFor[Inspector]().PkgPath(), "internal/inspect")

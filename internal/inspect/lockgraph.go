@@ -3,7 +3,7 @@ package inspect
 import (
 	"slices"
 
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 )
 
 // lockGraph is who waits for which of Go's locks, in the whole process, and who holds those.

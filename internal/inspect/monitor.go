@@ -3,10 +3,10 @@ package inspect
 import (
 	"time"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/inspect/oneshot"
 	"github.com/greenhub/greenhub/internal/inspect/shortwait"
 	"github.com/greenhub/greenhub/internal/inspect/traceback"
-	"github.com/greenhub/greenhub/internal/native"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/baton"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/world"
+	"github.com/greenhub/greenhub/internal/sched/baton"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 )
 
 // rig is a hub whose monitor ticks only when told to, so that no load can

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // outlet hands stalls to code that may never return: the stalled greenlet can

@@ -4,9 +4,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/world"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 )
 
 const (

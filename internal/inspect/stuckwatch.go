@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/inspect/traceback"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 const (

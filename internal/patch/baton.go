@@ -5,9 +5,9 @@ package patch
 import (
 	"unsafe"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/world"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 )
 
 // Baton is that of a patched build, whichever was asked for: the runtime passes it

@@ -3,9 +3,9 @@ package patch
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/cancel"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // call is one of the standard library's that waits in Go's own ways. It is aborted once its

@@ -3,10 +3,10 @@ package patch
 import (
 	"unsafe"
 
-	"github.com/greenhub/greenhub/internal/cancel"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
+	"github.com/greenhub/greenhub/internal/sched/world"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
-	"github.com/greenhub/greenhub/internal/world"
 	"github.com/greenhub/greenhub/poller"
 )
 

@@ -3,9 +3,9 @@ package patch
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/cancel"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // What a kill or timeout does to the standard library's I/O:

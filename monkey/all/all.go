@@ -13,7 +13,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/engine"
+	"github.com/greenhub/greenhub/internal/sched/engine"
 	_ "github.com/greenhub/greenhub/monkey/required"
 )
 

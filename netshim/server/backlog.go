@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/errno"
+	"github.com/greenhub/greenhub/internal/base/errno"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // maxDatagram holds any UDP payload.

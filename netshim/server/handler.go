@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"net/http"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/httpbridge"
+	"github.com/greenhub/greenhub/internal/http/bridge"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Handler returns a handler that runs each request through h as a greenlet of the caller's hub, and
@@ -47,5 +47,5 @@ func Handler(h http.Handler) http.Handler {
 	}
 	h = cmp.Or[http.Handler](h, http.DefaultServeMux)
 	mux, _ := h.(*http.ServeMux)
-	return &httpbridge.Handler{Hub: hub, Handler: h, Mux: mux, Start: start, Foreign: true, Stopping: func() bool { return false }}
+	return &bridge.Handler{Hub: hub, Handler: h, Mux: mux, Start: start, Foreign: true, Stopping: func() bool { return false }}
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/detached"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -98,7 +98,7 @@ func (h *HTTP) Serve(l net.Listener) error {
 	s := h.newSite(l)
 	unhold := s.bridge.Hold()
 	if _, ok := l.(pender); !ok {
-		l = detached.Listener(l) // not adopted, so that closing l still ends Serve
+		l = offhub.Listener(l) // not adopted, so that closing l still ends Serve
 	}
 	return s.loop.serve(source{
 		socket: l,

@@ -13,9 +13,9 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/internal/testkit/testcert"
-	"github.com/greenhub/greenhub/internal/wait"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
 )

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/detached"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/wait"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 	"github.com/greenhub/greenhub/netshim"
 )
 
@@ -43,7 +43,7 @@ func (s *site) newJob(conn net.Conn) *job {
 		case !c.disowned:
 			_ = conn.Close()
 		case !c.task.Dead(): // it has been given up
-			http1.Reset(c.accepted)
+			h1.Reset(c.accepted)
 		}
 	}
 	return &c.job
@@ -94,8 +94,8 @@ func (c *httpConn) serve() error {
 		}
 		return nil
 	}
-	conn := &http1.Conn{
-		Server: &c.http1, Conn: stream, Socket: c.accepted, Served: detached.Served(stream),
+	conn := &h1.Conn{
+		Server: &c.http1, Conn: stream, Socket: c.accepted, Served: offhub.Served(stream),
 		Context: ctx, TLS: state, SetState: c.setState, Request: &c.request,
 	}
 	if c.records != nil {
@@ -118,7 +118,7 @@ func (c *httpConn) serve() error {
 		defer func() {
 			handed = conn.Hijacked()
 			if !handed && conn.CutOff() {
-				http1.Reset(c.accepted)
+				h1.Reset(c.accepted)
 			}
 		}()
 		conn.Serve()
@@ -133,13 +133,13 @@ func (c *httpConn) wrap() (socket, stream net.Conn) {
 		c.conn = adopted
 	}
 	c.accepted = c.conn
-	socket = detached.Conn(c.conn)
+	socket = offhub.Conn(c.conn)
 	switch {
 	case c.tls == nil:
 		return socket, socket
 	case c.bareTLS:
 		c.conn = tls.Server(c.conn, c.tls)
-		return socket, detached.Conn(c.conn)
+		return socket, offhub.Conn(c.conn)
 	}
 	c.records = &records{Conn: socket}
 	c.conn = netshim.TLSServer(c.records, c.tls)
@@ -236,7 +236,7 @@ type prefixed struct {
 
 func (p prefixed) Read(b []byte) (int, error) { return p.reader.Read(b) }
 
-func (p prefixed) CloseWrite() error { return http1.CloseWrite(p.Conn) }
+func (p prefixed) CloseWrite() error { return h1.CloseWrite(p.Conn) }
 
 // NetConn leads netshim to the socket.
 func (p prefixed) NetConn() net.Conn { return p.Conn }

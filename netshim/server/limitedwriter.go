@@ -6,7 +6,7 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/http/h1"
 )
 
 // A limitedWriter stands between a Timeout's handler and a middleware's writer. It keeps back what
@@ -19,10 +19,10 @@ func (w limitedWriter) admit(status int) error {
 	if l.timeIsUp() {
 		explains := status >= http.StatusMultipleChoices
 		if l.answer.Overtaken() || !l.begun.Load() && !explains {
-			return http1.Pace(http1.ErrOvertaken)
+			return h1.Pace(h1.ErrOvertaken)
 		}
 	}
-	if !http1.Interim(status) {
+	if !h1.Interim(status) {
 		l.begun.Store(true)
 	}
 	return nil
@@ -58,8 +58,8 @@ func (w limitedWriter) ReadFrom(r io.Reader) (int64, error) {
 	if !ok {
 		return io.Copy(plain, r)
 	}
-	first, err := io.Copy(plain, io.LimitReader(r, http1.SniffSize))
-	if first < http1.SniffSize || err != nil {
+	first, err := io.Copy(plain, io.LimitReader(r, h1.SniffSize))
+	if first < h1.SniffSize || err != nil {
 		return first, err
 	}
 	rest, err := outer.ReadFrom(r)

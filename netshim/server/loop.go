@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/list"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // A loop is one call of Serve. The service's lock guards what changes.
@@ -64,8 +64,8 @@ type job struct {
 func (j *job) handler() *core.Task { return cmp.Or(j.request.Load(), j.task) }
 
 // answer returns that of the HTTP request that j is serving, or nil.
-func (j *job) answer() *http1.Answer {
-	answer, _ := j.handler().Request().(*http1.Answer)
+func (j *job) answer() *h1.Answer {
+	answer, _ := j.handler().Request().(*h1.Answer)
 	return answer
 }
 

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/list"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/syncshim"
 )
 
@@ -91,7 +91,7 @@ func (q *queue) limit(h http.Handler) http.Handler {
 		}
 		release := sync.OnceFunc(q.slots.Release)
 		defer release()
-		r.Context().Value(http1.AnswerKey{}).(*http1.Answer).OnHijack(release)
+		r.Context().Value(h1.AnswerKey{}).(*h1.Answer).OnHijack(release)
 		h.ServeHTTP(w, r)
 	})
 }
@@ -103,7 +103,7 @@ func (q *queue) await(w http.ResponseWriter, r *http.Request) bool {
 	}
 	p := new(place)
 	defer q.leave(p)
-	conn := http1.ConnOf(w)
+	conn := h1.ConnOf(w)
 	if conn == nil { // HTTP/2 ends the context only when no answer can be read
 		return core.WithContext(r.Context(), q.slots.Acquire) == nil
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/internal/testkit/testcert"
 	"github.com/greenhub/greenhub/netshim"

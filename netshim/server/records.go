@@ -3,7 +3,7 @@ package server
 import (
 	"net"
 
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // A records follows the lengths of the TLS records that are read from a connection, since

@@ -8,16 +8,16 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/httpbridge"
+	"github.com/greenhub/greenhub/internal/http/bridge"
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // A site is one call of HTTP.Serve.
 type site struct {
 	loop   *loop
-	http1  http1.Server
-	bridge *httpbridge.Server
+	http1  h1.Server
+	bridge *bridge.Server
 
 	tls         *tls.Config // nil for none
 	bareTLS     bool        // TLSNextProto has functions, which need a *tls.Conn
@@ -56,20 +56,20 @@ func (h *HTTP) newSite(l net.Listener) *site {
 		s.offer("http/1.1", s.protocols.HTTP1())
 	}
 	s.http1.Config, s.http1.Handler, s.http1.Mux, s.http1.Progress = srv, handler, mux, progress
-	s.http1.NoKeepAlive = !httpbridge.KeepsAlive(srv)
+	s.http1.NoKeepAlive = !bridge.KeepsAlive(srv)
 	s.http1.NewRequest = func(t *core.Task) { t.SetParent(loop.parent, loop.inherited) }
 
-	bridge := &httpbridge.Handler{
+	bridged := &bridge.Handler{
 		Hub: loop.parent.Hub(), Handler: handler, Mux: mux, Stopping: h.Stopping, ReportPanics: srv.ErrorLog == nil,
 		Start: func(t *core.Task) error { return loop.start(&job{task: t, exempt: true, release: func() {}}) },
 	}
 	if srv.ReadTimeout == 0 {
-		bridge.ReadProgress = progress
+		bridged.ReadProgress = progress
 	}
 	if srv.WriteTimeout == 0 {
-		bridge.WriteProgress = progress
+		bridged.WriteProgress = progress
 	}
-	s.bridge = httpbridge.NewServer(srv, bridge, progress)
+	s.bridge = bridge.NewServer(srv, bridged, progress)
 	if h.Limit > 0 {
 		s.bridge.WidenWindow()
 	}
@@ -89,7 +89,7 @@ func protocolsOf(srv *http.Server) (p http.Protocols) {
 		p.SetHTTP1(true)
 		p.SetHTTP2(ownHTTP2 || srv.TLSNextProto == nil)
 	}
-	if !ownHTTP2 && !httpbridge.HasHTTP2() {
+	if !ownHTTP2 && !bridge.HasHTTP2() {
 		p.SetHTTP2(false)
 		p.SetUnencryptedHTTP2(false)
 	}

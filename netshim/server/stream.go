@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/netshim"
 )
 

@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/http1"
+	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/inspect"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // lookInterval is the time between looks at the handlers that have been killed. One that the first
 // finds outside a shield has its client answered, and at the next the server gives up on it.
-const lookInterval = http1.FlushTime
+const lookInterval = h1.FlushTime
 
 // awaitJobs waits until each job has ended or been given up. Only Serve's greenlet calls it.
 func (l *loop) awaitJobs() error {

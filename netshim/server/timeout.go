@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/http1"
-	"github.com/greenhub/greenhub/internal/httpbridge"
+	"github.com/greenhub/greenhub/internal/http/bridge"
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // A handler whose time is up has answerSteps of answerStep to return with an answer of its own. Each
@@ -45,8 +45,8 @@ func Timeout(d time.Duration, h http.Handler) http.Handler {
 			panic("server: Timeout's handler called outside a greenlet; serve it with server.HTTP or server.Handler")
 		}
 		l := &timeLimit{outer: w, header: w.Header().Clone(), request: r.Context()}
-		l.answer, _ = r.Context().Value(http1.AnswerKey{}).(*http1.Answer)
-		httpbridge.InScope(r.Context(), func(ctx context.Context, cancel func(error)) {
+		l.answer, _ = r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
+		bridge.InScope(r.Context(), func(ctx context.Context, cancel func(error)) {
 			l.Context, l.cancel = ctx, cancel
 			l.serve(d, h, r)
 		})
@@ -64,8 +64,8 @@ type timeLimit struct {
 	steps    int // begun since the deadline; only the timer uses this
 
 	outer  http.ResponseWriter
-	header http.Header   // outer's, before the handler ran
-	answer *http1.Answer // nil under another server
+	header http.Header // outer's, before the handler ran
+	answer *h1.Answer  // nil under another server
 
 	expired, lifted atomic.Bool
 	begun           atomic.Bool // a final status has gone through the limitedWriter

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 )
 
 // Log keeps reports in order. Its zero value is ready, for any goroutine.

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 )
 
 // kernel is a timerfd, and a goroutine that waits for it in Go's poller.

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // sendfileStep bounds one system call, which nothing can interrupt.

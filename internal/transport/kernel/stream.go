@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/transport/pollfd"
-	"github.com/greenhub/greenhub/internal/wait"
 )
 
 func (s *socket) Read(p []byte) (int, error) {

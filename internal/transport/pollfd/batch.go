@@ -6,9 +6,9 @@ import (
 	"bytes"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/world"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
-	"github.com/greenhub/greenhub/internal/world"
 )
 
 // request is a system call that a hub may make for its parked greenlet.

@@ -7,7 +7,7 @@ import (
 	"net"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // Do takes dir's turn and runs call until it returns something other than

@@ -6,8 +6,8 @@ import (
 	"net"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/native"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 // Close makes every call, waiting or yet to come, fail with [net.ErrClosed],

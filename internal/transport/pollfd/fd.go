@@ -5,11 +5,11 @@ package pollfd
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/transport/reactor"
-	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // Direction is one of a descriptor's two independent halves.

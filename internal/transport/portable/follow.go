@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/wait"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 var errClosedFirst = errors.New("the socket was closed, and the peer was not reading")

@@ -1,6 +1,6 @@
 package portable
 
-import "github.com/greenhub/greenhub/internal/native"
+import "github.com/greenhub/greenhub/internal/base/native"
 
 func (s *stream) WaitHangup() error {
 	return s.relax(s.watchInput("wait for hang-up", s.hungUp))

@@ -4,7 +4,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 

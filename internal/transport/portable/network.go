@@ -6,7 +6,7 @@ import (
 	"net"
 	"syscall"
 
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/transport"
 	"github.com/greenhub/greenhub/internal/transport/resolver"
 )

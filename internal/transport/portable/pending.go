@@ -3,7 +3,7 @@ package portable
 import (
 	"time"
 
-	"github.com/greenhub/greenhub/internal/core"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 

@@ -3,7 +3,7 @@ package reactor
 import (
 	"fmt"
 
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/poller"
 )
 

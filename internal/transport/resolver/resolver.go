@@ -6,14 +6,12 @@ import (
 	"context"
 	"net"
 	"net/netip"
-	"runtime/debug"
 
-	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/internal/core"
-	"github.com/greenhub/greenhub/internal/fault"
-	"github.com/greenhub/greenhub/internal/native"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
-	"github.com/greenhub/greenhub/internal/wait"
 )
 
 // System is the half of a transport.Network that resolves names.
@@ -49,10 +47,7 @@ func Lookup[T any](ask func(context.Context) (T, error)) (T, error) {
 			returned := false
 			defer func() {
 				if !returned {
-					crash := &hub.PanicError{Value: recover(), Stack: debug.Stack()}
-					if o.err = crash; crash.Value == nil {
-						crash.Value = fault.ErrGoexit
-					}
+					o.err = fault.Panic(recover())
 				}
 				done <- o
 			}()

@@ -1,0 +1,137 @@
+package bridge
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
+)
+
+// firstRead is the least that a call asks for, so that small reads do not each leave the hub.
+const firstRead = 4 << 10
+
+// A requestBody is the handler's Request.Body. The exchange's lock guards it.
+type requestBody struct {
+	x     *exchange
+	inner *http.Request // the handler's
+
+	buf    []byte // the reading call's, while that is busy
+	unread []byte // the part of buf that Read has yet to return
+	ended  bool   // the trailer has been passed on
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	if b.x.request.Header["Expect"] != nil {
+		b.forestallContinue()
+	}
+	n, err := b.read(p)
+	if err != io.EOF { //nolint:errorlint // the end of a stream is never wrapped
+		err = b.x.answer.Explain(err)
+	}
+	return n, h1.Pace(err)
+}
+
+// forestallContinue passes on a final status, after which net/http sends no 100 Continue.
+func (b *requestBody) forestallContinue() {
+	w := (*response)(b.x)
+	w.mu.Lock()
+	due := w.head.status != 0 && !w.headSent
+	w.mu.Unlock()
+	if due {
+		_ = w.inTurn(func() error { return w.drain(nil) }) // the next write fails too
+	}
+}
+
+func (b *requestBody) read(p []byte) (int, error) {
+	x := b.x
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	err := x.reading.Enter(x.caller("Request.Body.Read, for another read"), nil)
+	if err == nil {
+		defer x.reading.Leave()
+	}
+	for {
+		if err == nil {
+			err = x.await(&x.reading, "Request.Body.Read")
+		}
+		switch {
+		case x.reading.Closed():
+			return 0, http.ErrBodyReadAfterClose
+		case err != nil:
+			x.stalled.Store(true)
+			return 0, err // the call goes on, and keeps what it reads for the next Read
+		case len(b.unread) > 0 || len(p) == 0:
+			n := copy(p, b.unread)
+			b.unread = b.unread[n:]
+			return n, nil
+		case x.reading.err != nil:
+			return 0, b.end(x.reading.err)
+		case x.hijacked:
+			return 0, http.ErrHijacked
+		}
+		b.fetch(len(p))
+	}
+}
+
+func (b *requestBody) fetch(want int) {
+	size := min(max(want, firstRead), bufferSize)
+	if length := b.x.request.ContentLength; length > 0 {
+		size = int(min(int64(size), length))
+	}
+	if len(b.buf) < size {
+		b.buf = make([]byte, size)
+	}
+	buf := b.buf
+	b.x.launch(&b.x.reading, func() error {
+		n, err := b.x.request.Body.Read(buf)
+		b.x.mu.Lock()
+		defer b.x.mu.Unlock()
+		b.unread = buf[:n]
+		return err
+	})
+}
+
+// end passes the trailer on if err is the end of the body, and returns err.
+func (b *requestBody) end(err error) error {
+	if err != io.EOF || b.ended { //nolint:errorlint // the end of a stream is never wrapped
+		return err
+	}
+	b.ended = true
+	b.x.stalled.Store(false)
+	for name, values := range b.x.request.Trailer {
+		if b.inner.Trailer == nil {
+			b.inner.Trailer = http.Header{}
+		}
+		b.inner.Trailer[name] = values // in place, since copies of the request share the map
+	}
+	return err
+}
+
+// discard tries to get to the end of an HTTP/1 body that has been begun, or may have a trailer that is
+// wanted, and otherwise gives the connection up. net/http would hold the answer back until the rest came.
+func (b *requestBody) discard(forTrailer bool) {
+	x, r := b.x, b.x.request
+	x.mu.Lock()
+	due := (b.buf != nil || forTrailer) && !b.ended && !x.reading.Closed() && !x.reading.Taken()
+	lost := x.hijacked || x.head.status == http.StatusRequestEntityTooLarge || x.stalled.Load()
+	x.mu.Unlock()
+	if !due || lost || r.ProtoMajor != 1 || r.Header["Expect"] != nil {
+		return
+	}
+	_, err := core.Timeout(h1.DiscardTime, false, func() error {
+		_, err := io.CopyN(io.Discard, b, h1.MostDiscarded+1)
+		return err
+	})
+	x.stalled.Store(!errors.Is(err, io.EOF))
+}
+
+// Close fails waiting and later reads. net/http closes the real body, which may mean reading it.
+func (b *requestBody) Close() error {
+	b.discard(b.x.request.ContentLength < 0)
+	b.x.mu.Lock()
+	defer b.x.mu.Unlock()
+	b.x.reading.Close()
+	return nil
+}

@@ -1,0 +1,125 @@
+// Package bridge runs the requests of a net/http server as greenlets, which is how HTTP/2 is served.
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/wait"
+)
+
+// A Handler carries requests from net/http's goroutines into a hub.
+type Handler struct {
+	Hub      *core.Hub
+	Handler  http.Handler
+	Mux      *http.ServeMux         // the one that Handler passes each request to, if that is known
+	Start    func(*core.Task) error // fails if the server has stopped
+	Stopping func() bool            // responses are to ask the client not to use the connection again
+
+	// ReadProgress and WriteProgress, unless zero, bound each wait for the client.
+	ReadProgress, WriteProgress time.Duration
+	// ReportPanics sends panics to the hub's error handler, and not to net/http's log.
+	ReportPanics bool
+	// Foreign says that the server is the program's own. Its middleware may reuse what a request
+	// refers to once ServeHTTP returns, and its Shutdown waits for that, so the handler must end first.
+	Foreign bool
+}
+
+func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// It is not enough that the caller is a greenlet: in a patched build, net/http's own is one, and
+	// lasts as long as the connection.
+	if t := core.Current(); t.IsGreenlet() && t.Hub() == b.Hub && r.Context().Value(h1.AnswerKey{}) != nil {
+		b.Handler.ServeHTTP(w, r) // an outer server has done the work
+		return
+	}
+	x := newExchange(w, r, b)
+	var end ending
+	task := b.Hub.NewTask(func() error {
+		end.panicked = http.ErrAbortHandler // stands after runtime.Goexit, or if it outlives its hub
+		b.run(x, &end)
+		return nil
+	})
+	task.Dismiss() // it has no failure of its own
+	task.SetRequest(&x.answer)
+	if b.Start(task) == nil {
+		x.awaitHandler(task)
+	}
+	switch overtaken := x.answer.Settle(); {
+	case overtaken && b.Foreign:
+		defer awaitEnd(task) // an abort is a panic
+		x.finishAtOnce()
+	case overtaken:
+		x.finish(ending{}) // end is still the handler's
+	default:
+		if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
+			x.answer.Cut()
+		}
+		x.finish(end)
+	}
+}
+
+func awaitEnd(task *core.Task) {
+	_ = core.Shield(func() error { return wait.For(task, "server.Handler") }) // cannot fail behind a shield
+}
+
+// An ending is how a handler ended.
+type ending struct {
+	panicked error // what net/http's goroutine is to panic with
+	form     interface{ RemoveAll() error }
+}
+
+// run is the request's greenlet.
+func (b *Handler) run(x *exchange, end *ending) {
+	outer := x.request
+	InScope(context.WithValue(outer.Context(), h1.AnswerKey{}, &x.answer), func(ctx context.Context, _ func(error)) {
+		r := outer.WithContext(ctx)
+		var body *requestBody
+		if outer.Body != nil && outer.Body != http.NoBody {
+			body = &requestBody{x: x, inner: r}
+			r.Body, r.Trailer = body, outer.Trailer.Clone() // net/http fills its own in off the hub
+		}
+		x.answer.Route.Follow(r)
+		ownForm := outer.MultipartForm
+		defer func() {
+			overtaken := x.answer.Settle() // then net/http's goroutine has gone on without end
+			switch crash := panicValue(recover()); {
+			case crash == nil:
+			case (b.ReportPanics || overtaken) && !h1.IsAbort(crash):
+				b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
+			default:
+				end.panicked = crash
+			}
+			switch form := r.MultipartForm; {
+			case form == nil || form == ownForm: // net/http cleans up only after its own Request
+			case overtaken:
+				_ = form.RemoveAll() // nobody is left to tell
+			default:
+				end.form = form
+			}
+		}()
+		b.Handler.ServeHTTP((*response)(x), r)
+		end.panicked = nil
+		if core.Current().Cancelled() != nil {
+			x.answer.Cut()
+		}
+		if body != nil {
+			body.discard(false)
+		}
+	})
+}
+
+// panicValue prepares what recover gave for a second panic on another goroutine.
+func panicValue(recovered any) error {
+	if recovered == nil {
+		return nil
+	}
+	if h1.IsAbort(recovered) {
+		return http.ErrAbortHandler
+	}
+	return fault.Panic(recovered)
+}

@@ -1,0 +1,229 @@
+package h1
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+)
+
+// An Answer decides what a client gets from a handler that is cut short, in any version of HTTP.
+// Any goroutine may use it, once the exported fields are set.
+type Answer struct {
+	Responder Responder
+	Route     Route
+
+	overtaken atomic.Bool // the server answers without the handler; set under mu
+
+	mu          native.Mutex
+	late        bool // the handler was cancelled by the time that it chose status
+	cut         bool
+	settled     bool        // it can no longer be overtaken
+	status      int         // 0 until it chooses one
+	replacement int         // what Replacement said as it was overtaken
+	header      http.Header // what Overtake was given
+	onHijack    []func()
+}
+
+// A Responder is the server's own http.ResponseWriter.
+type Responder interface {
+	CloseNotify() <-chan bool
+	// Progress returns what Verdict is to be told, as things stand.
+	Progress() (sent, whole, torn bool)
+	// Overtake fails the handler's calls, and has the response completed elsewhere. It never blocks.
+	Overtake()
+}
+
+// Owns reports whether w is the server's own writer, with no middleware's around it.
+func (a *Answer) Owns(w http.ResponseWriter) bool { return any(w) == a.Responder }
+
+// CloseNotify is that of the server's own writer.
+func (a *Answer) CloseNotify() <-chan bool { return a.Responder.CloseNotify() }
+
+// Describe makes an Answer the core.Request of its handler's greenlet.
+func (a *Answer) Describe(atRest bool) string { return a.Route.Describe(atRest) }
+
+// AnswerKey is the key of a request's *Answer in its context.
+type AnswerKey struct{}
+
+// A Verdict is what to do with a response once its handler has ended.
+type Verdict int
+
+// The verdicts.
+const (
+	Send    Verdict = iota // as it is
+	Replace                // with Substitute
+	Abort                  // so that the client cannot take it for a whole one
+)
+
+// Choose records the final status that the caller has chosen.
+func (a *Answer) Choose(status int) {
+	cancelled := core.Current().Cancelled() != nil
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.status, a.late = status, cancelled || a.cut
+}
+
+// Cut records that the handler was killed or ran out of time, and reports whether it has chosen no status.
+func (a *Answer) Cut() (unanswered bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cut = true
+	return a.status == 0
+}
+
+// IsCut reports whether Cut or Overtake has been called.
+func (a *Answer) IsCut() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.cut
+}
+
+// Overtake has the server answer now, unless the handler has ended or hijacked its connection. A 503
+// gets the fields of header, which may be nil. The caller holds the baton of the handler's hub.
+func (a *Answer) Overtake(header http.Header) {
+	a.mu.Lock()
+	due := !a.settled
+	if due {
+		a.settled, a.cut, a.header = true, true, header
+		a.overtaken.Store(true)
+	}
+	a.mu.Unlock()
+	if !due {
+		return
+	}
+	replacement := a.predictReplacement()
+	a.mu.Lock()
+	a.replacement = replacement
+	a.mu.Unlock()
+	a.Responder.Overtake()
+}
+
+// Overtaken reports whether the server answers without the handler.
+func (a *Answer) Overtaken() bool { return a.overtaken.Load() }
+
+// Settle records that the handler has ended, and reports whether it was overtaken first.
+func (a *Answer) Settle() (overtaken bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.settled = true
+	return a.Overtaken()
+}
+
+// Explain replaces the error of an overtaken handler's call with ErrOvertaken.
+func (a *Answer) Explain(err error) error {
+	if err != nil && a.Overtaken() {
+		return ErrOvertaken
+	}
+	return err
+}
+
+// Verdict is told whether any of the response has left, whether all of a declared length is
+// written, and whether a write has failed. It prefers a 503 to an abort, since a client that
+// gets no byte at all may send its request again.
+func (a *Answer) Verdict(sent, whole, torn bool) Verdict {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	mayBeUnfinished := a.Overtaken() && !whole
+	switch explains := a.late && a.status >= http.StatusMultipleChoices && !mayBeUnfinished; {
+	case !torn && (!a.cut || explains || whole && (sent || !a.late)):
+		return Send
+	case a.cut && !sent:
+		return Replace
+	}
+	return Abort
+}
+
+// Replacement returns the status that the client gets in place of the handler's response, or 0.
+func (a *Answer) Replacement() int {
+	if !a.Overtaken() {
+		return a.predictReplacement()
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.replacement
+}
+
+func (a *Answer) predictReplacement() int {
+	if a.Verdict(a.Responder.Progress()) != Replace {
+		return 0
+	}
+	status, _, _ := a.Substitute()
+	return status
+}
+
+// Substitute returns the response for the verdict Replace. It is a 503, unless an overtaken handler
+// had answered its cancellation with an error status, of which only the body may be unfinished.
+func (a *Answer) Substitute() (status int, header http.Header, body string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	status = http.StatusServiceUnavailable
+	if a.Overtaken() && a.late && a.status >= http.StatusBadRequest {
+		status = a.status
+	}
+	body = http.StatusText(status) + "\n"
+	header = a.header.Clone()
+	if header == nil {
+		header = http.Header{}
+	}
+	// A middleware may have set these for a body that was to pass through its writer.
+	for _, name := range []string{"Content-Encoding", "Transfer-Encoding", "Trailer"} {
+		header.Del(name)
+	}
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("Content-Type", "text/plain; charset=utf-8")
+	header.Set("X-Content-Type-Options", "nosniff")
+	return status, header, body
+}
+
+// OnHijack has fn called if the connection is hijacked.
+func (a *Answer) OnHijack(fn func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.onHijack = append(a.onHijack, fn)
+}
+
+// Hijacked calls what OnHijack was given.
+func (a *Answer) Hijacked() {
+	a.mu.Lock()
+	a.settled = true
+	calls := a.onHijack
+	a.mu.Unlock()
+	for _, fn := range calls {
+		fn()
+	}
+}
+
+// ErrFinished is the error of a writer whose handler has returned.
+var ErrFinished = errors.New("server: request used after its handler returned; wait for the greenlets that share it")
+
+// ErrOvertaken is the error of a writer or body whose handler has run out of time.
+var ErrOvertaken = fault.TimeoutError(fmt.Errorf("server: the client is answered without its handler, which should return: %w", http.ErrHandlerTimeout))
+
+// Pace lets other greenlets run if err is not nil, and returns it. Most failures of a response are
+// sticky and come without parking, so a loop that ignored them would never give up the hub.
+func Pace(err error) error {
+	if err != nil {
+		core.Current().GiveWay()
+	}
+	return err
+}
+
+// Interim reports whether a final status has to follow status. It panics if status is none at all.
+func Interim(status int) bool {
+	if status < 100 || status > 999 {
+		panic(fmt.Sprintf("server: WriteHeader was given %d; a status has three digits", status))
+	}
+	return status < http.StatusOK && status != http.StatusSwitchingProtocols
+}
+
+// IsAbort reports whether a handler's panic only asks for its response to be dropped.
+func IsAbort(recovered any) bool {
+	err, ok := recovered.(error)
+	return ok && errors.Is(err, http.ErrAbortHandler)
+}

@@ -1,0 +1,90 @@
+package h1
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+)
+
+// A requestContext costs nothing until someone asks whether it has ended, which most handlers never do.
+type requestContext struct {
+	context.Context // the connection's
+	answer          Answer
+	conn            *Conn
+	observed        bool // someone has asked whether it has ended; conn.mu guards it
+
+	mu     native.Mutex
+	live   context.Context // made on demand
+	cancel context.CancelCauseFunc
+	cause  error     // why it has ended
+	gone   bool      // the client has
+	notify chan bool // for CloseNotify, made on demand
+}
+
+func (c *requestContext) Done() <-chan struct{} { return c.start().Done() }
+func (c *requestContext) Err() error            { return c.start().Err() }
+
+func (c *requestContext) Value(key any) any {
+	if key == (AnswerKey{}) {
+		return &c.answer
+	}
+	c.mu.Lock()
+	values := cmp.Or(c.live, c.Context)
+	c.mu.Unlock()
+	return values.Value(key)
+}
+
+func (c *requestContext) start() context.Context {
+	c.conn.observe(c)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.live == nil {
+		c.live, c.cancel = context.WithCancelCause(c.Context)
+		if c.cause != nil {
+			c.cancel(c.cause)
+		}
+	}
+	return c.live
+}
+
+func (c *requestContext) end(cause error) {
+	c.mu.Lock()
+	first, cancel := c.cause == nil, c.cancel
+	if first {
+		c.cause = cause
+	}
+	c.mu.Unlock()
+	if first && cancel != nil {
+		cancel(cause)
+	}
+}
+
+// killed is told of a kill of the request's greenlet.
+func (c *requestContext) killed(cause error) {
+	c.answer.Cut()
+	c.end(cause)
+}
+
+func (c *requestContext) clientGone() {
+	c.mu.Lock()
+	if !c.gone && c.notify != nil {
+		c.notify <- true
+	}
+	c.gone = true
+	c.mu.Unlock()
+	c.end(context.Canceled)
+}
+
+func (c *requestContext) closeNotify() <-chan bool {
+	c.conn.observe(c)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.notify == nil {
+		c.notify = make(chan bool, 1)
+		if c.gone {
+			c.notify <- true
+		}
+	}
+	return c.notify
+}

@@ -1,0 +1,30 @@
+package h1
+
+import (
+	"net"
+
+	"github.com/greenhub/greenhub/internal/sched/wait"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// Reset closes the socket beneath conn so that the peer's read fails, and so that TLS cannot
+// announce an orderly end. The caller still closes conn, for the layers above the socket.
+func Reset(conn net.Conn) {
+	for {
+		wrapper, ok := conn.(interface{ NetConn() net.Conn })
+		if !ok {
+			break
+		}
+		conn = wrapper.NetConn()
+	}
+	// Not every socket has the option, and nobody is left to tell of a failure.
+	if stream := transport.StreamOf(conn); stream != nil {
+		_ = stream.SetOption(transport.Linger, 0)
+		_ = conn.Close()
+		return
+	}
+	if socket, ok := conn.(interface{ SetLinger(seconds int) error }); ok {
+		_ = socket.SetLinger(0)
+	}
+	_ = wait.Close("Close", conn.Close)
+}

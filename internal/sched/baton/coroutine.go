@@ -1,0 +1,86 @@
+package baton
+
+import (
+	"iter"
+
+	"github.com/greenhub/greenhub/internal/sched/core"
+)
+
+// Coroutine runs each greenlet in an iter.Pull coroutine of the loop
+// goroutine. A switch stays on one thread and never enters Go's scheduler.
+type Coroutine struct {
+	hub   *core.Hub
+	spare []*carrier
+}
+
+// carrier is a coroutine that runs one greenlet after another, since making a
+// coroutine costs several times what a short greenlet does.
+type carrier struct {
+	task   *core.Task // nil between greenlets
+	resume func() (struct{}, bool)
+	yield  func(struct{}) bool
+	stop   func()
+}
+
+// NewCoroutine returns a coroutine baton for h.
+func NewCoroutine(h *core.Hub) *Coroutine { return &Coroutine{hub: h} }
+
+// Lend goes straight from greenlet to greenlet. The hub takes the baton for the
+// loop only when it has more to do than that.
+func (b *Coroutine) Lend(t *core.Task) core.Job {
+	for {
+		c, started := t.Carrier().(*carrier)
+		if !started {
+			c = b.idleCarrier()
+			c.task = t
+			t.SetCarrier(c)
+		}
+		if c.resume(); c.task == nil {
+			t.SetCarrier(nil)
+			b.keep(c)
+		}
+		j := b.hub.Next(false)
+		if t = j.Task; t == nil {
+			return j
+		}
+	}
+}
+
+func (b *Coroutine) Suspend(t *core.Task) {
+	t.Carrier().(*carrier).yield(struct{}{})
+	b.hub.Resume(t)
+}
+
+func (b *Coroutine) idleCarrier() *carrier {
+	if last := len(b.spare) - 1; last >= 0 {
+		c := b.spare[last]
+		b.spare[last], b.spare = nil, b.spare[:last]
+		return c
+	}
+	c := new(carrier)
+	c.resume, c.stop = iter.Pull(c.serve)
+	return c
+}
+
+func (b *Coroutine) keep(c *carrier) {
+	if len(b.spare) == mostSpare {
+		c.stop()
+		return
+	}
+	b.spare = append(b.spare, c)
+}
+
+func (c *carrier) serve(yield func(struct{}) bool) {
+	c.yield = yield
+	for more := true; more; more = yield(struct{}{}) {
+		c.task.Run()
+		c.task = nil
+	}
+}
+
+func (b *Coroutine) Close() {
+	for _, c := range b.spare {
+		c.stop()
+	}
+	b.spare = nil
+}

@@ -1,0 +1,100 @@
+package core
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/base/timerheap"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+)
+
+// Config is the rules of a hub. Package hub documents most of them.
+type Config struct {
+	Grace           time.Duration
+	StrictDeadlock  bool
+	DeadlockWarning time.Duration // how long a deadlock lasts before it is reported
+	MicrotaskBudget int           // zero for no limit
+	MicrotaskHook   func(pending int)
+	ErrorHandler    func(error)
+	Log             func(error) // for what ErrorHandler cannot be given; any goroutine calls it
+	StopOnGoexit    bool        // t.Fatal in any greenlet ends the hub
+	PatientJoins    bool        // a failure waits for a Join under way, however long
+	Sealed          bool        // nothing outside the hub may wake a greenlet, whatever it waits in
+}
+
+// Hub is one event loop and its greenlets. The zero value needs Init.
+type Hub struct {
+	config   Config
+	baton    Baton
+	adopter  Adopter // baton again, if it is one
+	world    World
+	observer Observer
+	epoch    time.Time // the hub's instants are offsets from this
+	main     *Task     // nil in a hub that never ends
+
+	holder atomic.Int64 // id of the goroutine that has the baton
+	asked  atomic.Bool  // the observer wants a word
+
+	// Owned by the baton's holder.
+	running   *Task
+	callbacks Task // stands for callbacks, microtasks and hooks
+	ready     ring.Queue[Job]
+	pass      int    // how many of ready run before the next turn
+	switches  uint64 // greenlets taken off ready
+	io        ioStreaks
+	seenAt    time.Duration         // the clock when it was last read
+	handling  bool                  // the last callback is the error handler
+	micro     ring.Budgeted[func()] // microtasks
+	idle      idleState
+
+	timers timerheap.Heap
+	inbox  inbox
+	ledger fault.Ledger
+	ended  atomic.Uint64 // how many greenlets have
+
+	mu       native.Mutex
+	tasks    list.List[*Task] // the living, in spawn order
+	adopted  list.List[*Task] // likewise, those that a shutdown neither kills nor waits for
+	living   int
+	lastID   uint64
+	shutdown shutdown
+}
+
+// Init gives h its rules and fills its seams, none of which may use h before that.
+func (h *Hub) Init(config Config, baton Baton, world World, observer Observer) {
+	h.config, h.baton, h.world, h.observer, h.epoch = config, baton, world, observer, world.Now()
+	h.adopter, _ = baton.(Adopter)
+	h.ledger.Queue, h.ledger.Log = h.queueReport, config.Log
+	h.callbacks.hub, h.callbacks.kind = h, callback
+	h.shutdown.begun, h.shutdown.done = make(chan struct{}), make(chan struct{})
+	h.shutdown.stragglers = sync.OnceValue(observer.Describe)
+}
+
+// Start starts the loop, for a hub with no main greenlet.
+func (h *Hub) Start() {
+	hubs.Add(h, &h.holder)
+	native.Daemon(h.drive)
+}
+
+// Run starts the loop with main as its first greenlet, and waits for the hub to end.
+func (h *Hub) Run(main func() error) error {
+	h.main = h.NewTask(main)
+	h.main.SetName("main")
+	h.main.Dismiss() // its error is Run's result
+	h.main.Start()
+	h.Start()
+	return h.supervise()
+}
+
+// Config returns h's rules. Any goroutine may call it, and the two below.
+func (h *Hub) Config() *Config { return &h.config }
+
+// World returns h's world.
+func (h *Hub) World() World { return h.world }
+
+// Observer returns h's observer.
+func (h *Hub) Observer() Observer { return h.observer }

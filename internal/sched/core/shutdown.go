@@ -1,0 +1,179 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+)
+
+// releaseWait is how long Run lets an abandoned loop close its descriptors. A
+// loop that is stalled for longer closes them when it gets the baton back.
+const releaseWait = 100 * time.Millisecond
+
+type shutdown struct {
+	// Guarded by Hub.mu.
+	waves   waves
+	graces  graces
+	failure error // why the hub stopped before main returned
+	late    error // the first failure during the shutdown
+
+	stopping    atomic.Bool // set under Hub.mu
+	abandoned   atomic.Bool // nothing runs again
+	begun, done native.Signal
+	stragglers  func() string // describes who was left alive; the first answer stands
+
+	// Owned by the baton's holder.
+	active   []*Task // those that were last found cleaning up
+	flushing bool    // only the adopted live, and the last callbacks are running
+	returned bool    // done is closed
+}
+
+// Stopping reports, to any goroutine, whether the shutdown has begun.
+func (h *Hub) Stopping() bool { return h.shutdown.stopping.Load() }
+
+// Stopped reports, to any goroutine, whether Run may return.
+func (h *Hub) Stopped() bool { return h.shutdown.done.Closed() }
+
+// supervise is the rest of Run. It stays off the baton, so that the grace
+// period holds even if a greenlet never lets go.
+func (h *Hub) supervise() error {
+	s := &h.shutdown
+	<-s.begun
+	if !h.awaitLoop() && !h.endWithoutStragglers() {
+		h.Abandon()
+		h.Nudge()
+		s.done.Await(releaseWait)
+	}
+
+	// The result is the first error, and what would otherwise be lost.
+	first, abandoned := h.Failure(), s.abandoned.Load()
+	errs := []error{first}
+	if abandoned || h.adopter == nil { // the adopted may keep the loop running
+		h.ledger.Close(abandoned, func(err error) { errs = append(errs, err) })
+	}
+	if err := h.main.Failure(); err != nil && s.failure != nil && !errors.Is(err, fault.ErrShutdownTimeout) {
+		errs = append(errs, err)
+	}
+	if stragglers := s.stragglers(); stragglers != "" {
+		errs = append(errs, fmt.Errorf("%w; they must return once a call fails with ErrKilled:%s", fault.ErrShutdownTimeout, stragglers))
+	} else if !h.Stopped() || abandoned && !h.drained() {
+		errs = append(errs, fmt.Errorf("%w: callbacks or microtasks were still running or queued", fault.ErrShutdownTimeout))
+	}
+	if len(errs) == 1 {
+		return first
+	}
+	return errors.Join(errs...)
+}
+
+// endWithoutStragglers is for a shutdown in which a grace has run out. It notes who is
+// left, lets the others have their own graces, and reports whether the loop is then done.
+func (h *Hub) endWithoutStragglers() bool {
+	if h.shutdown.stragglers() == "" {
+		return false // only callbacks are left
+	}
+	h.killRest()
+	h.awaitGraces()
+	return h.shutdown.done.Await(releaseWait)
+}
+
+// Failure returns the error that Run is bound to return so far, to any goroutine.
+func (h *Hub) Failure() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return cmp.Or(h.shutdown.failure, h.main.Err(), h.shutdown.late)
+}
+
+// Stop begins the shutdown, unless it has begun. A failure, if any, becomes
+// Run's result: in place of main's, or in a shutdown if main had none.
+func (h *Hub) Stop(failure error) {
+	s := &h.shutdown
+	h.mu.Lock()
+	first := !s.stopping.Swap(true)
+	if first {
+		s.failure = failure
+		s.graces.restart()
+	} else if s.late == nil {
+		s.late = failure
+	}
+	h.mu.Unlock()
+	if first {
+		close(s.begun)
+		h.advanceShutdown()
+	}
+}
+
+// Abandon gives up on the shutdown, from any goroutine: nothing runs again.
+func (h *Hub) Abandon() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.shutdown.waves.current = closedWave
+	h.shutdown.abandoned.Store(true)
+}
+
+// windDown advances a shutdown, and reports whether the loop can end.
+func (h *Hub) windDown() bool {
+	s := &h.shutdown
+	h.Take(nil)
+	h.advanceShutdown()
+	for h.relieveCleanUp() { // those that it killed may have ended at once
+	}
+	h.mu.Lock()
+	empty, adopted := h.tasks.Front() == nil && s.waves.closed(), h.adopted.Front() != nil
+	h.mu.Unlock()
+	if !empty || h.ledger.ReportHeld() {
+		return false
+	}
+	drained := h.drained()
+	if !adopted {
+		return drained && (h.adopter == nil || h.adopter.TryClose())
+	}
+	if drained || s.flushing { // the adopted may never let the queue drain, so callbacks get one more pass
+		h.letRunReturn()
+	}
+	s.flushing = true
+	return false
+}
+
+// drained reports whether no job is queued.
+func (h *Hub) drained() bool {
+	h.mu.Lock()
+	posted := len(h.inbox.jobs) > 0
+	h.mu.Unlock()
+	if posted {
+		h.Nudge() // the sender may not have yet
+	}
+	return !posted && h.ready.Len() == 0 && h.micro.Len() == 0
+}
+
+// release frees what the hub holds, once the loop has ended.
+func (h *Hub) release() {
+	h.observer.Sleeping()
+	h.shutdown.stragglers() // while there are any to describe
+	// Ending the abandoned frees those who wait for them from outside the hub.
+	for _, t := range h.Tasks(false) {
+		if t.resumable() { // or else its killer is ending it
+			t.Dismiss() // Run's error names it
+			t.end(fault.ErrShutdownTimeout, false)
+		}
+	}
+	hubs.Remove(h)
+	h.baton.Close()
+	h.world.Close()
+	h.timers.Close()
+	if h.shutdown.returned {
+		h.ledger.Close(false, h.config.Log)
+	}
+	h.letRunReturn()
+}
+
+func (h *Hub) letRunReturn() {
+	if !h.shutdown.returned {
+		h.shutdown.returned = true
+		close(h.shutdown.done)
+	}
+}

@@ -1,0 +1,171 @@
+// Package world is the time and surroundings of a hub that is not simulated: the
+// machine's own, or the machine's with a virtual clock.
+package world
+
+import (
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/transport/reactor"
+	"github.com/greenhub/greenhub/poller"
+)
+
+// pollInterval is how long the ready queue may run between polls.
+const pollInterval = time.Millisecond
+
+// Config is what both worlds need. Package hub documents it.
+type Config struct {
+	Backend      poller.Backend
+	OffloadLimit int
+	Network      any  // a transport for netshim; nil for the machine's
+	HandsOff     bool // a switch wakes a goroutine, and so perhaps a thread
+}
+
+// Machine is real time, and a poller.
+type Machine struct {
+	hub      *core.Hub
+	config   Config
+	reactor  atomic.Pointer[reactor.Reactor] // nil until needed, or once broken
+	bell     chan struct{}                   // ends a sleep when there is no reactor
+	batches  bool
+	polledAt time.Duration
+	offloads offloadSlots
+}
+
+// NewMachine returns the real world, for h.
+func NewMachine(h *core.Hub, config Config) (*Machine, error) {
+	m := &Machine{batches: config.HandsOff && runtime.GOMAXPROCS(0) > 1}
+	return m, m.open(h, config, len(poller.Backends()) > 0) // the poller has the finest timers
+}
+
+// open makes the poller now if one was chosen, or is wanted.
+func (m *Machine) open(h *core.Hub, config Config, wanted bool) (err error) {
+	m.hub, m.config, m.bell = h, config, make(chan struct{}, 1)
+	m.offloads.limit = config.OffloadLimit
+	if config.Backend != poller.None && (wanted || config.Backend != poller.Default) {
+		_, err = m.Reactor()
+	}
+	return err
+}
+
+// Of returns the machine under the world of h, which may be virtual.
+func Of(h *core.Hub) *Machine { return h.World().(interface{ Base() *Machine }).Base() }
+
+// Base is for Of.
+func (m *Machine) Base() *Machine { return m }
+
+// Backend returns the back end that t's hub was given. Plain goroutines get the default.
+func Backend(t *core.Task) poller.Backend {
+	if h := t.Hub(); h != nil {
+		return Of(h).config.Backend
+	}
+	return poller.Default
+}
+
+// Reactor returns that of t's hub; nil for a plain goroutine.
+func Reactor(t *core.Task) (*reactor.Reactor, error) {
+	if h := t.Hub(); h != nil {
+		return h.World().Reactor()
+	}
+	return nil, nil
+}
+
+// Network returns that of t's hub; nil for the machine's.
+func Network(t *core.Task) any {
+	if h := t.Hub(); h != nil {
+		return h.World().Network()
+	}
+	return nil
+}
+
+// Descriptors counts, for any goroutine, those registered with the poller.
+func (m *Machine) Descriptors() int {
+	if r := m.reactor.Load(); r != nil {
+		return r.Len()
+	}
+	return 0
+}
+
+func (m *Machine) Now() time.Time                  { return time.Now() }
+func (m *Machine) Since(t time.Time) time.Duration { return time.Since(t) }
+func (m *Machine) Virtual() bool                   { return false }
+func (m *Machine) Network() any                    { return m.config.Network }
+func (m *Machine) Idle(d time.Duration)            { m.hub.Poll(d) }
+
+func (m *Machine) Choose(ready *ring.Queue[core.Job]) int { return ready.Len() }
+
+func (m *Machine) Watch(s *cancel.Watched) (stop func()) {
+	return native.AfterContext(s.Context(), s.Check)
+}
+
+func (m *Machine) Reactor() (*reactor.Reactor, error) {
+	if r := m.reactor.Load(); r != nil {
+		return r, nil
+	}
+	r, err := reactor.Open(m.config.Backend)
+	if err == nil && m.batches {
+		r.EnableBatch()
+	}
+	m.reactor.Store(r)
+	return r, err
+}
+
+// PollDue sends the batch of the pass that has ended. It does not read the clock,
+// which costs as much as a switch, unless a poll could find something.
+func (m *Machine) PollDue() bool {
+	h := m.hub
+	if r := m.reactor.Load(); r != nil && m.batches {
+		r.EndPass()
+	}
+	return (h.Timers().InUse() || m.Descriptors() > 0) && h.Ready() > 0 && h.Elapsed()-m.polledAt >= pollInterval
+}
+
+func (m *Machine) Wait(timeout time.Duration) error {
+	switch r := m.reactor.Load(); {
+	case r != nil && (timeout != 0 || r.Len() > 0):
+		if err := r.Wait(timeout); err != nil {
+			_ = m.reactor.Swap(nil).Close() // the hub's kills wake every waiter, and the bell serves the shutdown
+			return fmt.Errorf("hub: the poller failed; did something close a descriptor it does not own? %w", err)
+		}
+	case timeout < 0:
+		<-m.bell
+	case timeout > 0:
+		timer := time.NewTimer(timeout)
+		defer timer.Stop()
+		select {
+		case <-m.bell:
+		case <-timer.C:
+		}
+	}
+	return nil
+}
+
+func (m *Machine) Interrupt() {
+	if r := m.reactor.Load(); r != nil {
+		r.Interrupt()
+		return
+	}
+	select {
+	case m.bell <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Machine) Dispatch(now time.Duration) {
+	m.polledAt = now
+	if r := m.reactor.Load(); r != nil {
+		r.Dispatch()
+	}
+}
+
+func (m *Machine) Close() {
+	if r := m.reactor.Load(); r != nil {
+		_ = r.Close() // nothing was written through it, so nothing can be lost
+	}
+}

@@ -1,0 +1,91 @@
+// Package disk is the file system of one simulated host: files that behave as
+// Linux's do for the superuser, and that a crash damages as a power cut would.
+//
+// A disk starts as a private view of the real file system, to which it never
+// writes. All else follows from its random source and its clock. Errors are
+// [syscall.Errno] values. A disk and its files are not safe for concurrent use.
+package disk
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"syscall"
+	"time"
+)
+
+// Disk is one host's file system.
+type Disk struct {
+	random *rand.Rand
+	now    func() time.Time
+	record func(event string)
+	fail   func(op Op, path string) syscall.Errno
+
+	root     *inode
+	inodes   uint64 // how many have been made
+	crashes  int
+	capacity int64 // negative for no limit
+	used     int64 // the sum of the charges of the files that are linked or open
+
+	dirty    map[*inode]struct{} // changed since they were synced
+	changes  []*nameChange       // since the last Sync or Crash, oldest first
+	lastMove *nameChange         // the latest that gave a directory another parent
+}
+
+// New returns a disk with no limit and no failures. It passes record a line for each change.
+func New(random *rand.Rand, now func() time.Time, record func(event string)) *Disk {
+	d := &Disk{random: random, now: now, record: record, capacity: -1, dirty: map[*inode]struct{}{}}
+	d.importRoot()
+	return d
+}
+
+// Now reads the disk's clock.
+func (d *Disk) Now() time.Time { return d.now() }
+
+// SetCapacity limits the bytes that files may hold beyond what was imported.
+// Holes and names take no room. A negative number lifts the limit.
+func (d *Disk) SetCapacity(bytes int64) { d.capacity = bytes }
+
+// Space returns the capacity and the free room, in bytes.
+func (d *Disk) Space() (total, free int64) {
+	total = d.capacity
+	if total < 0 {
+		total = math.MaxInt64 / 2
+	}
+	return total, max(total-d.used, 0)
+}
+
+// Op is a kind of operation that can be made to fail.
+type Op string
+
+// The kinds of operation.
+const (
+	OpOpen     Op = "open"
+	OpRead     Op = "read" // of a file or a directory
+	OpWrite    Op = "write"
+	OpSync     Op = "sync"
+	OpTruncate Op = "truncate" // and allocate
+	OpRename   Op = "rename"   // the path is the new name
+	OpRemove   Op = "remove"
+	OpMkdir    Op = "mkdir"
+	OpLink     Op = "link" // hard or symbolic; the path is the new name
+)
+
+// SetFailure makes the disk consult fail before each valid operation, with an
+// absolute path free of symbolic links. Unless fail returns 0, the operation has
+// no effect and returns that error. Nil ends the failures.
+func (d *Disk) SetFailure(fail func(op Op, path string) syscall.Errno) { d.fail = fail }
+
+// attempt returns the error with which an operation is to fail, if any.
+func (d *Disk) attempt(op Op, path string) error {
+	if d.fail == nil {
+		return nil
+	}
+	if errno := d.fail(op, path); errno != 0 {
+		d.recordf("fail %s %s: %v", op, path, errno)
+		return errno
+	}
+	return nil
+}
+
+func (d *Disk) recordf(format string, args ...any) { d.record(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,109 @@
+package disk
+
+import (
+	"path"
+	"time"
+)
+
+// The types of file, as in Linux's st_mode.
+const (
+	TypeDevice  = 0o020000
+	TypeDir     = 0o040000
+	TypeRegular = 0o100000
+	TypeSymlink = 0o120000
+	TypeMask    = 0o170000
+
+	permissions = 0o7777
+)
+
+// Attributes are the part of a file that is neither its name nor its content.
+type Attributes struct {
+	Mode                        uint32 // type and permissions; the latter are not enforced
+	UID, GID                    uint32
+	Accessed, Modified, Changed time.Time // reading does not alter Accessed
+}
+
+// inode is a file of any type. Each synced field is what a crash cannot take from its twin.
+type inode struct {
+	number             uint64
+	attrs, syncedAttrs Attributes
+	links, opens       int
+	locks              []lock
+	// The latest name. A directory has no other, and the root is its own parent.
+	parent *inode
+	name   string
+	// source is the real file from which content or entries have yet to be imported.
+	source string
+
+	target string // of a symbolic link
+	random bool   // whether a device yields random bytes, or nothing
+
+	data, syncedData   content
+	writes             []dataChange // lead from syncedData to data
+	imported, reserved int64        // bytes that can be stored without taking more room
+
+	// While there is a source, a nil entry hides the real file of that name.
+	entries, syncedEntries map[string]*inode
+	changes                []*nameChange          // since the directory was synced
+	lastChange             map[string]*nameChange // the latest of those, for each name
+}
+
+func (d *Disk) newInode(mode uint32, now time.Time) *inode {
+	d.inodes++
+	attrs := Attributes{Mode: mode, Accessed: now, Modified: now, Changed: now}
+	n := &inode{number: d.inodes, attrs: attrs, syncedAttrs: attrs}
+	if n.is(TypeDir) {
+		n.entries, n.syncedEntries = map[string]*inode{}, map[string]*inode{}
+		n.lastChange = map[string]*nameChange{}
+	}
+	return n
+}
+
+// is reports whether n exists and has the type.
+func (n *inode) is(fileType uint32) bool { return n != nil && n.attrs.Mode&TypeMask == fileType }
+
+func (n *inode) path() string {
+	if n.parent == n {
+		return "/"
+	}
+	return path.Join(n.parent.path(), n.name)
+}
+
+// contains reports whether dir is n or lies under it.
+func (n *inode) contains(dir *inode) bool {
+	for dir != n && dir.parent != dir {
+		dir = dir.parent
+	}
+	return dir == n
+}
+
+// covered returns how many bytes n can store without taking more room.
+func (n *inode) covered() int64 { return max(n.data.stored, n.reserved, n.imported) }
+
+// charge returns the room that n takes.
+func (n *inode) charge() int64 { return n.covered() - n.imported }
+
+// changed notes a change to the attributes or the links of n.
+func (d *Disk) changed(n *inode) {
+	n.attrs.Changed = d.now()
+	d.dirty[n] = struct{}{}
+}
+
+// modified notes a change to the content or the entries of n.
+func (d *Disk) modified(n *inode) {
+	d.changed(n)
+	n.attrs.Modified = n.attrs.Changed
+}
+
+// release frees the room of n if its last link or opening has just gone.
+func (d *Disk) release(n *inode) {
+	if n.links > 0 || n.opens > 0 {
+		return
+	}
+	d.used -= n.charge()
+	if n.is(TypeRegular) && len(n.writes) == 0 {
+		// A crash has nothing to decide, so let the memory go once the removal is synced.
+		n.attrs = n.syncedAttrs
+		delete(d.dirty, n)
+	}
+}

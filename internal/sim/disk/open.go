@@ -1,0 +1,86 @@
+package disk
+
+import "syscall"
+
+// Options say how to open a file. With neither Read nor Write, the file serves
+// only as a handle, as with O_PATH, and opening it cannot be made to fail.
+type Options struct {
+	Read, Write, Append         bool
+	Create, Exclusive, Truncate bool
+	Directory, NoFollow         bool
+	Sync                        bool   // after every write
+	Perm                        uint32 // of a new file
+}
+
+// File is an open file, valid until Close or a crash.
+type File struct {
+	disk    *Disk
+	node    *inode
+	options Options
+	crashes int // the disk's count at opening, or -1 once closed
+	offset  int64
+	listing []string // the names that offset indexes in a directory
+}
+
+// Open opens a file of any type.
+func (d *Disk) Open(p Path, o Options) (*File, error) {
+	if o.Create && o.Directory {
+		return nil, syscall.EINVAL
+	}
+	exclusive := o.Create && o.Exclusive
+	w := walk{disk: d}
+	at, err := w.start(p)
+	if err == nil && (at.slash || !o.NoFollow && !exclusive) {
+		at, err = w.follow(at, o.Create)
+	}
+	n, access := at.node, o.Read || o.Write
+	switch {
+	case err != nil:
+		return nil, err
+	case o.Create && at.slash && !at.special():
+		return nil, syscall.EISDIR
+	case n == nil && (!o.Create || at.dir.links == 0):
+		return nil, syscall.ENOENT
+	case n == nil:
+	case exclusive:
+		return nil, syscall.EEXIST
+	case n.is(TypeDir) && (o.Create || o.Write || o.Truncate):
+		return nil, syscall.EISDIR
+	case !n.is(TypeDir) && (o.Directory || at.slash):
+		return nil, syscall.ENOTDIR
+	case n.is(TypeSymlink) && access:
+		return nil, syscall.ELOOP
+	}
+	if access {
+		if err := d.attempt(OpOpen, at.path()); err != nil {
+			return nil, err
+		}
+	}
+	if n == nil {
+		n = d.newInode(TypeRegular|o.Perm&permissions, d.now())
+		d.changeNames("create "+at.path(), nil, edit{at.dir, at.name, n})
+	} else if n.is(TypeRegular) && access {
+		if err := n.importContent(); err != nil {
+			return nil, err
+		}
+		if o.Truncate {
+			d.truncate(n, 0)
+		}
+	}
+	n.opens++
+	return &File{disk: d, node: n, options: o, crashes: d.crashes}, nil
+}
+
+func (f *File) stale() bool { return f.crashes != f.disk.crashes }
+
+// Close drops the file's locks. It does nothing to a file that is no longer valid.
+func (f *File) Close() {
+	if f.stale() {
+		return
+	}
+	f.node.unlock(f.owner(Flock))
+	f.node.unlock(f.owner(FileRecord))
+	f.crashes = -1
+	f.node.opens--
+	f.disk.release(f.node)
+}

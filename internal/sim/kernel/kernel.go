@@ -1,0 +1,150 @@
+//go:build linux && (amd64 || arm64)
+
+package kernel
+
+import (
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sim/network"
+)
+
+// Supported says whether there is a Kernel for this system.
+const Supported = true
+
+// errNotSimulated is an errno of the patch's, which says so and matches errors.ErrUnsupported.
+const errNotSimulated = unix.Errno(4000)
+
+// Kernel serves every host of one run. Only the holder of its hub's baton may use it.
+type Kernel struct {
+	world     *network.World
+	random    func() uint64
+	open      map[int]object
+	processes map[*core.Site]*process
+	spare     []byte // a buffer for receive that no call is using
+}
+
+// New returns the kernel of world's hosts.
+func New(world *network.World, random func() uint64) *Kernel {
+	return &Kernel{world: world, random: random, open: map[int]object{}, processes: map[*core.Site]*process{}}
+}
+
+// add returns a new descriptor for s.
+func (k *Kernel) add(s *socket) int64 { return int64((&process{open: k.open}).add(s)) }
+
+// process returns that of the caller.
+func (k *Kernel) process() *process {
+	site := core.Current().Site()
+	if k.processes[site] == nil {
+		cwd, _ := os.Getwd() // if the real one is gone, so is ours
+		k.processes[site] = &process{disk: k.world.CurrentHost().Disk(), cwd: cwd, open: k.open}
+	}
+	return k.processes[site]
+}
+
+// Syscall answers one call. stack has those of words that point into the caller's stack.
+func (k *Kernel) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr) {
+	n, err := k.answer(call{trap, words, stack})
+	if err == nil {
+		return uintptr(n), 0
+	}
+	number, ok := errors.AsType[unix.Errno](err)
+	if errors.Is(err, net.ErrClosed) {
+		number = unix.EBADF
+	} else if !ok {
+		number = errNotSimulated
+	}
+	return ^uintptr(0), uintptr(number)
+}
+
+func (k *Kernel) answer(c call) (int64, error) {
+	switch fd := c.int(0); {
+	case c.trap == unix.SYS_MMAP && c.int(3)&unix.MAP_ANONYMOUS != 0, slices.Contains(memoryCalls, c.trap):
+		return c.passOn()
+	case !slices.Contains(descriptorCalls, c.trap):
+	case fd >= firstDescriptor:
+		return k.descriptorCall(c)
+	case fd == unix.Stdout || fd == unix.Stderr || !isRealSocket(fd):
+		return c.passOn() // it was opened before the simulation, perhaps for a log
+	default:
+		return 0, errNotSimulated
+	}
+	switch c.trap {
+	case unix.SYS_SOCKET:
+		return k.socket(c.int(0), c.int(1))
+	case unix.SYS_GETRANDOM:
+		b := c.bytes(0)
+		for i := range b {
+			b[i] = byte(k.random())
+		}
+		return int64(len(b)), nil
+	case unix.SYS_UNAME:
+		name := pointer[unix.Utsname](c, 0)
+		*name = unix.Utsname{}
+		copy(name.Sysname[:], "Linux")
+		copy(name.Release[:], "6.1.0")
+		copy(name.Nodename[:len(name.Nodename)-1], k.world.CurrentHost().Name)
+		return 0, nil
+	}
+	return k.fileCall(c)
+}
+
+var memoryCalls = []uintptr{unix.SYS_MUNMAP, unix.SYS_MADVISE, unix.SYS_MPROTECT}
+
+// descriptorCalls are about their first argument.
+var descriptorCalls = []uintptr{
+	unix.SYS_READ, unix.SYS_WRITE, unix.SYS_CLOSE, unix.SYS_PREAD64, unix.SYS_PWRITE64, unix.SYS_READV, unix.SYS_WRITEV,
+	unix.SYS_LSEEK, unix.SYS_FSTAT, unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_IOCTL,
+	unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_ACCEPT4, unix.SYS_CONNECT, unix.SYS_SHUTDOWN,
+	unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME, unix.SYS_GETSOCKOPT, unix.SYS_SETSOCKOPT,
+	unix.SYS_RECVFROM, unix.SYS_SENDTO, unix.SYS_RECVMSG, unix.SYS_SENDMSG,
+}
+
+func isRealSocket(fd int) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
+}
+
+func (k *Kernel) descriptorCall(c call) (int64, error) {
+	o, open := k.open[c.int(0)]
+	if !open {
+		return 0, unix.EBADF
+	}
+	if c.trap == unix.SYS_CLOSE {
+		delete(k.open, c.int(0))
+		return 0, o.close()
+	}
+	if s, ok := o.(*socket); ok {
+		return k.socketCall(s, c)
+	}
+	return k.fileCall(c)
+}
+
+const (
+	lockRetry   = time.Millisecond     // how often a wait for a file's lock tries again
+	slowestSync = 2 * time.Millisecond // a sync takes time, so that a crash can come between it and a write
+)
+
+func (k *Kernel) fileCall(c call) (int64, error) {
+	if c.trap == unix.SYS_FSYNC || c.trap == unix.SYS_FDATASYNC || c.trap == unix.SYS_SYNC {
+		network.ScheduleOf(core.Current()).Occupy("a sync", 1+time.Duration(k.random()%uint64(slowestSync)))
+	}
+	waits := c.trap == unix.SYS_FLOCK && c.int(1)&unix.LOCK_NB == 0 ||
+		c.trap == unix.SYS_FCNTL && (c.int(1) == unix.F_SETLKW || c.int(1) == unix.F_OFD_SETLKW)
+	for {
+		result, err, handled := k.process().fileCall(c)
+		if !handled {
+			return 0, errNotSimulated
+		}
+		if !waits || !errors.Is(err, unix.EAGAIN) || core.Current().Sleep(lockRetry) != nil {
+			return result, err
+		}
+	}
+}

@@ -1,0 +1,22 @@
+//go:build !(linux && (amd64 || arm64))
+
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/greenhub/greenhub/internal/sim/network"
+)
+
+// Supported says whether there is a Kernel for this system.
+const Supported = false
+
+// Kernel does nothing on this system.
+type Kernel struct{}
+
+// New must not be called on this system.
+func New(*network.World, func() uint64) *Kernel { return nil }
+
+// Syscall and Watch are never reached.
+func (*Kernel) Syscall(uintptr, *[6]uintptr, *[6]unsafe.Pointer) (result, errno uintptr) { return 0, 0 }
+func (*Kernel) Watch(int, func(read, write, unusual bool)) (stop func())                 { return nil }

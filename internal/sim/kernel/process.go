@@ -1,0 +1,33 @@
+//go:build linux && (amd64 || arm64)
+
+package kernel
+
+import (
+	"sync/atomic"
+
+	"github.com/greenhub/greenhub/internal/sim/disk"
+)
+
+// firstDescriptor is where simulated descriptors begin. The real kernel answers EBADF.
+const firstDescriptor = 1 << 30
+
+// lastDescriptor spans runs, so that a file left in a global is bad in the next.
+var lastDescriptor atomic.Uint32
+
+// object is what a descriptor stands for.
+type object interface{ close() error }
+
+// process is one life of a host.
+type process struct {
+	disk  *disk.Disk
+	cwd   string         // the working directory at the start
+	open  map[int]object // shared by the whole run, as its memory is
+	files fileState
+}
+
+// add returns a new descriptor for o.
+func (p *process) add(o object) int {
+	fd := firstDescriptor + int(lastDescriptor.Add(1)%firstDescriptor)
+	p.open[fd] = o
+	return fd
+}

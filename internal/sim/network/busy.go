@@ -1,0 +1,36 @@
+package network
+
+import (
+	"time"
+
+	"github.com/greenhub/greenhub/internal/sched/core"
+)
+
+// busyHost is one that a greenlet keeps to itself.
+type busyHost struct {
+	with    *core.Task
+	waiting []*core.Task // its others that are ready
+}
+
+// Occupy lets d pass for the calling greenlet, in which other hosts run and its own may
+// crash. That runs nothing else meanwhile, just as a call on a file never switches a real hub.
+func (s *Schedule) Occupy(reason string, d time.Duration) {
+	t := s.hub.Running()
+	if !t.IsGreenlet() {
+		return
+	}
+	host, w := &busyHost{with: t}, t.NewWaiter()
+	s.busy[t.Site()] = host
+	s.hub.NewTimer(t.Site(), func() { w.Wake() }).Reset(d)
+	_ = w.Park(reason, core.Work|core.Shielded, time.Time{})
+	delete(s.busy, t.Site())
+	for _, other := range host.waiting {
+		s.hub.Push(core.Job{Task: other})
+	}
+}
+
+// Busy reports whether t must wait for another greenlet's Occupy.
+func (s *Schedule) Busy(t *core.Task) bool {
+	host := s.busy[t.Site()]
+	return host != nil && host.with != t
+}

@@ -1,0 +1,220 @@
+package network
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// conn is one end of a stream.
+type conn struct {
+	socket
+	peer    *conn
+	tracked list.Node[*conn] // in World.conns
+
+	received    bytes.Buffer
+	established bool
+	peerEnded   bool // its end of stream has come
+	readEnded   bool // likewise, or we have stopped listening
+	writeEnded  bool
+	crashed     bool  // it went down with its host
+	broken      bool  // it was reset, or timed out
+	unreported  error // why, until a call has said so
+
+	outbound ring.Queue[segment]
+	inFlight int         // bytes in outbound
+	delivery *core.Timer // armed for the front of outbound, unless heldUp
+	heldUp   bool
+
+	keepAlive keepAlive
+	dialTimer *core.Timer // nil unless it is polled, and has yet to hear an answer
+	onHangup  func()      // nil unless watching
+}
+
+// connect makes both ends of a stream, and returns the one that is open.
+func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remote transport.Addr) *conn {
+	near, far := new(conn), new(conn)
+	near.init(from, protocol, local)
+	far.host, far.protocol, far.local = to, protocol, remote
+	near.peer, far.peer = far, near
+	for _, c := range [...]*conn{near, far} {
+		c.tracked.Value, c.delivery = c, core.CurrentHub().NewTimer(nil, c.deliver)
+		c.keepAlive = defaultKeepAlive
+		w.conns.PushBack(&c.tracked)
+	}
+	return near
+}
+
+func (c *conn) RemoteAddr() net.Addr { return c.peer.LocalAddr() }
+
+func (c *conn) hungUp() bool   { return c.readEnded || c.broken }
+func (c *conn) readable() bool { return c.received.Len() > 0 || c.hungUp() }
+
+func (c *conn) held() (amount int, inMessages bool) { return c.received.Len(), false }
+
+// whenReadable is c.readable, which a polled socket need not allocate again.
+func (c *conn) whenReadable() func() bool {
+	if c.poll != nil {
+		return c.poll.readable
+	}
+	return c.readable
+}
+
+func (c *conn) WaitReadable() error {
+	return c.awaitInput("wait until readable", c.readable, c.held)
+}
+
+func (c *conn) WaitHangup() error {
+	return c.call(c.gates[transport.Read].Watch, "wait for hang-up", transport.Read, c.hungUp)
+}
+
+func (c *conn) OnHangup(fn func()) (stop func()) {
+	c.onHangup = fn
+	c.reportHangup()
+	return func() { c.onHangup = nil }
+}
+
+func (c *conn) reportHangup() {
+	if fn := c.onHangup; fn != nil && c.hungUp() && !c.closed() {
+		c.onHangup = nil
+		fn()
+	}
+}
+
+func (c *conn) changed() {
+	if c.dialTimer != nil && (c.established || c.broken) {
+		c.dialTimer.Stop()
+		c.dialTimer = nil
+	}
+	c.socket.changed()
+	c.reportHangup()
+}
+
+func (c *conn) BatchWrites(on bool) { c.pacer.BatchWrites(on) }
+func (c *conn) Pacer() *wait.Pacer  { return &c.pacer }
+
+func (c *conn) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, c.gates[transport.Read].CheckUntimed(core.Current().Checkpoint())
+	}
+	if err := c.awaitInput("read", c.whenReadable(), c.held); err != nil {
+		return 0, err
+	}
+	if c.received.Len() == 0 {
+		return 0, c.ending()
+	}
+	n, err := c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+	c.gates[transport.Read].Consumed(n)
+	c.peer.changed() // there is room again
+	c.pacer.EndRead(core.Current(), p[:n])
+	return n, err
+}
+
+// ending says why there is no more to read.
+func (c *conn) ending() error {
+	if c.unreported != nil && !c.readEnded {
+		return c.report("read")
+	}
+	return io.EOF
+}
+
+// report says why c broke, which a kernel does only once.
+func (c *conn) report(call string) error {
+	err := os.NewSyscallError(call, c.unreported)
+	c.unreported = nil
+	return err
+}
+
+func (c *conn) room() int {
+	return c.host.world.link(c.host, c.peer.host).Buffer - c.inFlight - c.peer.received.Len()
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	if c.poll != nil { // one try, which needs no closure
+		if err := c.await(transport.Write, "write", always); err != nil {
+			return 0, err
+		}
+		sent, err := c.fill(p)
+		if err == nil && sent < len(p) {
+			err = syscall.EAGAIN
+		}
+		return sent, err
+	}
+	defer c.pacer.EndWrite(core.Current())
+	var sent int
+	var err error
+	interrupted := c.await(transport.Write, "write", func() bool {
+		var n int
+		n, err = c.fill(p[sent:])
+		sent += n
+		return err != nil || sent == len(p)
+	})
+	return sent, cmp.Or(interrupted, err)
+}
+
+// fill sends as much of p as there is room for.
+func (c *conn) fill(p []byte) (sent int, err error) {
+	for {
+		switch room := c.room(); {
+		case c.unreported != nil:
+			return sent, c.report("write")
+		case c.broken || c.writeEnded:
+			return sent, os.NewSyscallError("write", syscall.EPIPE)
+		case sent == len(p) || room <= 0:
+			return sent, nil
+		default:
+			n := c.host.world.split(min(room, len(p)-sent))
+			c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
+			sent += n
+		}
+	}
+}
+
+func (c *conn) Shutdown(dir transport.Direction) error {
+	switch {
+	case c.closed():
+		return net.ErrClosed
+	case dir == transport.Read:
+		c.readEnded = true
+	default:
+		c.finishWriting()
+	}
+	c.changed()
+	return nil
+}
+
+func (c *conn) finishWriting() {
+	if !c.writeEnded && !c.broken {
+		c.send(segment{kind: fin})
+	}
+	c.writeEnded = true
+}
+
+// Close resets the connection if it leaves data unread, as a kernel does. Between
+// two hosts that can cost the last of what it wrote.
+func (c *conn) Close() error {
+	if !c.shut() {
+		return net.ErrClosed
+	}
+	if c.dialTimer != nil {
+		c.dialTimer.Stop()
+	}
+	if !c.broken && !c.withdrawDial() && (c.abortive || c.received.Len() > 0 || !c.established) {
+		if c.broken = true; c.host != c.peer.host {
+			c.loseSomeData()
+		}
+		c.send(segment{kind: reset})
+	}
+	c.finishWriting()
+	c.forgetIfDone()
+	return nil
+}

@@ -1,0 +1,53 @@
+package network
+
+import (
+	"fmt"
+	"hash/crc32"
+	"time"
+)
+
+// Event is something that happens in a World.
+type Event struct {
+	Text  string // of a message, only what became of it, if there is a choice
+	Host  string // where it happens
+	Fault bool
+	Message
+}
+
+// Message is the part of an Event that is zero unless something arrives. Most are never
+// looked at, so they are not put into words until then.
+type Message struct {
+	From, Kind       string
+	Flight           time.Duration // since it was sent
+	FromPort, ToPort uint16
+	Sum              uint32
+	Size             int
+}
+
+// Describe returns e in words.
+func (e Event) Describe() string {
+	if e.From == "" {
+		return e.Text
+	}
+	text := fmt.Sprintf("%s:%d to %s:%d: %s, %d bytes, sum %08x", e.From, e.FromPort, e.Host, e.ToPort, e.Kind, e.Size, e.Sum)
+	if e.Text != "" {
+		text += ", " + e.Text
+	}
+	return text
+}
+
+func (w *World) noteFault(at *Host, format string, args ...any) {
+	w.record(Event{Text: fmt.Sprintf(format, args...), Host: at.Name, Fault: true})
+}
+
+func (w *World) noteMessage(to *Host, m Message, payload []byte, fate string) {
+	m.Size, m.Sum = len(payload), crc32.ChecksumIEEE(payload)
+	w.record(Event{Text: fate, Host: to.Name, Message: m})
+}
+
+func (w *World) noteDisk(at *Host, text string) {
+	w.record(Event{Text: at.Name + ": " + text, Host: at.Name})
+}
+
+// NoteFault records a fault that the caller has caused on h.
+func (h *Host) NoteFault(text string) { h.world.noteFault(h, "%s: %s", h.Name, text) }

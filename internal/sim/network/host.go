@@ -1,0 +1,142 @@
+package network
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sim/disk"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+const firstEphemeralPort, ephemeralPorts = 32768, 32768
+
+// Host is a simulated machine.
+type Host struct {
+	Name  string
+	Addr  netip.Addr
+	Owner any // for package sim
+
+	ClockOffset time.Duration // how far ahead its wall clock is
+
+	world     *World
+	site      *core.Site // of its present life; nil for main's host, which cannot crash
+	listeners map[port]*listener
+	packets   map[port]*packet
+	sockets   list.List[*socket] // the open ones, oldest first
+	lastPort  uint16
+	disk      *disk.Disk // nil until needed
+}
+
+// port is where a socket is bound: a number, or a Unix path.
+type port struct {
+	number uint16
+	path   string
+}
+
+func portOf(a transport.Addr) port { return port{a.Port, a.Path} }
+
+// AddHost adds a host that is up, at the next address of 10.0.0.0/8.
+func (w *World) AddHost(name string) *Host {
+	h := &Host{Name: name, Addr: netip.AddrFrom4([4]byte{10, 0, 0, 1}), world: w}
+	if len(w.hosts) > 0 {
+		h.Addr = w.hosts[len(w.hosts)-1].Addr.Next()
+	}
+	h.site, h.listeners, h.packets = &core.Site{Value: h}, map[port]*listener{}, map[port]*packet{}
+	w.hosts = append(w.hosts, h)
+	return h
+}
+
+// Site returns where the greenlets of h's present life run.
+func (h *Host) Site() *core.Site { return h.site }
+
+// In reports whether h is part of w.
+func (h *Host) In(w *World) bool { return h.world == w }
+
+// Up reports whether h has not crashed, or has restarted since.
+func (h *Host) Up() bool { return !down(h.site) }
+
+func down(site *core.Site) bool { return site != nil && site.Down }
+
+// Crash halts h's greenlets and drops its sockets, without a word to their peers. A
+// caller that runs on h must call Schedule.StopIfHalted next.
+func (h *Host) Crash() {
+	h.world.noteFault(h, "crash %s", h.Name)
+	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
+		first.Value.shut()
+	}
+	clear(h.listeners)
+	clear(h.packets)
+	for c := range h.world.conns.All() {
+		if c.host == h && c.closed() {
+			c.vanish()
+		}
+	}
+	// Last, since a kill can run code that closes a socket.
+	h.site.Down = true
+	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
+	h.world.watchPeers()
+	if h.disk != nil {
+		native.Hide() // it may look at the real files that it began with
+		defer native.Reveal()
+		h.disk.Crash()
+	}
+}
+
+// Disk returns h's files, which outlast a crash.
+func (h *Host) Disk() *disk.Disk {
+	if w := h.world; h.disk == nil {
+		native.Hide()
+		defer native.Reveal()
+		now := func() time.Time { return core.CurrentHub().Now() }
+		h.disk = disk.New(rand.New(rand.NewPCG(w.random.Uint64(), 0)), now, func(text string) { w.noteDisk(h, text) })
+	}
+	return h.disk
+}
+
+// Restart begins a new life of a host that has crashed.
+func (h *Host) Restart() {
+	h.world.noteFault(h, "restart %s", h.Name)
+	h.site = &core.Site{Value: h}
+	h.world.retransmit()
+}
+
+// bind checks a local address against those in use, and picks a port if it has none.
+func bind[S any](h *Host, inUse map[port]S, protocol transport.Protocol, a transport.Addr) (transport.Addr, error) {
+	if !protocol.IsUnix() {
+		if h.world.hostAt(h, a.IP) != h {
+			return a, os.NewSyscallError("bind", syscall.EADDRNOTAVAIL)
+		}
+		if !a.IP.IsValid() {
+			a.IP = netip.IPv4Unspecified()
+		}
+		for tries := 0; a.Port == 0 && tries < ephemeralPorts; tries++ {
+			h.lastPort = firstEphemeralPort + (h.lastPort+1)%ephemeralPorts
+			if _, taken := inUse[port{number: h.lastPort}]; !taken {
+				a.Port = h.lastPort
+			}
+		}
+	}
+	if _, taken := inUse[portOf(a)]; taken || a.Port == 0 && !protocol.IsUnix() {
+		return a, os.NewSyscallError("bind", syscall.EADDRINUSE)
+	}
+	return a, nil
+}
+
+// source returns the address that h's traffic to remote comes from.
+func (h *Host) source(local, remote transport.Addr) transport.Addr {
+	if local.IsWildcard() && remote.IP.IsValid() {
+		if local.IP = h.Addr; remote.IP.IsLoopback() {
+			local.IP = remote.IP
+		}
+	}
+	return local
+}
+
+// hears reports whether a socket bound to local gets what is sent to the same port at to.
+func hears(local, to transport.Addr) bool { return local.IsWildcard() || local.IP == to.IP }

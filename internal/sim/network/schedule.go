@@ -1,0 +1,134 @@
+package network
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sched/world"
+)
+
+// A hub that is found asleep, with no switch in between, on this many ticks of
+// real time in a row is waiting for something that will not come.
+const (
+	idleTick  = 250 * time.Millisecond
+	idleTicks = 4
+)
+
+// Director is the seeded part of a simulation. The baton's holder calls it.
+type Director interface {
+	// Pick chooses which of n ready jobs runs next.
+	Pick(n int) int
+	// Step is told who runs next; t is nil for a callback. failed says that Run is
+	// already bound to fail. An error stops the hub, or abandons its shutdown.
+	Step(t *core.Task, failed bool) error
+}
+
+// virtual is embedded under a name that does not hide its method Virtual.
+type virtual = world.Virtual
+
+// Schedule is the world of a simulated hub: virtual time, in the order of a Director.
+type Schedule struct {
+	*virtual
+	Director Director
+
+	// Dispose, if set, ends a halted task's goroutine. Otherwise that unwinds last of all.
+	Dispose func(*core.Task)
+
+	hub      *core.Hub
+	halted   haltedTasks
+	busy     map[*core.Site]*busyHost
+	switches atomic.Uint64
+	closed   atomic.Bool
+	ticker   atomic.Pointer[time.Timer]
+}
+
+// NewSchedule returns the world for h, which it starts to watch for deadlocks.
+func NewSchedule(h *core.Hub, base *world.Virtual, director Director) *Schedule {
+	s := &Schedule{virtual: base, Director: director, hub: h, busy: map[*core.Site]*busyHost{}}
+	s.watchIdle(0, 0)
+	return s
+}
+
+// ScheduleOf returns that of t's hub, or nil.
+func ScheduleOf(t *core.Task) *Schedule {
+	if t.Hub() == nil {
+		return nil
+	}
+	if s, ok := t.Hub().World().(interface{ schedule() *Schedule }); ok {
+		return s.schedule()
+	}
+	return nil
+}
+
+func (s *Schedule) schedule() *Schedule { return s }
+
+// Choose makes each job a pass of its own, so that the next choice is among everything
+// that is ready by then. Callbacks are never chosen out of turn, since Post promises their order.
+func (s *Schedule) Choose(ready *ring.Queue[core.Job]) int {
+	if ready.Len() == 0 {
+		return 0
+	}
+	front := ready.At(0)
+	if front.Task != nil && ready.Len() > 1 {
+		if chosen := ready.At(s.Director.Pick(ready.Len())); chosen.Task != nil {
+			*front, *chosen = *chosen, *front
+		}
+	}
+	if t := front.Task; t != nil && s.holdsBack(t) {
+		ready.Pop()
+		return 0
+	}
+	s.Step(front.Task)
+	return 1
+}
+
+// Step counts one step of t's, or of a callback's if t is nil.
+func (s *Schedule) Step(t *core.Task) {
+	if t != nil {
+		if t.Dead() {
+			return // killed before its start, or halted
+		}
+		s.switches.Add(1)
+	}
+	h := s.hub
+	if err := s.Director.Step(t, h.Stopping() && h.Failure() != nil); err != nil {
+		if h.Stopping() {
+			h.Abandon()
+		}
+		h.Stop(err)
+	}
+}
+
+// watchIdle finds the deadlocks that the hub takes for a wait on the outside world,
+// as it does under a context, a Hold or a server's own waits. It has been asleep
+// for the given ticks since it had made the given switches.
+func (s *Schedule) watchIdle(switches uint64, ticks int) {
+	h := s.hub
+	s.ticker.Store(native.AfterFunc(idleTick, func() {
+		switch now := s.switches.Load(); {
+		case s.closed.Load():
+		case !h.Asleep() || now != switches:
+			s.watchIdle(now, 0)
+		case ticks+1 < idleTicks:
+			s.watchIdle(now, ticks+1)
+		default:
+			s.watchIdle(now, 0)
+			_ = h.Post(func() { // a shutdown has its grace period
+				if !h.Stopping() && s.switches.Load() == now && h.Ready() == 0 && !h.Working() && h.Timers().Len() == 0 {
+					h.Stop(fmt.Errorf("%w, and nothing outside the simulation has for %v of real time:%s", fault.ErrDeadlock, idleTicks*idleTick, h.Observer().Describe()))
+				}
+			})
+		}
+	}))
+}
+
+func (s *Schedule) Close() {
+	s.closed.Store(true)
+	s.ticker.Load().Stop()
+	s.virtual.Close()
+}

@@ -1,0 +1,181 @@
+package network
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sched/core"
+)
+
+type segmentKind string
+
+const (
+	syn    segmentKind = "connect"
+	synAck segmentKind = "accept"
+	data   segmentKind = "data"
+	fin    segmentKind = "end"
+	reset  segmentKind = "reset"
+)
+
+// segment is a piece of a stream on its way. None is lost or overtaken: while the
+// peer is out of reach they wait, as if being retransmitted.
+type segment struct {
+	kind      segmentKind
+	payload   []byte
+	sent, due time.Time
+}
+
+func (c *conn) send(s segment) {
+	h, w := core.CurrentHub(), c.host.world
+	if h == nil {
+		return // the simulation is over
+	}
+	latency := w.latency(w.link(c.host, c.peer.host))
+	s.sent = h.Now()
+	s.due = s.sent.Add(latency)
+	c.outbound.Push(s)
+	c.inFlight += len(s.payload)
+	if c.outbound.Len() == 1 {
+		c.delivery.Reset(latency)
+	}
+}
+
+// deliver hands over the segments that are due.
+func (c *conn) deliver() {
+	w, now := c.host.world, core.CurrentHub().Now()
+	for c.outbound.Len() > 0 {
+		if due := c.outbound.At(0).due; due.After(now) {
+			c.delivery.Reset(due.Sub(now))
+			return
+		}
+		if !w.reaches(c.host, c.peer.host) {
+			if c.crashed {
+				c.loseData(0) // nobody is left to send it again
+			}
+			c.heldUp = c.outbound.Len() > 0
+			c.watchPeer()
+			break
+		}
+		s := c.outbound.Pop()
+		c.keepAlive.delivered()
+		c.inFlight -= len(s.payload)
+		m := Message{From: c.host.Name, FromPort: c.local.Port, ToPort: c.peer.local.Port, Kind: string(s.kind), Flight: now.Sub(s.sent)}
+		w.noteMessage(c.peer.host, m, s.payload, "")
+		c.peer.receive(s)
+	}
+	c.forgetIfDone()
+}
+
+func (c *conn) receive(s segment) {
+	switch {
+	case s.kind == reset:
+		c.breakOff(syscall.ECONNRESET)
+	case s.kind == syn:
+		c.answer()
+	case s.kind == fin && !c.gone():
+		c.peerEnded, c.readEnded = true, true
+	case c.closed() || c.broken:
+		c.send(segment{kind: reset})
+	case s.kind == synAck:
+		c.established = true
+	default:
+		c.received.Write(s.payload)
+	}
+	c.changed()
+}
+
+// answer opens c if something is listening at its address.
+func (c *conn) answer() {
+	l := c.host.listeners[portOf(c.local)]
+	if l == nil || !hears(l.local, c.local) {
+		c.closeGates()
+		c.send(segment{kind: reset})
+		return
+	}
+	c.established = true
+	c.enrol()
+	c.send(segment{kind: synAck})
+	l.backlog.Push(c)
+	l.changed()
+}
+
+// gone reports whether c's host would answer anything for it with a reset.
+func (c *conn) gone() bool { return c.crashed || c.broken }
+
+// breakOff ends c without a word to its peer.
+func (c *conn) breakOff(why syscall.Errno) {
+	if why == syscall.ECONNRESET && c.peerEnded {
+		why = syscall.EPIPE // as on Linux
+	}
+	if !c.broken {
+		c.broken, c.unreported = true, why
+	}
+	c.dropOutbound()
+	c.keepAlive.stop()
+	c.changed()
+}
+
+// vanish is what a crash does to c, which is closed. What had left the host may
+// still arrive.
+func (c *conn) vanish() {
+	c.crashed = true
+	c.withdrawDial()
+	if c.heldUp {
+		c.loseData(0)
+	} else {
+		c.loseSomeData()
+	}
+	c.keepAlive.stop()
+	c.received.Reset()
+	c.peer.changed() // a writer with no room has to try, to learn of this
+}
+
+// withdrawDial drops a dial that has not arrived, and reports whether there was
+// one. A kernel would never hand that connection to Accept.
+func (c *conn) withdrawDial() bool {
+	if c.outbound.Len() == 0 || c.outbound.At(0).kind != syn {
+		return false
+	}
+	c.dropOutbound()
+	c.broken = true
+	c.peer.closeGates()
+	return true
+}
+
+// loseSomeData lets the seed say how much of outbound was already on the wire.
+func (c *conn) loseSomeData() {
+	if n := c.outbound.Len(); n > 0 {
+		c.loseData(c.host.world.random.IntN(n + 1))
+	}
+}
+
+// loseData drops the data and the end of stream after the first spared segments.
+func (c *conn) loseData(spared int) {
+	for i := range c.outbound.Len() {
+		if s := c.outbound.Pop(); i < spared || s.kind != data && s.kind != fin {
+			c.outbound.Push(s)
+		} else {
+			c.inFlight -= len(s.payload)
+		}
+	}
+	if c.outbound.Len() == 0 {
+		c.dropOutbound()
+	}
+}
+
+func (c *conn) dropOutbound() {
+	c.outbound, c.inFlight, c.heldUp = ring.Queue[segment]{}, 0, false
+	c.keepAlive.delivered()
+	c.delivery.Stop()
+}
+
+// forgetIfDone keeps a long run from piling up finished connections.
+func (c *conn) forgetIfDone() {
+	if c.closed() && c.peer.closed() && c.outbound.Len()+c.peer.outbound.Len() == 0 {
+		c.keepAlive.stop()
+		c.peer.keepAlive.stop()
+		c.host.world.conns.Remove(&c.tracked)
+		c.host.world.conns.Remove(&c.peer.tracked)
+	}
+}

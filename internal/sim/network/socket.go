@@ -1,0 +1,129 @@
+package network
+
+import (
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sched/wait"
+	"github.com/greenhub/greenhub/internal/sched/world"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// callsPerSwitch is how rarely a call that need not wait switches all the same, in
+// a seeded order. A real one does so too seldom for a test to meet.
+const callsPerSwitch = 8
+
+// socket is what connections, listeners and datagram sockets have in common.
+type socket struct {
+	host     *Host
+	protocol transport.Protocol
+	local    transport.Addr
+	member   list.Node[*socket]
+	abortive bool // a linger of zero: Close resets
+	pacer    wait.Pacer
+	poll     *poll        // nil unless its calls never wait
+	gates    [2]wait.Gate // by transport.Direction
+	mu       native.Mutex // only for the gates to let go of: the hub's baton guards the socket
+}
+
+func (s *socket) init(h *Host, protocol transport.Protocol, local transport.Addr) {
+	s.host, s.protocol, s.local = h, protocol, local
+	s.enrol()
+}
+
+// enrol makes s one of its host's, which a crash takes with it.
+func (s *socket) enrol() {
+	s.member.Value = s
+	s.host.sockets.PushBack(&s.member)
+}
+
+// shut marks s closed, and reports whether it was open.
+func (s *socket) shut() bool {
+	wasOpen := !s.closed()
+	s.closeGates()
+	s.host.sockets.Remove(&s.member)
+	return wasOpen
+}
+
+func (s *socket) closed() bool { return s.gates[transport.Read].Closed() }
+
+func (s *socket) closeGates() {
+	s.gates[transport.Read].Close()
+	s.gates[transport.Write].Close()
+}
+
+// changed has the waiting calls look again.
+func (s *socket) changed() {
+	s.gates[transport.Read].Changed()
+	s.gates[transport.Write].Changed()
+	s.ReportEvents()
+}
+
+// awaitInput is await for a read, which may take what arrived before its deadline.
+func (s *socket) awaitInput(reason string, ready func() bool, held wait.Held) error {
+	gate := &s.gates[transport.Read]
+	err := s.await(transport.Read, reason, ready)
+	if !gate.MayReadLate(err, held) {
+		return err
+	}
+	if ready() {
+		return nil
+	}
+	gate.FoundEmpty()
+	return err
+}
+
+// await has dir's turn until done.
+func (s *socket) await(dir transport.Direction, reason string, done func() bool) error {
+	return s.call(s.gates[dir].Await, reason, dir, done)
+}
+
+// call waits with a gate's Await or Watch. Nothing outside the hub can end the
+// wait, so it counts towards a deadlock.
+func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason string, dir transport.Direction, done func() bool) error {
+	t := core.Current()
+	if world.Network(t) != s.host.world {
+		return s.gates[transport.Read].CheckUntimed(unsupported("way in from outside its simulation"))
+	}
+	maySwitch := dir == transport.Read || s.pacer.Batched()
+	if maySwitch && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
+		t.GiveWay()
+	}
+	if s.poll != nil {
+		return s.try(done)
+	}
+	cancelled := s.pacer.Begin(t, dir == transport.Write)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return await(&wait.Call{Task: t, Lock: &s.mu, Reason: reason, Kind: core.Inside}, cancelled, done)
+}
+
+func always() bool { return true }
+
+func (s *socket) LocalAddr() net.Addr { return s.local.Net(s.protocol) }
+
+func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
+	if dir == transport.Read {
+		return s.gates[dir].SetReadDeadline(core.Current(), t)
+	}
+	return s.gates[dir].SetDeadline(t)
+}
+
+// SetOption heeds only a linger of zero; buffers belong to the Link.
+func (s *socket) SetOption(option transport.Option, value int) error {
+	if s.closed() {
+		return net.ErrClosed
+	}
+	if option == transport.Linger {
+		s.abortive = value == 0
+	}
+	return nil
+}
+
+func (*socket) Raw() (syscall.RawConn, error) { return nil, unsupported("descriptors") }
+func (*socket) File(string) (*os.File, error) { return nil, unsupported("descriptors") }

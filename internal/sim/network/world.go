@@ -1,0 +1,175 @@
+// Package network is the network of a simulation. It belongs to one hub, whose
+// greenlets alone may use it, and every choice it makes comes from one random
+// source.
+package network
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/transport"
+)
+
+// Link describes the path between two hosts. Package sim documents it.
+type Link struct {
+	MinLatency, MaxLatency        time.Duration
+	Loss, Duplication, Reordering float64
+	Buffer                        int
+}
+
+// MainHost is the name of the first host.
+const MainHost = "main"
+
+const defaultBuffer = 64 << 10
+
+// The paths between hosts and within one, as far as a Link leaves them unset.
+var (
+	remoteLink   = Link{MinLatency: time.Millisecond, MaxLatency: 10 * time.Millisecond}
+	loopbackLink = Link{MaxLatency: 100 * time.Microsecond}
+)
+
+// World is the hosts and what lies between them.
+type World struct {
+	random *rand.Rand
+	record func(Event)
+
+	hosts       []*Host // main's is first
+	defaultLink Link
+	links       map[route]Link
+	cut         map[route]bool
+	conns       list.List[*conn] // that may still send or be reset, oldest first
+}
+
+// route is a pair of hosts, the older first.
+type route [2]*Host
+
+func between(a, b *Host) route {
+	if b.Addr.Less(a.Addr) {
+		a, b = b, a
+	}
+	return route{a, b}
+}
+
+// NewWorld returns a network with one host. record is told what happens.
+func NewWorld(random *rand.Rand, record func(Event)) *World {
+	w := &World{random: random, record: record, links: map[route]Link{}, cut: map[route]bool{}}
+	w.AddHost(MainHost).site = nil
+	return w
+}
+
+// Hosts returns the hosts, oldest first.
+func (w *World) Hosts() []*Host { return w.hosts }
+
+// CurrentHost returns the host that the caller runs on.
+func (w *World) CurrentHost() *Host { return w.HostOf(core.Current()) }
+
+// HostOf returns the host that t runs on.
+func (w *World) HostOf(t *core.Task) *Host {
+	if site := t.Site(); site != nil {
+		return site.Value.(*Host)
+	}
+	return w.hosts[0]
+}
+
+// SetDefaultLink describes the paths that SetLink has not.
+func (w *World) SetDefaultLink(link Link) {
+	w.defaultLink = link
+	w.wakeWriters()
+}
+
+// SetLink describes the path between a and b, both ways.
+func (w *World) SetLink(a, b *Host, link Link) {
+	w.links[between(a, b)] = link
+	w.wakeWriters()
+}
+
+// wakeWriters is for when a buffer may have grown.
+func (w *World) wakeWriters() {
+	for c := range w.conns.All() {
+		c.gates[transport.Write].Wake()
+		c.ReportEvents()
+	}
+}
+
+func (w *World) link(a, b *Host) Link {
+	link, ok := w.links[between(a, b)]
+	usual := remoteLink
+	if a == b {
+		usual = loopbackLink
+	} else if !ok {
+		link = w.defaultLink
+	}
+	if link.MaxLatency == 0 {
+		link.MinLatency, link.MaxLatency = usual.MinLatency, usual.MaxLatency
+	}
+	if link.Buffer == 0 {
+		link.Buffer = defaultBuffer
+	}
+	return link
+}
+
+func (w *World) latency(link Link) time.Duration {
+	return link.MinLatency + time.Duration(w.random.Uint64N(uint64(link.MaxLatency-link.MinLatency)+1))
+}
+
+// split returns how much of size one step handles: usually all of it.
+func (w *World) split(size int) int {
+	if size > 1 && w.random.IntN(4) == 0 {
+		return 1 + w.random.IntN(size)
+	}
+	return size
+}
+
+// SetCut stops or restores the traffic between a and b, if they are two hosts.
+func (w *World) SetCut(a, b *Host, cut bool) {
+	if a == b || w.cut[between(a, b)] == cut {
+		return
+	}
+	w.cut[between(a, b)] = cut
+	if cut {
+		w.noteFault(a, "partition %s from %s", a.Name, b.Name)
+		w.watchPeers()
+		return
+	}
+	w.noteFault(a, "heal %s and %s", a.Name, b.Name)
+	w.retransmit()
+}
+
+func (w *World) reaches(from, to *Host) bool { return to.Up() && !w.cut[between(from, to)] }
+
+// retransmit tries again whatever a partition or a crash has held up.
+func (w *World) retransmit() {
+	for c := range w.conns.All() {
+		if c.heldUp {
+			c.heldUp = false
+			c.delivery.Reset(w.latency(w.link(c.host, c.peer.host)))
+		}
+	}
+}
+
+// ResetConnections breaks the connections between a and b, at both ends at once.
+func (w *World) ResetConnections(a, b *Host) {
+	w.noteFault(a, "reset connections between %s and %s", a.Name, b.Name)
+	for c := range w.conns.All() {
+		if between(c.host, c.peer.host) == between(a, b) {
+			c.breakOff(syscall.ECONNRESET)
+		}
+	}
+}
+
+// hostAt returns the host that from reaches at ip, or nil.
+func (w *World) hostAt(from *Host, ip netip.Addr) *Host {
+	if !ip.IsValid() || ip.IsUnspecified() || ip.IsLoopback() {
+		return from
+	}
+	for _, h := range w.hosts {
+		if h.Addr == ip {
+			return h
+		}
+	}
+	return nil
+}

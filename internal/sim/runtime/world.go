@@ -1,0 +1,184 @@
+// Package runtime joins a simulation to the patched runtime, so that code which
+// knows nothing of greenhub takes its time, chance and system calls from the seed.
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"time"
+	"unsafe"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/inspect/traceback"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sim/kernel"
+	"github.com/greenhub/greenhub/internal/sim/network"
+)
+
+// Available reports whether this build can do that.
+func Available() bool { return native.Patch != nil && kernel.Supported }
+
+// startOfMono is the monotonic clock's first reading, which must not be zero.
+const startOfMono = 1
+
+// World is a Schedule for a sealed hub.
+type World struct {
+	*network.Schedule
+	hub     *core.Hub
+	network *network.World
+	hooks   hooks
+	origins map[uintptr]string
+	start   int64         // by the wall clock
+	epoch   time.Time     // the same, as package time says it
+	posted  int           // jobs from outside, once that greenlet has started
+	over    bool          // only goroutines were left, and they have been ended
+	closed  native.Signal // once the hub has let go of everything
+}
+
+// New returns the world for h, which begins at the time of schedule's clock.
+func New(h *core.Hub, schedule *network.Schedule, network *network.World, seed uint64) *World {
+	w := &World{Schedule: schedule, hub: h, network: network, start: schedule.Now().UnixNano(), origins: map[uintptr]string{}, closed: make(native.Signal)}
+	w.epoch = makeTime(w.start, startOfMono)
+	w.hooks.init(w, seed)
+	schedule.Dispose = w.dispose
+	return w
+}
+
+// Main is the whole of the hub's first greenlet.
+func (w *World) Main(main func() error) error {
+	native.Patch.Simulate(&w.hooks)
+	w.posted = w.hub.Posted()
+	defer w.hooks.cleanUp()
+	err := main()
+	if err == nil || len(w.hooks.pending) == 0 || w.hub.Stopping() {
+		return err
+	}
+	w.hub.Stop(err) // before a clean-up can fail in its wake
+	return nil
+}
+
+// Origin names the function whose go statement made t, for one that has no other name.
+func (w *World) Origin(t *core.Task) string {
+	mark, started := t.Carrier().(native.Handle)
+	if !started || t.State().Func != nil {
+		return ""
+	}
+	pc := native.Patch.Creator(mark)
+	name, known := w.origins[pc]
+	if !known {
+		name = "from " + path.Base(runtime.FuncForPC(pc).Name())
+		w.origins[pc] = name
+	}
+	return name
+}
+
+// Closed waits up to limit for the hub to end its goroutines, and reports whether it has.
+func (w *World) Closed(limit time.Duration) bool { return w.closed.Await(limit) }
+
+// Now is what package time says on the caller's host, so that a deadline from either
+// means the same to the other.
+func (w *World) Now() time.Time {
+	wall, mono := w.clocks(w.hub.Held())
+	if elapsed := mono - startOfMono; wall == w.start+elapsed { // it has not been shifted
+		return w.epoch.Add(time.Duration(elapsed))
+	}
+	return makeTime(wall, mono)
+}
+
+// makeTime allocates.
+func makeTime(wall, mono int64) (t time.Time) {
+	native.Patch.MakeTime(wall, mono, unsafe.Pointer(&t))
+	return t
+}
+
+func (w *World) Since(t time.Time) time.Duration { return w.Now().Sub(t) }
+
+func (w *World) clocks(onHost bool) (wall, mono int64) {
+	wall = w.Schedule.Now().UnixNano()
+	if mono = startOfMono + wall - w.start; onHost {
+		wall += int64(w.network.HostOf(w.hub.Running()).ClockOffset)
+	}
+	return wall, mono
+}
+
+// Watch needs no goroutine of its own, since here the one that a context starts is a greenlet.
+func (w *World) Watch(s *cancel.Watched) (stop func()) {
+	defer native.Patch.Restore(native.Patch.Detour())
+	unhook := context.AfterFunc(s.Context(), s.Check)
+	return func() { unhook() }
+}
+
+func (w *World) Choose(ready *ring.Queue[core.Job]) int {
+	w.hooks.nextStep()
+	w.hooks.polls = 0
+	if w.over {
+		w.HaltAll(everyone) // a timer has started more
+	} else if w.posted > 0 && !w.hub.Stopping() {
+		w.checkSeal(ready)
+	}
+	return w.Schedule.Choose(ready)
+}
+
+func everyone(*core.Task) bool { return true }
+
+var errIntrusion = errors.New("sim: a goroutine outside the simulation woke one in it, so the run would not replay; start it, and make what it uses, in main")
+
+// checkSeal fails the run if anything has come from outside.
+func (w *World) checkSeal(ready *ring.Queue[core.Job]) {
+	id := native.Patch.Intruder()
+	if id == 0 && w.hub.Posted() == w.posted {
+		return
+	}
+	if id == 0 && ready.Len() > 0 && ready.At(ready.Len()-1).Task != nil {
+		id = native.Goroutine(ready.At(ready.Len() - 1).Task.State().Runner)
+	}
+	w.hub.Stop(fmt.Errorf("%w. It woke:\n%s", errIntrusion, cmp.Or(traceback.Capture().ByID()[id].Stack, "the hub, to run something new")))
+}
+
+// PollDue also ends, in a shutdown, whatever would never end by itself: a killed
+// greenlet that is stuck in a native wait, and at last the goroutines.
+func (w *World) PollDue() bool {
+	if h := w.hub; h.Stopping() && h.Ready() == 0 || h.Stopped() {
+		living := h.Living()
+		if w.over = len(h.Tasks(false)) == 0; w.over {
+			w.HaltAll(everyone)
+		} else {
+			w.HaltAll(func(t *core.Task) bool { return t.Scopes().Cancelled() && inNativeWait(t) })
+		}
+		if h.Living() != living {
+			h.Nudge() // the shutdown can move on
+		}
+	}
+	return w.Schedule.PollDue()
+}
+
+func inNativeWait(t *core.Task) bool {
+	mark, started := t.Carrier().(native.Handle)
+	return started && native.Patch.Waiting(mark)
+}
+
+// dispose ends the goroutine of a halted task, unless that is the caller's.
+func (w *World) dispose(t *core.Task) {
+	w.hub.Collect() // so that it is in none of the runtime's queues
+	t.Discard()
+	if mark, ok := t.Carrier().(native.Handle); ok && t != w.hub.Running() {
+		native.Patch.Doom(mark)
+	}
+}
+
+func (w *World) Close() {
+	w.HaltAll(everyone)                                  // if the shutdown was abandoned
+	for atEnd := &w.hooks.atEnd; atEnd.Front() != nil; { // a call may forget its own entry
+		first := atEnd.Front()
+		atEnd.Remove(first)
+		first.Value()
+	}
+	w.Schedule.Close()
+	close(w.closed)
+}
