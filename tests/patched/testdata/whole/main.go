@@ -10,8 +10,8 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
-	"github.com/greenhub/greenhub/tests/patched/testdata/whole/early"
 	_ "github.com/greenhub/greenhub/monkey/all"
+	"github.com/greenhub/greenhub/tests/patched/testdata/whole/early"
 )
 
 func main() {
