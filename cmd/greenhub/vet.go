@@ -35,7 +35,8 @@ func runGoVet(args []string) error {
 		return fmt.Errorf("finding this program to give to go vet: %w", err)
 	}
 	cmd := exec.Command("go", vetArguments(self, args)...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	err = cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		os.Exit(exit.ExitCode())
@@ -64,7 +65,8 @@ func calledByGoVet(args []string) bool {
 	}
 	first, last := args[0], args[len(args)-1]
 	isFlag := strings.HasPrefix(first, "-")
-	return first == "-flags" || first == "-V=full" || strings.HasSuffix(last, ".cfg") && (isFlag || len(args) == 1)
+	describesPackage := strings.HasSuffix(last, ".cfg") && (isFlag || len(args) == 1)
+	return first == "-flags" || first == "-V=full" || describesPackage
 }
 
 // serveGoVet does not return.

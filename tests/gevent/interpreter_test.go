@@ -148,7 +148,8 @@ func (in *interpreter) step(who string, o op) (err error) {
 	case "status":
 		in.emit(who, "%s is %s", o.ID, map[bool]string{false: "alive", true: "dead"}[target.Dead()])
 	case "kill":
-		if target.Kill(); o.Block {
+		target.Kill()
+		if o.Block {
 			return target.Wait()
 		}
 
@@ -166,13 +167,15 @@ func (in *interpreter) step(who string, o op) (err error) {
 		return in.conduits[o.Obj].Put(o.Value)
 	case "get":
 		var value string
-		if value, err = in.conduits[o.Obj].Get(); err == nil {
+		value, err = in.conduits[o.Obj].Get()
+		if err == nil {
 			in.emit(who, "got %s from %s", value, o.Obj)
 		}
 
 	case "timeout":
 		var expired bool
-		if expired, err = greenlet.MoveOnAfter(delay, func() error { return in.run(who, o.Body) }); expired {
+		expired, err = greenlet.MoveOnAfter(delay, func() error { return in.run(who, o.Body) })
+		if expired {
 			in.emit(who, "timeout %d", o.Ms)
 		}
 	case "finally":
@@ -204,7 +207,8 @@ func (in *interpreter) completed(ids []string, count int, report func(id string)
 			return err
 		}
 		report(ids[slices.Index(gs, g)])
-		if count--; count == 0 {
+		count--
+		if count == 0 {
 			break
 		}
 	}

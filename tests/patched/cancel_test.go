@@ -124,7 +124,7 @@ func endsByCancellation(t *testing.T, call func() error) {
 	matches(t, got, greenlet.ErrTimeout)
 
 	victim := greenlet.Spawn(func() error { got = call(); return nil })
-	time.Sleep(20 * moment)
+	check(greenlet.WaitIdle())
 	victim.Kill()
 	check(victim.Wait())
 	matches(t, got, greenlet.ErrKilled)

@@ -17,7 +17,8 @@ func suspendedIn(t *testing.T, scope func(func() error) error, rest func() error
 	pull, stop := iter.Pull(func(yield func(error) bool) {
 		resumed := false
 		err := scope(func() error {
-			if resumed = yield(nil); !resumed {
+			resumed = yield(nil)
+			if !resumed {
 				return nil
 			}
 			return rest()

@@ -22,7 +22,8 @@ func stuckServer(t *testing.T, http2 bool) *httptest.Server {
 		if r.URL.Path == "/body" {
 			check(http.NewResponseController(w).Flush())
 		}
-		if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path != "/" {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if r.URL.Path != "/" {
 			<-r.Context().Done()
 		}
 	}))

@@ -145,7 +145,7 @@ func TestBusyHubKeepsNoOneFromAFreeLock(t *testing.T) {
 				pair.held.Lock()
 			}
 			monkey.Go(func() { take(pair.held); served.Store(true) })
-			time.Sleep(5 * moment)
+			testkit.AwaitBlocked(t, "sync.runtime_Semacquire", "created by github.com/greenhub/greenhub/internal/base/native.Go")
 			pair.held.Unlock()
 			for !served.Load() { //nolint:revive // the hub is busy
 			}

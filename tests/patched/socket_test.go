@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/netshim"
@@ -62,7 +63,7 @@ func TestSkippedReadMissesNothing(t *testing.T) {
 
 		must(far.Write([]byte{1}))
 		check(far.Close())
-		time.Sleep(5 * moment) // one event brings both
+		check(greenlet.WaitIdle()) // the hub polls, and one event brings both
 		equal(t, "bytes before the end", len(must(io.ReadAll(near))), 1)
 	}, hub.WithStallThreshold(0))
 }
@@ -82,7 +83,7 @@ func TestReaderHearsOfABreakBeforeTheWriter(t *testing.T) {
 				defer far.Close()
 				var heard error
 				go func() { _, heard = io.ReadFull(near, make([]byte, 1)) }()
-				time.Sleep(moment)
+				check(greenlet.WaitIdle())
 				sever(near, far.(*net.TCPConn))
 				for err := error(nil); err == nil; {
 					_, err = near.Write([]byte{1})

@@ -58,7 +58,8 @@ func (h Home) Serve(t *testing.T, ready string, argv func(port string) []string)
 	var err error
 	for range 3 { // another process may take the port first
 		port := freePort(t)
-		if err = start(t, h.command(t, argv(port)...), ready); err == nil {
+		err = start(t, h.command(t, argv(port)...), ready)
+		if err == nil {
 			return net.JoinHostPort(Loopback, port)
 		}
 	}
@@ -72,7 +73,8 @@ func start(t *testing.T, cmd *exec.Cmd, ready string) error {
 	t.Helper()
 	output, input, err := os.Pipe()
 	check(t, err)
-	cmd.Stdout, cmd.Stderr = input, input
+	cmd.Stdout = input
+	cmd.Stderr = input
 	err = cmd.Start()
 	input.Close()
 	t.Cleanup(func() {
