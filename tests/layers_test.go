@@ -18,11 +18,11 @@ const module = "github.com/greenhub/greenhub/"
 
 var project = os.DirFS("..")
 
-// layers gives each folder in the table of docs/architecture.md its row, counting from the top.
+// layers gives each folder in the table of docs/contributing/architecture.md its row, counting from the top.
 type layers map[string]int
 
 func readLayers(t *testing.T) layers {
-	page, err := fs.ReadFile(project, "docs/architecture.md")
+	page, err := fs.ReadFile(project, "docs/contributing/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,19 +90,19 @@ func TestImportsPointDown(t *testing.T) {
 	for _, name := range sourceFiles(t) {
 		from := rows.folderOf(path.Dir(name))
 		if from == "." {
-			t.Errorf("%s is in no layer of docs/architecture.md", name)
+			t.Errorf("%s is in no layer of docs/contributing/architecture.md", name)
 			continue
 		}
 		used[from] = true
 		for _, pkg := range importsOf(t, name) {
 			if to := rows.folderOf(pkg); to != from && rows[to] <= rows[from] {
-				t.Errorf("%s imports %s, which docs/architecture.md does not put below %s", name, pkg, from)
+				t.Errorf("%s imports %s, which docs/contributing/architecture.md does not put below %s", name, pkg, from)
 			}
 		}
 	}
 	for folder := range rows {
 		if !used[folder] {
-			t.Errorf("docs/architecture.md has a layer %s with no code", folder)
+			t.Errorf("docs/contributing/architecture.md has a layer %s with no code", folder)
 		}
 	}
 }

@@ -5,7 +5,7 @@
 //	go -C bench run ./soak -duration 20s -connections 1000 -baton coroutine -seed 7
 //
 // It fails on a wrong byte, a hang, an unexpected error, a kind of fault that
-// never happened, or a leak. It needs Linux. See docs/soak.md.
+// never happened, or a leak. It needs Linux. See docs/contributing/soak.md.
 package main
 
 import (
