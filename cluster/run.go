@@ -108,7 +108,7 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 	for i, n := range r.nodes {
 		t := (*core.Hub)(n.hub).NewTask(func() error { return main(n) })
 		t.SetName("cluster main")
-		t.Dismiss() // Run returns it
+		t.SuppressReport() // Run returns it
 		t.OnEnd(func(*core.Task) { r.results <- outcome{index: i, err: t.Err(), killed: t.Failure() == nil} })
 		t.Start()
 		mains[i] = t

@@ -39,7 +39,7 @@ func runTask(ctx context.Context, t *core.Task) error {
 		return err
 	}
 	t.Scopes().SetContext(ctx)
-	t.Dismiss() // its error is returned, whatever becomes of the caller
+	t.SuppressReport() // its error is returned, whatever becomes of the caller
 	if !t.Start() {
 		return ErrClosed
 	}

@@ -267,7 +267,7 @@ func (l *loop) enforceLater(grace time.Duration) {
 		if l.enforcer == nil && !l.done {
 			l.enforcer = l.parent.Hub().NewTask(func() error { return l.enforce([]*loop{l}, grace) })
 			l.enforcer.SetParent(l.parent, nil)
-			l.enforcer.Dismiss()
+			l.enforcer.SuppressReport()
 			l.enforcer.Start()
 		}
 	})

@@ -44,7 +44,7 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		b.run(x, &end)
 		return nil
 	})
-	task.Dismiss() // it has no failure of its own
+	task.SuppressReport() // it has no failure of its own
 	task.SetRequest(&x.answer)
 	if b.Start(task) == nil {
 		x.awaitHandler(task)

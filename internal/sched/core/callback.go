@@ -78,7 +78,7 @@ func (h *Hub) queueReport(f *fault.Failure) {
 	// A parked greenlet may hold the logger's lock, so the handler must be able to wait.
 	t := h.NewTask(func() error { f.Deliver(handle); return nil })
 	t.Place(nil)
-	t.Dismiss()
+	t.SuppressReport()
 	t.StartAnyway(h.Held())
 }
 

@@ -64,7 +64,7 @@ func (t *Task) Abort(err error) {
 // It reports whether t has yet to unwind, for which the hub keeps it until Discard.
 func (t *Task) Halt() bool {
 	t.mustRun, t.helper = false, true
-	t.Dismiss()
+	t.SuppressReport()
 	if t.Kill(nil); !t.Dead() {
 		t.halted = true
 		t.end(fault.ErrKilled, true)

@@ -24,8 +24,8 @@ func (t *Task) Failure() error {
 	return t.err
 }
 
-// Dismiss keeps t's failure, if it has one in the end, from the error handler.
-func (t *Task) Dismiss() { t.Record().Settle() }
+// SuppressReport keeps t's failure, if it has one in the end, from the error handler.
+func (t *Task) SuppressReport() { t.Record().Settle() }
 
 // publishFailure is the last step of a failed greenlet, once its watchers have
 // had the chance to take or hold the error.

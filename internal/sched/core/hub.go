@@ -84,7 +84,7 @@ func (h *Hub) Start() {
 func (h *Hub) Run(main func() error) error {
 	h.main = h.NewTask(main)
 	h.main.SetName("main")
-	h.main.Dismiss() // its error is Run's result
+	h.main.SuppressReport() // its error is Run's result
 	h.main.Start()
 	h.Start()
 	return h.supervise()

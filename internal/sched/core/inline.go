@@ -17,7 +17,7 @@ func (t *Task) RunInline(reason string, killed func(cause error)) {
 	returned := false
 	defer func() {
 		if !returned {
-			host.Dismiss() // runtime.Goexit ends both, and t has reported it
+			host.SuppressReport() // runtime.Goexit ends both, and t has reported it
 		}
 		t.passCarrier(host)
 		host.wait.Store(w.generation + woken)

@@ -157,7 +157,7 @@ func (h *Hub) release() {
 	// Ending the abandoned frees those who wait for them from outside the hub.
 	for _, t := range h.Tasks(false) {
 		if t.resumable() { // or else its killer is ending it
-			t.Dismiss() // Run's error names it
+			t.SuppressReport() // Run's error names it
 			t.end(fault.ErrShutdownTimeout, false)
 		}
 	}

@@ -165,7 +165,7 @@ func (t *Task) finish() {
 	if !t.returned {
 		t.err = fault.Panic(recover())
 		if t != t.hub.main && t.hub.stopsFor(fmt.Errorf("%s: %w", t, t.err)) {
-			t.Dismiss()
+			t.SuppressReport()
 		}
 	}
 	t.end(t.err, t.excused)

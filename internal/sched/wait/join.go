@@ -78,7 +78,7 @@ func HoldFailure(t, waiter *core.Task) {
 // TakeErr is t.Err for a caller who passes the error on, which the error handler then need not.
 func TakeErr(t *core.Task) error {
 	if t.Failure() != nil {
-		t.Dismiss()
+		t.SuppressReport()
 	}
 	return t.Err()
 }
