@@ -76,7 +76,7 @@ func prepare(line commandLine) (patch overlay.Overlay, env goEnv, err error) {
 	if err != nil {
 		return patch, env, err
 	}
-	if patch, err = overlay.Prepare(cache, env.Toolchain); err != nil {
+	if patch, err = overlay.Prepare(cache, env.Toolchain, overlay.Simulation); err != nil {
 		return patch, env, err
 	}
 	if user := line.userOverlay(env.GOFLAGS); user != "" {

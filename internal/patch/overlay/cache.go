@@ -26,14 +26,14 @@ type Overlay struct {
 	dir string // the cache entry that holds the patched files
 }
 
-// Prepare puts the patch for tc in cache, unless it is there. Entries are named
+// Prepare puts a patch for tc in cache, unless it is there. Entries are named
 // by their content and files appear atomically, so any number of processes may share
 // a cache, and it may be deleted at any time between builds.
-func Prepare(cache string, tc Toolchain) (Overlay, error) {
+func Prepare(cache string, tc Toolchain, kind Kind) (Overlay, error) {
 	if err := tc.check(); err != nil {
 		return Overlay{}, err
 	}
-	files, err := Patch(tc.GOROOT)
+	files, err := Patch(tc.GOROOT, kind)
 	if err != nil {
 		return Overlay{}, err
 	}

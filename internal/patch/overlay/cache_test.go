@@ -40,10 +40,10 @@ func wantWhole(t *testing.T, o Overlay, files map[string][]byte) {
 
 func TestPrepareAtOnce(t *testing.T) {
 	tc, cache := copyOfGOROOT(t), t.TempDir()
-	before, files := snapshot(t, tc.GOROOT), must(Patch(tc.GOROOT))
+	before, files := snapshot(t, tc.GOROOT), must(Patch(tc.GOROOT, Simulation))
 	var all sync.WaitGroup
 	for range 3 {
-		all.Go(func() { wantWhole(t, must(Prepare(cache, tc)), files) })
+		all.Go(func() { wantWhole(t, must(Prepare(cache, tc, Simulation)), files) })
 	}
 	all.Wait()
 	if entries := must(os.ReadDir(cache)); len(entries) != 1 {
@@ -56,9 +56,9 @@ func TestPrepareAtOnce(t *testing.T) {
 
 func TestCacheIsReusedRepairedAndKeyedByContent(t *testing.T) {
 	tc, cache := copyOfGOROOT(t), t.TempDir()
-	first := must(Prepare(cache, tc))
+	first := must(Prepare(cache, tc, Simulation))
 	before := snapshot(t, cache)
-	if must(Prepare(cache, tc)) != first || !maps.Equal(before, snapshot(t, cache)) {
+	if must(Prepare(cache, tc, Simulation)) != first || !maps.Equal(before, snapshot(t, cache)) {
 		t.Error("a warm cache was written to")
 	}
 
@@ -66,18 +66,18 @@ func TestCacheIsReusedRepairedAndKeyedByContent(t *testing.T) {
 	if err := os.Remove(first.Path); err != nil {
 		t.Fatal(err)
 	}
-	wantWhole(t, must(Prepare(cache, tc)), must(Patch(tc.GOROOT)))
+	wantWhole(t, must(Prepare(cache, tc, Simulation)), must(Patch(tc.GOROOT, Simulation)))
 
 	source := filepath.Join(tc.GOROOT, "src/time/sleep.go")
 	write(t, source, string(must(os.ReadFile(source)))+"// changed\n")
-	if must(Prepare(cache, tc)).Path == first.Path {
+	if must(Prepare(cache, tc, Simulation)).Path == first.Path {
 		t.Error("other source got the same overlay")
 	}
 }
 
 func TestMerge(t *testing.T) {
 	tc, cache := copyOfGOROOT(t), t.TempDir()
-	o, here := must(Prepare(cache, tc)), filepath.Join(tc.GOROOT, "src")
+	o, here := must(Prepare(cache, tc, Simulation)), filepath.Join(tc.GOROOT, "src")
 	t.Chdir(here)
 	merge := func(replace map[string]string) (Overlay, error) {
 		return o.Merge(write(t, "user.json", string(must(json.Marshal(manifest{replace})))))

@@ -1,9 +1,8 @@
 package overlay
 
-import "slices"
-
 // edit is one change to one declaration of the standard library. No edit adds a
-// line, so tracebacks keep Go's own line numbers.
+// line, so tracebacks keep Go's own line numbers. Code that says "runtime." gets the
+// import that it needs, or loses the prefix inside that package.
 type edit struct {
 	file string // under GOROOT/src
 	decl string // a function, Type.method, a constant, a struct type or Type.field
@@ -27,10 +26,6 @@ const (
 	hidden       = "runtime.GreenHide(); defer runtime.GreenReveal()"
 	withoutBaton = "defer runtime.GreenAcquire(runtime.GreenRelease())"
 )
-
-// edits is the whole patch, beside the files in _std. Code that says "runtime."
-// gets the import it needs, or loses the prefix inside that package.
-var edits = slices.Concat(hubEdits, lockEdits, ioEdits, simulationEdits, poolEdits, clockEdits)
 
 // hubEdits make goroutines greenlets.
 var hubEdits = []edit{

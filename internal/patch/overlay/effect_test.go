@@ -11,7 +11,7 @@ import (
 
 // An edit that fits its file still does nothing if the go command compiles another.
 func TestEveryEditedFileIsCompiled(t *testing.T) {
-	for _, e := range edits {
+	for _, e := range Simulation.edits() {
 		compiledFor := func(system string) bool {
 			target := build.Default
 			target.GOOS, target.GOARCH, target.CgoEnabled = system, "amd64", true

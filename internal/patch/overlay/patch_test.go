@@ -40,7 +40,7 @@ func write(t *testing.T, path, content string) string {
 // copyOfGOROOT holds just the files that the patch edits.
 func copyOfGOROOT(t *testing.T) Toolchain {
 	root := t.TempDir()
-	for _, e := range edits {
+	for _, e := range Simulation.edits() {
 		write(t, filepath.Join(root, "src", e.file), string(must(os.ReadFile(filepath.Join(goroot(t), "src", e.file)))))
 	}
 	return Toolchain{GOROOT: root, GOVERSION: "go1.26.0", GOOS: "linux"}
@@ -54,8 +54,8 @@ func wantRefusal(t *testing.T, err error, phrase string) {
 }
 
 func TestEditsKeepLineNumbers(t *testing.T) {
-	files := must(Patch(goroot(t)))
-	for _, e := range edits {
+	files := must(Patch(goroot(t), Simulation))
+	for _, e := range Simulation.edits() {
 		before, after := must(os.ReadFile(filepath.Join(goroot(t), "src", e.file))), files[e.file]
 		if bytes.Equal(before, after) || bytes.Count(before, []byte("\n")) != bytes.Count(after, []byte("\n")) {
 			t.Errorf("%s is unchanged, or its line count is not", e.file)
@@ -112,7 +112,7 @@ func TestRefusalsLeaveNoPatch(t *testing.T) {
 	tc, cache := copyOfGOROOT(t), t.TempDir()
 	refuse := func(tc Toolchain, phrase string) {
 		t.Helper()
-		_, err := Prepare(cache, tc)
+		_, err := Prepare(cache, tc, Simulation)
 		wantRefusal(t, err, phrase)
 		if left := must(os.ReadDir(cache)); len(left) > 0 {
 			t.Errorf("the refusal left %v", left)
