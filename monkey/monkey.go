@@ -7,7 +7,7 @@
 //
 //	go tool greenhub run .
 //
-// docs/monkey.md says what switches in each, and the limits.
+// docs/builds.md says what switches in each, and the limits.
 package monkey
 
 import "github.com/greenhub/greenhub/internal/base/native"

@@ -1,3 +1,3 @@
 // Package gevent holds only tests. They replay programs recorded on gevent
-// through greenhub's public API, and keep docs/porting.md true.
+// through greenhub's public API, and keep docs/contributing/gevent-traces.md true.
 package gevent

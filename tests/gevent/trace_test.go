@@ -11,7 +11,7 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 )
 
-const guidePath = "../../docs/porting.md"
+const guidePath = "../../docs/contributing/gevent-traces.md"
 
 // agreement is how close a trace of ours is to gevent's.
 type agreement string
