@@ -15,7 +15,8 @@ type Option func(*settings)
 type settings struct{ engine.Config }
 
 // Baton is the mechanism that passes control from one greenlet to the next.
-// Greenlets run in the same order on both.
+// Both take greenlets from the ready queue in the same order, but only the
+// channel baton parks a Write for a batch; see netshim.BatchWrites.
 type Baton uint8
 
 const (

@@ -6,9 +6,8 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
-// Waiter is the one way to park: every lock, queue, sleep and socket wait is
-// built on it, and so can yours be. A wait has exactly one outcome, woken or
-// cancelled.
+// Waiter parks a greenlet until someone wakes it, so that you can build a lock or
+// queue of your own. A wait has exactly one outcome, woken or cancelled.
 //
 // Make a Waiter, put it where a waker will find it, and park, with no blocking
 // call in between. A Waiter serves one wait. It is a small comparable value, and
