@@ -16,8 +16,8 @@ import (
 const (
 	// mostFailures bounds the memory of a group that nobody joins.
 	mostFailures = 64
-	// joinPatience is how long a failure waits for a Join to return it.
-	joinPatience = 250 * time.Millisecond
+	// failureHoldTime is how long a failure waits for a Join to return it.
+	failureHoldTime = 250 * time.Millisecond
 )
 
 // Group is a set of greenlets, which drop out as they end. One member's failure
@@ -121,16 +121,12 @@ func (gr *Group) noteEnd(m *member) {
 	}
 }
 
-// hold keeps t's failure from the error handler for joinPatience. The hub of a test,
-// where a report is fatal, waits for a Join that is under way by then.
+// hold keeps t's failure from the error handler for failureHoldTime, so that a Join can return it.
 func (gr *Group) hold(t *core.Task) {
-	h, release := t.Hub(), t.Record().Hold()
-	timer := h.NewTimer(nil, func() {
-		if !h.Config().PatientJoins || !gr.joined() {
-			release()
-		}
-	})
-	timer.Reset(joinPatience)
+	h := t.Hub()
+	release := t.Record().Hold()
+	timer := h.NewTimer(nil, func() { h.Config().ErrorHandler.Overdue(release, gr.joined()) })
+	timer.Reset(failureHoldTime)
 	t.Record().OnSettle(func() { timer.Stop() })
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/sched/engine"
+	"github.com/greenhub/greenhub/internal/sched/fault"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -87,7 +88,7 @@ func WithErrorHandler(handle func(error)) Option {
 		if handle == nil {
 			c.Reject("hub: WithErrorHandler(nil): to drop errors, pass func(error) {}")
 		}
-		c.Core.ErrorHandler, c.Core.PatientJoins = handle, false
+		c.Core.ErrorHandler = fault.HandlerFunc(handle)
 	}
 }
 

@@ -100,8 +100,7 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	s.world = network.NewWorld(stream(seed, networkStream), s.note)
 
 	opts := []hub.Option{
-		hub.WithErrorHandler(func(err error) { core.CurrentHub().Stop(err) }),
-		engine.Option[hub.Option](func(hc *engine.Config) { hc.Core.PatientJoins = true }),
+		engine.Option[hub.Option](func(hc *engine.Config) { hc.Core.ErrorHandler = failSeed{} }),
 	}
 	opts = append(append(opts, c.hubOptions...), engine.Option[hub.Option](func(hc *engine.Config) {
 		hc.Clock, hc.World.Network = s.clock, s.world

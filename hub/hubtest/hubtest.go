@@ -27,11 +27,18 @@ func Run(t testing.TB, fn func(), opts ...hub.Option) {
 	t.Helper()
 	defaults := []hub.Option{
 		hub.WithStrictDeadlock(),
-		hub.WithErrorHandler(func(err error) { t.Errorf("hubtest: unhandled: %v", err) }),
-		engine.Option[hub.Option](func(c *engine.Config) { c.Core.StopOnGoexit, c.Core.PatientJoins = true, true }),
+		engine.Option[hub.Option](func(c *engine.Config) {
+			c.Core.ErrorHandler = failTest{t}
+			c.Core.StopOnGoexit = true
+		}),
 	}
-	err := hub.Run(func() error { fn(); return nil }, append(defaults, opts...)...)
-	switch exited := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout); {
+	main := func() error {
+		fn()
+		return nil
+	}
+	err := hub.Run(main, append(defaults, opts...)...)
+	exited := errors.Is(err, hub.ErrGoexit) && !errors.Is(err, hub.ErrShutdownTimeout)
+	switch {
 	case err == nil:
 	case exited && t.Failed():
 		t.FailNow()
@@ -39,5 +46,17 @@ func Run(t testing.TB, fn func(), opts ...hub.Option) {
 		t.SkipNow()
 	default:
 		t.Fatalf("hubtest: %v", err)
+	}
+}
+
+// failTest is the default error handler of Run.
+type failTest struct{ t testing.TB }
+
+func (h failTest) Handle(err error) { h.t.Errorf("hubtest: unhandled: %v", err) }
+
+// Overdue leaves a failure to a Join that is under way, since reporting it would fail the test.
+func (failTest) Overdue(release func(), joining bool) {
+	if !joining {
+		release()
 	}
 }

@@ -1,9 +1,7 @@
 package inspect
 
 import (
-	"fmt"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -11,8 +9,6 @@ import (
 	"github.com/greenhub/greenhub/internal/inspect/traceback"
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
-
-var modulePath = strings.TrimSuffix(reflect.TypeFor[Inspector]().PkgPath(), "internal/inspect")
 
 // diagnose describes whoever holds the baton. It returns nil if the baton is on
 // its way to a goroutine that has yet to be given a core, which is nobody's fault.
@@ -152,38 +148,4 @@ func calls(frames []traceback.Frame, ending string) bool {
 	return slices.ContainsFunc(frames, func(f traceback.Frame) bool {
 		return strings.HasPrefix(f.Function, modulePath+"internal/") && strings.HasSuffix(f.Function, ending)
 	})
-}
-
-// isPlatform reports whether f is in Go's library, or in a module that this one is built on.
-func isPlatform(f traceback.Frame) bool {
-	return f.Standard() || strings.HasPrefix(f.Function, "golang.org/x/sys/") || strings.HasPrefix(f.Function, "github.com/petermattis/goid.")
-}
-
-// isUsers reports whether f is outside both this library and its platform.
-func isUsers(f traceback.Frame) bool {
-	if rest, ours := strings.CutPrefix(f.Function, modulePath); ours {
-		return strings.HasPrefix(rest, "examples/") || strings.Contains(f.Location, "_test.go:")
-	}
-	return !isPlatform(f)
-}
-
-// usersLocation returns the file:line of the innermost of frames that is the user's, if any.
-func usersLocation(frames []traceback.Frame) string {
-	if i := slices.IndexFunc(frames, isUsers); i >= 0 {
-		return frames[i].Location
-	}
-	return ""
-}
-
-// locate returns where the function at pc begins, if it is the user's.
-func locate(pc uintptr) string {
-	fn := runtime.FuncForPC(pc)
-	if fn == nil {
-		return ""
-	}
-	file, line := fn.FileLine(pc)
-	if f := (traceback.Frame{Function: fn.Name(), Location: fmt.Sprintf("%s:%d", file, line)}); isUsers(f) {
-		return f.Location
-	}
-	return ""
 }

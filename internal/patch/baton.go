@@ -3,8 +3,6 @@
 package patch
 
 import (
-	"unsafe"
-
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/world"
@@ -22,8 +20,6 @@ type Baton struct {
 	forLoop core.Job // what a greenlet chose that only the loop can do
 	chosen  bool     // forLoop is set
 }
-
-var _ core.Adopter = (*Baton)(nil)
 
 // NewBaton returns the runtime's baton for h.
 func NewBaton(h *core.Hub) *Baton {
@@ -94,13 +90,16 @@ func (b *Baton) give(t *core.Task) native.Handle {
 	return mark
 }
 
-func pair(t *core.Task, mark native.Handle) {
-	native.Patch.SetTask(mark, unsafe.Pointer(t))
-	t.SetCarrier(mark)
-}
-
-func (b *Baton) Assign(mark any, t *core.Task) {
-	native.Patch.SetTask(mark.(native.Handle), unsafe.Pointer(t))
+// QueueErrorHandler gives the handler a greenlet. It must be able to wait, since a parked
+// greenlet may hold the logger's lock.
+func (b *Baton) QueueErrorHandler(call func()) {
+	t := b.hub.NewTask(func() error {
+		call()
+		return nil
+	})
+	t.Place(nil)
+	t.SuppressReport()
+	t.StartAnyway(b.hub.Held())
 }
 
 func (b *Baton) Collect() { b.collect(true) }
@@ -116,13 +115,6 @@ func (b *Baton) collect(adopt bool) {
 	}
 }
 
-// SetCancelled lets the runtime fail package net's calls.
-func (b *Baton) SetCancelled(mark any, cancelled bool) {
-	native.Patch.SetCancelled(mark.(native.Handle), cancelled)
-}
-
-func (b *Baton) Waiting(mark any) bool      { return native.Patch.Waiting(mark.(native.Handle)) }
-func (b *Baton) WantsLock(mark any) bool    { return native.Patch.WantsLock(mark.(native.Handle)) }
 func (b *Baton) SetAsleep(asleep bool) bool { return native.Patch.SetAsleep(b.handle, asleep) }
 func (b *Baton) JoinLoop()                  { native.Patch.BecomeLoop(b.handle) }
 func (b *Baton) Close()                     { native.Patch.Close(b.handle, true) }

@@ -48,7 +48,7 @@ func (h *host) Watch(fd int, ready func(read, write, unusual bool)) (stop func()
 	if world.Backend(h.hub.Running()) == poller.None {
 		return nil
 	}
-	r, err := h.hub.World().Reactor()
+	r, err := world.Of(h.hub).Reactor()
 	if err != nil || r.Backend() != poller.Epoll {
 		return nil
 	}

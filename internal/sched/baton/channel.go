@@ -20,7 +20,7 @@ const (
 // Channels are reused, but goroutines are not: only a traceback tells whether a greenlet
 // has ended under runtime.LockOSThread, and that costs more than a new goroutine.
 type Channel struct {
-	hub      *core.Hub
+	unpatched
 	toLoop   chan core.Job // the zero Job has the loop choose
 	starting *core.Task
 	start    func() // carry, bound once so that a go statement allocates nothing
@@ -33,7 +33,7 @@ type poller struct{ id, polls uint64 }
 
 // NewChannel returns a channel baton for h.
 func NewChannel(h *core.Hub) *Channel {
-	b := &Channel{hub: h, toLoop: make(chan core.Job, 1)}
+	b := &Channel{unpatched: unpatched{h}, toLoop: make(chan core.Job, 1)}
 	b.start = b.carry
 	return b
 }

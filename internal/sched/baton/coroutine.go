@@ -9,7 +9,7 @@ import (
 // Coroutine runs each greenlet in an iter.Pull coroutine of the loop
 // goroutine. A switch stays on one thread and never enters Go's scheduler.
 type Coroutine struct {
-	hub   *core.Hub
+	unpatched
 	spare []*carrier
 }
 
@@ -23,7 +23,7 @@ type carrier struct {
 }
 
 // NewCoroutine returns a coroutine baton for h.
-func NewCoroutine(h *core.Hub) *Coroutine { return &Coroutine{hub: h} }
+func NewCoroutine(h *core.Hub) *Coroutine { return &Coroutine{unpatched: unpatched{h}} }
 
 // Lend goes straight from greenlet to greenlet. The hub takes the baton for the
 // loop only when it has more to do than that.

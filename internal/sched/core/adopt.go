@@ -1,6 +1,6 @@
 package core
 
-// Adopt queues a greenlet that an Adopter has found running, as the goroutine with
+// Adopt queues a greenlet that the baton has found running, as the goroutine with
 // the given id. A shutdown neither kills it nor waits for it.
 func (h *Hub) Adopt(id int64) *Task {
 	t := h.NewTask(nil)

@@ -65,21 +65,25 @@ func (h *Hub) stopsFor(err error) bool {
 // Report queues a call of the error handler, from any goroutine.
 func (h *Hub) Report(err error) { h.ledger.Report(err) }
 
+// queueReport arranges for the error handler to be given f.
 func (h *Hub) queueReport(f *fault.Failure) {
-	handle := func(err error) { // its own failure is logged, not handed back to it for ever
-		h.guard("error handler", func() { h.config.ErrorHandler(err) }, func(own error) {
-			h.config.Log(fmt.Errorf("given %q: %w", err.Error(), own))
-		})
-	}
-	if h.adopter == nil {
-		h.enqueue(Job{Call: func() { h.handling = true; f.Deliver(handle) }})
-		return
-	}
-	// A parked greenlet may hold the logger's lock, so the handler must be able to wait.
-	t := h.NewTask(func() error { f.Deliver(handle); return nil })
-	t.Place(nil)
-	t.SuppressReport()
-	t.StartAnyway(h.Held())
+	h.baton.QueueErrorHandler(func() { f.Deliver(h.callErrorHandler) })
+}
+
+// callErrorHandler logs a failure of the handler itself, since handing that back to it might never end.
+func (h *Hub) callErrorHandler(err error) {
+	call := func() { h.config.ErrorHandler.Handle(err) }
+	h.guard("error handler", call, func(own error) {
+		h.config.Log(fmt.Errorf("given %q: %w", err.Error(), own))
+	})
+}
+
+// QueueHandlerCallback is a Baton.QueueErrorHandler that runs call as a callback.
+func (h *Hub) QueueHandlerCallback(call func()) {
+	h.Enqueue(func() {
+		h.handling = true
+		call()
+	})
 }
 
 // AsCallback runs fn with the caller unable to park.

@@ -20,9 +20,9 @@ func (t *Task) Cancellation() (since time.Time, cause error) {
 	return t.hub.epoch.Add(elapsed), cause
 }
 
-// announceCancellation tells the observer if t is cancelled, unless it is watching t already.
-// It is called whenever that changes.
-func (t *Task) announceCancellation() {
+// AnnounceCancellation tells the observer if t is cancelled, unless it is watching t already.
+// A baton whose greenlets wait natively calls it from CancellationChanged.
+func (t *Task) AnnounceCancellation() {
 	switch x := t.peek(); {
 	case !x.scopes.Cancelled():
 		if x.waitedAgain.Load() {
@@ -32,6 +32,10 @@ func (t *Task) announceCancellation() {
 		t.hub.observer.Cancelled(t)
 	}
 }
+
+// MarkedCancelled reports whether a cancellation has reached t. It takes no lock, and looks
+// at neither the clock nor a context.
+func (t *Task) MarkedCancelled() bool { return t.peek().scopes.Cancelled() }
 
 // WaitedAgain reports whether t has begun a native wait since it was cancelled.
 func (t *Task) WaitedAgain() bool { return t.peek().waitedAgain.Load() }
@@ -45,7 +49,7 @@ func (t *Task) Recheck() (since time.Time, cause error) {
 	since, cause = t.Cancellation()
 	if cause == nil && !t.Dead() {
 		t.peek().watched.Store(false)
-		t.announceCancellation() // one may have come meanwhile
+		t.AnnounceCancellation() // one may have come meanwhile
 	}
 	return since, cause
 }

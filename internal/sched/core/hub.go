@@ -19,10 +19,9 @@ type Config struct {
 	DeadlockWarning time.Duration // how long a deadlock lasts before it is reported
 	MicrotaskBudget int           // zero for no limit
 	MicrotaskHook   func(pending int)
-	ErrorHandler    func(error)
+	ErrorHandler    fault.Handler
 	Log             func(error) // for what ErrorHandler cannot be given; any goroutine calls it
 	StopOnGoexit    bool        // t.Fatal in any greenlet ends the hub
-	PatientJoins    bool        // a failure waits for a Join under way, however long
 	Sealed          bool        // nothing outside the hub may wake a greenlet, whatever it waits in
 }
 
@@ -30,7 +29,6 @@ type Config struct {
 type Hub struct {
 	config   Config
 	baton    Baton
-	adopter  Adopter // baton again, if it is one
 	world    World
 	observer Observer
 	epoch    time.Time // the hub's instants are offsets from this
@@ -66,17 +64,23 @@ type Hub struct {
 
 // Init gives h its rules and fills its seams, none of which may use h before that.
 func (h *Hub) Init(config Config, baton Baton, world World, observer Observer) {
-	h.config, h.baton, h.world, h.observer, h.epoch = config, baton, world, observer, world.Now()
-	h.adopter, _ = baton.(Adopter)
-	h.ledger.Queue, h.ledger.Log = h.queueReport, config.Log
-	h.callbacks.hub, h.callbacks.kind = h, callback
-	h.shutdown.begun, h.shutdown.done = make(chan struct{}), make(chan struct{})
+	h.config = config
+	h.baton = baton
+	h.world = world
+	h.observer = observer
+	h.epoch = world.Now()
+	h.ledger.Queue = h.queueReport
+	h.ledger.Log = config.Log
+	h.callbacks.hub = h
+	h.callbacks.kind = callback
+	h.shutdown.begun = make(chan struct{})
+	h.shutdown.done = make(chan struct{})
 	h.shutdown.stragglers = sync.OnceValue(observer.Describe)
 }
 
 // Start starts the loop, for a hub with no main greenlet.
 func (h *Hub) Start() {
-	hubs.Add(h, &h.holder)
+	hubs.add(h)
 	native.Daemon(h.drive)
 }
 

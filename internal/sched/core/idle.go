@@ -68,12 +68,12 @@ func (h *Hub) rest() {
 // closeIdle keeps idle connections from keeping the hub alive once Run has returned. Requests
 // may outlast Run, so it starts afresh whenever anything else has run, and reports whether it did.
 func (h *Hub) closeIdle() bool {
-	due := h.shutdown.returned && h.adopter != nil && h.switches > h.idle.closedIdleAt
+	due := h.shutdown.returned && h.switches > h.idle.closedIdleAt
 	if !due {
 		return false
 	}
 	h.idle.closedIdleAt = h.switches + 1
-	return h.adopter.CloseIdle()
+	return h.baton.CloseIdle()
 }
 
 // AwaitsTimeout reports whether the next timer is a timeout, or any

@@ -87,13 +87,11 @@ func (h *Hub) sleep(timeout time.Duration) error {
 	}
 	h.observer.Sleeping()
 	h.inbox.asleep.Swap(true)
-	if h.inbox.pending.Load() || h.adopter != nil && !h.adopter.SetAsleep(true) {
+	if h.inbox.pending.Load() || !h.baton.SetAsleep(true) {
 		timeout = 0
 	}
 	err := h.world.Wait(timeout)
-	if h.adopter != nil {
-		h.adopter.SetAsleep(false)
-	}
+	h.baton.SetAsleep(false)
 	h.inbox.asleep.Store(false)
 	h.observer.Woke()
 	return err

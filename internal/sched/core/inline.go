@@ -31,11 +31,6 @@ func (t *Task) RunInline(reason string, killed func(cause error)) {
 
 // passCarrier makes t's goroutine that of next.
 func (t *Task) passCarrier(next *Task) {
-	carrier := t.carrier
-	t.SetCarrier(nil)
-	next.SetCarrier(carrier)
+	t.hub.baton.MoveCarrier(t, next)
 	next.runner.Store(t.runner.Swap(0))
-	if t.hub.adopter != nil {
-		t.hub.adopter.Assign(carrier, next)
-	}
 }

@@ -17,14 +17,12 @@ func (h *Hub) drive() {
 	ended := false
 	defer func() {
 		if !ended { // runtime.Goexit in a callback or a coroutine has ended this goroutine too
-			left := make(chan struct{}) // an Adopter must never see two loops
+			left := make(chan struct{}) // a baton must never see two loops
 			native.Daemon(func() { <-left; h.drive() })
 			close(left)
 		}
 	}()
-	if h.adopter != nil {
-		h.adopter.JoinLoop()
-	}
+	h.baton.JoinLoop()
 	h.Take(nil)
 	h.observer.Running(nil)
 	for j := h.Next(false); j.Task != nil || j.Call != nil; {
@@ -117,9 +115,5 @@ func (h *Hub) Push(j Job) {
 	h.ready.Push(j)
 }
 
-// Collect queues what an Adopter has woken or started, so that it keeps its place in the order.
-func (h *Hub) Collect() {
-	if h.adopter != nil {
-		h.adopter.Collect()
-	}
-}
+// Collect queues what the baton has woken or started, so that it keeps its place in the order.
+func (h *Hub) Collect() { h.baton.Collect() }

@@ -16,20 +16,11 @@ func (o *scopeOwner) Reached(at time.Time) bool { return (*Task)(o).Reached(at) 
 
 func (o *scopeOwner) SetCancelled(now bool) {
 	t := (*Task)(o)
-	if t.hub != nil && t.hub.adopter != nil {
-		t.mirrorCancellation()
-		t.announceCancellation()
+	if t.hub != nil {
+		t.hub.baton.CancellationChanged(t)
 	}
 	if now {
 		t.interrupt(cancelled)
-	}
-}
-
-func (t *Task) mirrorCancellation() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.carrier != nil {
-		t.hub.adopter.SetCancelled(t.carrier, t.peek().scopes.Cancelled())
 	}
 }
 

@@ -31,6 +31,9 @@ type shutdown struct {
 	active   []*Task // those that were last found cleaning up
 	flushing bool    // only the adopted live, and the last callbacks are running
 	returned bool    // done is closed
+
+	// outlivesRun says that adopted greenlets keep the loop running. It is set before done is closed.
+	outlivesRun bool
 }
 
 // Stopping reports, to any goroutine, whether the shutdown has begun.
@@ -53,7 +56,7 @@ func (h *Hub) supervise() error {
 	// The result is the first error, and what would otherwise be lost.
 	first, abandoned := h.Failure(), s.abandoned.Load()
 	errs := []error{first}
-	if abandoned || h.adopter == nil { // the adopted may keep the loop running
+	if abandoned || !s.outlivesRun {
 		h.ledger.Close(abandoned, func(err error) { errs = append(errs, err) })
 	}
 	if err := h.main.Failure(); err != nil && s.failure != nil && !errors.Is(err, fault.ErrShutdownTimeout) {
@@ -130,9 +133,12 @@ func (h *Hub) windDown() bool {
 	}
 	drained := h.drained()
 	if !adopted {
-		return drained && (h.adopter == nil || h.adopter.TryClose())
+		return drained && h.baton.TryClose()
 	}
-	if drained || s.flushing { // the adopted may never let the queue drain, so callbacks get one more pass
+	// The adopted may never let the queue drain, so callbacks get only one more pass.
+	callbacksDone := drained || s.flushing
+	if callbacksDone && !s.returned {
+		s.outlivesRun = true
 		h.letRunReturn()
 	}
 	s.flushing = true
@@ -161,11 +167,11 @@ func (h *Hub) release() {
 			t.end(fault.ErrShutdownTimeout, false)
 		}
 	}
-	hubs.Remove(h)
+	hubs.remove(h)
 	h.baton.Close()
 	h.world.Close()
 	h.timers.Close()
-	if h.shutdown.returned {
+	if h.shutdown.outlivesRun {
 		h.ledger.Close(false, h.config.Log)
 	}
 	h.letRunReturn()

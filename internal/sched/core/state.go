@@ -70,8 +70,7 @@ func (t *Task) State() State {
 	s.Waiting = status == parked || status == shielded
 	s.Working = s.Waiting && t.forWork
 	// A native wait counts once the baton has moved on, which also publishes what t wrote before it.
-	inNativeWait := t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier)
-	if inNativeWait && t.hub.Holder() != s.Runner {
+	if t.hub.baton.InNativeWait(t) && t.hub.Holder() != s.Runner {
 		s.Waiting, s.Reason = true, ""
 	}
 	return s

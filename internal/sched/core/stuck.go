@@ -28,8 +28,8 @@ func (t *Task) progress() progress {
 		return notCleaningUp
 	case scopes.InCleanUp() || t.waiting&Work != 0 || t.InAbortableCall():
 		return cleaningUp
-	case t.hub.adopter != nil && t.carrier != nil && t.hub.adopter.Waiting(t.carrier):
-		if t.hub.adopter.WantsLock(t.carrier) {
+	case t.hub.baton.InNativeWait(t):
+		if t.hub.baton.WantsLock(t) {
 			return wantsLock
 		}
 		return inNativeWait

@@ -147,16 +147,11 @@ func (t *Task) Place(s *Site) { t.extras().site, t.extras().values = s, Values{}
 func (t *Task) Carrier() any { return t.carrier }
 
 // SetCarrier keeps the baton's record of t.
-func (t *Task) SetCarrier(carrier any) {
-	if t.hub.adopter == nil { // or else cancellers read it
-		t.carrier = carrier
-		return
-	}
-	t.mu.Lock()
-	t.carrier = carrier
-	t.mu.Unlock()
-	t.mirrorCancellation()
-}
+func (t *Task) SetCarrier(carrier any) { t.carrier = carrier }
+
+// CarrierLock is for a baton that reads t's carrier from any goroutine. It holds the lock
+// to do so, and to call SetCarrier.
+func (t *Task) CarrierLock() *native.Mutex { return &t.mu }
 
 // ID returns t's number in its hub. Any goroutine may call it, and the four below.
 func (t *Task) ID() uint64 { return t.id }

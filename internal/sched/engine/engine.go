@@ -118,8 +118,9 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 		b.(*patch.Baton).WatchTimers(virtual)
 	}
 	inspector := inspect.New(h, config.Inspect)
-	if config.Core.Log = inspector.LogError; config.Core.ErrorHandler == nil {
-		config.Core.ErrorHandler = inspector.LogError
+	config.Core.Log = inspector.LogError
+	if config.Core.ErrorHandler == nil {
+		config.Core.ErrorHandler = fault.HandlerFunc(inspector.LogError)
 	}
 	h.Init(config.Core, b, w, inspector)
 	inspector.Start() // before main can count or use up descriptors

@@ -55,9 +55,14 @@ func (m *Machine) open(h *core.Hub, config Config, wanted bool) (err error) {
 }
 
 // Of returns the machine under the world of h, which may be virtual.
-func Of(h *core.Hub) *Machine { return h.World().(interface{ Base() *Machine }).Base() }
+func Of(h *core.Hub) *Machine {
+	if m, ok := h.World().(*Machine); ok { // each socket call asks, and this is the cheaper test
+		return m
+	}
+	return h.World().(interface{ Base() *Machine }).Base()
+}
 
-// Base is for Of.
+// Base returns m, even from a world that embeds it.
 func (m *Machine) Base() *Machine { return m }
 
 // Backend returns the back end that t's hub was given. Plain goroutines get the default.
@@ -71,7 +76,7 @@ func Backend(t *core.Task) poller.Backend {
 // Reactor returns that of t's hub; nil for a plain goroutine.
 func Reactor(t *core.Task) (*reactor.Reactor, error) {
 	if h := t.Hub(); h != nil {
-		return h.World().Reactor()
+		return Of(h).Reactor()
 	}
 	return nil, nil
 }
@@ -79,7 +84,7 @@ func Reactor(t *core.Task) (*reactor.Reactor, error) {
 // Network returns that of t's hub; nil for the machine's.
 func Network(t *core.Task) any {
 	if h := t.Hub(); h != nil {
-		return h.World().Network()
+		return Of(h).config.Network
 	}
 	return nil
 }
@@ -95,7 +100,6 @@ func (m *Machine) Descriptors() int {
 func (m *Machine) Now() time.Time                  { return time.Now() }
 func (m *Machine) Since(t time.Time) time.Duration { return time.Since(t) }
 func (m *Machine) Virtual() bool                   { return false }
-func (m *Machine) Network() any                    { return m.config.Network }
 func (m *Machine) Idle(d time.Duration)            { m.hub.Poll(d) }
 
 func (m *Machine) Choose(ready *ring.Queue[core.Job]) int { return ready.Len() }
@@ -104,6 +108,7 @@ func (m *Machine) Watch(s *cancel.Watched) (stop func()) {
 	return native.AfterContext(s.Context(), s.Check)
 }
 
+// Reactor returns where the hub's greenlets register descriptors, and opens it if need be.
 func (m *Machine) Reactor() (*reactor.Reactor, error) {
 	if r := m.reactor.Load(); r != nil {
 		return r, nil

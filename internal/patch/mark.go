@@ -1,0 +1,53 @@
+package patch
+
+import (
+	"unsafe"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+)
+
+// A mark is the patched runtime's record of a greenlet's goroutine, and the carrier of its task.
+
+// pair makes t and mark each other's.
+func pair(t *core.Task, mark native.Handle) {
+	native.Patch.SetTask(mark, unsafe.Pointer(t))
+	setCarrier(t, mark)
+	copyCancellation(t)
+}
+
+func setCarrier(t *core.Task, carrier any) {
+	t.CarrierLock().Lock()
+	t.SetCarrier(carrier)
+	t.CarrierLock().Unlock()
+}
+
+// copyCancellation tells the runtime whether t is cancelled, so that it can fail package net's calls.
+func copyCancellation(t *core.Task) {
+	t.CarrierLock().Lock()
+	if mark, started := t.Carrier().(native.Handle); started {
+		native.Patch.SetCancelled(mark, t.MarkedCancelled())
+	}
+	t.CarrierLock().Unlock()
+}
+
+func (b *Baton) MoveCarrier(from, to *core.Task) {
+	mark := from.Carrier().(native.Handle)
+	setCarrier(from, nil)
+	pair(to, mark)
+}
+
+// CancellationChanged also tells the observer, since no cancellation ends a native wait.
+func (b *Baton) CancellationChanged(t *core.Task) {
+	copyCancellation(t)
+	t.AnnounceCancellation()
+}
+
+func (b *Baton) InNativeWait(t *core.Task) bool {
+	mark, started := t.Carrier().(native.Handle)
+	return started && native.Patch.Waiting(mark)
+}
+
+func (b *Baton) WantsLock(t *core.Task) bool {
+	return native.Patch.WantsLock(t.Carrier().(native.Handle))
+}
