@@ -39,7 +39,7 @@ func (b *responseBody) Read(p []byte) (int, error) {
 
 func (b *responseBody) Close() error {
 	defer b.abandon(nil)
-	return regardless("HTTP body close", b.source.Close)
+	return cooperateInCleanup("HTTP body close", b.source.Close)
 }
 
 func (b upgradedBody) Write(p []byte) (int, error) {
@@ -49,7 +49,7 @@ func (b upgradedBody) Write(p []byte) (int, error) {
 // CloseWrite passes on a half close, as httputil.ReverseProxy expects.
 func (b upgradedBody) CloseWrite() error {
 	if half, ok := b.sink.(interface{ CloseWrite() error }); ok {
-		return regardless("HTTP body close", half.CloseWrite)
+		return cooperateInCleanup("HTTP body close", half.CloseWrite)
 	}
 	return http.ErrNotSupported
 }

@@ -23,7 +23,7 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 		native.Reveal()
 		defer stop()
 		value, err := call()
-		if err != nil && err != io.EOF && scope.Err() != nil { //nolint:errorlint // io.EOF is never wrapped
+		if failed(err) && scope.Err() != nil {
 			err = context.Cause(scope)
 		}
 		return value, err
@@ -41,25 +41,31 @@ func cooperate[T any](reason string, interrupt func(cause error), call func() (T
 	return watched(core.Current().Context())
 }
 
-// callPatched is cooperate for t, a greenlet of a patched build, where a deferred call is exempt.
+// failed reports whether err is a failure, and not merely the end of a body.
+func failed(err error) bool {
+	return err != nil && err != io.EOF //nolint:errorlint // io.EOF is never wrapped
+}
+
+// callPatched is cooperate for t, a greenlet of a patched build. There, a cancellation
+// does not interrupt a deferred call.
 func callPatched[T any](t *core.Task, interrupt func(cause error), call func() (T, error)) (value T, err error) {
-	abort := func(cause error) { go interrupt(cause) } // which may wait
+	abort := func(cause error) { go interrupt(cause) } // interrupt may wait, and abort must not
 	cause := patch.Call(t, abort, func() bool {
 		value, err = call()
-		return err != nil && err != io.EOF //nolint:errorlint // io.EOF is never wrapped
+		return failed(err)
 	})
 	if cause != nil {
 		return value, cause
 	}
 	if err == nil && t.Cancelled() != nil {
-		wait.Retract(t) // call may have got over a wait that a cancellation failed
+		wait.Retract(t) // call succeeded, although the cancellation may have failed one of its waits
 	}
 	return value, err
 }
 
-// regardless is cooperate for clean-up, which must work in a cancelled greenlet
-// and in a callback.
-func regardless(reason string, call func() error) error {
+// cooperateInCleanup is like cooperate, but also makes the call in a cancelled
+// greenlet and in a callback, as a clean-up requires.
+func cooperateInCleanup(reason string, call func() error) error {
 	if core.Current().InCallback() { // call may wait for a greenlet, and a callback keeps the baton
 		native.Go(func() { _ = call() })
 		return nil

@@ -44,7 +44,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The body may be read long after this call's Timeout has ended, so the
 	// request has a context of its own, which each call can cancel while it lasts.
 	ctx, abandon := context.WithCancelCause(request.Context())
-	sent, handedOver := request.WithContext(ctx), false
+	sent := request.WithContext(ctx)
+	handedOver := false
 	interrupt := bindBody(sent, abandon)
 	response, err := cooperate("HTTP request", interrupt, func() (*http.Response, error) {
 		next := t.next()
@@ -57,7 +58,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil || response == nil { // http.Client reports a base that returns neither
 		abandon(err)
 		if !handedOver && request.Body != nil {
-			_ = request.Body.Close() // a RoundTripper always does
+			_ = request.Body.Close() // a RoundTripper must close the body, even on an error
 		}
 		return nil, err
 	}
@@ -69,6 +70,9 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // CloseIdleConnections serves [http.Client.CloseIdleConnections].
 func (t transport) CloseIdleConnections() {
 	if closer, ok := t.next().(interface{ CloseIdleConnections() }); ok {
-		_ = regardless("closing idle HTTP connections", func() error { closer.CloseIdleConnections(); return nil })
+		_ = cooperateInCleanup("closing idle HTTP connections", func() error {
+			closer.CloseIdleConnections()
+			return nil
+		})
 	}
 }

@@ -20,8 +20,11 @@ import (
 // returns how to interrupt the request. Cancelling its context is not enough,
 // because a transport waits for a read of the body that is under way.
 func bindBody(request *http.Request, abandon context.CancelCauseFunc) (interrupt func(cause error)) {
-	body, h, ctx := request.Body, hub.Current(), request.Context()
-	if body == nil || body == http.NoBody || h == nil {
+	body := request.Body
+	h := hub.Current()
+	ctx := request.Context()
+	hasBody := body != nil && body != http.NoBody
+	if !hasBody || h == nil {
 		return abandon
 	}
 	if selfContained(body) {
@@ -33,7 +36,11 @@ func bindBody(request *http.Request, abandon context.CancelCauseFunc) (interrupt
 	request.Body = &requestBody{body, h, ctx}
 	if rewind := request.GetBody; rewind != nil {
 		request.GetBody = func() (again io.ReadCloser, err error) {
-			if failure := h.DoContext(ctx, func() error { again, err = rewind(); return nil }); failure != nil {
+			failure := h.DoContext(ctx, func() error {
+				again, err = rewind()
+				return nil
+			})
+			if failure != nil {
 				return nil, failure
 			}
 			if err != nil || again == nil {
@@ -46,7 +53,10 @@ func bindBody(request *http.Request, abandon context.CancelCauseFunc) (interrupt
 }
 
 // The types that io.NopCloser returns, for readers without WriteTo and with it.
-var plainNopCloser, writingNopCloser = reflect.TypeOf(io.NopCloser(nil)), reflect.TypeOf(io.NopCloser(new(bytes.Reader)))
+var (
+	plainNopCloser   = reflect.TypeOf(io.NopCloser(nil))
+	writingNopCloser = reflect.TypeOf(io.NopCloser(new(bytes.Reader)))
+)
 
 // selfContained reports whether body is known to touch no greenlet's state. Most
 // such readers block in Go's own ways, so reading them on the hub would freeze it.
@@ -74,7 +84,11 @@ type requestBody struct {
 }
 
 func (b *requestBody) Read(p []byte) (n int, err error) {
-	if failure := b.hub.DoContext(b.ctx, func() error { n, err = b.source.Read(p); return nil }); failure != nil {
+	failure := b.hub.DoContext(b.ctx, func() error {
+		n, err = b.source.Read(p)
+		return nil
+	})
+	if failure != nil {
 		return 0, failure
 	}
 	return n, err
@@ -83,10 +97,14 @@ func (b *requestBody) Read(p []byte) (n int, err error) {
 func (b *requestBody) Close() error {
 	closed := false
 	err := core.Shield(func() error { // in a patched build, the caller may be the greenlet that gave up
-		return b.hub.DoContext(context.Background(), func() error { closed = true; return b.source.Close() })
+		return b.hub.DoContext(context.Background(), func() error {
+			closed = true
+			return b.source.Close()
+		})
 	})
-	if !closed && (errors.Is(err, fault.ErrClosed) || fault.IsKill(err)) {
-		return b.source.Close() // the hub is shutting down, and nobody else will
+	hubShuttingDown := errors.Is(err, fault.ErrClosed) || fault.IsKill(err)
+	if !closed && hubShuttingDown {
+		return b.source.Close() // no greenlet is left to close it
 	}
 	return err
 }

@@ -67,7 +67,8 @@ func TestRetriedBodyIsReadOnTheHub(t *testing.T) {
 		retrying := roundTripFunc(func(r *http.Request) (response *http.Response, err error) {
 			_ = r.Body.Close()
 			retry := *r
-			if retry.Body, err = r.GetBody(); err != nil {
+			retry.Body, err = r.GetBody()
+			if err != nil {
 				return nil, err
 			}
 			return s.base.RoundTrip(&retry)

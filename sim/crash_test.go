@@ -35,7 +35,8 @@ func TestNothingStartsOnACrashedHost(t *testing.T) {
 		sleep(t, time.Second)
 		db.Crash()
 		expect(t, db.Spawn(zombie).Join(), greenlet.ErrKilled)
-		if sleep(t, time.Minute); db.Up() {
+		sleep(t, time.Minute)
+		if db.Up() {
 			t.Error("the host is up")
 		}
 	})
@@ -72,7 +73,8 @@ func TestACrashedHostRunsNoMoreCode(t *testing.T) {
 		for _, life := range lives {
 			expect(t, life.Join(), greenlet.ErrKilled)
 		}
-		if sleep(t, time.Minute); history != "up up up up " {
+		sleep(t, time.Minute)
+		if history != "up up up up " {
 			t.Errorf("the lives went %q", history)
 		}
 	})

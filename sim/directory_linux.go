@@ -14,18 +14,23 @@ import (
 func claimDirectory(name string) (path string, remove func(), err error) {
 	path = filepath.Join(os.TempDir(), name)
 	for {
-		made := os.Mkdir(path, 0o700)
-		if made != nil && !errors.Is(made, fs.ErrExist) {
-			return "", nil, made
+		err := os.Mkdir(path, 0o700)
+		existed := errors.Is(err, fs.ErrExist)
+		if err != nil && !existed {
+			return "", nil, err
 		}
 		dir, err := lockDirectory(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // whoever had it has removed it
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", nil, err
 		}
-		if made == nil {
-			return path, func() { _, _ = os.RemoveAll(path), dir.Close() }, nil
+		if !existed {
+			return path, func() {
+				_ = os.RemoveAll(path)
+				_ = dir.Close()
+			}, nil
 		}
 		// It was left by a process that was killed.
 		if err := errors.Join(os.RemoveAll(path), dir.Close()); err != nil {

@@ -34,18 +34,19 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 	}
 	if text := os.Getenv(seedVariable); text != "" {
 		c.seeds = 1
-		if c.firstSeed, err = strconv.ParseUint(text, 10, 64); err != nil {
+		c.firstSeed, err = strconv.ParseUint(text, 10, 64)
+		if err != nil {
 			t.Fatalf("sim: %s must be a seed, such as 42: %v", seedVariable, err)
 		}
 	}
 	failedBefore := t.Failed()
-	here := func(seed uint64) outcome {
+	runHere := func(seed uint64) outcome {
 		return c.simulate(seed, main, func() bool { return !failedBefore && t.Failed() })
 	}
 	if test, ok := t.(*testing.T); ok && simruntime.Available() {
-		err = c.exploreInProcesses(test, here)
+		err = c.exploreInProcesses(test, runHere)
 	} else {
-		err = c.search(here)
+		err = c.search(runHere)
 	}
 	if t.Skipped() {
 		t.SkipNow()
@@ -57,8 +58,8 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 	}
 }
 
-// only returns the -run pattern for one test.
-func only(test string) string {
+// runPattern returns the -run pattern for one test.
+func runPattern(test string) string {
 	levels := strings.Split(test, "/")
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
@@ -75,12 +76,13 @@ func replayCommand(test string, seed uint64) string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Path != "" {
 		pkg = strings.TrimSuffix(info.Path, ".test")
 		for _, setting := range info.Settings {
-			if native.Patch != nil && (setting.Key == "-tags" || setting.Key == "-race") {
+			changesBuild := setting.Key == "-tags" || setting.Key == "-race"
+			if native.Patch != nil && changesBuild {
 				command += " " + setting.Key + "=" + setting.Value
 			}
 		}
 	}
-	command = fmt.Sprintf("%s=%d %s -run %s %s", seedVariable, seed, command, quote(only(test)), pkg)
+	command = fmt.Sprintf("%s=%d %s -run %s %s", seedVariable, seed, command, quote(runPattern(test)), pkg)
 	if flags := behaviourFlags(); len(flags) > 0 {
 		command += " -args"
 		for _, f := range flags {
@@ -90,7 +92,7 @@ func replayCommand(test string, seed uint64) string {
 	return command
 }
 
-// quote keeps a word from the shell.
+// quote makes a shell take word literally.
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // behaviourFlags returns those of this binary's flags that can change what a test does.

@@ -24,8 +24,10 @@ type Link struct {
 }
 
 func (l Link) checked() network.Link {
-	chance := func(p float64) bool { return 0 <= p && p <= 1 }
-	if l.MinLatency < 0 || l.MaxLatency < l.MinLatency || l.Buffer < 0 || !chance(l.Loss) || !chance(l.Duplication) || !chance(l.Reordering) {
+	isChance := func(p float64) bool { return 0 <= p && p <= 1 }
+	validLatency := 0 <= l.MinLatency && l.MinLatency <= l.MaxLatency
+	validChances := isChance(l.Loss) && isChance(l.Duplication) && isChance(l.Reordering)
+	if !validLatency || !validChances || l.Buffer < 0 {
 		panic(fmt.Sprintf("sim: bad Link %+v; it needs 0 <= MinLatency <= MaxLatency, chances from 0 to 1 and a Buffer of 0 or more", l))
 	}
 	return network.Link(l)
@@ -55,7 +57,8 @@ func Heal(a, b *Host) { currentWorld("Heal").SetCut(a.on("Heal"), b.on("Heal"), 
 
 // Isolate partitions h from every other host that exists now.
 func Isolate(h *Host) {
-	world, machine := currentWorld("Isolate"), h.on("Isolate")
+	world := currentWorld("Isolate")
+	machine := h.on("Isolate")
 	for _, other := range world.Hosts() {
 		world.SetCut(machine, other, true)
 	}

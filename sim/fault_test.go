@@ -95,7 +95,8 @@ func TestLatencyAndReset(t *testing.T) {
 		db := sim.NewHost("db", serveEcho)
 		sim.SetLink(sim.CurrentHost(), db, sim.Link{MinLatency: time.Second, MaxLatency: time.Second})
 		conn, start := dial(t, "tcp", db.Addr().String()+":7"), timeshim.Now()
-		if expect(t, ping(conn), nil); timeshim.Since(start) != 2*time.Second {
+		expect(t, ping(conn), nil)
+		if timeshim.Since(start) != 2*time.Second {
 			t.Errorf("a round trip took %v, want 2s", timeshim.Since(start))
 		}
 		sim.ResetConnections(db, sim.CurrentHost())
@@ -123,7 +124,8 @@ func TestCrashIsSilentUntilTheRestart(t *testing.T) {
 		db.Restart()
 		expect(t, receive(conn), syscall.ECONNRESET)
 		expect(t, ping(dial(t, "tcp", "db:7")), nil)
-		if expect(t, timeshim.Sleep(time.Hour), nil); boots != 2 || alarms != 1 {
+		expect(t, timeshim.Sleep(time.Hour), nil)
+		if boots != 2 || alarms != 1 {
 			t.Errorf("%d boots and %d alarms on the host, want 2 and 1", boots, alarms)
 		}
 	})
@@ -150,7 +152,8 @@ func TestAddressErrors(t *testing.T) {
 		}
 		_, err := netshim.Dial("tcp", "db:7")
 		expect(t, err, syscall.ECONNREFUSED)
-		if _, err = netshim.Dial("tcp", "nowhere:7"); !errors.As(err, new(*net.DNSError)) {
+		_, err = netshim.Dial("tcp", "nowhere:7")
+		if !errors.As(err, new(*net.DNSError)) {
 			t.Errorf("an unknown name gave %v", err)
 		}
 		_, err = netshim.Listen("tcp", "db:8")

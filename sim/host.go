@@ -23,7 +23,9 @@ type Host struct {
 
 // on returns h's machine, having checked that it is the caller's to use.
 func (h *Host) on(caller string) *network.Host {
-	if world := currentWorld(caller); h == nil || h.machine == nil || !h.machine.In(world) {
+	world := currentWorld(caller)
+	ofThisRun := h != nil && h.machine != nil && h.machine.In(world)
+	if !ofThisRun {
 		panic("sim: " + caller + " was given a Host that is not of this run; call NewHost in main, for each run")
 	}
 	return h.machine
@@ -33,8 +35,7 @@ func (h *Host) on(caller string) *network.Host {
 // that is nil. It panics if the name is taken or is no host name.
 func NewHost(name string, boot func() error) *Host {
 	world := currentWorld("NewHost")
-	_, notAddress := netip.ParseAddr(name)
-	if name == "" || notAddress == nil || strings.ContainsAny(name, ": []") || strings.EqualFold(name, "localhost") {
+	if !isHostName(name) {
 		panic(fmt.Sprintf("sim: NewHost(%q): give a name that can be dialled, such as \"db1\"", name))
 	}
 	for _, other := range world.Hosts() {
@@ -46,6 +47,15 @@ func NewHost(name string, boot func() error) *Host {
 	h.boot = boot
 	h.start()
 	return h
+}
+
+// isHostName reports whether a dial would look name up among the run's hosts.
+func isHostName(name string) bool {
+	if _, err := netip.ParseAddr(name); err == nil {
+		return false
+	}
+	wellFormed := name != "" && !strings.ContainsAny(name, ": []")
+	return wellFormed && !strings.EqualFold(name, "localhost")
 }
 
 // CurrentHost returns the host that the caller runs on.

@@ -59,7 +59,8 @@ func TestALongPartitionBreaksAConnection(t *testing.T) {
 				start := timeshim.Now()
 				expect(t, c.prepare(near), nil)
 				_, err := io.ReadAll(near)
-				if expect(t, err, syscall.ETIMEDOUT); timeshim.Since(start).Round(time.Second) != c.after {
+				expect(t, err, syscall.ETIMEDOUT)
+				if timeshim.Since(start).Round(time.Second) != c.after {
 					t.Errorf("it broke after %v, want %v", timeshim.Since(start), c.after)
 				}
 				sim.HealAll()

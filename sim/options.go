@@ -20,7 +20,7 @@ type config struct {
 	doubleRun  bool
 	traceTo    io.Writer
 	timeline   string // a path
-	allEvents  bool   // another process wants them
+	allEvents  bool   // keep every event, for the process that started this one
 	hubOptions []hub.Option
 }
 

@@ -22,27 +22,28 @@ import (
 // with which seed. The patched runtime looks for it too, and then fixes its hash keys.
 const processVariable = "GREENHUB_SEED_PROCESS"
 
-// What a seed's process starts with. A test may change both before it calls Explore.
+// A seed's process starts with the environment and directory that this one started with,
+// since a test may change both before it calls Explore.
 var (
 	startingEnvironment  = os.Environ()
 	startingDirectory, _ = os.Getwd()
 )
 
-// order is what a seed's process is to do.
-type order struct {
+// assignment is what a seed's process is to do.
+type assignment struct {
 	test string
 	call int64 // counts the test's calls of Explore, from 1
 	seed uint64
 }
 
-const orderFormat = "%q %d %d"
+const assignmentFormat = "%q %d %d"
 
-func (o order) String() string { return fmt.Sprintf(orderFormat, o.test, o.call, o.seed) }
+func (a assignment) String() string { return fmt.Sprintf(assignmentFormat, a.test, a.call, a.seed) }
 
-// ownOrder returns this process's, if it is a seed's.
-func ownOrder() (o order, ok bool) {
-	_, err := fmt.Sscanf(os.Getenv(processVariable), orderFormat, &o.test, &o.call, &o.seed)
-	return o, err == nil
+// ownAssignment returns this process's assignment, if it was started to run a seed.
+func ownAssignment() (a assignment, ok bool) {
+	_, err := fmt.Sscanf(os.Getenv(processVariable), assignmentFormat, &a.test, &a.call, &a.seed)
+	return a, err == nil
 }
 
 // report is what a seed's process hands back, in the file that is its descriptor 3.
@@ -50,7 +51,7 @@ type report struct {
 	Outcome      outcome
 	Failure      string // empty if the run passed
 	Skipped      bool
-	FailedBefore bool // the test had, so the process will however the run went
+	FailedBefore bool // the test had failed already, so the exit status says nothing of the run
 }
 
 const reportDescriptor = 3
@@ -58,9 +59,11 @@ const reportDescriptor = 3
 // serve reports one run, and ends the test.
 func (c *config) serve(t *testing.T, run func() outcome) {
 	t.Helper()
-	c.allEvents, c.traceTo = c.keepsEvents() || c.traceTo != nil, nil
+	c.allEvents = c.keepsEvents() || c.traceTo != nil
+	c.traceTo = nil
 	r := report{FailedBefore: t.Failed()}
-	if r.Outcome = run(); t.Skipped() && !t.Failed() {
+	r.Outcome = run()
+	if t.Skipped() && !t.Failed() {
 		r.Skipped = true
 	} else if err := r.Outcome.err; err != nil {
 		r.Failure = err.Error()
@@ -78,11 +81,12 @@ type result struct {
 	output string
 }
 
-// run carries o out in a new process. The error is in the outcome.
-func (o order) run(ctx context.Context, flags []string) result {
-	r := result{seed: o.seed}
+// run carries a out in a new process. The error is in the outcome.
+func (a assignment) run(ctx context.Context, flags []string) result {
+	r := result{seed: a.seed}
 	var output bytes.Buffer
-	if err := o.execute(ctx, flags, &output, &r.report); r.Failure != "" {
+	err := a.execute(ctx, flags, &output, &r.report)
+	if r.Failure != "" {
 		r.Outcome.err = errors.New(r.Failure)
 	} else if err != nil {
 		r.Outcome.err = fmt.Errorf("its process failed: %w", err)
@@ -91,15 +95,16 @@ func (o order) run(ctx context.Context, flags []string) result {
 	return r
 }
 
-// framing is package testing's own lines.
+// framing matches the lines that package testing itself prints.
 var framing = regexp.MustCompile(`(?m)^ *(=== [A-Z]+ .*|--- [A-Z]+: .*|PASS|FAIL)\n`)
 
-func (o order) execute(ctx context.Context, flags []string, output io.Writer, r *report) error {
+func (a assignment) execute(ctx context.Context, flags []string, output io.Writer, r *report) error {
 	binary, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	temporary, remove, err := claimDirectory(fmt.Sprintf("greenhub-%08x-%d", crc32.ChecksumIEEE([]byte(filepath.Base(startingDirectory)+o.test)), o.seed))
+	testID := crc32.ChecksumIEEE([]byte(filepath.Base(startingDirectory) + a.test))
+	temporary, remove, err := claimDirectory(fmt.Sprintf("greenhub-%08x-%d", testID, a.seed))
 	if err != nil {
 		return err
 	}
@@ -110,18 +115,22 @@ func (o order) execute(ctx context.Context, flags []string, output io.Writer, r 
 	}
 	defer reader.Close()
 	cmd := exec.CommandContext(ctx, binary, flags...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = startingDirectory, output, output, []*os.File{writer}
-	cmd.Env = append(pinnedEnvironment(), processVariable+"="+o.String(), "TMPDIR="+temporary, "GOTMPDIR=")
+	cmd.Dir = startingDirectory
+	cmd.Stdout = output
+	cmd.Stderr = output
+	cmd.ExtraFiles = []*os.File{writer}
+	cmd.Env = append(pinnedEnvironment(), processVariable+"="+a.String(), "TMPDIR="+temporary, "GOTMPDIR=")
 	err = cmd.Start()
 	_ = writer.Close() // the process has its own
 	if err != nil {
 		return err
 	}
-	unreported := gob.NewDecoder(reader).Decode(r)
-	switch err := cmd.Wait(); {
+	decodeErr := gob.NewDecoder(reader).Decode(r)
+	err = cmd.Wait()
+	switch {
 	case err != nil && !r.FailedBefore:
 		return err
-	case unreported != nil:
+	case decodeErr != nil:
 		return errors.New("it did not reach this call of Explore, as a test must each time it is run")
 	}
 	return nil
@@ -129,7 +138,7 @@ func (o order) execute(ctx context.Context, flags []string, output io.Writer, r 
 
 // testFlags returns this binary's flags, for a process that runs only t.
 func testFlags(t *testing.T) []string {
-	flags := append(behaviourFlags(), "-test.run="+only(t.Name()))
+	flags := append(behaviourFlags(), "-test.run="+runPattern(t.Name()))
 	if deadline, ok := t.Deadline(); ok { // a little sooner, so that the seed is named
 		flags = append(flags, "-test.timeout="+max(time.Until(deadline)*9/10, time.Millisecond).String())
 	}

@@ -14,17 +14,19 @@ import (
 // explorations counts each running test's calls of Explore.
 var explorations sync.Map
 
-// exploreInProcesses is search with a process for each seed. In such a process it runs that seed here.
-func (c *config) exploreInProcesses(t *testing.T, here func(seed uint64) outcome) error {
+// exploreInProcesses is search with a process for each seed. Called in such a process,
+// it runs that one seed with runHere.
+func (c *config) exploreInProcesses(t *testing.T, runHere func(seed uint64) outcome) error {
 	t.Helper()
 	calls, known := explorations.LoadOrStore(t, new(atomic.Int64))
 	if !known {
 		t.Cleanup(func() { explorations.Delete(t) })
 	}
-	next := order{test: t.Name(), call: calls.(*atomic.Int64).Add(1)}
-	if own, isSeeds := ownOrder(); isSeeds {
-		if next.seed = own.seed; next == own {
-			c.serve(t, func() outcome { return here(own.seed) })
+	next := assignment{test: t.Name(), call: calls.(*atomic.Int64).Add(1)}
+	if own, ok := ownAssignment(); ok {
+		next.seed = own.seed
+		if next == own {
+			c.serve(t, func() outcome { return runHere(own.seed) })
 		}
 		return nil
 	}
@@ -39,19 +41,29 @@ func (c *config) exploreInProcesses(t *testing.T, here func(seed uint64) outcome
 	var last result
 	skippedAll := true
 	err := c.search(func(uint64) outcome {
-		r := <-<-results
-		if r.output != "" && (r.Outcome.err != nil || testing.Verbose()) && (r.seed != last.seed || r.output != last.output) {
+		pending := <-results
+		r := <-pending
+		wanted := r.Outcome.err != nil || testing.Verbose()
+		repeated := r.seed == last.seed && r.output == last.output // as in a double run
+		if r.output != "" && wanted && !repeated {
 			_, _ = fmt.Fprintf(t.Output(), "seed %d wrote:\n%s", r.seed, r.output)
 		}
-		for i := 0; c.traceTo != nil && i < len(r.Outcome.Events); i++ {
-			fmt.Fprintln(&trace, r.Outcome.Events[i])
+		if c.traceTo != nil {
+			for _, e := range r.Outcome.Events {
+				fmt.Fprintln(&trace, e)
+			}
 		}
-		last, skippedAll = r, skippedAll && r.Skipped
+		last = r
+		skippedAll = skippedAll && r.Skipped
 		return r.Outcome
 	})
 	stop()
-	if failure, failed := errors.AsType[*Failure](err); failed && c.seeds > 1 && last.Outcome.err != nil {
-		if next.seed = failure.Seed; next.run(context.Background(), testFlags(t)).Outcome.err == nil {
+	failure, failed := errors.AsType[*Failure](err)
+	failedBesideOthers := failed && c.seeds > 1 && last.Outcome.err != nil
+	if failedBesideOthers {
+		next.seed = failure.Seed
+		alone := next.run(context.Background(), testFlags(t))
+		if alone.Outcome.err == nil {
 			failure.Err = fmt.Errorf("%w: it passes alone, so look for real files or ports that the test uses before Explore, and that other seeds' processes use too; beside them it failed with: %w",
 				ErrNondeterministic, failure.Err)
 		}
@@ -63,7 +75,7 @@ func (c *config) exploreInProcesses(t *testing.T, here func(seed uint64) outcome
 }
 
 // startProcesses runs what search will ask for, on every core, and gives the results in that order.
-func (c *config) startProcesses(t *testing.T, o order) (results chan chan result, stop func()) {
+func (c *config) startProcesses(t *testing.T, a assignment) (results chan chan result, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	results = make(chan chan result, runtime.GOMAXPROCS(0)-1)
@@ -72,7 +84,7 @@ func (c *config) startProcesses(t *testing.T, o order) (results chan chan result
 			next := make(chan result, 1)
 			select {
 			case results <- next:
-				running.Go(func() { next <- order{o.test, o.call, seed}.run(ctx, testFlags(t)) })
+				running.Go(func() { next <- assignment{a.test, a.call, seed}.run(ctx, testFlags(t)) })
 			case <-ctx.Done():
 				return
 			}
@@ -87,7 +99,11 @@ func (c *config) startProcesses(t *testing.T, o order) (results chan chan result
 // runs yields the seeds that search asks for.
 func (c *config) runs(yield func(seed uint64) bool) {
 	for i := range c.seeds {
-		if seed := c.firstSeed + uint64(i); !yield(seed) || c.doubleRun && !yield(seed) {
+		seed := c.firstSeed + uint64(i)
+		if !yield(seed) {
+			return
+		}
+		if c.doubleRun && !yield(seed) {
 			return
 		}
 	}

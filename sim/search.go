@@ -52,7 +52,7 @@ func (c *config) search(run func(seed uint64) outcome) error {
 	return nil
 }
 
-// judge returns a seed's *Failure, or nil. second is that of a double run.
+// judge returns a seed's *Failure, or nil. second matters only in a double run.
 func (c *config) judge(seed uint64, first, second outcome) error {
 	err := first.err
 	if c.doubleRun {

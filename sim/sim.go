@@ -102,8 +102,10 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	opts := []hub.Option{
 		engine.Option[hub.Option](func(hc *engine.Config) { hc.Core.ErrorHandler = failSeed{} }),
 	}
-	opts = append(append(opts, c.hubOptions...), engine.Option[hub.Option](func(hc *engine.Config) {
-		hc.Clock, hc.World.Network = s.clock, s.world
+	opts = append(opts, c.hubOptions...)
+	opts = append(opts, engine.Option[hub.Option](func(hc *engine.Config) {
+		hc.Clock = s.clock
+		hc.World.Network = s.world
 		hc.Simulate = func(h *core.Hub, base *world.Virtual) core.World {
 			schedule := network.NewSchedule(h, base, s)
 			if !simruntime.Available() {
@@ -112,7 +114,9 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 			s.sealed = simruntime.New(h, schedule, s.world, seed)
 			return s.sealed
 		}
-		hc.Core.StrictDeadlock, hc.Core.StopOnGoexit, hc.Core.Sealed = true, true, simruntime.Available()
+		hc.Core.StrictDeadlock = true
+		hc.Core.StopOnGoexit = true
+		hc.Core.Sealed = simruntime.Available()
 		hc.Core.MicrotaskHook = countingSteps(hc.Core.MicrotaskHook)
 		hc.Inspect.StallHook = namingSeed(seed, hc.Inspect.StallHook)
 	}))
@@ -127,23 +131,27 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 		s.sealed.Closed(closeWait)
 	}
 	// t.Fatal ends a greenlet, or a goroutine for which others then wait in vain.
-	fatal := (errors.Is(err, hub.ErrGoexit) || errors.Is(err, hub.ErrDeadlock) && s.sealed != nil) && !abandoned
+	sealedDeadlock := s.sealed != nil && errors.Is(err, hub.ErrDeadlock)
+	fatal := !abandoned && (errors.Is(err, hub.ErrGoexit) || sealedDeadlock)
 	if (err == nil || fatal) && testFailed() {
-		err = errTestFailed // which has said why
+		err = errTestFailed // the test has printed the reason itself
 	}
 	return s.trace.outcome(err)
 }
 
-// countingSteps adds to a microtask hook, or an endless chain would escape the step limit.
+// countingSteps wraps a microtask hook so that each microtask counts as a step. Otherwise
+// an endless chain of them would escape the step limit.
 func countingSteps(hook func(pending int)) func(int) {
 	return func(pending int) {
-		if network.ScheduleOf(core.Current()).Step(nil); hook != nil {
+		network.ScheduleOf(core.Current()).Step(nil)
+		if hook != nil {
 			hook(pending)
 		}
 	}
 }
 
-// namingSeed adds to a stall hook, since a run that stalls for good returns no seed.
+// namingSeed wraps a stall hook so that it logs the seed, since a run that stalls for
+// good never returns to report it.
 func namingSeed(seed uint64, hook func(inspect.Stall)) func(inspect.Stall) {
 	return func(stall inspect.Stall) {
 		if hook != nil {
@@ -161,14 +169,18 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 	}
 	s.steps++
 	e := event{Step: s.steps, At: s.clock.Elapsed(), Resumes: true}
-	if e.Host = s.world.Hosts()[0].Name; t != nil {
-		e.Greenlet, e.Name, e.Text, e.Host = t.ID(), t.Name(), t.State().Reason, s.world.HostOf(t).Name
+	e.Host = s.world.Hosts()[0].Name
+	if t != nil {
+		e.Greenlet = t.ID()
+		e.Name = t.Name()
+		e.Text = t.State().Reason
+		e.Host = s.world.HostOf(t).Name
 		if e.Name == "" && s.sealed != nil {
 			e.Name = s.sealed.Origin(t)
 		}
 	}
 	s.trace.add(e)
-	// The killed get as many steps again to unwind in.
+	// After the limit, the killed greenlets get as many steps again to unwind.
 	if s.steps%(s.stepLimit+1) != 0 {
 		return nil
 	}

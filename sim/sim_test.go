@@ -218,7 +218,8 @@ func TestDoubleRunNamesTheFirstStepThatDiffers(t *testing.T) {
 			return timeshim.Sleep(time.Duration(time.Now().UnixNano()))
 		}, "second: step 2 at", true},
 		"kept state": {func() error {
-			if runs++; runs%2 == 0 {
+			runs++
+			if runs%2 == 0 {
 				return io.EOF
 			}
 			return nil

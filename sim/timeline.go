@@ -11,7 +11,7 @@ import (
 	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
-// timelineVariable asks for WithTimeline.
+// timelineVariable names a file for the timeline, as WithTimeline does.
 const timelineVariable = "GREENHUB_TIMELINE"
 
 // export writes the timeline, if one is wanted, and returns the run's error.
@@ -53,8 +53,9 @@ const (
 	stepLane
 )
 
-// tick is how long an event is drawn, in microseconds, since an arrow must end in something.
-const tick = 0.001
+// markDuration is how long an event is drawn, in microseconds. It is not zero, because
+// Perfetto draws an arrow only between marks that have a length.
+const markDuration = 0.001
 
 // picture collects marks.
 type picture struct {
@@ -67,10 +68,15 @@ func timeline(o outcome) *picture {
 	for i, e := range o.Events {
 		switch {
 		case e.From != "":
-			sent, arrived := p.add(e.From, messageLane, e.At-e.Flight, "send "+e.what()), p.add(e.Host, messageLane, e.At, e.what())
-			sent.Phase, arrived.Phase, arrived.Binding = "s", "f", "e"
+			sent := p.add(e.From, messageLane, e.At-e.Flight, "send "+e.what())
+			arrived := p.add(e.Host, messageLane, e.At, e.what())
+			sent.Phase = "s"
+			arrived.Phase = "f"
+			arrived.Binding = "e"
 			for _, end := range []mark{sent, arrived} {
-				end.Name, end.Flow, end.Duration = "message", i+1, 0
+				end.Name = "message"
+				end.Flow = i + 1
+				end.Duration = 0
 				p.Marks = append(p.Marks, end)
 			}
 		case e.Fault:
@@ -90,12 +96,12 @@ func timeline(o outcome) *picture {
 
 func (p *picture) add(host string, lane int, at time.Duration, name string) mark {
 	id := p.track(host)
-	m := mark{Phase: "X", Name: name, Category: lanes[lane], Host: id, Lane: id + lane, At: float64(at) / float64(time.Microsecond), Duration: tick}
+	m := mark{Phase: "X", Name: name, Category: lanes[lane], Host: id, Lane: id + lane, At: float64(at) / float64(time.Microsecond), Duration: markDuration}
 	p.Marks = append(p.Marks, m)
 	return m
 }
 
-// track returns host's number. Those of its lanes follow.
+// track returns the number of host's track. Its lanes are numbered upwards from that.
 func (p *picture) track(host string) int {
 	id, known := p.hosts[host]
 	if !known {

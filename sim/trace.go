@@ -60,7 +60,7 @@ type trace struct {
 
 	mu        native.Mutex // a run that overstays its shutdown may still be adding
 	events    ring.Queue[event]
-	atFailure []event // the last before it; nil until then
+	atFailure []event // the last events before the run failed; nil until then
 }
 
 func (t *trace) add(e event) {
@@ -86,7 +86,7 @@ func (t *trace) markFailure() {
 	}
 }
 
-// outcome is for a run that has ended with err.
+// outcome returns what is left of a run that has ended with err.
 func (t *trace) outcome(err error) outcome {
 	if err != nil {
 		t.markFailure() // if it failed only at its very end

@@ -30,7 +30,8 @@ func (l *latch[T]) set(value T) {
 	alerts := make([]alert, 0, 8)
 
 	l.mu.Lock()
-	l.isSet, l.value = true, value
+	l.isSet = true
+	l.value = value
 	for p := l.watchers.Front(); p != nil; p = l.watchers.Front() {
 		l.watchers.Remove(p)
 		p.Value.value = value

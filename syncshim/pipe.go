@@ -15,8 +15,8 @@ import (
 type pipe[T any] struct {
 	mu       native.Mutex
 	items    store[T]              // nil stands for an empty fifo
-	getters  wait.Queue[parcel[T]] // empty unless items is
-	putters  wait.Queue[parcel[T]] // empty unless items is full
+	getters  wait.Queue[parcel[T]] // empty unless the store is empty
+	putters  wait.Queue[parcel[T]] // empty unless the store is full
 	closed   bool                  // both queues stay empty from then on
 	accepted uint64                // successful puts so far
 }
@@ -37,7 +37,7 @@ func (p *pipe[T]) put(offer parcel[T], room int, reason string) (err error) {
 		closed = offer.closed
 	}
 	p.mu.Unlock()
-	return refuseIf(closed, err)
+	return blockingResult(closed, err)
 }
 
 func (p *pipe[T]) tryPut(offer parcel[T], room int) error {
@@ -57,7 +57,8 @@ func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
 	item, ok := p.next(peeking)
 	closed := !ok && p.closed
 	if !ok && !closed {
-		// getters.Wait, spelt out: after a switch, every return is mispredicted.
+		// This is getters.Wait written out. The processor mispredicts every return
+		// after a switch, so one call fewer is faster.
 		w := core.Current().NewWaiter()
 		place := p.getters.Join(w, parcel[T]{peeking: peeking})
 		p.mu.Unlock()
@@ -67,7 +68,7 @@ func (p *pipe[T]) get(peeking bool, reason string) (_ T, err error) {
 		item, closed = given.item, given.closed
 	}
 	p.mu.Unlock()
-	return item, refuseIf(closed, err)
+	return item, blockingResult(closed, err)
 }
 
 func (p *pipe[T]) tryGet(peeking bool) (T, error) {
@@ -89,7 +90,10 @@ func (p *pipe[T]) all(reason string) iter.Seq2[T, error] {
 		for {
 			item, err := p.get(false, reason)
 			// A cancellation whose cause wraps ErrClosed is still a cancellation.
-			if errors.Is(err, ErrClosed) && p.drained() || !yield(item, err) || err != nil {
+			if errors.Is(err, ErrClosed) && p.drained() {
+				return
+			}
+			if !yield(item, err) || err != nil {
 				return
 			}
 		}
@@ -118,8 +122,8 @@ func yieldIfClosed(err error) {
 	}
 }
 
-// refuseIf returns the result of a blocking call, whose wait, if any, ended with err.
-func refuseIf(closed bool, err error) error {
+// blockingResult returns the result of a blocking call, whose wait, if any, ended with err.
+func blockingResult(closed bool, err error) error {
 	if closed {
 		err = ErrClosed
 	}

@@ -106,7 +106,8 @@ func (q *Queue[T]) TaskDone() {
 	if q.done == q.pipe.accepted {
 		panic("syncshim: Queue.TaskDone with no unfinished item; call it once for each successful Get")
 	}
-	if q.done++; q.done == q.pipe.accepted {
+	q.done++
+	if q.done == q.pipe.accepted {
 		q.joiners.ServeAll(struct{}{})
 	}
 }

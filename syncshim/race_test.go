@@ -123,7 +123,8 @@ func (w *world) hold(kind string) (err error) {
 	pause := func() { _ = greenlet.Shield(greenlet.Yield) }
 	switch kind {
 	case "permit":
-		if err = w.semaphore.Acquire(); err == nil {
+		err = w.semaphore.Acquire()
+		if err == nil {
 			defer w.semaphore.Release()
 			defer w.holders.Add(-1)
 			if w.holders.Add(1) > permits {
@@ -132,19 +133,22 @@ func (w *world) hold(kind string) (err error) {
 			pause()
 		}
 	case "mutex":
-		if err = w.mutex.Acquire(); err == nil {
+		err = w.mutex.Acquire()
+		if err == nil {
 			defer w.mutex.Unlock()
 			w.underMutex++
 			return unchanged(&w.underMutex, pause)
 		}
 	case "write":
-		if err = w.rw.Acquire(); err == nil {
+		err = w.rw.Acquire()
+		if err == nil {
 			defer w.rw.Unlock()
 			w.underRW++
 			return unchanged(&w.underRW, pause)
 		}
 	case "read":
-		if err = w.rw.RAcquire(); err == nil {
+		err = w.rw.RAcquire()
+		if err == nil {
 			defer w.rw.RUnlock()
 			return unchanged(&w.underRW, pause)
 		}
@@ -154,7 +158,8 @@ func (w *world) hold(kind string) (err error) {
 
 func unchanged(guarded *int, during func()) error {
 	before := *guarded
-	if during(); *guarded != before {
+	during()
+	if *guarded != before {
 		return errors.New("guarded state changed under its lock")
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"reflect"
 )
 
-// rank stands for a priority of any ordered type, and sorts as it does. It
-// spares Queue a second type parameter, and a put the allocation of an interface.
+// rank stands for a priority of any ordered type, and sorts as it does. With it,
+// Queue needs no second type parameter, and a put allocates no interface.
 type rank struct {
 	number int64
 	text   string

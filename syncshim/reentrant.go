@@ -55,12 +55,14 @@ func (m *ReentrantMutex) Unlock() {
 	if m.depth == 0 || m.owner != caller() {
 		panic("syncshim: Unlock of a ReentrantMutex that the caller does not hold; to unlock from elsewhere, use a Mutex")
 	}
-	if m.depth--; m.depth > 0 {
+	m.depth--
+	if m.depth > 0 {
 		return
 	}
 	m.owner = identity{}
 	if p := m.waiters.ServeNext(); p != nil {
-		m.owner, m.depth = p.Value, 1
+		m.owner = p.Value
+		m.depth = 1
 	}
 }
 

@@ -16,13 +16,14 @@ import (
 // or a wait made by [Ready]. It may be used again. A nil Case is never ready, which
 // is how to leave out a queue that has closed.
 type Case interface {
-	// try does it without waiting, or returns ErrEmpty or ErrClosed.
+	// try does the case without waiting, or returns ErrEmpty or ErrClosed.
 	try() error
-	// enlist has w woken once it is done, or returns nil if try is worth repeating.
+	// enlist arranges for w to be woken once the case is done. It returns nil instead
+	// if the case may have become ready since try.
 	enlist(w core.Waiter) withdrawal
 }
 
-// withdrawal undoes an enlist. If that case served the waiter, it completes it.
+// withdrawal undoes an enlist. If that case served the waiter, it also completes the case.
 type withdrawal func() (served bool, err error)
 
 // Select does exactly one of the cases, parking until one can be done, and returns
@@ -69,12 +70,14 @@ func awaitAny(cases []Case) (chosen int, err error) {
 		if c == nil {
 			continue
 		}
-		if withdrawals[i] = c.enlist(w); withdrawals[i] == nil {
+		withdrawals[i] = c.enlist(w)
+		if withdrawals[i] == nil {
 			w.Wake() // if this fails, an earlier case has served us meanwhile
 			break
 		}
 	}
-	chosen, err = -1, w.Park("Select", core.Inside, time.Time{})
+	chosen = -1
+	err = w.Park("Select", core.Inside, time.Time{})
 	for i, withdraw := range withdrawals {
 		if withdraw == nil {
 			continue
@@ -170,7 +173,9 @@ type readyCase struct{ greenlet.Waitable }
 
 func (c readyCase) try() error {
 	var ready atomic.Bool
-	if c.OnReady(func() { ready.Store(true) })(); ready.Load() {
+	stop := c.OnReady(func() { ready.Store(true) })
+	stop()
+	if ready.Load() {
 		return nil
 	}
 	return ErrEmpty

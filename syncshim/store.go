@@ -47,8 +47,13 @@ func (s *heap[T]) Peek() T  { return s.entries[0].item }
 func (s *heap[T]) Push(item T, priority rank) {
 	s.entries = append(s.entries, entry[T]{item, priority, s.pushed})
 	s.pushed++
-	for i := s.Len() - 1; i > 0 && s.before(i, (i-1)/2); i = (i - 1) / 2 {
-		s.swap(i, (i-1)/2)
+	for i := s.Len() - 1; i > 0; {
+		parent := (i - 1) / 2
+		if !s.before(i, parent) {
+			break
+		}
+		s.swap(i, parent)
+		i = parent
 	}
 }
 
@@ -56,7 +61,8 @@ func (s *heap[T]) Pop() T {
 	item := s.Peek()
 	s.swap(0, s.Len()-1)
 	s.entries = dropLast(s.entries)
-	for i, child := 0, 1; child < s.Len(); i, child = child, 2*child+1 {
+	for i := 0; 2*i+1 < s.Len(); {
+		child := 2*i + 1
 		if child+1 < s.Len() && s.before(child+1, child) {
 			child++
 		}
@@ -64,6 +70,7 @@ func (s *heap[T]) Pop() T {
 			break
 		}
 		s.swap(i, child)
+		i = child
 	}
 	return item
 }
@@ -71,9 +78,13 @@ func (s *heap[T]) Pop() T {
 func (s *heap[T]) swap(i, j int) { s.entries[i], s.entries[j] = s.entries[j], s.entries[i] }
 
 func (s *heap[T]) before(i, j int) bool {
-	a, b := &s.entries[i], &s.entries[j]
+	a := &s.entries[i]
+	b := &s.entries[j]
 	order := a.priority.compare(b.priority)
-	return order < 0 || order == 0 && a.arrival < b.arrival
+	if order != 0 {
+		return order < 0
+	}
+	return a.arrival < b.arrival
 }
 
 // dropLast shortens s by one. It lets go of the element, and of a large array

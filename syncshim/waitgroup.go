@@ -23,7 +23,8 @@ func (g *WaitGroup) Add(delta int) {
 	if g.count+delta < 0 {
 		panic("syncshim: negative WaitGroup count; call Add before the work starts, and Done once for each")
 	}
-	if g.count += delta; g.count == 0 {
+	g.count += delta
+	if g.count == 0 {
 		g.waiters.ServeAll(struct{}{})
 	}
 }

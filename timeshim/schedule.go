@@ -29,8 +29,9 @@ func (s *schedule) set(next time.Time, period time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pending := !s.next.IsZero()
-	s.next, s.period = next, period
-	s.waiters.WakeFirst() // which, as it leaves, wakes the next
+	s.next = next
+	s.period = period
+	s.waiters.WakeFirst() // each waiter wakes the next as it leaves
 	return pending
 }
 
@@ -43,32 +44,38 @@ func (s *schedule) wait(reason string, ticker bool) (time.Time, error) {
 	place := s.waiters.Join(core.Waiter{}, struct{}{})
 	defer func() {
 		first := s.waiters.Front() == place
-		if s.waiters.Leave(place); first {
-			s.waiters.WakeFirst() // to watch the clock
+		s.waiters.Leave(place)
+		if first {
+			s.waiters.WakeFirst() // the next in line must now watch the clock
 		}
 	}()
 	for switched := false; ; switched = true {
 		if ticker {
 			s.mu.Unlock()
 			err := t.Checkpoint()
-			if s.mu.Lock(); err != nil {
+			s.mu.Lock()
+			if err != nil {
 				return time.Time{}, err
 			}
 		}
-		due, now, first := s.next, s.clock.Now(), s.waiters.Front() == place
+		due := s.next
+		now := s.clock.Now()
+		first := s.waiters.Front() == place
 		var err error
-		switch over := due.IsZero() || first && !now.Before(due); {
-		case over && !switched:
+		stopped := due.IsZero()
+		deliverable := first && !now.Before(due)
+		switch {
+		case (stopped || deliverable) && !switched:
 			// A loop that is never early must not freeze the hub. Yielding before
 			// the delivery lets a Stop or Reset meanwhile count.
 			s.mu.Unlock()
 			t.GiveWay()
 			s.mu.Lock()
-		case due.IsZero():
+		case stopped:
 			return due, ErrStopped
-		case over:
+		case deliverable:
 			return s.deliver(now), nil
-		case !first: // no deadlock: the one ahead may be outside this hub
+		case !first: // this is never a deadlock, since the waiter ahead may be outside this hub
 			err = place.Park(&s.mu, reason, core.Outside, time.Time{})
 		case t.Hub() == s.clock:
 			err = place.Park(&s.mu, reason, core.Inside|core.Pause, due)

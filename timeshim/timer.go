@@ -34,7 +34,10 @@ func AfterFunc(d time.Duration, fn func()) *Timer {
 	if h == nil {
 		return &Timer{caller: native.AfterFunc(d, fn)}
 	}
-	body := func() error { fn(); return nil }
+	body := func() error {
+		fn()
+		return nil
+	}
 	t := &Timer{caller: h.NewDelay(core.Current().Site(), func() { h.NewTask(body).Start() })}
 	t.Reset(d)
 	return t

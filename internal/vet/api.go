@@ -82,7 +82,7 @@ var (
 var groupSpawns = set(`
 	greenhub/greenlet.{Map,MapSeq,MapSeqUnordered} greenhub/greenlet.Group.Spawn greenhub/greenlet.Pool.{Spawn,TrySpawn}`)
 
-// stopWaits return once it is time to clean up.
+// stopWaits return when a server or process is told to stop, so what follows them is clean-up.
 var stopWaits = set(`
 	greenhub/cluster.Node.{Serve,WaitStop} greenhub/osshim.WaitSignal
 	greenhub/netshim/server.HTTP.Serve greenhub/netshim/server.Stream.Serve greenhub/netshim/server.Datagram.Serve`)
@@ -101,9 +101,9 @@ var starters = set(`
 	greenhub/greenlet.{Spawn,SpawnLater,Async} greenhub/greenlet.Group.Spawn
 	greenhub/greenlet.Pool.{Spawn,TrySpawn} greenhub/timeshim.AfterFunc`)
 
-// hubTests tell code how it is being run. A function that branches on one is
+// hubChecks tell code how it is being run. A function that branches on one is
 // trusted to wait natively only where that is safe.
-var hubTests = []string{"greenhub/hub.Current", "greenhub/greenlet.Current", patchedKey}
+var hubChecks = []string{"greenhub/hub.Current", "greenhub/greenlet.Current", patchedKey}
 
 // parking holds the calls that may park, other than a socket's. It leaves out
 // Cond.Wait, which first releases its lock, and File.Write, which parks only on a pipe or terminal.

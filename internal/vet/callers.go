@@ -43,7 +43,8 @@ func (g *graph) callersStop(f *function, seen map[*function]bool) bool {
 				continue
 			}
 			// A timeout's caller expects it to fail.
-			handled := timeouts[g.callee(call)] || call != nil && g.leavesOnFailure(g.cursor(call))
+			checked := call != nil && g.leavesOnFailure(g.cursor(call))
+			handled := checked || timeouts[g.callee(call)]
 			if !handled || !g.callersStop(caller, seen) {
 				return false
 			}
@@ -94,8 +95,12 @@ func (g *graph) isCalledThroughInterface(f *function) bool {
 // hidesFailure reports whether a timeout runs f and gets no error from it. A handler
 // that returned early there would answer with an empty 200.
 func (g *graph) hidesFailure(f *function) bool {
-	return f.signature != nil && f.signature.Results().Len() == 0 && slices.ContainsFunc(g.scopes, func(scope *function) bool {
-		return g.entries[scope.spawns] == nil && slices.ContainsFunc(scope.reached, func(e edge) bool { return e.local == f })
+	if f.signature == nil || f.signature.Results().Len() > 0 {
+		return false
+	}
+	return slices.ContainsFunc(g.scopes, func(scope *function) bool {
+		startsGreenlet := g.entries[scope.spawns] != nil
+		return !startsGreenlet && slices.ContainsFunc(scope.reached, func(e edge) bool { return e.local == f })
 	})
 }
 
@@ -105,7 +110,8 @@ func (g *graph) leavesOnFailure(call inspector.Cursor) bool {
 	for call.ParentEdgeKind() == astedge.SelectorExpr_X && call.Parent().ParentEdgeKind() == astedge.CallExpr_Fun {
 		call = call.Parent().Parent() // as in Get(ctx).Err()
 	}
-	switch parent := call.Parent(); n := parent.Node().(type) {
+	parent := call.Parent()
+	switch n := parent.Node().(type) {
 	case *ast.ExprStmt, *ast.DeferStmt:
 		return false
 	case *ast.ReturnStmt:
@@ -124,7 +130,8 @@ func (g *graph) isFollowedByReturn(assignment inspector.Cursor) bool {
 	next := assignment.Parent()
 	if assignment.ParentEdgeKind() != astedge.IfStmt_Init {
 		var ok bool
-		if next, ok = assignment.NextSibling(); !ok {
+		next, ok = assignment.NextSibling()
+		if !ok {
 			return false
 		}
 	}

@@ -19,8 +19,8 @@ func (g *graph) scanSelect(f *function, stmt *ast.SelectStmt) {
 	}
 }
 
-// scanSend passes over a buffered channel, which is usually made large enough never to
-// fill. A semaphore is made to fill.
+// scanSend ignores a buffered channel, which is usually made large enough never to
+// fill. The exception is a channel that serves as a semaphore, which is meant to fill.
 func (g *graph) scanSend(f *function, c inspector.Cursor, send *ast.SendStmt) {
 	switch {
 	case isSelectCase(c):
@@ -80,13 +80,18 @@ func (g *graph) takesPermit(c inspector.Cursor, send *ast.SendStmt) bool {
 		if decl, ok := repeated.(*ast.FuncDecl); ok {
 			repeated = decl.Body
 		}
-		if v == nil || repeated.Pos() <= v.Pos() && v.Pos() < repeated.End() {
+		if v == nil {
+			return false
+		}
+		declaredWithin := repeated.Pos() <= v.Pos() && v.Pos() < repeated.End()
+		if declaredWithin {
 			return false
 		}
 		for inner := range outer.Preorder((*ast.UnaryExpr)(nil)) {
 			receive := inner.Node().(*ast.UnaryExpr)
-			if receive.Op == token.ARROW && receive.Pos() > send.Pos() && g.container(receive.X) == v &&
-				inner.ParentEdgeKind() == astedge.ExprStmt_X && !isSelectCase(inner) {
+			undoesSend := receive.Op == token.ARROW && receive.Pos() > send.Pos() && g.container(receive.X) == v
+			dropsValue := inner.ParentEdgeKind() == astedge.ExprStmt_X && !isSelectCase(inner)
+			if undoesSend && dropsValue {
 				return true
 			}
 		}
@@ -110,8 +115,9 @@ func (g *graph) seemsReady(receive inspector.Cursor, channel ast.Expr) (ready bo
 			case *ast.SendStmt:
 				ready = g.container(n.Chan) == v && g.isBuffered(channel)
 			case *ast.CallExpr:
-				ready = g.container(nth(g.builtin(n, "len"), 0)) == v ||
-					g.container(nth(g.builtin(n, "close"), 0)) == v && g.enclosing(c) == g.enclosing(receive)
+				measures := g.container(nth(g.builtin(n, "len"), 0)) == v
+				closes := g.container(nth(g.builtin(n, "close"), 0)) == v && g.enclosing(c) == g.enclosing(receive)
+				ready = measures || closes
 				if starters[g.callee(n)] {
 					return c.Contains(receive) || g.mayHaveJoined(decl, n, receive.Node().Pos())
 				}
@@ -128,8 +134,12 @@ func (g *graph) mayHaveJoined(decl inspector.Cursor, spawn *ast.CallExpr, pos to
 	for c := range decl.Preorder((*ast.CallExpr)(nil)) {
 		call := c.Node().(*ast.CallExpr)
 		fn := typeutil.StaticCallee(g.info, call)
-		if fn != nil && spawn.End() < call.End() && call.End() <= pos &&
-			!starters[key(fn)] && (parking[key(fn)] || fn.Pkg() == g.pass.Pkg || g.summaryOf(fn).Parks) {
+		between := spawn.End() < call.End() && call.End() <= pos
+		if fn == nil || !between || starters[key(fn)] {
+			continue
+		}
+		mayWait := parking[key(fn)] || fn.Pkg() == g.pass.Pkg || g.summaryOf(fn).Parks
+		if mayWait {
 			return true
 		}
 	}

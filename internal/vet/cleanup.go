@@ -68,8 +68,8 @@ func (g *graph) callAt(at ast.Node) ast.Expr {
 func (g *graph) isCleanUp(c inspector.Cursor) bool {
 	if call, ok := c.Node().(*ast.CallExpr); ok {
 		callee := typeutil.Callee(g.info, call)
-		namedSo := callee != nil && cleanUpVerbs[firstWord(callee.Name())]
-		if namedSo || g.isDeferred(call) || sharedWork[g.callee(call)] {
+		hasCleanUpName := callee != nil && cleanUpVerbs[firstWord(callee.Name())]
+		if hasCleanUpName || g.isDeferred(call) || sharedWork[g.callee(call)] {
 			return true
 		}
 	}

@@ -28,13 +28,16 @@ func (g *graph) fixTickerRange(c inspector.Cursor) []analysis.SuggestedFix {
 	greenlet, imports := g.qualifier(c, "greenlet")
 	leave := g.returnWith(c, greenlet+".Cancelled()")
 	declaration, receive, ok := g.tickReceiver(loop)
-	if greenlet == "" || leave == "" || !ok || g.mayHoldLock(c) {
+	canWrite := ok && greenlet != "" && leave != ""
+	if !canWrite || g.mayHoldLock(c) {
 		return nil
 	}
 	body := loop.Body.Lbrace + 1
 	wait := func(channel string) []analysis.TextEdit {
-		return replace(g.endOfComments(c, body), g.endOfComments(c, body), declaration+
-			"\nselect {\ncase "+receive+channel+":\ncase <-"+greenlet+".Context().Done():\n"+leave+"\n}"+g.separator(loop.Body))
+		at := g.endOfComments(c, body)
+		tickCase := "case " + receive + channel + ":\n"
+		doneCase := "case <-" + greenlet + ".Context().Done():\n" + leave + "\n"
+		return replace(at, at, declaration+"\nselect {\n"+tickCase+doneCase+"}"+g.separator(loop.Body))
 	}
 
 	var edits []analysis.TextEdit
@@ -59,7 +62,8 @@ func (g *graph) tickReceiver(loop *ast.RangeStmt) (declaration, receive string, 
 	}
 	pkg, ok := g.lookup("time", loop.Pos()).(*types.PkgName)
 	hidesNothing := g.lookup(name, loop.Pos()) == nil && g.info.Scopes[loop.Body].Lookup(name) == nil
-	return "\nvar " + name + " time.Time", name + " = <-", ok && pkg.Imported().Path() == "time" && hidesNothing
+	timeIsImported := ok && pkg.Imported().Path() == "time"
+	return "\nvar " + name + " time.Time", name + " = <-", timeIsImported && hidesNothing
 }
 
 // stableName spells a channel such as ticker.C, if evaluating it again gives the same one.
@@ -70,7 +74,9 @@ func (g *graph) stableName(channel ast.Expr) (string, bool) {
 	}
 	_, isName := root.(*ast.Ident)
 	v := g.variable(root)
-	return types.ExprString(channel), isName && v != nil && isLocal(v) && !g.values.params[v] && len(g.values.assigned[v]) == 1
+	isLocalName := isName && v != nil && isLocal(v)
+	assignedOnce := !g.values.params[v] && len(g.values.assigned[v]) == 1
+	return types.ExprString(channel), isLocalName && assignedOnce
 }
 
 // endOfComments returns the end of the comment that follows pos on its line, or else pos.
@@ -81,7 +87,9 @@ func (g *graph) endOfComments(c inspector.Cursor, pos token.Pos) token.Pos {
 		next = body.List[0].Pos()
 	}
 	for _, group := range enclosingFile(c).Comments {
-		if comment := group.List[0]; pos <= comment.Pos() && comment.End() <= next && g.line(comment.Pos()) == g.line(pos) {
+		comment := group.List[0]
+		beforeNext := pos <= comment.Pos() && comment.End() <= next
+		if beforeNext && g.line(comment.Pos()) == g.line(pos) {
 			return comment.End()
 		}
 	}

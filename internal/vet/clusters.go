@@ -136,7 +136,8 @@ func (g *graph) isActiveUse(c inspector.Cursor) bool {
 	if _, ok := g.info.Uses[c.Node().(*ast.Ident)].(*types.Var); !ok {
 		return false
 	}
-	switch c = withQualifier(c); c.ParentEdgeKind() {
+	c = withQualifier(c)
+	switch c.ParentEdgeKind() {
 	case astedge.AssignStmt_Lhs, astedge.KeyValueExpr_Key, astedge.BinaryExpr_X:
 		return false
 	case astedge.SelectorExpr_X:

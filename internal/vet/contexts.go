@@ -21,12 +21,14 @@ func (g *graph) isBackground(expr ast.Expr) bool { return backgrounds[g.callee(e
 // wrongContextAt finds a context that does not follow f's cancellation, and that something waits on.
 func (g *graph) wrongContextAt(f *function, c inspector.Cursor) (s stall, found bool) {
 	expr, ok := c.Node().(ast.Expr)
-	if !ok || !isContext(g.info.TypeOf(expr)) || !g.info.Types[expr].IsValue() || c.ParentEdgeKind() == astedge.SelectorExpr_Sel {
+	isContextValue := ok && isContext(g.info.TypeOf(expr)) && g.info.Types[expr].IsValue()
+	if !isContextValue || c.ParentEdgeKind() == astedge.SelectorExpr_Sel {
 		return stall{}, false
 	}
 	home := g.home(f)
 	timeout := g.timeoutAround(f)
-	neverEnds := g.isBackground(expr) || g.comesFromOutside(home, expr) && g.comesOnlyFrom(expr, g.isBackground)
+	holdsBackground := g.comesFromOutside(home, expr) && g.comesOnlyFrom(expr, g.isBackground)
+	neverEnds := g.isBackground(expr) || holdsBackground
 	ignoresTimeout := timeout != nil && g.comesFromOutside(timeout, expr)
 	if !neverEnds && !ignoresTimeout {
 		return stall{}, false
@@ -52,7 +54,7 @@ func (g *graph) wrongContextAt(f *function, c inspector.Cursor) (s stall, found 
 	if use.CleansUp {
 		s.Cure += ", but leave the clean-up its own context"
 	}
-	if neverEnds && !use.CleansUp && !use.Fragile {
+	if neverEnds && !use.CleansUp && !use.MustNotEnd {
 		s.fix = g.ifCallersStop(g.fixBackground)
 	}
 	return s, true
@@ -104,7 +106,8 @@ func (g *graph) givenTo(f *function) string {
 func (g *graph) fixBackground(c inspector.Cursor) []analysis.SuggestedFix {
 	expr := c.Node().(ast.Expr)
 	greenlet, imports := g.qualifier(c, "greenlet")
-	if greenlet == "" || !g.isBackground(expr) && !g.staysInUse(expr) {
+	replaceable := g.isBackground(expr) || g.staysInUse(expr)
+	if greenlet == "" || !replaceable {
 		return nil
 	}
 	return fix("Use greenlet.Context()", imports, replace(expr.Pos(), expr.End(), greenlet+".Context()"))

@@ -25,7 +25,7 @@ func (g *graph) findEndedContexts(f *function, statement inspector.Cursor) {
 		if !ok || c.ParentEdgeKind() != astedge.CallExpr_Args || !g.endsWithGreenlet(expr) {
 			continue
 		}
-		if shields[g.givenTo(g.home(g.enclosing(c)))] { // which has a context of its own
+		if shields[g.givenTo(g.home(g.enclosing(c)))] { // a shield has a context of its own
 			continue
 		}
 		if waiter := g.deferredWaiter(f, c); waiter != "" {
@@ -49,7 +49,10 @@ func (g *graph) endsWithGreenlet(expr ast.Expr) bool {
 func (g *graph) deferredWaiter(f *function, arg inspector.Cursor) string {
 	call := arg.Parent().Node().(*ast.CallExpr)
 	fn, ok := typeutil.Callee(g.info, call).(*types.Func)
-	if !ok || fn.Pkg() == nil || fn.Pkg().Path() == "context" || closingVerbs[firstWord(fn.Name())] {
+	if !ok || fn.Pkg() == nil {
+		return ""
+	}
+	if fn.Pkg().Path() == "context" || closingVerbs[firstWord(fn.Name())] {
 		return ""
 	}
 	fl := flow{graph: g, within: f, seen: map[*types.Var]bool{}}

@@ -35,9 +35,9 @@ type summary struct {
 
 	Reaches  []reach      // by parameter
 	Contexts []contextUse // by parameter
-	Read     bool         // Contexts is complete, as it is not for a dependency
+	Read     bool         // the function's body was read, so Contexts is complete; never true of a dependency
 
-	GlobalClient string // one that it uses, and that hubs must not share
+	GlobalClient string // a global client that it uses, and that hubs must not share
 }
 
 // spawnedVar marks a field or global whose value a hub runs.
@@ -60,7 +60,9 @@ func (g *graph) findForeignWaits(f *function) {
 	for _, e := range f.edges {
 		for _, w := range g.foreignWaits(e.target) {
 			// scanCall has seen the direct calls of the standard library, and knows more about them.
-			if call, ok := e.at.(*ast.CallExpr); !ok || w.Chain != nil || g.callee(call) == "" {
+			call, isCall := e.at.(*ast.CallExpr)
+			scanned := isCall && w.Chain == nil && g.callee(call) != ""
+			if !scanned {
 				g.addStall(f, stall{at: e.at, wait: w})
 			}
 		}
@@ -72,7 +74,7 @@ func (g *graph) foreignWaits(t target) []wait {
 	return slices.DeleteFunc(slices.Clone(g.exportedWaits(t)), isUncancellable)
 }
 
-// foreignUncancellable returns its nearest wait that no cancellation ends.
+// foreignUncancellable returns such a target's nearest wait that no cancellation ends.
 func (g *graph) foreignUncancellable(t target) (w wait, found bool) {
 	waits := g.exportedWaits(t)
 	if i := slices.IndexFunc(waits, isUncancellable); i >= 0 {
@@ -99,39 +101,51 @@ func (g *graph) exportedWaits(t target) []wait {
 	return g.summaryOf(t.foreign).Waits
 }
 
+// summarize works out what the importers of fn, which f describes, need to know.
+func (g *graph) summarize(fn *types.Func, f *function) summary {
+	name := shortName(fn)
+	self := target{local: f}
+	s := summary{
+		Waits:        g.nearestWaits(name, []target{self}),
+		Parks:        f.parks != "",
+		GlobalClient: g.globalClientOf(f),
+	}
+
+	var products []target
+	wrappers := resolver{graph: g, seen: map[any]bool{}}
+	for _, stmt := range f.returns {
+		result := nth(stmt.Results, 0)
+		if t := g.info.TypeOf(result); t != nil && isRunnable(t) {
+			products = append(products, g.resolve(result)...)
+		}
+		if isMiddleware(g.info.TypeOf(result)) {
+			wrappers.middleware(result)
+		}
+	}
+	s.Wrappers = g.nearestWaits(name+"'s middleware", wrappers.targets)
+	s.Products = g.nearestWaits(name+"'s result", products)
+
+	routes := resolver{graph: g, seen: map[any]bool{}}
+	for i := range f.signature.Params().Len() {
+		param := f.signature.Params().At(i)
+		routes.registered(param)
+		s.Roles = append(s.Roles, g.roleOf(self, i))
+		s.Reaches = append(s.Reaches, g.reachOf(self, i))
+		s.Contexts = append(s.Contexts, g.followParameter(f, i))
+		if isContext(param.Type()) && !isDependency(g.pass) {
+			s.Read = true
+		}
+	}
+	s.Routes = g.nearestWaits(name+"'s routes", routes.targets)
+	return s
+}
+
 func (g *graph) exportFacts() {
 	for fn, f := range g.byObject {
 		if !fn.Exported() {
 			continue
 		}
-		s := summary{
-			Waits:        g.nearestWaits(shortName(fn), []target{{local: f}}),
-			Parks:        f.parks != "",
-			GlobalClient: g.globalClientOf(f),
-		}
-		var products []target
-		wrappers := resolver{graph: g, seen: map[any]bool{}}
-		for _, stmt := range f.returns {
-			result := nth(stmt.Results, 0)
-			if t := g.info.TypeOf(result); t != nil && isRunnable(t) {
-				products = append(products, g.resolve(result)...)
-			}
-			if isMiddleware(g.info.TypeOf(result)) {
-				wrappers.middleware(result)
-			}
-		}
-		s.Wrappers = g.nearestWaits(shortName(fn)+"'s middleware", wrappers.targets)
-		s.Products = g.nearestWaits(shortName(fn)+"'s result", products)
-		routes := resolver{graph: g, seen: map[any]bool{}}
-		for i := range f.signature.Params().Len() {
-			routes.registered(f.signature.Params().At(i))
-			s.Roles = append(s.Roles, g.roleOf(target{local: f}, i))
-			s.Reaches = append(s.Reaches, g.reachOf(target{local: f}, i))
-			s.Contexts = append(s.Contexts, g.followParameter(f, i))
-			s.Read = s.Read || isContext(f.signature.Params().At(i).Type()) && !isDependency(g.pass)
-		}
-		s.Routes = g.nearestWaits(shortName(fn)+"'s routes", routes.targets)
-		if !s.isEmpty() {
+		if s := g.summarize(fn, f); !s.isEmpty() {
 			g.pass.ExportObjectFact(fn, &s)
 		}
 	}
@@ -149,8 +163,9 @@ func (g *graph) exportFacts() {
 
 func (s *summary) isEmpty() bool {
 	waits := len(s.Waits) + len(s.Products) + len(s.Wrappers) + len(s.Routes)
-	return waits == 0 && !s.Parks && !s.Read && s.GlobalClient == "" &&
-		allZero(s.Roles) && allZero(s.Reaches) && allZero(s.Contexts)
+	nothingOfItself := waits == 0 && !s.Parks && !s.Read && s.GlobalClient == ""
+	nothingOfParameters := allZero(s.Roles) && allZero(s.Reaches) && allZero(s.Contexts)
+	return nothingOfItself && nothingOfParameters
 }
 
 func allZero[T comparable](values []T) bool {
@@ -187,7 +202,8 @@ func (g *graph) search(name string, from []target, contents func(*function) ([]s
 	var queue []*function
 	for _, t := range from {
 		if t.local != nil {
-			queue, chains[t.local] = append(queue, t.local), []string{name}
+			queue = append(queue, t.local)
+			chains[t.local] = []string{name}
 		}
 		for _, w := range g.exportedWaits(t) {
 			if w.Chain != nil {
@@ -204,8 +220,10 @@ func (g *graph) search(name string, from []target, contents func(*function) ([]s
 			}
 		}
 		for _, e := range edges {
-			if e.local != nil && chains[e.local] == nil && !f.trusted && g.counts(f, e.at) {
-				queue, chains[e.local] = append(queue, e.local), extend(chains[f], e.local.name)
+			unvisited := e.local != nil && chains[e.local] == nil
+			if unvisited && !f.checksForHub && g.counts(f, e.at) {
+				queue = append(queue, e.local)
+				chains[e.local] = extend(chains[f], e.local.name)
 			}
 		}
 	}
@@ -220,7 +238,8 @@ func (g *graph) counts(f *function, at ast.Node) bool {
 	if !isDependency(g.pass) {
 		return true
 	}
-	if _, isSelect := at.(*ast.SelectStmt); isSelect && f.name == "" && servesHTTP(f.signature) {
+	_, isSelect := at.(*ast.SelectStmt)
+	if isSelect && f.name == "" && servesHTTP(f.signature) {
 		return true
 	}
 	if len(f.returns) > 0 && at.Pos() >= f.returns[0].End() {

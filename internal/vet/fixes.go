@@ -31,8 +31,9 @@ func inBlock(stmt inspector.Cursor) bool {
 	return kind == astedge.BlockStmt_List || kind == astedge.CaseClause_Body || kind == astedge.CommClause_Body
 }
 
-// checked rewrites a statement, whose text up to start becomes head and whose end gains
-// tail, so that the function returns the error. blanks are the results before that.
+// checked rewrites a statement as "if err := ...; err != nil { return err }". Its text up to
+// start becomes head, and tail is added at its end. blanks stands for the results that come
+// before the error, as in "_, _, ".
 func (g *graph) checked(stmt inspector.Cursor, start token.Pos, blanks, head, tail string) []analysis.TextEdit {
 	leave := g.returnWith(stmt, "err")
 	if leave == "" || !inBlock(stmt) {
@@ -70,7 +71,8 @@ func (g *graph) sleepInstead(c inspector.Cursor, call *ast.CallExpr) []analysis.
 func (g *graph) fixNet(c inspector.Cursor) []analysis.SuggestedFix {
 	call := c.Node().(*ast.CallExpr)
 	netshim, imports := g.qualifier(c, "netshim")
-	if netshim == "" || g.assertsNativeSocket() || g.isRawNetwork(call.Args[0]) || g.mayHoldLock(c) {
+	needsPackageNet := g.assertsNativeSocket() || g.isRawNetwork(call.Args[0])
+	if netshim == "" || needsPackageNet || g.mayHoldLock(c) {
 		return nil
 	}
 	name := typeutil.Callee(g.info, call).Name()
@@ -88,8 +90,8 @@ func (g *graph) isRawNetwork(network ast.Expr) bool {
 func (g *graph) assertsNativeSocket() bool {
 	for c := range g.root.Preorder((*ast.StarExpr)(nil)) {
 		kind := c.ParentEdgeKind()
-		if (kind == astedge.TypeAssertExpr_Type || kind == astedge.CaseClause_List) &&
-			nativeSockets[typeKey(g.info.TypeOf(c.Node().(ast.Expr)))] {
+		asserted := kind == astedge.TypeAssertExpr_Type || kind == astedge.CaseClause_List
+		if asserted && nativeSockets[typeKey(g.info.TypeOf(c.Node().(ast.Expr)))] {
 			return true
 		}
 	}
@@ -101,7 +103,8 @@ func (g *graph) fixSend(c inspector.Cursor) []analysis.SuggestedFix {
 	hub, imports := g.qualifier(c, "hub")
 	channel, ok := underlying(g.info.TypeOf(send.Chan)).(*types.Chan)
 	// Send infers its type from both operands, so they must agree exactly.
-	if hub == "" || !ok || g.mayHoldLock(c) || !types.Identical(channel.Elem(), g.info.TypeOf(send.Value)) {
+	typesAgree := ok && types.Identical(channel.Elem(), g.info.TypeOf(send.Value))
+	if hub == "" || !typesAgree || g.mayHoldLock(c) {
 		return nil
 	}
 	if edits := g.checked(c, send.Pos(), "", hub+".Send(", ")"); edits != nil {
@@ -111,7 +114,8 @@ func (g *graph) fixSend(c inspector.Cursor) []analysis.SuggestedFix {
 }
 
 func (g *graph) fixReceive(c inspector.Cursor) []analysis.SuggestedFix {
-	receive, stmt := c.Node().(*ast.UnaryExpr), c.Parent()
+	receive := c.Node().(*ast.UnaryExpr)
+	stmt := c.Parent()
 	hub, imports := g.qualifier(c, "hub")
 	if _, ok := underlying(g.info.TypeOf(receive.X)).(*types.Chan); !ok || hub == "" || g.mayHoldLock(c) {
 		return nil
@@ -122,7 +126,8 @@ func (g *graph) fixReceive(c inspector.Cursor) []analysis.SuggestedFix {
 		edits = g.checked(stmt, receive.X.Pos(), "_, _, ", hub+".Recv(", ")")
 	case *ast.AssignStmt:
 		leave := g.returnWith(stmt, "err")
-		if n.Tok != token.DEFINE || len(n.Rhs) > 1 || leave == "" || !inBlock(stmt) || !g.mayDeclare("err", n.Pos()) {
+		plainDeclaration := n.Tok == token.DEFINE && len(n.Rhs) == 1 && inBlock(stmt)
+		if !plainDeclaration || leave == "" || !g.mayDeclare("err", n.Pos()) {
 			return nil
 		}
 		more := ", err := "
@@ -141,7 +146,9 @@ func (g *graph) fixReceive(c inspector.Cursor) []analysis.SuggestedFix {
 
 // fixLock changes a lock's type, if all that the package does with it is call its methods.
 func (g *graph) fixLock(lock *types.Var, kind string) []analysis.SuggestedFix {
-	if lock == nil || lock.Pkg() != g.pass.Pkg || lock.Exported() || g.values.params[lock] || g.values.assigned[lock] != nil {
+	private := lock != nil && lock.Pkg() == g.pass.Pkg && !lock.Exported()
+	givenAValue := g.values.params[lock] || g.values.assigned[lock] != nil
+	if !private || givenAValue {
 		return nil
 	}
 	for _, use := range g.values.uses[lock] {

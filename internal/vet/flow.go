@@ -15,17 +15,17 @@ import (
 
 // A contextUse is what becomes of a context.
 type contextUse struct {
-	Waiter   string // something that waits on it, if anything does
-	Kept     bool   // it may outlive the function, as greenlet.Context does not
-	CleansUp bool   // clean-up is given it
-	Fragile  bool   // some code that is given it is not ready for it to end
+	Waiter     string // something that waits on it, if anything does
+	Kept       bool   // it may outlive the function, as greenlet.Context does not
+	CleansUp   bool   // clean-up is given it
+	MustNotEnd bool   // some code that is given it is not ready for it to end
 }
 
 func (u *contextUse) add(other contextUse) {
 	u.Waiter = cmp.Or(u.Waiter, other.Waiter)
 	u.Kept = u.Kept || other.Kept
 	u.CleansUp = u.CleansUp || other.CleansUp
-	u.Fragile = u.Fragile || other.Fragile
+	u.MustNotEnd = u.MustNotEnd || other.MustNotEnd
 }
 
 // keeperVerbs are the first words of the usual names of library functions whose work outlives the call.
@@ -61,7 +61,7 @@ func (g *graph) followParameter(f *function, i int) contextUse {
 	g.contextUses[param] = contextUse{} // against recursion
 	fl := flow{graph: g, within: f, seen: map[*types.Var]bool{}}
 	if isDependency(g.pass) {
-		fl.Kept = slices.ContainsFunc(g.values.uses[param], func(use *ast.Ident) bool { return g.plainlyKeeps(f, g.cursor(use)) })
+		fl.Kept = slices.ContainsFunc(g.values.uses[param], func(use *ast.Ident) bool { return g.visiblyKeeps(f, g.cursor(use)) })
 	} else {
 		fl.uses(param)
 	}
@@ -69,9 +69,9 @@ func (g *graph) followParameter(f *function, i int) contextUse {
 	return fl.contextUse
 }
 
-// plainlyKeeps reports whether a use hands a context to a goroutine, or stores it in the receiver.
+// visiblyKeeps reports whether a use hands a context to a goroutine, or stores it in the receiver.
 // A library may store it in much else that ends with the call, such as a command.
-func (g *graph) plainlyKeeps(f *function, use inspector.Cursor) bool {
+func (g *graph) visiblyKeeps(f *function, use inspector.Cursor) bool {
 	for range use.Enclosing((*ast.GoStmt)(nil)) {
 		return true
 	}
@@ -95,12 +95,12 @@ func (fl *flow) uses(v *types.Var) {
 		case fl.home(f) == fl.home(fl.within):
 			fl.value(c)
 		case fl.isJoined(f):
-			fl.Fragile = true // its goroutine's callers are out of sight
+			fl.MustNotEnd = true // its goroutine's callers are out of sight
 			fl.value(c)
 		case f.cleansUp:
 			fl.CleansUp = fl.CleansUp || isContext(v.Type())
-		case shields[fl.givenTo(f)]: // which ends before its caller, but must not be cancelled with it
-			fl.Fragile = true
+		case shields[fl.givenTo(f)]: // a shield ends before its caller, but must not be cancelled with it
+			fl.MustNotEnd = true
 		default: // a goroutine or a greenlet has it, or a timeout, where it is reported
 			fl.Kept = true
 		}
@@ -114,7 +114,8 @@ func (fl *flow) isJoined(f *function) bool {
 
 // value follows an expression that is the context, or holds it.
 func (fl *flow) value(c inspector.Cursor) {
-	switch parent := c.Parent(); c.ParentEdgeKind() {
+	parent := c.Parent()
+	switch c.ParentEdgeKind() {
 	case astedge.ParenExpr_X:
 		fl.value(parent)
 	case astedge.CallExpr_Args:
@@ -162,7 +163,10 @@ func assignee(c inspector.Cursor, i int) ast.Expr {
 // hasOtherValue reports whether v may hold a context that is made neither from value nor from v.
 func (fl *flow) hasOtherValue(v *types.Var, value ast.Node) bool {
 	values := fl.values.assigned[v]
-	return fl.values.params[v] || len(values) > 1 && slices.ContainsFunc(values, func(other ast.Expr) bool {
+	if fl.values.params[v] {
+		return true
+	}
+	return len(values) > 1 && slices.ContainsFunc(values, func(other ast.Expr) bool {
 		within := func(use *ast.Ident) bool { return other.Pos() <= use.Pos() && use.End() <= other.End() }
 		derived := other != nil && slices.ContainsFunc(fl.values.uses[v], within)
 		return other != value && !derived
@@ -208,7 +212,7 @@ func (fl *flow) hasOtherDone(done inspector.Cursor) bool {
 // waitsForDone allows no fix, since the code that follows would take a kill for the context's own end.
 func (fl *flow) waitsForDone(c inspector.Cursor) {
 	if !fl.isCleanUp(c) {
-		fl.add(contextUse{Waiter: "a receive from Done", Fragile: true})
+		fl.add(contextUse{Waiter: "a receive from Done", MustNotEnd: true})
 	}
 }
 
@@ -221,12 +225,13 @@ func (fl *flow) argument(arg inspector.Cursor) {
 	case c.ParentEdgeKind() == astedge.GoStmt_Call || fl.builtin(call, "append") != nil:
 		fl.Kept = true
 	case !isContext(fl.info.TypeOf(arg.Node().(ast.Expr))):
-		fl.Fragile = fl.Fragile || fn == nil || fn.Pkg() == fl.pass.Pkg // which might keep the handle
+		mightKeepHandle := fn == nil || fn.Pkg() == fl.pass.Pkg
+		fl.MustNotEnd = fl.MustNotEnd || mightKeepHandle
 		fl.results(c)
 	case fl.isCleanUp(c):
 		fl.CleansUp = true
 	case fn == nil || fn.Pkg() == nil:
-		fl.Fragile = true
+		fl.MustNotEnd = true
 	case key(fn) == "context.WithoutCancel" || fl.onlyQueues(call, fn):
 	default:
 		fl.called(c, fn.Origin(), slices.Index(fl.arguments(call), arg.Node().(ast.Expr)))
@@ -242,8 +247,9 @@ func (g *graph) onlyQueues(call *ast.CallExpr, fn *types.Func) bool {
 // called notes what fn does with the context, which is its argument i.
 func (fl *flow) called(c inspector.Cursor, fn *types.Func, i int) {
 	use := fl.useBy(fn, max(i, 0))
-	if use.Waiter != "" && (!fl.leavesOnFailure(c) || fl.isInErrorBranch(c)) {
-		use.Fragile = true
+	readyForFailure := fl.leavesOnFailure(c) && !fl.isInErrorBranch(c)
+	if use.Waiter != "" && !readyForFailure {
+		use.MustNotEnd = true
 	}
 	fl.add(use)
 }
@@ -314,7 +320,9 @@ func (fl *flow) isOnlyCalled(cancel ast.Expr) bool {
 	return v != nil && isLocal(v) && !slices.ContainsFunc(fl.values.uses[v], func(use *ast.Ident) bool {
 		c := fl.cursor(use)
 		f := fl.enclosing(c)
-		return c.ParentEdgeKind() != astedge.CallExpr_Fun || fl.home(f) != fl.home(fl.within) && !f.cleansUp
+		isCalled := c.ParentEdgeKind() == astedge.CallExpr_Fun
+		byMaker := fl.home(f) == fl.home(fl.within) || f.cleansUp
+		return !isCalled || !byMaker
 	})
 }
 

@@ -42,7 +42,7 @@ type graph struct {
 // A function is a declaration, a literal, a file's initialisers, an entry, a scope or a stand-in.
 // An entry stands for a hub calling a value that it was given, so it has edges and no body.
 // A scope is the same for a value that runs where a kill or timeout can reach it.
-// A stand-in is one of unfitHandlers where it is used, so it has only a stall.
+// A stand-in is one of stallingHandlers where it is used, so it has only a stall.
 type function struct {
 	name      string           // empty for a literal
 	cursor    inspector.Cursor // of the declaration or literal
@@ -50,17 +50,17 @@ type function struct {
 	signature *types.Signature
 	spawns    ast.Expr // the value that an entry or scope calls
 
-	calls   []call
-	returns []*ast.ReturnStmt
-	edges   []edge
-	invokes []*types.Var // the parameters, fields and globals that it calls
-	stalls  []stall
-	parks   string // a call by which it may park, if any
-	unlocks bool   // it releases a native lock that its caller took
-	trusted bool   // see hubTests
+	calls        []call
+	returns      []*ast.ReturnStmt
+	edges        []edge
+	invokes      []*types.Var // the parameters, fields and globals that it calls
+	stalls       []stall
+	parks        string // a call by which it may park, if any
+	unlocks      bool   // it releases a native lock that its caller took
+	checksForHub bool   // it branches on one of hubChecks, so its waits are not reported
 
-	greenPath []string // how a hub comes to run it; nil if none is known to
-	callback  bool     // that path starts at one of callbacks
+	hubPath  []string // how a hub comes to run it; nil if none is known to
+	callback bool     // that path starts at one of callbacks
 
 	reached       []edge       // the edges that its cancellation passes along
 	reachedVars   []*types.Var // those of invokes that it reaches
@@ -129,7 +129,7 @@ func newGraph(pass *analysis.Pass) *graph {
 		g.findHeldLocks(f)
 		g.findHeldOnces(f)
 	}
-	g.markGreen()
+	g.markRunByHub()
 	g.markCleanUp()
 	g.linkCancellation()
 	for _, f := range slices.Concat(g.functions, g.scopes) {
@@ -141,9 +141,10 @@ func newGraph(pass *analysis.Pass) *graph {
 	return g
 }
 
-// addStall records that f waits natively at s.at, unless that is excused.
+// addStall records that f waits natively at s.at, unless f checks for a hub, the line is
+// marked to be ignored, or the package has made that wait cooperative.
 func (g *graph) addStall(f *function, s stall) {
-	if f.trusted || g.isIgnored(s.at) || g.patches.cover(s.Needs) {
+	if f.checksForHub || g.isIgnored(s.at) || g.patches.cover(s.Needs) {
 		return
 	}
 	if s.Where == "" {

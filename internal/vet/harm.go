@@ -25,7 +25,10 @@ func (g *graph) mayHoldLock(c inspector.Cursor) bool {
 		}
 		if lockCalls[g.callee(call.CallExpr)] {
 			depth++
-		} else if stmt := g.cursor(call.CallExpr).Parent(); !g.isDeferred(call.CallExpr) && stmt.Parent().Contains(c) {
+			continue
+		}
+		block := g.cursor(call.CallExpr).Parent().Parent()
+		if !g.isDeferred(call.CallExpr) && block.Contains(c) {
 			depth--
 		}
 	}
@@ -43,8 +46,8 @@ func (g *graph) mayCleanUpAfter(c inspector.Cursor) bool {
 	}
 	return slices.ContainsFunc(f.calls, func(call call) bool {
 		callee := typeutil.Callee(g.info, call.CallExpr)
-		return call.Pos() >= c.Node().End() && callee != nil && releasers[callee.Name()] &&
-			key(callee) != "context.Context.Done" && !g.isDeferred(call.CallExpr)
+		releases := callee != nil && releasers[callee.Name()] && key(callee) != "context.Context.Done"
+		return releases && call.Pos() >= c.Node().End() && !g.isDeferred(call.CallExpr)
 	})
 }
 

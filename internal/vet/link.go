@@ -9,7 +9,8 @@ import (
 // link finds every edge and entry. What a call does with its arguments depends on
 // the edges of its callee, so link repeats until nothing grows.
 func (g *graph) link() {
-	for before, after := -1, 0; before != after; before, after = after, g.size() {
+	for lastSize := -1; g.size() != lastSize; {
+		lastSize = g.size()
 		for i := 0; i < len(g.functions); i++ { // entries are appended meanwhile
 			f := g.functions[i]
 			g.addEdges(f, f.spawns, f.spawns)
@@ -61,9 +62,11 @@ func (g *graph) linkCall(f *function, c call) {
 func (g *graph) roleOf(t target, i int) role {
 	switch {
 	case t.local != nil:
-		if param := parameter(t.local.signature, i); g.spawned[param] {
+		param := parameter(t.local.signature, i)
+		if g.spawned[param] {
 			return spawned
-		} else if slices.Contains(t.local.invokes, param) {
+		}
+		if slices.Contains(t.local.invokes, param) {
 			return called
 		}
 	case t.foreign != nil:
@@ -100,7 +103,7 @@ func (g *graph) addEdges(f *function, at ast.Node, callee ast.Expr) {
 
 func (g *graph) addEntry(name string, value ast.Expr, callback bool) {
 	if value != nil && g.entries[value] == nil {
-		g.entries[value] = &function{spawns: value, greenPath: []string{name}, callback: callback}
+		g.entries[value] = &function{spawns: value, hubPath: []string{name}, callback: callback}
 		g.functions = append(g.functions, g.entries[value])
 	}
 }
@@ -125,7 +128,11 @@ func invokedBy(f *function, edges []edge, invokes func(*function) []*types.Var) 
 		if e.variable != nil {
 			vars = append(vars, e.variable)
 		}
-		if e.local == nil || e.local.name != "" && f.spawns == nil {
+		if e.local == nil {
+			continue
+		}
+		isLiteral := e.local.name == ""
+		if !isLiteral && f.spawns == nil {
 			continue
 		}
 		for _, v := range invokes(e.local) {
@@ -148,30 +155,34 @@ func (g *graph) isSpawned(v *types.Var) bool {
 	if v.Pkg() == g.pass.Pkg {
 		return g.spawned[v]
 	}
-	return key(v) == "greenhub/netshim/server.Handler" || g.pass.ImportObjectFact(v, new(spawnedVar))
+	return key(v) == bridgeKey || g.pass.ImportObjectFact(v, new(spawnedVar))
 }
 
-// markGreen gives a shortest path to each function that a hub runs. Paths from callbacks
+// markRunByHub gives a shortest path to each function that a hub runs. Paths from callbacks
 // come first, since they allow the least, and then those from other entries, which say
 // more than a call that needs a hub does.
-func (g *graph) markGreen() {
+func (g *graph) markRunByHub() {
 	done := map[*function]bool{}
 	for _, starts := range []func(*function) bool{
 		func(f *function) bool { return f.callback },
 		func(f *function) bool { return f.spawns != nil },
-		func(f *function) bool { return f.greenPath != nil },
+		func(f *function) bool { return f.hubPath != nil },
 	} {
 		var queue []*function
 		for _, f := range g.functions {
 			if !done[f] && starts(f) {
-				queue, done[f] = append(queue, f), true
+				queue = append(queue, f)
+				done[f] = true
 			}
 		}
 		for ; len(queue) > 0; queue = queue[1:] {
-			for _, e := range queue[0].edges {
-				if e.local != nil && !done[e.local] && !queue[0].trusted {
-					e.local.greenPath, e.local.callback = extend(queue[0].greenPath, e.local.name), queue[0].callback
-					queue, done[e.local] = append(queue, e.local), true
+			f := queue[0]
+			for _, e := range f.edges {
+				if e.local != nil && !done[e.local] && !f.checksForHub {
+					e.local.hubPath = extend(f.hubPath, e.local.name)
+					e.local.callback = f.callback
+					queue = append(queue, e.local)
+					done[e.local] = true
 				}
 			}
 		}

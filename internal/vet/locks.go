@@ -25,7 +25,7 @@ func (g *graph) findParks() {
 		changed = false
 		for _, f := range g.functions {
 			for _, c := range f.calls {
-				// One that unlocks first may well do so in order to park.
+				// A function that unlocks first may well do so in order to park.
 				if f.parks == "" && !f.unlocks && !c.detached {
 					f.parks = g.parksAt(f, c.CallExpr)
 					changed = changed || f.parks != ""
@@ -79,7 +79,9 @@ func (g *graph) findHeldOnces(f *function) {
 			continue
 		}
 		if park := g.parksAt(f, c.CallExpr); park != "" {
-			g.addStall(f, stall{at: c.CallExpr, wait: holding("sync.Once", cmp.Or(g.receiver(c.CallExpr), c.Fun), park, "guard the set-up with a syncshim.Mutex")})
+			once := cmp.Or(g.receiver(c.CallExpr), c.Fun)
+			w := holding("sync.Once", once, park, "guard the set-up with a syncshim.Mutex")
+			g.addStall(f, stall{at: c.CallExpr, wait: w})
 		}
 	}
 }
@@ -141,7 +143,7 @@ func (g *graph) trackLocks(f *function, block *cfg.Block, locks held, visit func
 					locks[types.ExprString(lock)] = n
 				case isLockCall && lock != nil && locks[types.ExprString(lock)] != nil:
 					delete(locks, types.ExprString(lock))
-				case slices.ContainsFunc(f.targetsAt(n), mayUnlock): // by another name, so it could be any
+				case slices.ContainsFunc(f.targetsAt(n), mayUnlock): // it unlocks under another name, so it could release any of them
 					clear(locks)
 				default:
 					visit(n, locks)

@@ -14,12 +14,17 @@ import (
 func (g *graph) ignoredErrors(f *function) (reports []analysis.Diagnostic) {
 	for _, call := range f.calls {
 		name := g.callee(call.CallExpr)
-		if name != sleepKey && name != yieldKey || g.isIgnored(call) {
+		sleepsOrYields := name == sleepKey || name == yieldKey
+		if !sleepsOrYields || g.isIgnored(call) {
 			continue
 		}
 		c := g.cursor(call.CallExpr)
 		loop := enclosingLoop(c)
-		if loop == nil || !isDropped(c) || g.isOffHub(c) || g.isShielded(c) || g.noticesCancellation(f, loop) {
+		if loop == nil || !isDropped(c) {
+			continue
+		}
+		cannotFail := g.isOffHub(c) || g.isShielded(c)
+		if cannotFail || g.noticesCancellation(f, loop) {
 			continue
 		}
 		reports = append(reports, analysis.Diagnostic{
@@ -76,7 +81,9 @@ func (g *graph) noticesCancellation(f *function, loop ast.Stmt) bool {
 		body = loop.Body
 	case *ast.ForStmt:
 		_, isCall := loop.Cond.(*ast.CallExpr) // such as scanner.Scan()
-		if body = loop.Body; (isCall || g.comparesError(loop.Cond, token.EQL)) && g.mayBeCancelled(f, loop.Cond) {
+		body = loop.Body
+		endsOnFailure := isCall || g.comparesError(loop.Cond, token.EQL)
+		if endsOnFailure && g.mayBeCancelled(f, loop.Cond) {
 			return true
 		}
 	}
@@ -130,7 +137,8 @@ func (g *graph) leavesOnError(check *ast.IfStmt) bool {
 		slices.ContainsFunc(check.Body.List, func(stmt ast.Stmt) bool {
 			_, returns := stmt.(*ast.ReturnStmt)
 			branch, branches := stmt.(*ast.BranchStmt)
-			return returns || branches && branch.Tok == token.BREAK
+			breaks := branches && branch.Tok == token.BREAK
+			return returns || breaks
 		})
 }
 
@@ -138,6 +146,7 @@ func (g *graph) leavesOnError(check *ast.IfStmt) bool {
 // context, and has its result used.
 func (g *graph) mayBeCancelled(f *function, node ast.Node) bool {
 	return slices.ContainsFunc(f.callsIn(node), func(c call) bool {
-		return (g.parksAt(f, c.CallExpr) != "" || slices.ContainsFunc(c.Args, g.isOwnContext)) && !isDropped(g.cursor(c.CallExpr))
+		mayFail := g.parksAt(f, c.CallExpr) != "" || slices.ContainsFunc(c.Args, g.isOwnContext)
+		return mayFail && !isDropped(g.cursor(c.CallExpr))
 	})
 }

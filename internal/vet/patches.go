@@ -26,8 +26,16 @@ const (
 )
 
 func (p patches) cover(r remedy) bool {
-	return p.Client && (r == patchedClient || r == eitherPatch) ||
-		p.Transport && (r == patchedTransport || r == eitherPatch)
+	switch r {
+	case patchedClient:
+		return p.Client
+	case patchedTransport:
+		return p.Transport
+	case eitherPatch:
+		return p.Client || p.Transport
+	default:
+		return false
+	}
 }
 
 // patchedOnly are the packages whose importers work only in a patched build.
@@ -48,19 +56,21 @@ func (g *graph) findPatches() {
 			p.Transport = p.Transport || obj.Name() == "Transport"
 		}
 	}
-	p.Runtime = p.Runtime || g.insistsOnPatch()
+	p.Runtime = p.Runtime || g.requiresPatch()
 	if *p != (patches{}) {
 		g.pass.ExportPackageFact(p)
 	}
 }
 
-// insistsOnPatch reports whether a command has an "if !monkey.Patched()" that ends it or
+// requiresPatch reports whether a command has an "if !monkey.Patched()" that ends it or
 // returns, or a test one that skips it. In a library that would more likely be a fallback.
-func (g *graph) insistsOnPatch() bool {
+func (g *graph) requiresPatch() bool {
 	command := g.pass.Pkg.Name() == "main"
 	for c := range g.root.Preorder((*ast.IfStmt)(nil)) {
 		check := c.Node().(*ast.IfStmt)
-		if not, ok := check.Cond.(*ast.UnaryExpr); !ok || g.callee(not.X) != patchedKey || len(check.Body.List) == 0 {
+		not, isUnary := check.Cond.(*ast.UnaryExpr)
+		asksIfUnpatched := isUnary && g.callee(not.X) == patchedKey
+		if !asksIfUnpatched || len(check.Body.List) == 0 {
 			continue
 		}
 		switch last := check.Body.List[len(check.Body.List)-1].(type) {
@@ -69,7 +79,10 @@ func (g *graph) insistsOnPatch() bool {
 				return true
 			}
 		case *ast.ExprStmt:
-			if callee := g.callee(last.X); skips[callee] || command && (exits[callee] || g.builtin(last.X, "panic") != nil) {
+			callee := g.callee(last.X)
+			endsProcess := exits[callee] || g.builtin(last.X, "panic") != nil
+			endsCommand := command && endsProcess
+			if skips[callee] || endsCommand {
 				return true
 			}
 		}

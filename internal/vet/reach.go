@@ -31,7 +31,8 @@ func (g *graph) linkCancellation() {
 			}
 		}
 	}
-	for before, after := -1, 0; before != after; before, after = after, g.reachSize() {
+	for lastSize := -1; g.reachSize() != lastSize; {
+		lastSize = g.reachSize()
 		for _, f := range slices.Concat(g.functions, g.scopes) {
 			for _, c := range f.calls {
 				g.reachCall(f, c)
@@ -83,7 +84,7 @@ func (g *graph) reachCall(f *function, c call) {
 }
 
 // implementations returns this package's versions of a method of an interface that it declares.
-// Anyone's interface, such as io.Reader, has too many that its callers never meet.
+// Another package's interface, such as io.Reader, has too many that its callers never meet.
 func (g *graph) implementations(method *types.Func) (targets []target) {
 	if method == nil || method.Pkg() != g.pass.Pkg || method.Signature().Recv() == nil {
 		return nil
@@ -116,7 +117,8 @@ func (g *graph) reachOf(t target, i int) reach {
 			return inherited
 		}
 	case t.foreign != nil:
-		name, r := key(t.foreign), g.roleOf(t, i)
+		name := key(t.foreign)
+		r := g.roleOf(t, i)
 		if cancellers[name] && r != unknown {
 			return cancellable
 		}
@@ -172,7 +174,7 @@ func (g *graph) markCancellable() {
 	for queue := slices.Clone(g.scopes); len(queue) > 0; queue = queue[1:] {
 		f := queue[0]
 		for _, e := range f.reached {
-			if e.local != nil && e.local.cancelPath == nil && !f.trusted {
+			if e.local != nil && e.local.cancelPath == nil && !f.checksForHub {
 				e.local.cancelPath = extend(f.cancelPath, e.local.name)
 				queue = append(queue, e.local)
 			}

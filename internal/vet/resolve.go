@@ -32,8 +32,9 @@ type resolver struct {
 }
 
 func (r *resolver) firstVisit(v any) bool {
-	defer func() { r.seen[v] = true }()
-	return !r.seen[v]
+	first := !r.seen[v]
+	r.seen[v] = true
+	return first
 }
 
 func (r *resolver) exprs(exprs []ast.Expr) {
@@ -47,7 +48,7 @@ func (r *resolver) expr(expr ast.Expr) {
 		return
 	}
 	if method := r.serveMethod(r.info.TypeOf(expr)); method != nil {
-		if w, unfit := unfitHandlers[key(method)]; unfit {
+		if w, stalls := stallingHandlers[key(method)]; stalls {
 			r.standIn(expr, w)
 			return
 		}
@@ -68,7 +69,9 @@ func (r *resolver) expr(expr ast.Expr) {
 			}
 		}
 	case *ast.SelectorExpr:
-		if selection := r.info.Selections[e]; selection != nil && selection.Kind() == types.MethodVal && e.Sel.Name == "ServeHTTP" {
+		selection := r.info.Selections[e]
+		isMethodValue := selection != nil && selection.Kind() == types.MethodVal
+		if isMethodValue && e.Sel.Name == "ServeHTTP" {
 			r.expr(e.X)
 		}
 		r.expr(e.Sel)
@@ -128,7 +131,9 @@ func (r *resolver) variable(v *types.Var) {
 		if len(values) == 1 && !v.Exported() {
 			r.exprs(values)
 		}
-		if found := r.targets[before:]; len(found) == 0 || slices.ContainsFunc(found, func(t target) bool { return t.variable != nil }) {
+		found := r.targets[before:]
+		dependsOnOthers := slices.ContainsFunc(found, func(t target) bool { return t.variable != nil })
+		if len(found) == 0 || dependsOnOthers {
 			r.targets = append(r.targets[:before], target{variable: v})
 		}
 	}
@@ -140,7 +145,7 @@ func (r *resolver) result(call *ast.CallExpr) {
 		r.exprs(call.Args)
 		return
 	}
-	if w, unfit := unfitHandlers[r.callee(call)]; unfit {
+	if w, stalls := stallingHandlers[r.callee(call)]; stalls {
 		r.standIn(call, w)
 		return
 	}
@@ -161,13 +166,15 @@ func (r *resolver) result(call *ast.CallExpr) {
 	} else {
 		r.returned(f)
 	}
-	// A wrapper's result runs what it wraps. Middleware out of sight is taken to.
+	// A wrapper's result runs what it wraps. Another package's middleware is assumed to do so.
 	for i, arg := range r.arguments(call) {
 		param := parameter(fn.Signature(), i)
 		runsParam := func(t target) bool {
-			return t.variable == param || t.local != nil && t.local != f && slices.Contains(t.local.invokes, param)
+			invokesParam := t.local != nil && t.local != f && slices.Contains(t.local.invokes, param)
+			return t.variable == param || invokesParam
 		}
-		if f == nil && servesHTTP(param.Type()) && returnsHandler(fn) || slices.ContainsFunc(r.targets, runsParam) {
+		foreignMiddleware := f == nil && servesHTTP(param.Type()) && returnsHandler(fn)
+		if foreignMiddleware || slices.ContainsFunc(r.targets, runsParam) {
 			r.expr(arg)
 		}
 	}

@@ -90,8 +90,9 @@ func (g *graph) indexSharing(call *ast.CallExpr, fn *types.Func) {
 
 // registered adds the handlers of a router.
 func (r *resolver) registered(router *types.Var) {
-	type asRouter struct{ *types.Var } // a visit apart from the one for its values
-	if len(r.routes.handlers)+len(r.routes.registrars) == 0 || !r.firstVisit(asRouter{router}) {
+	type asRouter struct{ *types.Var } // this visit is counted apart from the one that follows its values
+	noRoutes := len(r.routes.handlers) == 0 && len(r.routes.registrars) == 0
+	if noRoutes || !r.firstVisit(asRouter{router}) {
 		return
 	}
 	for _, handler := range r.routes.handlers[router] {
@@ -134,7 +135,8 @@ func (r *resolver) standIn(handler ast.Expr, w wait) {
 	if f == nil {
 		f = &function{signature: types.NewSignatureType(nil, nil, nil, nil, nil, false)}
 		r.addStall(f, stall{at: handler, wait: w})
-		r.standIns[handler], r.functions = f, append(r.functions, f)
+		r.standIns[handler] = f
+		r.functions = append(r.functions, f)
 	}
 	r.targets = append(r.targets, target{local: f})
 }
@@ -155,19 +157,20 @@ func carriesRequest(param *types.Var) bool {
 		t = pointer.Elem()
 	}
 	fields, ok := t.Underlying().(*types.Struct)
-	return isRequest(param) || hasMethods(param.Type(), "Request") ||
-		ok && slices.ContainsFunc(slices.Collect(fields.Fields()), isRequest)
+	hasRequestField := ok && slices.ContainsFunc(slices.Collect(fields.Fields()), isRequest)
+	return isRequest(param) || hasRequestField || hasMethods(param.Type(), "Request")
 }
 
 func isMiddleware(t types.Type) bool {
 	signature, ok := underlying(t).(*types.Signature)
-	return ok && signature.Params().Len() == 1 && signature.Results().Len() == 1 &&
-		servesHTTP(signature.Params().At(0).Type()) && servesHTTP(signature.Results().At(0).Type())
+	oneToOne := ok && signature.Params().Len() == 1 && signature.Results().Len() == 1
+	return oneToOne && servesHTTP(signature.Params().At(0).Type()) && servesHTTP(signature.Results().At(0).Type())
 }
 
 // isResponse matches http.ResponseWriter, the interfaces that extend it, and what flushes it.
 func isResponse(t types.Type) bool {
-	return flushers[typeKey(t)] || t != nil && types.IsInterface(t) && hasMethods(t, "Write", "WriteHeader", "Header")
+	isWriter := t != nil && types.IsInterface(t) && hasMethods(t, "Write", "WriteHeader", "Header")
+	return isWriter || flushers[typeKey(t)]
 }
 
 func hasMethods(t types.Type, names ...string) bool {

@@ -17,10 +17,13 @@ func (g *graph) declareFunctions() {
 		switch n := c.Node().(type) {
 		case *ast.FuncDecl:
 			fn := g.info.Defs[n.Name].(*types.Func)
-			f.name, f.body, f.signature = strings.TrimPrefix(shortName(fn), fn.Pkg().Name()+"."), n.Body, fn.Signature()
+			f.name = strings.TrimPrefix(shortName(fn), fn.Pkg().Name()+".")
+			f.body = n.Body
+			f.signature = fn.Signature()
 			g.byObject[fn] = f
 		case *ast.FuncLit:
-			f.body, f.signature = n.Body, g.info.TypeOf(n).(*types.Signature)
+			f.body = n.Body
+			f.signature = g.info.TypeOf(n).(*types.Signature)
 		}
 		g.functions = append(g.functions, f)
 		g.bySyntax[c.Node()] = f
@@ -42,7 +45,7 @@ func (g *graph) walk(f *function, visit func(inspector.Cursor)) {
 func (g *graph) scan(f *function) {
 	g.walk(f, func(c inspector.Cursor) {
 		if c.ParentEdgeKind() == astedge.IfStmt_Cond || c.ParentEdgeKind() == astedge.IfStmt_Init {
-			f.trusted = f.trusted || g.calls(c.Node(), hubTests...)
+			f.checksForHub = f.checksForHub || g.calls(c.Node(), hubChecks...)
 		}
 	})
 	g.walk(f, func(c inspector.Cursor) {
@@ -75,8 +78,8 @@ func (g *graph) scanCall(f *function, c inspector.Cursor, call *ast.CallExpr) {
 		return
 	}
 	switch name := key(fn); {
-	case needsHub[name] && !f.trusted && f.body != nil:
-		f.greenPath = []string{"it calls " + shortName(fn)}
+	case needsHub[name] && !f.checksForHub && f.body != nil:
+		f.hubPath = []string{"it calls " + shortName(fn)}
 	case listeners[name]:
 		g.scanListen(f, c, fn)
 	case cures[name] != "":
@@ -86,7 +89,7 @@ func (g *graph) scanCall(f *function, c inspector.Cursor, call *ast.CallExpr) {
 		}
 		if name == "time.Sleep" {
 			s.fix = g.fixSleep
-		} else if netshimTwins[name] {
+		} else if hasNetshimVersion[name] {
 			s.fix = g.fixNet
 		}
 		g.addStall(f, s)
@@ -99,7 +102,7 @@ func (g *graph) scanCall(f *function, c inspector.Cursor, call *ast.CallExpr) {
 func nativeCall(fn *types.Func) wait {
 	w := stalling(shortName(fn), cures[key(fn)])
 	switch {
-	case netshimTwins[key(fn)]:
+	case hasNetshimVersion[key(fn)]:
 		w.Cure = "use netshim." + fn.Name()
 	case w.Cure == defaultClient:
 		w.Needs = patchedClient

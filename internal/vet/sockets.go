@@ -21,8 +21,9 @@ func (g *graph) scanListen(f *function, c inspector.Cursor, fn *types.Func) {
 		return
 	}
 	s := stall{at: c.Node(), wait: wait{Cause: shortName(fn) + " makes a socket whose calls stall the hub", Cure: useNetshim}}
-	if netshimTwins[key(fn)] {
-		s.Cure, s.fix = "use netshim."+fn.Name(), g.fixNet
+	if hasNetshimVersion[key(fn)] {
+		s.Cure = "use netshim." + fn.Name()
+		s.fix = g.fixNet
 	}
 	g.addStall(f, s)
 }
@@ -39,7 +40,8 @@ func (g *graph) isHandedOver(opening inspector.Cursor) bool {
 	return slices.ContainsFunc(g.values.uses[v], func(use *ast.Ident) bool {
 		c := withQualifier(g.cursor(use))
 		call, isArgument := c.Parent().Node().(*ast.CallExpr)
-		return isArgument && adopters[g.callee(call)] || g.isOffHub(c)
+		adopted := isArgument && adopters[g.callee(call)]
+		return adopted || g.isOffHub(c)
 	})
 }
 
@@ -82,8 +84,10 @@ func (g *graph) socketsOf(call *ast.CallExpr, fn *types.Func) (sockets []socket)
 		sockets = append(sockets, g.socketOf(recv, 0))
 	}
 	// A method out of sight, such as a handler's or a renderer's, is given a response in order to write it.
-	if recv := fn.Signature().Recv(); recv != nil && types.IsInterface(recv.Type()) &&
-		slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return isResponse(g.info.TypeOf(arg)) }) {
+	recv := fn.Signature().Recv()
+	ofInterface := recv != nil && types.IsInterface(recv.Type())
+	passesResponse := func(arg ast.Expr) bool { return isResponse(g.info.TypeOf(arg)) }
+	if ofInterface && slices.ContainsFunc(call.Args, passesResponse) {
 		sockets = append(sockets, socket{certain: true})
 	}
 	return sockets
@@ -104,8 +108,9 @@ func waitsForIO(receiver, method string) bool {
 func (g *graph) socketOf(expr ast.Expr, depth int) socket {
 	const maxDepth = 4 // r = bufio.NewReader(r) has no end
 	name := typeKey(g.info.TypeOf(expr))
+	isSocket := nativeSockets[name] || anySockets[name] || strings.HasPrefix(name, "greenhub/netshim.")
 	byType := socket{
-		certain: nativeSockets[name] || anySockets[name] || strings.HasPrefix(name, "greenhub/netshim.") || isResponse(g.info.TypeOf(expr)),
+		certain: isSocket || isResponse(g.info.TypeOf(expr)),
 		native:  nativeSockets[name],
 	}
 	var all socket
@@ -124,14 +129,16 @@ func (g *graph) socketOf(expr ast.Expr, depth int) socket {
 		if i == 0 {
 			all = s
 		}
-		all.certain, all.native = all.certain && s.certain, all.native && s.native
+		all.certain = all.certain && s.certain
+		all.native = all.native && s.native
 	}
-	all.certain, all.native = all.certain || byType.certain, all.native || byType.native
+	all.certain = all.certain || byType.certain
+	all.native = all.native || byType.native
 	return all
 }
 
 // isReported reports whether a call is itself a stall in greenlet code.
 func (g *graph) isReported(call *ast.CallExpr) bool {
 	f := g.enclosing(g.cursor(call))
-	return f.greenPath != nil && slices.ContainsFunc(f.stalls, func(s stall) bool { return s.at == call })
+	return f.hubPath != nil && slices.ContainsFunc(f.stalls, func(s stall) bool { return s.at == call })
 }

@@ -70,8 +70,8 @@ var joins = set(`sync.WaitGroup.Wait golang.org/x/sync/errgroup.Group.Wait`)
 // sharedWork runs a function on behalf of other callers too, so that must not fail with this one.
 var sharedWork = set(`sync.Once.Do golang.org/x/sync/singleflight.Group.Do`)
 
-// unfitHandlers wait natively while they serve a request.
-var unfitHandlers = map[string]wait{
+// stallingHandlers wait natively while they serve a request.
+var stallingHandlers = map[string]wait{
 	"net/http.TimeoutHandler": {
 		Cause: "http.TimeoutHandler stalls the hub, and runs its handler outside it",
 		Cure:  "use server.Timeout",
@@ -86,8 +86,8 @@ var defaultRoutes = set(`net/http.{Handle,HandleFunc}`)
 // flushers send a response on its way.
 var flushers = set(`net/http.{Flusher,ResponseController}`)
 
-// netshimTwins have a function of the same name and type in package netshim.
-var netshimTwins = set(`net.{Dial,DialTimeout,Listen,ListenPacket,LookupAddr,LookupHost,LookupIP,LookupPort}`)
+// hasNetshimVersion have a function of the same name and type in package netshim.
+var hasNetshimVersion = set(`net.{Dial,DialTimeout,Listen,ListenPacket,LookupAddr,LookupHost,LookupIP,LookupPort}`)
 
 // listeners do not wait, but their sockets do.
 var listeners = set(`

@@ -30,9 +30,12 @@ func (g *graph) mayDeclare(name string, pos token.Pos) bool {
 // it. The name is empty if it is taken. The driver drops the imports that fixes leave unused.
 func (g *graph) qualifier(c inspector.Cursor, pkg string) (string, []analysis.TextEdit) {
 	file := enclosingFile(c)
-	path, pos := module+"/"+pkg, c.Node().Pos()
+	path := module + "/" + pkg
+	pos := c.Node().Pos()
 	for _, spec := range file.Imports {
-		if name := g.info.PkgNameOf(spec); name != nil && name.Imported().Path() == path && g.lookup(name.Name(), pos) == name {
+		name := g.info.PkgNameOf(spec)
+		importsIt := name != nil && name.Imported().Path() == path
+		if importsIt && g.lookup(name.Name(), pos) == name {
 			return name.Name(), nil
 		}
 	}
@@ -131,7 +134,13 @@ func (g *graph) zero(typ ast.Expr, pos token.Pos) string {
 		}
 	}
 	for n := range ast.Preorder(typ) {
-		if name, ok := n.(*ast.Ident); ok && g.lookup(name.Name, name.Pos()) == g.info.Uses[name] && g.lookup(name.Name, pos) != g.info.Uses[name] {
+		name, ok := n.(*ast.Ident)
+		if !ok {
+			continue
+		}
+		meaning := g.info.Uses[name]
+		foundByScope := g.lookup(name.Name, name.Pos()) == meaning // as the y of x.y is not
+		if foundByScope && g.lookup(name.Name, pos) != meaning {
 			return ""
 		}
 	}

@@ -21,7 +21,7 @@ func uncancellable(what, cure string) wait {
 // findUncancellable finds the waits of f that would outlast its cancellation.
 // A dependency's are left out: they are many, and its callers can only give it a context.
 func (g *graph) findUncancellable(f *function) {
-	if isDependency(g.pass) || f.trusted {
+	if isDependency(g.pass) || f.checksForHub {
 		return
 	}
 	for _, e := range f.reached {
@@ -68,7 +68,8 @@ func (g *graph) uncancellableAt(c inspector.Cursor) (s stall, found bool) {
 			return g.uncancellableReceive(c, n.X)
 		}
 	case *ast.SendStmt:
-		mayWait := !isSelectCase(c) && (!g.isBuffered(n.Chan) || g.takesPermit(c, n))
+		mayBeFull := !g.isBuffered(n.Chan) || g.takesPermit(c, n)
+		mayWait := mayBeFull && !isSelectCase(c)
 		return stall{wait: uncancellable("a channel send", "use hub.Send")}, mayWait && !g.partnerIsCancelled(c, n.Chan)
 	case *ast.SelectStmt:
 		mayEnd := slices.ContainsFunc(n.Body.List, func(s ast.Stmt) bool { return g.endsSelect(c, s.(*ast.CommClause)) })
@@ -123,7 +124,8 @@ func (g *graph) uncancellableRange(c inspector.Cursor, channel ast.Expr) (s stal
 
 // mayOutlast reports whether a receive may wait, with nothing to end it when its greenlet is cancelled.
 func (g *graph) mayOutlast(c inspector.Cursor, channel ast.Expr) bool {
-	isReady := g.seemsReady(c, channel) || g.isBuffered(channel) && g.followsJoin(c)
+	sendersHaveEnded := g.isBuffered(channel) && g.followsJoin(c)
+	isReady := sendersHaveEnded || g.seemsReady(c, channel)
 	return !isReady && !g.mayBeDone(channel) && !g.partnerIsCancelled(c, channel)
 }
 
@@ -152,7 +154,8 @@ func (g *graph) mayBeDone(channel ast.Expr) bool {
 	doneType := types.NewChan(types.RecvOnly, types.NewStruct(nil, nil))
 	hasDoneType := types.Identical(underlying(g.info.TypeOf(channel)), doneType)
 	return slices.ContainsFunc(g.sources(channel), func(source ast.Expr) bool {
-		return g.isDone(source) || hasDoneType && g.builtin(source, "make") == nil
+		looksLikeDone := hasDoneType && g.builtin(source, "make") == nil
+		return looksLikeDone || g.isDone(source)
 	})
 }
 
@@ -226,7 +229,8 @@ func (g *graph) localNames(expr ast.Expr) (names []*types.Var) {
 func (g *graph) mentionsContext(node ast.Node) bool {
 	for n := range ast.Preorder(node) {
 		expr, ok := n.(ast.Expr)
-		if ok && g.info.Types[expr].IsValue() && isContext(g.info.TypeOf(expr)) && !g.comesOnlyFrom(expr, g.isBackground) {
+		isContextValue := ok && g.info.Types[expr].IsValue() && isContext(g.info.TypeOf(expr))
+		if isContextValue && !g.comesOnlyFrom(expr, g.isBackground) {
 			return true
 		}
 	}

@@ -191,7 +191,8 @@ func (g *graph) sources(expr ast.Expr) (sources []ast.Expr) {
 			return
 		}
 		seen[v] = true
-		assigned, passed := g.values.assigned[v], g.values.passed[v]
+		assigned := g.values.assigned[v]
+		passed := g.values.passed[v]
 		if len(assigned)+len(passed) == 0 || g.isOpen(v) {
 			sources = append(sources, nil)
 		}

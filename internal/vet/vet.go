@@ -60,8 +60,12 @@ func (g *graph) reports(patched bool) (reports []analysis.Diagnostic) {
 	patched = patched || g.patches.Runtime
 	for _, f := range g.functions {
 		reports = append(reports, g.ignoredErrors(f)...)
+		if f.hubPath == nil {
+			continue
+		}
 		// A patched build runs the error handler as a greenlet, but no other callback.
-		if f.greenPath == nil || patched && (!f.callback || f.greenPath[0] == "hub.WithErrorHandler") {
+		runsAsGreenlet := !f.callback || f.hubPath[0] == "hub.WithErrorHandler"
+		if patched && runsAsGreenlet {
 			continue
 		}
 		for _, s := range f.stalls {
@@ -78,7 +82,7 @@ func (g *graph) reports(patched bool) (reports []analysis.Diagnostic) {
 			reports = append(reports, analysis.Diagnostic{
 				Pos:            s.at.Pos(),
 				End:            s.at.End(),
-				Message:        fmt.Sprintf("%v (greenlet code: %s)", s.wait, arrows(f.greenPath)),
+				Message:        fmt.Sprintf("%v (greenlet code: %s)", s.wait, arrows(f.hubPath)),
 				SuggestedFixes: fixes,
 			})
 		}

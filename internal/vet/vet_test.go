@@ -85,11 +85,11 @@ func TestFixesMatchAndWork(t *testing.T) {
 func TestTablesNameRealThings(t *testing.T) {
 	testkit.Slow(t, "compiles every package that the tables name")
 	t.Parallel()
-	keys := slices.Concat(hubTests, slices.Collect(maps.Keys(roles)), slices.Collect(maps.Keys(cures)), slices.Collect(maps.Keys(streamers)))
-	keys = slices.AppendSeq(keys, maps.Keys(unfitHandlers))
+	keys := slices.Concat(hubChecks, slices.Collect(maps.Keys(roles)), slices.Collect(maps.Keys(cures)), slices.Collect(maps.Keys(streamers)))
+	keys = slices.AppendSeq(keys, maps.Keys(stallingHandlers))
 	keys = slices.AppendSeq(append(keys, clusterNewKey, clusterRunKey, cancelledKey), maps.Keys(patchedCures))
 	for _, set := range []map[string]bool{
-		callbacks, needsHub, starters, parking, adopters, netshimTwins, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits, defaultRoutes, flushers,
+		callbacks, needsHub, starters, parking, adopters, hasNetshimVersion, listeners, dialers, nativeSockets, anySockets, wrappers, lockCalls, exits, defaultRoutes, flushers,
 		cancellers, timeouts, nestedScopes, shields, groupSpawns, stopWaits, backgrounds, cancelFuncs, cancelledAnyway,
 	} {
 		keys = slices.AppendSeq(keys, maps.Keys(set))
@@ -115,7 +115,7 @@ func TestTablesNameRealThings(t *testing.T) {
 			t.Errorf("there is no %s", key)
 		}
 	}
-	for key := range netshimTwins {
+	for key := range hasNetshimVersion {
 		if twin := strings.Replace(key, "net.", "greenhub/netshim.", 1); !types.Identical(real[key], real[twin]) {
 			t.Errorf("%s is a %v, but %s a %v", key, real[key], twin, real[twin])
 		}

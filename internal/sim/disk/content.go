@@ -46,10 +46,13 @@ func (c *content) put(sector int64, data string) {
 func (c *content) resize(size int64) {
 	trim := func(sector int64) {
 		data := c.sectors[sector]
-		c.put(sector, data[:min(max(size-sector*sectorSize, 0), int64(len(data)))])
+		withinSize := max(size-sector*sectorSize, 0)
+		c.put(sector, data[:min(withinSize, int64(len(data)))])
 	}
 	// Visit the range or the map, whichever is smaller.
-	if first, last := size/sectorSize, c.size/sectorSize; last-first > int64(len(c.sectors)) {
+	first := size / sectorSize
+	last := c.size / sectorSize
+	if last-first > int64(len(c.sectors)) {
 		for sector := range c.sectors {
 			trim(sector)
 		}
@@ -66,7 +69,8 @@ func (c *content) read(b []byte, offset int64) int {
 	clear(b)
 	for done := 0; done < len(b); {
 		at := offset + int64(done)
-		data, start := c.sectors[at/sectorSize], int(at%sectorSize)
+		data := c.sectors[at/sectorSize]
+		start := int(at % sectorSize)
 		if start < len(data) {
 			copy(b[done:], data[start:])
 		}
@@ -90,10 +94,12 @@ func (d *Disk) change(n *inode, change dataChange) {
 func (d *Disk) write(n *inode, b []byte, offset int64) (done int) {
 	for done < len(b) {
 		at := offset + int64(done)
-		sector, start := at/sectorSize, int(at%sectorSize)
+		sector := at / sectorSize
+		start := int(at % sectorSize)
 		old := n.data.sectors[sector]
 		_, free := d.Space()
-		room := int(min(free, sectorSize) + min(n.covered()-n.data.stored, sectorSize))
+		prepaid := n.covered() - n.data.stored
+		room := int(min(free, sectorSize) + min(prepaid, sectorSize))
 		end := min(start+len(b)-done, len(old)+room, sectorSize)
 		if end <= start {
 			break
@@ -101,7 +107,11 @@ func (d *Disk) write(n *inode, b []byte, offset int64) (done int) {
 		var buf [sectorSize]byte
 		copy(buf[:], old)
 		done += copy(buf[start:end], b[done:])
-		d.change(n, dataChange{sector, string(buf[:max(end, len(old))]), max(n.data.size, offset+int64(done))})
+		d.change(n, dataChange{
+			sector: sector,
+			data:   string(buf[:max(end, len(old))]),
+			size:   max(n.data.size, offset+int64(done)),
+		})
 	}
 	return done
 }

@@ -31,7 +31,9 @@ func (d *Disk) Crash() {
 		}
 	}
 	d.crashes++
-	d.used, d.changes, d.lastMove = 0, nil, nil
+	d.used = 0
+	d.changes = nil
+	d.lastMove = nil
 	d.restore(d.root, whole, map[*inode]bool{})
 	clear(d.dirty)
 }
@@ -44,22 +46,31 @@ func (d *Disk) part(whole fate) fate {
 	return whole
 }
 
-// survives decides for one change.
-func (d *Disk) survives(f fate) bool { return f == kept || f == mixed && d.random.IntN(2) == 0 }
+// survives decides whether one change in a set with the fate f reached the disk.
+func (d *Disk) survives(f fate) bool {
+	if f == mixed {
+		return d.random.IntN(2) == 0
+	}
+	return f == kept
+}
 
 // restore rebuilds n, and all under it, from what reached the disk.
 func (d *Disk) restore(n *inode, whole fate, seen map[*inode]bool) {
 	seen[n] = true
-	n.links, n.opens, n.locks = 1, 0, nil
+	n.links = 1
+	n.opens = 0
+	n.locks = nil
 	if _, dirty := d.dirty[n]; dirty {
 		f := d.part(whole)
 		if !d.survives(f) {
 			n.attrs = n.syncedAttrs
 		}
 		if len(n.writes) > 0 {
-			d.tear(n, f)
+			d.tearWrites(n, f)
 		}
-		n.entries, n.writes, n.changes = maps.Clone(n.syncedEntries), nil, nil
+		n.entries = maps.Clone(n.syncedEntries)
+		n.writes = nil
+		n.changes = nil
 		d.sync(n)
 	}
 	n.reserved = min(n.reserved, n.data.size)
@@ -68,22 +79,25 @@ func (d *Disk) restore(n *inode, whole fate, seen map[*inode]bool) {
 		if child := n.entries[name]; seen[child] {
 			child.links++
 		} else if child != nil {
-			child.parent, child.name = n, name
+			child.parent = n
+			child.name = name
 			d.restore(child, whole, seen)
 		}
 	}
 }
 
-// tear settles the writes to n. Sectors reach the disk in any order, but sizes
-// in sequence: the size is one that the file had, whatever became of the data.
-func (d *Disk) tear(n *inode, f fate) {
-	sized := 0 // how many writes the size followed
+// tearWrites decides which of the unsynced writes to n survive. Sectors reach the disk in any
+// order, but sizes in sequence: the size is one that the file had, whatever became of the data.
+func (d *Disk) tearWrites(n *inode, f fate) {
+	sized := 0 // how many of the writes had their size reach the disk
 	if d.survives(f) {
 		sized = len(n.writes)
 	} else if f == mixed {
 		sized = d.random.IntN(len(n.writes))
 	}
-	c, size, survivors := &n.syncedData, n.syncedData.size, 0
+	c := &n.syncedData
+	size := n.syncedData.size
+	survivors := 0
 	for i, write := range n.writes {
 		truncation := write.data == ""
 		if i < sized {

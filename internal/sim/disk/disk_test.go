@@ -171,7 +171,8 @@ func TestCrashOutcomes(t *testing.T) {
 				m.Crash()
 				got := strings.Join(m.tree(""), " ")
 				counts[got]++
-				if m.Crash(); strings.Join(m.tree(""), " ") != got {
+				m.Crash()
+				if strings.Join(m.tree(""), " ") != got {
 					t.Fatalf("seed %d: a second crash turned %q into %q", seed, got, m.tree(""))
 				}
 			}
@@ -213,7 +214,8 @@ func shuffle(t *testing.T, seed uint64) []string {
 			case action < 11 && isFile:
 				m.append(name, strings.Repeat("x", r.IntN(700)))
 			case action == 11:
-				if m.sync(name); isFile {
+				m.sync(name)
+				if isFile {
 					synced[m.read(name)[0]] = m.read(name)
 				}
 			}
@@ -231,7 +233,8 @@ func shuffle(t *testing.T, seed uint64) []string {
 				stored += m.open(name, Options{}).node.data.stored
 			}
 		}
-		if slices.Sort(ids); string(ids) != "123" || m.used != stored {
+		slices.Sort(ids)
+		if string(ids) != "123" || m.used != stored {
 			t.Fatalf("seed %d: files %q hold %d bytes of %d after\n%s", seed, ids, stored, m.used, strings.Join(m.events, "\n"))
 		}
 	}

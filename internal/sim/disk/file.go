@@ -39,7 +39,8 @@ func (f *File) Pread(b []byte, offset int64) (int, error) {
 // Write writes at the file's offset. A write that fills the disk is short, with no error.
 func (f *File) Write(b []byte) (int, error) {
 	n, err := f.Pwrite(b, f.offset)
-	if f.offset += int64(n); n > 0 && f.options.Append {
+	f.offset += int64(n)
+	if n > 0 && f.options.Append {
 		f.offset = f.node.data.size
 	}
 	return n, err
@@ -122,8 +123,11 @@ func (f *File) Truncate(size int64) error {
 // Allocate reserves room for the file up to the end of a range, and if grow is
 // set makes it at least that long.
 func (f *File) Allocate(offset, length int64, grow bool) error {
-	d, n, end := f.disk, f.node, offset+length
-	switch _, free := d.Space(); {
+	d := f.disk
+	n := f.node
+	end := offset + length
+	_, free := d.Space()
+	switch {
 	case offset < 0 || length <= 0:
 		return syscall.EINVAL
 	case f.stale() || !f.options.Write:
@@ -176,7 +180,7 @@ type Entry struct {
 func (f *File) ReadDir(take func(Entry) bool) error {
 	dir := f.node
 	switch {
-	case f.stale() || !f.options.Read && !f.options.Write:
+	case f.stale() || f.options.handleOnly():
 		return syscall.EBADF
 	case !dir.is(TypeDir):
 		return syscall.ENOTDIR
@@ -194,7 +198,11 @@ func (f *File) ReadDir(take func(Entry) bool) error {
 	}
 	for ; f.offset < int64(len(f.listing)); f.offset++ {
 		name := f.listing[f.offset]
-		if n := f.disk.child(dir, name); n != nil && !take(Entry{name, n.number, n.attrs.Mode & TypeMask, f.offset + 1}) {
+		n := f.disk.child(dir, name)
+		if n == nil {
+			continue // it has been removed since the listing was made
+		}
+		if !take(Entry{Name: name, Inode: n.number, Type: n.attrs.Mode & TypeMask, NextOffset: f.offset + 1}) {
 			break
 		}
 	}

@@ -15,12 +15,15 @@ var importTime = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func (d *Disk) importRoot() {
 	d.root = d.newInode(TypeDir|0o755, importTime)
-	d.root.parent, d.root.links, d.root.source = d.root, 1, "/"
+	d.root.parent = d.root
+	d.root.links = 1
+	d.root.source = "/"
 	d.root.adopt("proc", nil)
 	d.root.adopt("sys", nil)
 
 	dev := d.newInode(TypeDir|0o755, importTime)
-	null, urandom := d.newInode(TypeDevice|0o666, importTime), d.newInode(TypeDevice|0o666, importTime)
+	null := d.newInode(TypeDevice|0o666, importTime)
+	urandom := d.newInode(TypeDevice|0o666, importTime)
 	urandom.random = true
 	d.root.adopt("dev", dev)
 	dev.adopt("null", null)
@@ -29,15 +32,19 @@ func (d *Disk) importRoot() {
 
 // adopt gives dir an entry that counts as synced. Nil means that there is no such file.
 func (dir *inode) adopt(name string, n *inode) {
-	dir.entries[name], dir.syncedEntries[name] = n, n
+	dir.entries[name] = n
+	dir.syncedEntries[name] = n
 	if n != nil {
-		n.parent, n.name, n.links = dir, name, 1
+		n.parent = dir
+		n.name = name
+		n.links = 1
 	}
 }
 
 // child returns an entry of dir, or nil. It asks the real directory once for each name.
 func (d *Disk) child(dir *inode, name string) *inode {
-	switch _, known := dir.entries[name]; {
+	_, known := dir.entries[name]
+	switch {
 	case name == ".":
 		return dir
 	case name == "..":
@@ -54,10 +61,13 @@ func (d *Disk) importFile(source string) (n *inode) {
 	if err != nil {
 		return nil
 	}
-	switch perm := uint32(info.Mode().Perm()); info.Mode().Type() {
+	perm := uint32(info.Mode().Perm())
+	switch info.Mode().Type() {
 	case 0:
 		n = d.newInode(TypeRegular|perm, importTime)
-		n.source, n.data.size, n.syncedData.size = source, info.Size(), info.Size()
+		n.source = source
+		n.data.size = info.Size()
+		n.syncedData.size = info.Size()
 	case fs.ModeDir:
 		n = d.newInode(TypeDir|perm, importTime)
 		n.source = source
@@ -89,7 +99,7 @@ func (d *Disk) importEntries(dir *inode) error {
 	return nil
 }
 
-// importContent must precede any use of a regular file's sectors.
+// importContent reads the real file, once. It must precede any use of n's sectors.
 func (n *inode) importContent() error {
 	if n.source == "" {
 		return nil
@@ -103,7 +113,9 @@ func (n *inode) importContent() error {
 	for at := 0; at < len(all); at += sectorSize {
 		n.data.put(int64(at/sectorSize), all[at:min(at+sectorSize, len(all))])
 	}
-	n.source, n.imported, n.syncedData = "", n.data.stored, n.data.clone()
+	n.source = ""
+	n.imported = n.data.stored
+	n.syncedData = n.data.clone()
 	return nil
 }
 

@@ -23,7 +23,7 @@ type Attributes struct {
 	Accessed, Modified, Changed time.Time // reading does not alter Accessed
 }
 
-// inode is a file of any type. Each synced field is what a crash cannot take from its twin.
+// inode is a file of any type. A field named syncedX holds the part of x that survives any crash.
 type inode struct {
 	number             uint64
 	attrs, syncedAttrs Attributes
@@ -53,7 +53,8 @@ func (d *Disk) newInode(mode uint32, now time.Time) *inode {
 	attrs := Attributes{Mode: mode, Accessed: now, Modified: now, Changed: now}
 	n := &inode{number: d.inodes, attrs: attrs, syncedAttrs: attrs}
 	if n.is(TypeDir) {
-		n.entries, n.syncedEntries = map[string]*inode{}, map[string]*inode{}
+		n.entries = map[string]*inode{}
+		n.syncedEntries = map[string]*inode{}
 		n.lastChange = map[string]*nameChange{}
 	}
 	return n

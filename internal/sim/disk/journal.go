@@ -23,11 +23,13 @@ func (d *Disk) changeNames(what string, after []*nameChange, edits ...edit) *nam
 		change.after = append(change.after, e.dir.lastChange[e.name])
 		if e.node != nil {
 			e.node.links++
-			e.node.parent, e.node.name = e.dir, e.name
+			e.node.parent = e.dir
+			e.node.name = e.name
 			d.changed(e.node)
 		}
 		if old := e.dir.entries[e.name]; old != nil {
-			if old.links--; old.links == 0 {
+			old.links--
+			if old.links == 0 {
 				// A directory cannot go before what was moved out of it has left.
 				change.after = append(change.after, old.changes...)
 			}
@@ -92,7 +94,9 @@ func (d *Disk) sync(n *inode) {
 	if len(n.lastChange) > 0 {
 		n.lastChange = map[string]*nameChange{}
 	}
-	n.syncedAttrs, n.writes, n.changes = n.attrs, nil, nil
+	n.syncedAttrs = n.attrs
+	n.writes = nil
+	n.changes = nil
 	delete(d.dirty, n)
 }
 

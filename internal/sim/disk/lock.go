@@ -63,8 +63,10 @@ func (f *File) Lock(kind LockKind, mode LockMode) error {
 // Conflict returns the mode of a lock that stands in the way of this one, or Unlocked.
 func (f *File) Conflict(kind LockKind, mode LockMode) LockMode {
 	for _, held := range f.node.locks {
-		rival := held.owner != f.owner(kind) && (held.kind == Flock) == (kind == Flock)
-		if rival && mode != Unlocked && max(mode, held.mode) == Exclusive {
+		otherOwner := held.owner != f.owner(kind)
+		sameFamily := (held.kind == Flock) == (kind == Flock)
+		modesConflict := mode != Unlocked && max(mode, held.mode) == Exclusive
+		if otherOwner && sameFamily && modesConflict {
 			return held.mode
 		}
 	}

@@ -4,7 +4,7 @@ import "syscall"
 
 // Mkdir makes a directory.
 func (d *Disk) Mkdir(p Path, perm uint32) error {
-	at, err := d.vacancy(p, TypeDir)
+	at, err := d.freePlace(p, TypeDir)
 	if err != nil {
 		return err
 	}
@@ -16,7 +16,7 @@ func (d *Disk) Symlink(target string, p Path) error {
 	if target == "" {
 		return syscall.ENOENT
 	}
-	at, err := d.vacancy(p, TypeSymlink)
+	at, err := d.freePlace(p, TypeSymlink)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (d *Disk) Symlink(target string, p Path) error {
 
 // Link gives a file another name.
 func (d *Disk) Link(f *File, p Path) error {
-	at, err := d.vacancy(p, TypeRegular)
+	at, err := d.freePlace(p, TypeRegular)
 	switch {
 	case err != nil:
 		return err
@@ -41,8 +41,8 @@ func (d *Disk) Link(f *File, p Path) error {
 	return d.insert(OpLink, at, f.node)
 }
 
-// vacancy returns the place for a new file of the type.
-func (d *Disk) vacancy(p Path, fileType uint32) (place, error) {
+// freePlace returns the place for a new file of the type.
+func (d *Disk) freePlace(p Path, fileType uint32) (place, error) {
 	at, err := d.locate(p)
 	switch {
 	case err != nil:
@@ -116,7 +116,8 @@ func (d *Disk) Rename(oldPath, newPath Path, replace bool) error {
 		return err
 	}
 	to, err := d.locate(newPath)
-	switch isDir := from.node.is(TypeDir); {
+	isDir := from.node.is(TypeDir)
+	switch {
 	case err != nil:
 		return err
 	case from.special(), to.special() && replace:
@@ -131,7 +132,7 @@ func (d *Disk) Rename(oldPath, newPath Path, replace bool) error {
 		return syscall.ENOTDIR
 	case from.node.contains(to.dir):
 		return syscall.EINVAL
-	case to.node == nil:
+	case to.node == nil: // nothing is replaced, so the checks below do not apply
 	case to.node.contains(from.dir):
 		return syscall.ENOTEMPTY
 	case to.node == from.node:

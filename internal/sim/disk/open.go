@@ -12,6 +12,8 @@ type Options struct {
 	Perm                        uint32 // of a new file
 }
 
+func (o Options) handleOnly() bool { return !o.Read && !o.Write }
+
 // File is an open file, valid until Close or a crash.
 type File struct {
 	disk    *Disk
@@ -30,10 +32,13 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 	exclusive := o.Create && o.Exclusive
 	w := walk{disk: d}
 	at, err := w.start(p)
-	if err == nil && (at.slash || !o.NoFollow && !exclusive) {
+	mayFollow := !o.NoFollow && !exclusive
+	if err == nil && (at.slash || mayFollow) {
 		at, err = w.follow(at, o.Create)
 	}
-	n, access := at.node, o.Read || o.Write
+	n := at.node
+	access := !o.handleOnly()
+	modifies := o.Create || o.Write || o.Truncate
 	switch {
 	case err != nil:
 		return nil, err
@@ -41,10 +46,10 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 		return nil, syscall.EISDIR
 	case n == nil && (!o.Create || at.dir.links == 0):
 		return nil, syscall.ENOENT
-	case n == nil:
+	case n == nil: // it is created below
 	case exclusive:
 		return nil, syscall.EEXIST
-	case n.is(TypeDir) && (o.Create || o.Write || o.Truncate):
+	case n.is(TypeDir) && modifies:
 		return nil, syscall.EISDIR
 	case !n.is(TypeDir) && (o.Directory || at.slash):
 		return nil, syscall.ENOTDIR

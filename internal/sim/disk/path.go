@@ -24,7 +24,7 @@ type place struct {
 	dir   *inode
 	name  string // empty for the root
 	node  *inode // nil if the name is free
-	slash bool   // the path ended in one
+	slash bool   // the path ended in a slash
 }
 
 func (p place) path() string { return path.Join(p.dir.path(), p.name) }
@@ -61,10 +61,12 @@ func (w *walk) from(dir *inode, name string) (at place, err error) {
 	}
 	at = place{dir: dir, node: dir}
 	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
-		if at, err = w.follow(at, false); err != nil {
+		at, err = w.follow(at, false)
+		if err != nil {
 			return at, err
 		}
-		switch dir = at.node; {
+		dir = at.node
+		switch {
 		case dir == nil:
 			return at, syscall.ENOENT
 		case !dir.is(TypeDir):
@@ -81,7 +83,8 @@ func (w *walk) from(dir *inode, name string) (at place, err error) {
 // follow goes through symbolic links. A caller that is creating a file stops at a final slash.
 func (w *walk) follow(at place, creating bool) (place, error) {
 	for at.node.is(TypeSymlink) && (!creating || !at.slash) {
-		if w.symlinks++; w.symlinks > maxSymlinks {
+		w.symlinks++
+		if w.symlinks > maxSymlinks {
 			return at, syscall.ELOOP
 		}
 		next, err := w.from(at.dir, at.node.target)

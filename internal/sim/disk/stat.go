@@ -23,7 +23,8 @@ func (f *File) Stat() Info {
 		stored = n.data.size
 	}
 	size := n.data.size + int64(len(n.target))
-	return Info{n.attrs, n.number, n.links, size, (stored + sectorSize - 1) / sectorSize, n.target}
+	blocks := (stored + sectorSize - 1) / sectorSize
+	return Info{Attributes: n.attrs, Inode: n.number, Links: n.links, Size: size, Blocks: blocks, Target: n.target}
 }
 
 // Path returns the absolute path of the name that the file was last given.

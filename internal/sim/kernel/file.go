@@ -25,8 +25,8 @@ type file struct {
 	closeOnExec bool
 }
 
-// describe returns a new descriptor for o.
-func (p *process) describe(o *opening, closeOnExec bool) int64 {
+// newDescriptor returns a new descriptor for o.
+func (p *process) newDescriptor(o *opening, closeOnExec bool) int64 {
 	o.descriptors++
 	return int64(p.add(&file{o, closeOnExec}))
 }
@@ -45,7 +45,8 @@ func (p *process) file(fd int) (*file, error) {
 func (f *file) close() error {
 	// Closing any descriptor of a file drops the process's record lock.
 	err := f.Lock(disk.ProcessRecord, disk.Unlocked)
-	if f.descriptors--; f.descriptors == 0 {
+	f.descriptors--
+	if f.descriptors == 0 {
 		f.Close()
 	}
 	return err
@@ -85,7 +86,8 @@ func (f *file) getdents(b []byte) (n int, err error) {
 	full := false
 	err = f.ReadDir(func(e disk.Entry) bool {
 		size := (header + len(e.Name) + 8) &^ 7 // with a zero byte, and aligned
-		if full = size > len(b)-n; full {
+		full = size > len(b)-n
+		if full {
 			return false
 		}
 		record := b[n : n+size]
@@ -107,7 +109,7 @@ func (f *file) getdents(b []byte) (n int, err error) {
 func (p *process) fcntl(f *file, c call) (int64, error) {
 	switch command := c.int(1); command {
 	case unix.F_DUPFD, unix.F_DUPFD_CLOEXEC:
-		return p.describe(f.opening, command == unix.F_DUPFD_CLOEXEC), nil
+		return p.newDescriptor(f.opening, command == unix.F_DUPFD_CLOEXEC), nil
 	case unix.F_GETFD:
 		if f.closeOnExec {
 			return unix.FD_CLOEXEC, nil
@@ -141,16 +143,20 @@ func (f *file) recordLock(kind disk.LockKind, ask bool, l *unix.Flock_t) error {
 	if l == nil {
 		return unix.EFAULT
 	}
-	mode, access := disk.LockMode(slices.Index(recordModes, l.Type)), f.flags&unix.O_ACCMODE
+	mode := disk.LockMode(slices.Index(recordModes, l.Type))
+	access := f.flags & unix.O_ACCMODE
 	switch {
 	case mode < 0:
 		return unix.EINVAL
 	case ask:
-		if l.Type = recordModes[f.Conflict(kind, mode)]; l.Type != unix.F_UNLCK {
+		l.Type = recordModes[f.Conflict(kind, mode)]
+		if l.Type != unix.F_UNLCK {
 			*l = unix.Flock_t{Type: l.Type, Pid: -1}
 		}
 		return nil
-	case mode == disk.Shared && access == unix.O_WRONLY, mode == disk.Exclusive && access == unix.O_RDONLY:
+	case mode == disk.Shared && access == unix.O_WRONLY:
+		return unix.EBADF
+	case mode == disk.Exclusive && access == unix.O_RDONLY:
 		return unix.EBADF
 	}
 	return f.Lock(kind, mode)

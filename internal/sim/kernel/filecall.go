@@ -106,7 +106,7 @@ func (p *process) refuseCopy(fds ...int) error {
 
 // descriptorCall answers the calls whose first argument is a descriptor.
 func (p *process) descriptorCall(c call) (int64, error) {
-	// A switch, as a call through a table would let c escape from the stack.
+	// This is a switch because a call through a table would let c escape from the stack.
 	switch c.trap {
 	case unix.SYS_READ, unix.SYS_WRITE, unix.SYS_PREAD64, unix.SYS_PWRITE64, unix.SYS_READV, unix.SYS_WRITEV,
 		unix.SYS_PREADV, unix.SYS_PWRITEV, unix.SYS_LSEEK, unix.SYS_GETDENTS64, unix.SYS_FSYNC, unix.SYS_FDATASYNC,
@@ -127,7 +127,7 @@ func (p *process) descriptorCall(c call) (int64, error) {
 	case unix.SYS_FCNTL:
 		return p.fcntl(f, c)
 	case unix.SYS_DUP:
-		return p.describe(f.opening, false), nil
+		return p.newDescriptor(f.opening, false), nil
 	}
 	if f.flags&unix.O_PATH != 0 {
 		return 0, unix.EBADF

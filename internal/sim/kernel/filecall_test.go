@@ -266,7 +266,8 @@ func TestFileCallsOnTheProcess(t *testing.T) {
 		t.Errorf("fstat = %+v", st)
 	}
 	fs := new(unix.Statfs_t)
-	if expect(nil, unix.SYS_STATFS, ".", unsafe.Pointer(fs)); fs.Blocks != 3 || fs.Bavail != 2 {
+	expect(nil, unix.SYS_STATFS, ".", unsafe.Pointer(fs))
+	if fs.Blocks != 3 || fs.Bavail != 2 {
 		t.Errorf("statfs = %+v", fs)
 	}
 	expect(unix.EACCES, unix.SYS_FACCESSAT, unix.AT_FDCWD, "f", unix.X_OK)

@@ -64,7 +64,8 @@ func (p *process) start(fd int) (_ *disk.File, err error) {
 func (p *process) at(n name, do func(disk.Path) error) (err error) {
 	path := disk.Path{Name: n.path}
 	if n.path != "" && n.path[0] != '/' {
-		if path.Dir, err = p.start(n.dir); err != nil {
+		path.Dir, err = p.start(n.dir)
+		if err != nil {
 			return err
 		}
 	}
@@ -120,8 +121,8 @@ func (p *process) openFile(n name, flags, perm int) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	const spent = unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_NOCTTY | unix.O_CLOEXEC
-	return p.describe(&opening{File: f, flags: flags &^ spent}, has(unix.O_CLOEXEC)), nil
+	const onlyForOpening = unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_NOCTTY | unix.O_CLOEXEC
+	return p.newDescriptor(&opening{File: f, flags: flags &^ onlyForOpening}, has(unix.O_CLOEXEC)), nil
 }
 
 func (p *process) mkdir(n name, perm int) error {
@@ -162,7 +163,8 @@ func (p *process) symlink(target string, n name) error {
 
 func (p *process) readlink(n name, b []byte) (size int64, err error) {
 	err = p.with(n, unix.AT_SYMLINK_NOFOLLOW, func(f *disk.File) error {
-		if size = int64(copy(b, f.Stat().Target)); size == 0 {
+		size = int64(copy(b, f.Stat().Target))
+		if size == 0 {
 			return unix.EINVAL
 		}
 		return nil

@@ -47,7 +47,9 @@ func (p *process) statfs(out *unix.Statfs_t) error {
 // access answers as for the superuser, who may do anything but run a file that nobody may.
 func (p *process) access(n name, mode, flags int) error {
 	return p.with(n, flags, func(f *disk.File) error {
-		if m := f.Stat().Mode; mode&unix.X_OK != 0 && m&0o111 == 0 && m&unix.S_IFMT != unix.S_IFDIR {
+		fileMode := f.Stat().Mode
+		executable := fileMode&0o111 != 0 || fileMode&unix.S_IFMT == unix.S_IFDIR
+		if mode&unix.X_OK != 0 && !executable {
 			return unix.EACCES
 		}
 		return nil

@@ -39,7 +39,7 @@ func New(world *network.World, random func() uint64) *Kernel {
 // add returns a new descriptor for s.
 func (k *Kernel) add(s *socket) int64 { return int64((&process{open: k.open}).add(s)) }
 
-// process returns that of the caller.
+// process returns the caller's process, which it makes on first use.
 func (k *Kernel) process() *process {
 	site := core.Current().Site()
 	if k.processes[site] == nil {
@@ -65,10 +65,11 @@ func (k *Kernel) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Point
 }
 
 func (k *Kernel) answer(c call) (int64, error) {
-	switch fd := c.int(0); {
-	case c.trap == unix.SYS_MMAP && c.int(3)&unix.MAP_ANONYMOUS != 0, slices.Contains(memoryCalls, c.trap):
+	fd := c.int(0)
+	switch {
+	case c.isAboutMemory():
 		return c.passOn()
-	case !slices.Contains(descriptorCalls, c.trap):
+	case !slices.Contains(descriptorCalls, c.trap): // it is answered below
 	case fd >= firstDescriptor:
 		return k.descriptorCall(c)
 	case fd == unix.Stdout || fd == unix.Stderr || !isRealSocket(fd):
@@ -98,7 +99,15 @@ func (k *Kernel) answer(c call) (int64, error) {
 
 var memoryCalls = []uintptr{unix.SYS_MUNMAP, unix.SYS_MADVISE, unix.SYS_MPROTECT}
 
-// descriptorCalls are about their first argument.
+// isAboutMemory reports whether c maps or manages memory, which is not simulated.
+func (c call) isAboutMemory() bool {
+	if c.trap == unix.SYS_MMAP {
+		return c.int(3)&unix.MAP_ANONYMOUS != 0
+	}
+	return slices.Contains(memoryCalls, c.trap)
+}
+
+// descriptorCalls are the calls whose first argument is a descriptor.
 var descriptorCalls = []uintptr{
 	unix.SYS_READ, unix.SYS_WRITE, unix.SYS_CLOSE, unix.SYS_PREAD64, unix.SYS_PWRITE64, unix.SYS_READV, unix.SYS_WRITEV,
 	unix.SYS_LSEEK, unix.SYS_FSTAT, unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_IOCTL,
@@ -133,18 +142,33 @@ const (
 )
 
 func (k *Kernel) fileCall(c call) (int64, error) {
-	if c.trap == unix.SYS_FSYNC || c.trap == unix.SYS_FDATASYNC || c.trap == unix.SYS_SYNC {
-		network.ScheduleOf(core.Current()).Occupy("a sync", 1+time.Duration(k.random()%uint64(slowestSync)))
+	switch c.trap {
+	case unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_SYNC:
+		duration := 1 + time.Duration(k.random()%uint64(slowestSync))
+		network.ScheduleOf(core.Current()).Occupy("a sync", duration)
 	}
-	waits := c.trap == unix.SYS_FLOCK && c.int(1)&unix.LOCK_NB == 0 ||
-		c.trap == unix.SYS_FCNTL && (c.int(1) == unix.F_SETLKW || c.int(1) == unix.F_OFD_SETLKW)
 	for {
 		result, err, handled := k.process().fileCall(c)
 		if !handled {
 			return 0, errNotSimulated
 		}
-		if !waits || !errors.Is(err, unix.EAGAIN) || core.Current().Sleep(lockRetry) != nil {
+		mustRetry := c.waitsForLock() && errors.Is(err, unix.EAGAIN)
+		if !mustRetry {
+			return result, err
+		}
+		if cancelled := core.Current().Sleep(lockRetry); cancelled != nil {
 			return result, err
 		}
 	}
+}
+
+// waitsForLock reports whether c takes a file's lock, and would wait for it on Linux.
+func (c call) waitsForLock() bool {
+	switch c.trap {
+	case unix.SYS_FLOCK:
+		return c.int(1)&unix.LOCK_NB == 0
+	case unix.SYS_FCNTL:
+		return c.int(1) == unix.F_SETLKW || c.int(1) == unix.F_OFD_SETLKW
+	}
+	return false
 }

@@ -33,7 +33,8 @@ func parseAddress(raw []byte) (a transport.Addr) {
 	default:
 		return a
 	}
-	if a.Port = binary.BigEndian.Uint16(raw[2:]); a.IP == netip.IPv6Loopback() {
+	a.Port = binary.BigEndian.Uint16(raw[2:])
+	if a.IP == netip.IPv6Loopback() {
 		a.IP = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	} else if a.IP.IsUnspecified() {
 		a.IP = netip.IPv4Unspecified()
@@ -48,7 +49,7 @@ func addressOf(addr net.Addr) transport.Addr {
 	return transport.Addr{Path: addr.String()}
 }
 
-// putAddress stores a where a call asked for it, if one did, cut to *size.
+// putAddress stores at most *size bytes of a at to, unless that is nil, and sets *size to its whole length.
 func (s *socket) putAddress(a transport.Addr, to *byte, size *uint32) {
 	if to == nil {
 		return
@@ -57,14 +58,16 @@ func (s *socket) putAddress(a transport.Addr, to *byte, size *uint32) {
 	binary.NativeEndian.PutUint16(raw[:], uint16(s.family))
 	binary.BigEndian.PutUint16(raw[2:], a.Port)
 	var length int
-	switch ip := a.IP.As16(); s.family {
+	ip := a.IP.As16()
+	switch s.family {
 	case unix.AF_UNIX:
 		length = 2 + copy(raw[2:], a.Path)
 	case unix.AF_INET:
 		length = unix.SizeofSockaddrInet4
 		copy(raw[4:], ip[12:])
 	default:
-		if length = unix.SizeofSockaddrInet6; !a.IsWildcard() {
+		length = unix.SizeofSockaddrInet6
+		if !a.IsWildcard() {
 			copy(raw[8:], ip[:])
 		}
 	}

@@ -20,12 +20,16 @@ type socket struct {
 
 func (k *Kernel) socket(family, kind int) (int64, error) {
 	s := &socket{family: family}
-	switch ip := family == unix.AF_INET || family == unix.AF_INET6; {
-	case ip && kind&^unix.SOCK_CLOEXEC == unix.SOCK_STREAM|unix.SOCK_NONBLOCK:
+	kind &^= unix.SOCK_CLOEXEC
+	ip := family == unix.AF_INET || family == unix.AF_INET6
+	stream := kind == unix.SOCK_STREAM|unix.SOCK_NONBLOCK
+	datagram := kind == unix.SOCK_DGRAM|unix.SOCK_NONBLOCK
+	switch {
+	case ip && stream:
 		s.protocol = transport.TCP
-	case ip && kind&^unix.SOCK_CLOEXEC == unix.SOCK_DGRAM|unix.SOCK_NONBLOCK:
+	case ip && datagram:
 		s.protocol = transport.UDP
-	case family == unix.AF_UNIX && kind&^unix.SOCK_CLOEXEC == unix.SOCK_STREAM|unix.SOCK_NONBLOCK:
+	case family == unix.AF_UNIX && stream:
 		s.protocol = transport.Unix
 	default:
 		return 0, errNotSimulated
@@ -116,7 +120,7 @@ func (s *socket) local() transport.Addr {
 	return addressOf(s.end.LocalAddr())
 }
 
-// bind takes a stream for a listener, until a connect says otherwise.
+// bind makes a stream socket a listener. If a connect follows, it replaces the listener.
 func (k *Kernel) bind(s *socket, local transport.Addr) error {
 	e := transport.Endpoint{Protocol: s.protocol, Local: local}
 	switch {

@@ -14,8 +14,8 @@ import (
 
 type option struct{ level, name, value int }
 
-// heeded are the options that the network acts on. The rest are only remembered.
-var heeded = map[[2]int]transport.Option{
+// simulatedOptions are the options that the network acts on. The rest are only remembered.
+var simulatedOptions = map[[2]int]transport.Option{
 	{unix.SOL_SOCKET, unix.SO_LINGER}:      transport.Linger,
 	{unix.SOL_SOCKET, unix.SO_KEEPALIVE}:   transport.KeepAlive,
 	{unix.IPPROTO_TCP, unix.TCP_KEEPIDLE}:  transport.KeepAliveIdle,
@@ -26,7 +26,9 @@ var heeded = map[[2]int]transport.Option{
 func (s *socket) setOption(c call) {
 	o := option{level: c.int(1), name: c.int(2)}
 	if o.level == unix.SOL_SOCKET && o.name == unix.SO_LINGER {
-		if o.value = int(pointer[unix.Linger](c, 3).Linger); pointer[unix.Linger](c, 3).Onoff == 0 {
+		linger := pointer[unix.Linger](c, 3)
+		o.value = int(linger.Linger)
+		if linger.Onoff == 0 {
 			o.value = -1
 		}
 	} else if c.int(4) >= unix.SizeofInt {
@@ -39,7 +41,7 @@ func (s *socket) setOption(c call) {
 func (o option) sameSetting(other option) bool { return o.level == other.level && o.name == other.name }
 
 func (s *socket) apply(o option) {
-	if setting, ok := heeded[[2]int{o.level, o.name}]; ok && s.end != nil {
+	if setting, ok := simulatedOptions[[2]int{o.level, o.name}]; ok && s.end != nil {
 		_ = s.end.SetOption(setting, o.value) // it fails only once closed
 	}
 }
@@ -52,10 +54,12 @@ func (s *socket) getOption(c call) error {
 	if i := slices.IndexFunc(s.options, asked.sameSetting); i >= 0 {
 		asked = s.options[i]
 	}
-	if conn, ok := s.end.(network.Connection); ok && asked.sameSetting(option{level: unix.SOL_SOCKET, name: unix.SO_ERROR}) {
+	asksForError := asked.level == unix.SOL_SOCKET && asked.name == unix.SO_ERROR
+	if conn, ok := s.end.(network.Connection); ok && asksForError {
 		answered, err := conn.Dialled()
 		errno, _ := errors.AsType[unix.Errno](err)
-		if asked.value = int(errno); !answered {
+		asked.value = int(errno)
+		if !answered {
 			asked.value = int(unix.EINPROGRESS)
 		}
 	}

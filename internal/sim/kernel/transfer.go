@@ -22,14 +22,17 @@ import (
 func (k *Kernel) transfer(s *socket, stream transport.Stream, c call) (int64, error) {
 	switch c.trap {
 	case unix.SYS_READ:
-		return k.receive(s, stream, []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}, 0, nil, nil)
+		into := []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}
+		return k.receive(s, stream, into, 0, nil, nil)
 	case unix.SYS_READV:
 		return k.receive(s, stream, unsafe.Slice(pointer[unix.Iovec](c, 1), c.int(2)), 0, nil, nil)
 	case unix.SYS_RECVFROM:
-		return k.receive(s, stream, []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}, c.int(3), pointer[byte](c, 4), pointer[uint32](c, 5))
+		into := []unix.Iovec{{Base: pointer[byte](c, 1), Len: uint64(c.int64(2))}}
+		return k.receive(s, stream, into, c.int(3), pointer[byte](c, 4), pointer[uint32](c, 5))
 	case unix.SYS_RECVMSG:
 		m := pointer[unix.Msghdr](c, 1)
-		m.Controllen, m.Flags = 0, 0
+		m.Controllen = 0
+		m.Flags = 0
 		return k.receive(s, stream, unsafe.Slice(m.Iov, int(m.Iovlen)), c.int(2), m.Name, &m.Namelen)
 	case unix.SYS_WRITE:
 		return send(stream, bytes.Clone(c.bytes(1)), nil)
@@ -59,13 +62,13 @@ func send(stream transport.Stream, data, to []byte) (int64, error) {
 	}
 	n, err := stream.Write(data)
 	if n > 0 {
-		err = nil // the next call meets it again
+		err = nil // a short write succeeds, and the next call gets the error
 	}
 	return int64(n), err
 }
 
-// mostReceived bounds one read. No datagram is larger.
-const mostReceived = 64 << 10
+// maxReceive bounds one read. No datagram is larger.
+const maxReceive = 64 << 10
 
 func (k *Kernel) receive(s *socket, stream transport.Stream, into []unix.Iovec, flags int, from *byte, fromSize *uint32) (int64, error) {
 	size := 0
@@ -73,7 +76,7 @@ func (k *Kernel) receive(s *socket, stream transport.Stream, into []unix.Iovec, 
 		size += int(v.Len)
 	}
 	// The read may switch, so no other call can have its buffer meanwhile.
-	data := k.takeBuffer(min(size, mostReceived))
+	data := k.takeBuffer(min(size, maxReceive))
 	defer func() { k.spare = data }()
 	var n int
 	var err error

@@ -6,20 +6,21 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
-// busyHost is one that a greenlet keeps to itself.
+// busyHost is a host on which only one greenlet may run for now.
 type busyHost struct {
-	with    *core.Task
-	waiting []*core.Task // its others that are ready
+	occupant *core.Task
+	waiting  []*core.Task // the host's other greenlets that are ready
 }
 
-// Occupy lets d pass for the calling greenlet, in which other hosts run and its own may
-// crash. That runs nothing else meanwhile, just as a call on a file never switches a real hub.
+// Occupy lets d pass for the calling greenlet. Meanwhile other hosts run, and the caller's
+// may crash, but it runs nothing else, just as a call on a file never switches a real hub.
 func (s *Schedule) Occupy(reason string, d time.Duration) {
 	t := s.hub.Running()
 	if !t.IsGreenlet() {
 		return
 	}
-	host, w := &busyHost{with: t}, t.NewWaiter()
+	host := &busyHost{occupant: t}
+	w := t.NewWaiter()
 	s.busy[t.Site()] = host
 	s.hub.NewTimer(t.Site(), func() { w.Wake() }).Reset(d)
 	_ = w.Park(reason, core.Work|core.Shielded, time.Time{})
@@ -32,5 +33,5 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 // Busy reports whether t must wait for another greenlet's Occupy.
 func (s *Schedule) Busy(t *core.Task) bool {
 	host := s.busy[t.Site()]
-	return host != nil && host.with != t
+	return host != nil && host.occupant != t
 }

@@ -24,11 +24,11 @@ type conn struct {
 	received    bytes.Buffer
 	established bool
 	peerEnded   bool // its end of stream has come
-	readEnded   bool // likewise, or we have stopped listening
+	readEnded   bool // the peer has ended, or reading was shut down
 	writeEnded  bool
 	crashed     bool  // it went down with its host
 	broken      bool  // it was reset, or timed out
-	unreported  error // why, until a call has said so
+	unreported  error // why it broke, until a call has returned that
 
 	outbound ring.Queue[segment]
 	inFlight int         // bytes in outbound
@@ -42,12 +42,17 @@ type conn struct {
 
 // connect makes both ends of a stream, and returns the one that is open.
 func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remote transport.Addr) *conn {
-	near, far := new(conn), new(conn)
+	near := new(conn)
+	far := new(conn)
 	near.init(from, protocol, local)
-	far.host, far.protocol, far.local = to, protocol, remote
-	near.peer, far.peer = far, near
+	far.host = to
+	far.protocol = protocol
+	far.local = remote
+	near.peer = far
+	far.peer = near
 	for _, c := range [...]*conn{near, far} {
-		c.tracked.Value, c.delivery = c, core.CurrentHub().NewTimer(nil, c.deliver)
+		c.tracked.Value = c
+		c.delivery = core.CurrentHub().NewTimer(nil, c.deliver)
 		c.keepAlive = defaultKeepAlive
 		w.conns.PushBack(&c.tracked)
 	}
@@ -61,7 +66,7 @@ func (c *conn) readable() bool { return c.received.Len() > 0 || c.hungUp() }
 
 func (c *conn) held() (amount int, inMessages bool) { return c.received.Len(), false }
 
-// whenReadable is c.readable, which a polled socket need not allocate again.
+// whenReadable returns c.readable. A polled socket has that method value already, which saves an allocation.
 func (c *conn) whenReadable() func() bool {
 	if c.poll != nil {
 		return c.poll.readable
@@ -84,7 +89,11 @@ func (c *conn) OnHangup(fn func()) (stop func()) {
 }
 
 func (c *conn) reportHangup() {
-	if fn := c.onHangup; fn != nil && c.hungUp() && !c.closed() {
+	fn := c.onHangup
+	if fn == nil || c.closed() {
+		return
+	}
+	if c.hungUp() {
 		c.onHangup = nil
 		fn()
 	}
@@ -112,7 +121,8 @@ func (c *conn) Read(p []byte) (int, error) {
 	if c.received.Len() == 0 {
 		return 0, c.ending()
 	}
-	n, err := c.received.Read(p[:c.host.world.split(min(len(p), c.received.Len()))])
+	size := c.host.world.split(min(len(p), c.received.Len()))
+	n, err := c.received.Read(p[:size])
 	c.gates[transport.Read].Consumed(n)
 	c.peer.changed() // there is room again
 	c.pacer.EndRead(core.Current(), p[:n])
@@ -139,7 +149,7 @@ func (c *conn) room() int {
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	if c.poll != nil { // one try, which needs no closure
+	if c.poll != nil { // a polled socket tries only once, and so needs no closure
 		if err := c.await(transport.Write, "write", always); err != nil {
 			return 0, err
 		}
@@ -208,8 +218,13 @@ func (c *conn) Close() error {
 	if c.dialTimer != nil {
 		c.dialTimer.Stop()
 	}
-	if !c.broken && !c.withdrawDial() && (c.abortive || c.received.Len() > 0 || !c.established) {
-		if c.broken = true; c.host != c.peer.host {
+	if !c.broken {
+		c.withdrawDial() // if there is a dial to withdraw, this breaks c
+	}
+	unclean := c.resetOnClose || c.received.Len() > 0 || !c.established
+	if unclean && !c.broken {
+		c.broken = true
+		if c.host != c.peer.host {
 			c.loseSomeData()
 		}
 		c.send(segment{kind: reset})

@@ -8,7 +8,7 @@ import (
 
 // Event is something that happens in a World.
 type Event struct {
-	Text  string // of a message, only what became of it, if there is a choice
+	Text  string // for a datagram, what became of it; for a stream's segment, empty
 	Host  string // where it happens
 	Fault bool
 	Message
@@ -41,7 +41,8 @@ func (w *World) noteFault(at *Host, format string, args ...any) {
 }
 
 func (w *World) noteMessage(to *Host, m Message, payload []byte, fate string) {
-	m.Size, m.Sum = len(payload), crc32.ChecksumIEEE(payload)
+	m.Size = len(payload)
+	m.Sum = crc32.ChecksumIEEE(payload)
 	w.record(Event{Text: fate, Host: to.Name, Message: m})
 }
 

@@ -8,7 +8,7 @@ import (
 // haltedTasks are those of crashed hosts whose goroutines cannot be disposed of. They
 // stay parked until every other greenlet has ended, and then unwind, so as not to leak.
 type haltedTasks struct {
-	woken     map[*core.Task]bool // has an entry for each
+	woken     map[*core.Task]bool // for each halted task, whether it has been woken since
 	order     []*core.Task
 	unwinding bool
 }
@@ -24,19 +24,24 @@ func (s *Schedule) HaltAll(chosen func(*core.Task) bool) {
 
 // Halt ends t with no more of its code run. If t is the caller, StopIfHalted must follow.
 func (s *Schedule) Halt(t *core.Task) {
-	switch h := &s.halted; {
-	case t.Dead() || !t.Halt() || h.unwinding:
+	if t.Dead() || !t.Halt() {
+		return
+	}
+	h := &s.halted
+	switch {
+	case h.unwinding: // it unwinds with the others
 	case s.Dispose != nil:
 		s.Dispose(t)
 	default:
 		if h.woken == nil {
 			h.woken = map[*core.Task]bool{}
 		}
-		h.woken[t], h.order = false, append(h.order, t)
+		h.woken[t] = false
+		h.order = append(h.order, t)
 	}
 }
 
-// StopIfHalted is for a greenlet that may have crashed its own host.
+// StopIfHalted does not return if the calling greenlet has just crashed its own host.
 func (s *Schedule) StopIfHalted() {
 	switch t := s.hub.Running(); {
 	case !t.Dead():
@@ -63,9 +68,11 @@ func (s *Schedule) holdsBack(t *core.Task) bool {
 	return halted
 }
 
-// PollDue also lets the halted unwind, once they are all that is left.
+// PollDue also lets the halted tasks unwind, once they are all that is left.
 func (s *Schedule) PollDue() bool {
-	if h := &s.halted; len(h.order) > 0 && s.hub.Stopping() && s.hub.Living() == len(h.order) {
+	h := &s.halted
+	onlyHaltedLeft := len(h.order) > 0 && s.hub.Stopping() && s.hub.Living() == len(h.order)
+	if onlyHaltedLeft {
 		for _, t := range h.order {
 			if h.woken[t] {
 				s.hub.Push(core.Job{Task: t})

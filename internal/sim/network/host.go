@@ -47,7 +47,9 @@ func (w *World) AddHost(name string) *Host {
 	if len(w.hosts) > 0 {
 		h.Addr = w.hosts[len(w.hosts)-1].Addr.Next()
 	}
-	h.site, h.listeners, h.packets = &core.Site{Value: h}, map[port]*listener{}, map[port]*packet{}
+	h.site = &core.Site{Value: h}
+	h.listeners = map[port]*listener{}
+	h.packets = map[port]*packet{}
 	w.hosts = append(w.hosts, h)
 	return h
 }
@@ -74,10 +76,10 @@ func (h *Host) Crash() {
 	clear(h.packets)
 	for c := range h.world.conns.All() {
 		if c.host == h && c.closed() {
-			c.vanish()
+			c.crash()
 		}
 	}
-	// Last, since a kill can run code that closes a socket.
+	// The greenlets go last, since a kill can run code that closes a socket.
 	h.site.Down = true
 	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
 	h.world.watchPeers()
@@ -90,11 +92,13 @@ func (h *Host) Crash() {
 
 // Disk returns h's files, which outlast a crash.
 func (h *Host) Disk() *disk.Disk {
-	if w := h.world; h.disk == nil {
+	if h.disk == nil {
+		w := h.world
 		native.Hide()
 		defer native.Reveal()
 		now := func() time.Time { return core.CurrentHub().Now() }
-		h.disk = disk.New(rand.New(rand.NewPCG(w.random.Uint64(), 0)), now, func(text string) { w.noteDisk(h, text) })
+		random := rand.New(rand.NewPCG(w.random.Uint64(), 0))
+		h.disk = disk.New(random, now, func(text string) { w.noteDisk(h, text) })
 	}
 	return h.disk
 }
@@ -122,7 +126,9 @@ func bind[S any](h *Host, inUse map[port]S, protocol transport.Protocol, a trans
 			}
 		}
 	}
-	if _, taken := inUse[portOf(a)]; taken || a.Port == 0 && !protocol.IsUnix() {
+	_, taken := inUse[portOf(a)]
+	outOfPorts := a.Port == 0 && !protocol.IsUnix()
+	if taken || outOfPorts {
 		return a, os.NewSyscallError("bind", syscall.EADDRINUSE)
 	}
 	return a, nil
@@ -131,12 +137,13 @@ func bind[S any](h *Host, inUse map[port]S, protocol transport.Protocol, a trans
 // source returns the address that h's traffic to remote comes from.
 func (h *Host) source(local, remote transport.Addr) transport.Addr {
 	if local.IsWildcard() && remote.IP.IsValid() {
-		if local.IP = h.Addr; remote.IP.IsLoopback() {
+		local.IP = h.Addr
+		if remote.IP.IsLoopback() {
 			local.IP = remote.IP
 		}
 	}
 	return local
 }
 
-// hears reports whether a socket bound to local gets what is sent to the same port at to.
-func hears(local, to transport.Addr) bool { return local.IsWildcard() || local.IP == to.IP }
+// receivesAt reports whether a socket bound to local gets what is sent to the same port at to.
+func receivesAt(local, to transport.Addr) bool { return local.IsWildcard() || local.IP == to.IP }

@@ -20,15 +20,16 @@ type keepAlive struct {
 
 	timer     *core.Timer // nil until needed
 	probing   bool
-	missed    int       // probes
+	missed    int       // probes that got no answer
 	heldSince time.Time // zero unless outbound has been stuck
 }
 
-// Linux's settings, for a connection that is given none.
+// defaultKeepAlive holds Linux's settings, for a connection that is given none.
 var defaultKeepAlive = keepAlive{idle: 2 * time.Hour, interval: 75 * time.Second, count: 9}
 
 func (v *keepAlive) stop() {
-	if v.probing = false; v.timer != nil {
+	v.probing = false
+	if v.timer != nil {
 		v.timer.Stop()
 	}
 }
@@ -41,12 +42,13 @@ func (v *keepAlive) delivered() {
 	}
 }
 
-// SetOption also heeds keep-alive.
+// SetOption adds the keep-alive options to those of any socket.
 func (c *conn) SetOption(option transport.Option, value int) error {
 	if err := c.socket.SetOption(option, value); err != nil {
 		return err
 	}
-	switch v := &c.keepAlive; option {
+	v := &c.keepAlive
+	switch option {
 	case transport.KeepAlive:
 		v.enabled = value != 0
 	case transport.KeepAliveIdle:
@@ -63,7 +65,7 @@ func (c *conn) SetOption(option transport.Option, value int) error {
 	return nil
 }
 
-// watchPeers is for when hosts may have lost each other.
+// watchPeers must be called whenever hosts may have lost each other.
 func (w *World) watchPeers() {
 	for c := range w.conns.All() {
 		c.watchPeer()
@@ -77,8 +79,13 @@ func (c *conn) wantsProbes() bool { return c.keepAlive.enabled && !c.closed() &&
 // watchPeer arms the timer if there is something to give up on. As in a kernel,
 // data that is stuck takes the place of the probes.
 func (c *conn) watchPeer() {
-	v, h := &c.keepAlive, core.CurrentHub()
-	if h == nil || !c.established || c.gone() || !c.heldUp && !c.wantsProbes() {
+	v := &c.keepAlive
+	h := core.CurrentHub()
+	live := h != nil && c.established && !c.gone()
+	if !live {
+		return
+	}
+	if !c.heldUp && !c.wantsProbes() {
 		return
 	}
 	if v.timer == nil {
@@ -92,7 +99,8 @@ func (c *conn) watchPeer() {
 		v.probing = false
 		v.timer.Reset(retransmitTimeout - h.Now().Sub(v.heldSince))
 	case !v.probing && v.heldSince.IsZero():
-		v.probing, v.missed = true, 0
+		v.probing = true
+		v.missed = 0
 		v.timer.Reset(v.idle)
 	}
 }

@@ -28,7 +28,7 @@ func (l *listener) Close() error {
 	delete(l.host.listeners, portOf(l.local))
 	for l.backlog.Len() > 0 {
 		c := l.backlog.Pop()
-		c.abortive = true
+		c.resetOnClose = true
 		_ = c.Close()
 	}
 	return nil

@@ -96,8 +96,9 @@ func (w *World) Pair(protocol transport.Protocol) (a, b transport.Stream, err er
 		return nil, nil, err
 	}
 	c := w.connect(protocol, h, h, transport.Addr{}, transport.Addr{})
-	c.established, c.peer.established = true, true
-	c.peer.enrol()
+	c.established = true
+	c.peer.established = true
+	c.peer.joinHost()
 	return c, c.peer, nil
 }
 
@@ -145,8 +146,8 @@ func (w *World) BeginDial(e transport.Endpoint) (transport.Stream, error) {
 
 func (c *conn) awaitHandshake(ctx context.Context, deadline time.Time) error {
 	limit := core.CurrentHub().Now().Add(connectTimeout)
-	impatient := !deadline.IsZero() && deadline.Before(limit)
-	if impatient {
+	deadlineFirst := !deadline.IsZero() && deadline.Before(limit)
+	if deadlineFirst {
 		limit = deadline
 	}
 	_ = c.SetDeadline(transport.Write, limit) // if c is closed, the wait says so
@@ -157,7 +158,7 @@ func (c *conn) awaitHandshake(ctx context.Context, deadline time.Time) error {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, os.ErrDeadlineExceeded) && !impatient:
+	case errors.Is(err, os.ErrDeadlineExceeded) && !deadlineFirst:
 		return os.NewSyscallError("connect", syscall.ETIMEDOUT)
 	case err == nil && !c.established:
 		return os.NewSyscallError("connect", syscall.ECONNREFUSED)

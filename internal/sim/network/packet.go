@@ -21,7 +21,7 @@ type packet struct {
 	remote      transport.Addr // zero unless connected
 	queue       ring.Queue[datagram]
 	queued      int                 // bytes
-	lastArrival map[*Host]time.Time // of what it sent in order
+	lastArrival map[*Host]time.Time // when the latest datagram that it sent in order reaches each host
 	refused     bool                // its peer's port was closed, and no call has said so yet
 }
 
@@ -113,7 +113,8 @@ func (p *packet) WriteTo(b []byte, to transport.Addr) (int, error) {
 	}
 	w := p.host.world
 	if host := w.hostAt(p.host, to.IP); host != nil && w.reaches(p.host, host) {
-		link, d := w.link(p.host, host), datagram{p.host.source(p.local, to), bytes.Clone(b)}
+		link := w.link(p.host, host)
+		d := datagram{p.host.source(p.local, to), bytes.Clone(b)}
 		p.launch(d, host, to, link)
 		if w.random.Float64() < link.Duplication {
 			p.launch(d, host, to, link)
@@ -123,8 +124,10 @@ func (p *packet) WriteTo(b []byte, to transport.Addr) (int, error) {
 }
 
 func (p *packet) launch(d datagram, host *Host, to transport.Addr, link Link) {
-	w, now := p.host.world, core.CurrentHub().Now()
-	lost, delay := w.random.Float64() < link.Loss, w.latency(link)
+	w := p.host.world
+	now := core.CurrentHub().Now()
+	lost := w.random.Float64() < link.Loss
+	delay := w.latency(link)
 	if w.random.Float64() < link.Reordering {
 		delay += link.MaxLatency + time.Millisecond // so that what follows can overtake it
 	} else {
@@ -145,7 +148,7 @@ func (p *packet) launch(d datagram, host *Host, to transport.Addr, link Link) {
 	}).Reset(delay)
 }
 
-// bounce is host's word that a port is closed, which only a connected socket hears.
+// bounce sends back host's notice that a port is closed. Only a connected socket gets it.
 func (p *packet) bounce(host *Host, link Link) {
 	if !p.connected() {
 		return
@@ -159,7 +162,10 @@ func (p *packet) bounce(host *Host, link Link) {
 
 // wants reports whether d is for p, which may be nil.
 func (p *packet) wants(d datagram, to transport.Addr) bool {
-	return p != nil && hears(p.local, to) && (!p.connected() || d.from == p.remote)
+	if p == nil || !receivesAt(p.local, to) {
+		return false
+	}
+	return !p.connected() || d.from == p.remote
 }
 
 // accept queues d if there is room.

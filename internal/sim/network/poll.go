@@ -11,8 +11,8 @@ import (
 // Pollable is any socket of a World's, as a kernel would present it.
 type Pollable interface {
 	transport.Socket
-	// Poll makes the socket's calls fail with EAGAIN where they would wait. ready is
-	// then told whenever they may no longer.
+	// Poll makes the socket's calls fail with EAGAIN where they would wait. From then
+	// on, ready is called whenever such a call might succeed.
 	Poll(ready func(read, write bool))
 	// ReportEvents tells that function what is ready now.
 	ReportEvents()
@@ -56,14 +56,20 @@ func (c *conn) Poll(ready func(read, write bool)) {
 	if !c.established {
 		c.dialTimer = core.CurrentHub().NewTimer(c.host.site, func() {
 			c.withdrawDial()
-			c.broken, c.unreported = true, syscall.ETIMEDOUT
+			c.broken = true
+			c.unreported = syscall.ETIMEDOUT
 			c.changed()
 		})
 		c.dialTimer.Reset(connectTimeout)
 	}
 }
 
-func (c *conn) writable() bool { return c.broken || c.established && (c.writeEnded || c.room() > 0) }
+func (c *conn) writable() bool {
+	if c.broken {
+		return true
+	}
+	return c.established && (c.writeEnded || c.room() > 0)
+}
 
 func (c *conn) Dialled() (answered bool, err error) {
 	switch {

@@ -36,7 +36,7 @@ type Schedule struct {
 	*virtual
 	Director Director
 
-	// Dispose, if set, ends a halted task's goroutine. Otherwise that unwinds last of all.
+	// Dispose, if set, ends a halted task's goroutine. Otherwise the task unwinds last of all.
 	Dispose func(*core.Task)
 
 	hub      *core.Hub
@@ -54,7 +54,7 @@ func NewSchedule(h *core.Hub, base *world.Virtual, director Director) *Schedule 
 	return s
 }
 
-// ScheduleOf returns that of t's hub, or nil.
+// ScheduleOf returns the Schedule of t's hub, or nil outside a simulation.
 func ScheduleOf(t *core.Task) *Schedule {
 	if t.Hub() == nil {
 		return nil
@@ -105,8 +105,9 @@ func (s *Schedule) Step(t *core.Task) {
 }
 
 // watchIdle finds the deadlocks that the hub takes for a wait on the outside world,
-// as it does under a context, a Hold or a server's own waits. It has been asleep
-// for the given ticks since it had made the given switches.
+// as it does under a context, a Hold or a server's own waits. The arguments
+// are the hub's count of switches at the last tick, and how many ticks it has slept since
+// that count changed.
 func (s *Schedule) watchIdle(switches uint64, ticks int) {
 	h := s.hub
 	s.ticker.Store(native.AfterFunc(idleTick, func() {
@@ -118,8 +119,13 @@ func (s *Schedule) watchIdle(switches uint64, ticks int) {
 			s.watchIdle(now, ticks+1)
 		default:
 			s.watchIdle(now, 0)
-			_ = h.Post(func() { // a shutdown has its grace period
-				if !h.Stopping() && s.switches.Load() == now && h.Ready() == 0 && !h.Working() && h.Timers().Len() == 0 {
+			_ = h.Post(func() {
+				if h.Stopping() {
+					return // a shutdown has its grace period
+				}
+				stillIdle := s.switches.Load() == now && h.Ready() == 0
+				nothingDue := !h.Working() && h.Timers().Len() == 0
+				if stillIdle && nothingDue {
 					h.Stop(fmt.Errorf("%w, and nothing outside the simulation has for %v of real time:%s", fault.ErrDeadlock, idleTicks*idleTick, h.Observer().Describe()))
 				}
 			})

@@ -27,7 +27,8 @@ type segment struct {
 }
 
 func (c *conn) send(s segment) {
-	h, w := core.CurrentHub(), c.host.world
+	h := core.CurrentHub()
+	w := c.host.world
 	if h == nil {
 		return // the simulation is over
 	}
@@ -43,7 +44,8 @@ func (c *conn) send(s segment) {
 
 // deliver hands over the segments that are due.
 func (c *conn) deliver() {
-	w, now := c.host.world, core.CurrentHub().Now()
+	w := c.host.world
+	now := core.CurrentHub().Now()
 	for c.outbound.Len() > 0 {
 		if due := c.outbound.At(0).due; due.After(now) {
 			c.delivery.Reset(due.Sub(now))
@@ -74,7 +76,8 @@ func (c *conn) receive(s segment) {
 	case s.kind == syn:
 		c.answer()
 	case s.kind == fin && !c.gone():
-		c.peerEnded, c.readEnded = true, true
+		c.peerEnded = true
+		c.readEnded = true
 	case c.closed() || c.broken:
 		c.send(segment{kind: reset})
 	case s.kind == synAck:
@@ -88,13 +91,13 @@ func (c *conn) receive(s segment) {
 // answer opens c if something is listening at its address.
 func (c *conn) answer() {
 	l := c.host.listeners[portOf(c.local)]
-	if l == nil || !hears(l.local, c.local) {
+	if l == nil || !receivesAt(l.local, c.local) {
 		c.closeGates()
 		c.send(segment{kind: reset})
 		return
 	}
 	c.established = true
-	c.enrol()
+	c.joinHost()
 	c.send(segment{kind: synAck})
 	l.backlog.Push(c)
 	l.changed()
@@ -109,16 +112,17 @@ func (c *conn) breakOff(why syscall.Errno) {
 		why = syscall.EPIPE // as on Linux
 	}
 	if !c.broken {
-		c.broken, c.unreported = true, why
+		c.broken = true
+		c.unreported = why
 	}
 	c.dropOutbound()
 	c.keepAlive.stop()
 	c.changed()
 }
 
-// vanish is what a crash does to c, which is closed. What had left the host may
+// crash takes c, which is closed, down with its host. What had left the host may
 // still arrive.
-func (c *conn) vanish() {
+func (c *conn) crash() {
 	c.crashed = true
 	c.withdrawDial()
 	if c.heldUp {
@@ -131,16 +135,15 @@ func (c *conn) vanish() {
 	c.peer.changed() // a writer with no room has to try, to learn of this
 }
 
-// withdrawDial drops a dial that has not arrived, and reports whether there was
-// one. A kernel would never hand that connection to Accept.
-func (c *conn) withdrawDial() bool {
+// withdrawDial drops a dial that has not arrived, if there is one, and so breaks c.
+// A kernel would never hand that connection to Accept.
+func (c *conn) withdrawDial() {
 	if c.outbound.Len() == 0 || c.outbound.At(0).kind != syn {
-		return false
+		return
 	}
 	c.dropOutbound()
 	c.broken = true
 	c.peer.closeGates()
-	return true
 }
 
 // loseSomeData lets the seed say how much of outbound was already on the wire.
@@ -150,10 +153,13 @@ func (c *conn) loseSomeData() {
 	}
 }
 
-// loseData drops the data and the end of stream after the first spared segments.
-func (c *conn) loseData(spared int) {
+// loseData drops the data and the end of stream from outbound, but leaves its first
+// onWire segments alone.
+func (c *conn) loseData(onWire int) {
 	for i := range c.outbound.Len() {
-		if s := c.outbound.Pop(); i < spared || s.kind != data && s.kind != fin {
+		s := c.outbound.Pop()
+		losable := s.kind == data || s.kind == fin
+		if i < onWire || !losable {
 			c.outbound.Push(s)
 		} else {
 			c.inFlight -= len(s.payload)
@@ -165,14 +171,18 @@ func (c *conn) loseData(spared int) {
 }
 
 func (c *conn) dropOutbound() {
-	c.outbound, c.inFlight, c.heldUp = ring.Queue[segment]{}, 0, false
+	c.outbound = ring.Queue[segment]{}
+	c.inFlight = 0
+	c.heldUp = false
 	c.keepAlive.delivered()
 	c.delivery.Stop()
 }
 
 // forgetIfDone keeps a long run from piling up finished connections.
 func (c *conn) forgetIfDone() {
-	if c.closed() && c.peer.closed() && c.outbound.Len()+c.peer.outbound.Len() == 0 {
+	bothClosed := c.closed() && c.peer.closed()
+	nothingInFlight := c.outbound.Len() == 0 && c.peer.outbound.Len() == 0
+	if bothClosed && nothingInFlight {
 		c.keepAlive.stop()
 		c.peer.keepAlive.stop()
 		c.host.world.conns.Remove(&c.tracked)

@@ -14,30 +14,32 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-// callsPerSwitch is how rarely a call that need not wait switches all the same, in
-// a seeded order. A real one does so too seldom for a test to meet.
+// Of the calls that need not wait, one in callsPerSwitch switches anyway, as the seed
+// decides. A real socket's calls do so too seldom for a test to see it.
 const callsPerSwitch = 8
 
 // socket is what connections, listeners and datagram sockets have in common.
 type socket struct {
-	host     *Host
-	protocol transport.Protocol
-	local    transport.Addr
-	member   list.Node[*socket]
-	abortive bool // a linger of zero: Close resets
-	pacer    wait.Pacer
-	poll     *poll        // nil unless its calls never wait
-	gates    [2]wait.Gate // by transport.Direction
-	mu       native.Mutex // only for the gates to let go of: the hub's baton guards the socket
+	host         *Host
+	protocol     transport.Protocol
+	local        transport.Addr
+	member       list.Node[*socket]
+	resetOnClose bool // a linger of zero: Close resets
+	pacer        wait.Pacer
+	poll         *poll        // nil unless its calls never wait
+	gates        [2]wait.Gate // by transport.Direction
+	mu           native.Mutex // only for the gates to let go of: the hub's baton guards the socket
 }
 
 func (s *socket) init(h *Host, protocol transport.Protocol, local transport.Addr) {
-	s.host, s.protocol, s.local = h, protocol, local
-	s.enrol()
+	s.host = h
+	s.protocol = protocol
+	s.local = local
+	s.joinHost()
 }
 
-// enrol makes s one of its host's, which a crash takes with it.
-func (s *socket) enrol() {
+// joinHost makes s one of its host's, which a crash takes with it.
+func (s *socket) joinHost() {
 	s.member.Value = s
 	s.host.sockets.PushBack(&s.member)
 }
@@ -78,7 +80,7 @@ func (s *socket) awaitInput(reason string, ready func() bool, held wait.Held) er
 	return err
 }
 
-// await has dir's turn until done.
+// await takes its turn among the calls in the direction dir, and waits until done is true.
 func (s *socket) await(dir transport.Direction, reason string, done func() bool) error {
 	return s.call(s.gates[dir].Await, reason, dir, done)
 }
@@ -91,7 +93,8 @@ func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason s
 		return s.gates[transport.Read].CheckUntimed(unsupported("way in from outside its simulation"))
 	}
 	maySwitch := dir == transport.Read || s.pacer.Batched()
-	if maySwitch && ScheduleOf(t) != nil && s.host.world.random.IntN(callsPerSwitch) == 0 {
+	seeded := ScheduleOf(t) != nil
+	if maySwitch && seeded && s.host.world.random.IntN(callsPerSwitch) == 0 {
 		t.GiveWay()
 	}
 	if s.poll != nil {
@@ -114,13 +117,13 @@ func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 	return s.gates[dir].SetDeadline(t)
 }
 
-// SetOption heeds only a linger of zero; buffers belong to the Link.
+// SetOption acts only on a linger of zero. The sizes of buffers belong to the Link.
 func (s *socket) SetOption(option transport.Option, value int) error {
 	if s.closed() {
 		return net.ErrClosed
 	}
 	if option == transport.Linger {
-		s.abortive = value == 0
+		s.resetOnClose = value == 0
 	}
 	return nil
 }

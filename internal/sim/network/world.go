@@ -87,7 +87,7 @@ func (w *World) SetLink(a, b *Host, link Link) {
 	w.wakeWriters()
 }
 
-// wakeWriters is for when a buffer may have grown.
+// wakeWriters must be called whenever a buffer may have grown.
 func (w *World) wakeWriters() {
 	for c := range w.conns.All() {
 		c.gates[transport.Write].Wake()
@@ -104,7 +104,8 @@ func (w *World) link(a, b *Host) Link {
 		link = w.defaultLink
 	}
 	if link.MaxLatency == 0 {
-		link.MinLatency, link.MaxLatency = usual.MinLatency, usual.MaxLatency
+		link.MinLatency = usual.MinLatency
+		link.MaxLatency = usual.MaxLatency
 	}
 	if link.Buffer == 0 {
 		link.Buffer = defaultBuffer
@@ -113,7 +114,8 @@ func (w *World) link(a, b *Host) Link {
 }
 
 func (w *World) latency(link Link) time.Duration {
-	return link.MinLatency + time.Duration(w.random.Uint64N(uint64(link.MaxLatency-link.MinLatency)+1))
+	spread := uint64(link.MaxLatency - link.MinLatency)
+	return link.MinLatency + time.Duration(w.random.Uint64N(spread+1))
 }
 
 // split returns how much of size one step handles: usually all of it.

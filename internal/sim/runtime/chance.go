@@ -2,7 +2,7 @@ package runtime
 
 import "math/rand/v2"
 
-// The streams of random numbers. The runtime knows the first three by number.
+// The streams of random numbers. Go's patched runtime knows the first three by number.
 const (
 	_ = iota // select
 	_        // math/rand

@@ -33,16 +33,20 @@ func (c *cleanups) TestContext() any {
 	return c.context
 }
 
-// cleanUp calls them, newest first.
+// cleanUp calls the pending clean-ups, newest first, each as a greenlet of its host.
 func (c *cleanups) cleanUp() {
 	if c.cancel != nil {
 		c.cancel()
 	}
 	main := core.Current()
-	for last := len(c.pending) - 1; last >= 0; last = len(c.pending) - 1 {
+	for len(c.pending) > 0 { // a clean-up may add another
+		last := len(c.pending) - 1
 		next := c.pending[last]
 		c.pending = c.pending[:last]
-		t := main.Hub().NewChild(func() error { next.fn(); return nil })
+		t := main.Hub().NewChild(func() error {
+			next.fn()
+			return nil
+		})
 		t.Place(next.site)
 		t.SetName("a test's clean-up")
 		ended := main.NewWaiter()

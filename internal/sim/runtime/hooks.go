@@ -14,7 +14,7 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-// hooks is a simulation as the runtime sees it. Only the baton's holder calls it.
+// hooks is a simulation as Go's patched runtime sees it. Only the baton's holder calls it.
 type hooks struct {
 	*kernel.Kernel
 	chance
@@ -34,7 +34,9 @@ type variable struct {
 }
 
 func (h *hooks) init(w *World, seed uint64) {
-	h.world, h.chance, h.variables = w, chance{seed: seed, step: 1}, map[variable]*any{}
+	h.world = w
+	h.chance = chance{seed: seed, step: 1}
+	h.variables = map[variable]*any{}
 	h.Kernel = kernel.New(w.network, func() uint64 { return h.Rand(cryptoStream) })
 	h.keyOrder = keyOrder{serials: map[unsafe.Pointer]int{}, random: func() uint64 { return h.Rand(mapStream) }}
 }
@@ -58,7 +60,8 @@ const (
 
 // Polled counts a look at the clock or a context, and returns how long the caller must sleep.
 func (h *hooks) Polled() (pause int64) {
-	if h.polls++; h.polls < spinPolls {
+	h.polls++
+	if h.polls < spinPolls {
 		return 0
 	}
 	return int64(spinPause)
@@ -71,14 +74,15 @@ func (h *hooks) Site() any {
 	if site := h.site(); site != nil {
 		return site
 	}
-	return h // main's host is another in each run
+	return h // main's host has no Site, and h differs from run to run
 }
 
 // MoveTo puts a greenlet that has just started on a Site, or ends it if that has crashed.
 func (h *hooks) MoveTo(place any) {
 	site, _ := place.(*core.Site)
 	t := h.world.hub.Running()
-	if t.Place(site); site != nil && site.Down {
+	t.Place(site)
+	if site != nil && site.Down {
 		h.world.Halt(t)
 		h.world.StopIfHalted()
 	} else if h.world.Busy(t) {
@@ -101,9 +105,9 @@ func (h *hooks) variable(name variable) *any {
 	return value
 }
 
-// AtEnd has left ended once every greenlet has.
-func (h *hooks) AtEnd(left interface{ End() }) (forget func()) {
-	entry := &list.Node[func()]{Value: left.End}
+// AtEnd arranges for leftover.End to be called once every greenlet has ended.
+func (h *hooks) AtEnd(leftover interface{ End() }) (forget func()) {
+	entry := &list.Node[func()]{Value: leftover.End}
 	h.atEnd.PushBack(entry)
 	return func() { h.atEnd.Remove(entry) }
 }
@@ -119,8 +123,8 @@ func (h *hooks) Exited(code int) {
 	h.world.hub.Stop(fmt.Errorf("sim: os.Exit(%d) was called on %s:\n%s", code, h.world.network.CurrentHost().Name, debug.Stack()))
 }
 
-// LookupHost resolves a name.
-// LookupHost leaves it to package net to say whether a cancelled greenlet may look a name up.
+// LookupHost resolves a name. It ignores cancellation, since package net decides whether
+// a cancelled greenlet may look a name up.
 func (h *hooks) LookupHost(name string) (addrs []string, err error) {
 	err = core.Shield(func() error {
 		found, err := h.world.network.LookupHost(context.Background(), transport.Query{}, "ip", name)

@@ -67,10 +67,13 @@ func (o *keyOrder) compare(a, b reflect.Value) (order int) {
 	case reflect.Float32, reflect.Float64:
 		return cmp.Compare(a.Float(), b.Float())
 	case reflect.Complex64, reflect.Complex128:
-		return cmp.Or(cmp.Compare(real(a.Complex()), real(b.Complex())), cmp.Compare(imag(a.Complex()), imag(b.Complex())))
+		x := a.Complex()
+		y := b.Complex()
+		return cmp.Or(cmp.Compare(real(x), real(y)), cmp.Compare(imag(x), imag(y)))
 	case reflect.Pointer, reflect.Chan, reflect.UnsafePointer:
 		// The address decides only among globals, and keys from before the run.
-		return cmp.Or(cmp.Compare(o.serials[a.UnsafePointer()], o.serials[b.UnsafePointer()]), cmp.Compare(a.Pointer(), b.Pointer()))
+		bySerial := cmp.Compare(o.serials[a.UnsafePointer()], o.serials[b.UnsafePointer()])
+		return cmp.Or(bySerial, cmp.Compare(a.Pointer(), b.Pointer()))
 	case reflect.Interface:
 		return o.compareDynamic(a.Elem(), b.Elem())
 	case reflect.Struct:
@@ -97,7 +100,8 @@ func (o *keyOrder) compareDynamic(a, b reflect.Value) int {
 	case a.Type() == b.Type():
 		return o.compare(a, b)
 	}
-	return cmp.Or(strings.Compare(a.Type().String(), b.Type().String()), o.compare(reflect.ValueOf(a.Type()), reflect.ValueOf(b.Type())))
+	byName := strings.Compare(a.Type().String(), b.Type().String())
+	return cmp.Or(byName, o.compare(reflect.ValueOf(a.Type()), reflect.ValueOf(b.Type())))
 }
 
 func compareBools(a, b bool) int {

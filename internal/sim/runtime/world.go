@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"runtime"
+	goruntime "runtime"
 	"time"
 	"unsafe"
 
@@ -27,7 +27,8 @@ func Available() bool { return native.Patch != nil && kernel.Supported }
 // startOfMono is the monotonic clock's first reading, which must not be zero.
 const startOfMono = 1
 
-// World is a Schedule for a sealed hub.
+// World is a Schedule for a sealed hub: one in which the standard library is simulated
+// too, and which nothing outside may wake.
 type World struct {
 	*network.Schedule
 	hub     *core.Hub
@@ -36,14 +37,21 @@ type World struct {
 	origins map[uintptr]string
 	start   int64         // by the wall clock
 	epoch   time.Time     // the same, as package time says it
-	posted  int           // jobs from outside, once that greenlet has started
+	posted  int           // how many jobs had been posted from outside when Main started
 	over    bool          // only goroutines were left, and they have been ended
-	closed  native.Signal // once the hub has let go of everything
+	closed  native.Signal // is closed once the hub has let go of everything
 }
 
 // New returns the world for h, which begins at the time of schedule's clock.
-func New(h *core.Hub, schedule *network.Schedule, network *network.World, seed uint64) *World {
-	w := &World{Schedule: schedule, hub: h, network: network, start: schedule.Now().UnixNano(), origins: map[uintptr]string{}, closed: make(native.Signal)}
+func New(h *core.Hub, schedule *network.Schedule, hosts *network.World, seed uint64) *World {
+	w := &World{
+		Schedule: schedule,
+		hub:      h,
+		network:  hosts,
+		start:    schedule.Now().UnixNano(),
+		origins:  map[uintptr]string{},
+		closed:   make(native.Signal),
+	}
 	w.epoch = makeTime(w.start, startOfMono)
 	w.hooks.init(w, seed)
 	schedule.Dispose = w.dispose
@@ -72,7 +80,7 @@ func (w *World) Origin(t *core.Task) string {
 	pc := native.Patch.Creator(mark)
 	name, known := w.origins[pc]
 	if !known {
-		name = "from " + path.Base(runtime.FuncForPC(pc).Name())
+		name = "from " + path.Base(goruntime.FuncForPC(pc).Name())
 		w.origins[pc] = name
 	}
 	return name
@@ -91,7 +99,7 @@ func (w *World) Now() time.Time {
 	return makeTime(wall, mono)
 }
 
-// makeTime allocates.
+// makeTime returns the time with both readings. It allocates, so Now avoids it where it can.
 func makeTime(wall, mono int64) (t time.Time) {
 	native.Patch.MakeTime(wall, mono, unsafe.Pointer(&t))
 	return t
@@ -101,7 +109,8 @@ func (w *World) Since(t time.Time) time.Duration { return w.Now().Sub(t) }
 
 func (w *World) clocks(onHost bool) (wall, mono int64) {
 	wall = w.Schedule.Now().UnixNano()
-	if mono = startOfMono + wall - w.start; onHost {
+	mono = startOfMono + wall - w.start
+	if onHost {
 		wall += int64(w.network.HostOf(w.hub.Running()).ClockOffset)
 	}
 	return wall, mono
@@ -135,18 +144,24 @@ func (w *World) checkSeal(ready *ring.Queue[core.Job]) {
 	if id == 0 && w.hub.Posted() == w.posted {
 		return
 	}
-	if id == 0 && ready.Len() > 0 && ready.At(ready.Len()-1).Task != nil {
-		id = native.Goroutine(ready.At(ready.Len() - 1).Task.State().Runner)
+	if id == 0 && ready.Len() > 0 {
+		if newest := ready.At(ready.Len() - 1).Task; newest != nil {
+			id = native.Goroutine(newest.State().Runner)
+		}
 	}
-	w.hub.Stop(fmt.Errorf("%w. It woke:\n%s", errIntrusion, cmp.Or(traceback.Capture().ByID()[id].Stack, "the hub, to run something new")))
+	woken := cmp.Or(traceback.Capture().ByID()[id].Stack, "the hub, to run something new")
+	w.hub.Stop(fmt.Errorf("%w. It woke:\n%s", errIntrusion, woken))
 }
 
 // PollDue also ends, in a shutdown, whatever would never end by itself: a killed
 // greenlet that is stuck in a native wait, and at last the goroutines.
 func (w *World) PollDue() bool {
-	if h := w.hub; h.Stopping() && h.Ready() == 0 || h.Stopped() {
+	h := w.hub
+	idleInShutdown := h.Stopping() && h.Ready() == 0
+	if idleInShutdown || h.Stopped() {
 		living := h.Living()
-		if w.over = len(h.Tasks(false)) == 0; w.over {
+		w.over = len(h.Tasks(false)) == 0
+		if w.over {
 			w.HaltAll(everyone)
 		} else {
 			w.HaltAll(func(t *core.Task) bool { return t.Scopes().Cancelled() && inNativeWait(t) })
@@ -173,8 +188,9 @@ func (w *World) dispose(t *core.Task) {
 }
 
 func (w *World) Close() {
-	w.HaltAll(everyone)                                  // if the shutdown was abandoned
-	for atEnd := &w.hooks.atEnd; atEnd.Front() != nil; { // a call may forget its own entry
+	w.HaltAll(everyone) // if the shutdown was abandoned
+	atEnd := &w.hooks.atEnd
+	for atEnd.Front() != nil { // a call may forget its own entry
 		first := atEnd.Front()
 		atEnd.Remove(first)
 		first.Value()
