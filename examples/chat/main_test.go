@@ -19,6 +19,7 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/netshim/server"
+	"github.com/greenhub/greenhub/syncshim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -42,7 +43,12 @@ func TestPollsGetAPostAsTextOverHTTP(t *testing.T) {
 	testkit.Run(t, func(t *testing.T) {
 		listener, err := netshim.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
-		srv := &server.HTTP{Handler: routes(new(room))}
+		handler := routes(new(room))
+		var arrivals syncshim.Semaphore
+		srv := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			arrivals.Release() // this does not switch, so a poll parks before the test goes on
+			handler.ServeHTTP(w, r)
+		})}
 		greenlet.Spawn(func() error { return srv.Serve(listener) })
 		client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 		send := func(method, path, body string) ([]byte, error) {
@@ -61,7 +67,9 @@ func TestPollsGetAPostAsTextOverHTTP(t *testing.T) {
 		}
 		poll := func() ([]byte, error) { return send("GET", "/messages?after=0", "") }
 		polls := []*greenlet.Future[[]byte]{greenlet.Async(poll), greenlet.Async(poll)}
-		check(t, timeshim.Sleep(10*time.Millisecond))
+		for range polls {
+			check(t, arrivals.Acquire())
+		}
 		_, err = send("POST", "/messages", text)
 		check(t, err)
 		for _, p := range polls {

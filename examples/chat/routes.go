@@ -64,7 +64,8 @@ func (r *room) servePoll(w http.ResponseWriter, req *http.Request) {
 
 func (r *room) servePost(w http.ResponseWriter, req *http.Request) {
 	text, err := io.ReadAll(io.LimitReader(req.Body, maxMessage+1))
-	if err != nil || len(text) == 0 || len(text) > maxMessage {
+	validLength := 0 < len(text) && len(text) <= maxMessage
+	if err != nil || !validLength {
 		http.Error(w, fmt.Sprintf("send a message of 1 to %d bytes", maxMessage), http.StatusBadRequest)
 		return
 	}

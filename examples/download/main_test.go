@@ -8,9 +8,10 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/syncshim"
-	"github.com/greenhub/greenhub/timeshim"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -58,18 +59,24 @@ func TestSlowDownloadTimesOut(t *testing.T) {
 func TestPoolIsFilledAndNeverExceeded(t *testing.T) {
 	const parallel = 3
 	testkit.Run(t, func(t *testing.T) {
-		var active, peak int
+		var active, peak, started int
 		var full syncshim.Event
 		wantOutput(t, downloader{parallel: parallel, timeout: 30 * time.Second}, func(http.ResponseWriter, *http.Request) {
 			active++
 			defer func() { active-- }()
-			if peak = max(peak, active); active == parallel {
+			peak = max(peak, active)
+			if active == parallel && !full.IsSet() {
+				// Once the hub is idle, the pool has started all that it will. Each is an
+				// offloaded call, whether or not its request has arrived yet.
+				_ = greenlet.WaitIdle()
+				started = hub.Current().Stats().Offloads
 				full.Set()
 			}
-			if full.Wait() == nil {
-				_ = timeshim.Sleep(10 * time.Millisecond) // time for one too many to arrive
-			}
+			_ = full.Wait()
 		}, "a b c d e f g", 0)
+		if started != parallel {
+			t.Errorf("%d downloads started before the first ended, want %d", started, parallel)
+		}
 		if peak != parallel {
 			t.Errorf("%d downloads ran at once, want %d", peak, parallel)
 		}

@@ -17,7 +17,7 @@ import (
 
 const (
 	serviceVariable = "GREENHUB_TEST_SERVICE"
-	patience        = 30 * time.Second
+	waitLimit       = 30 * time.Second
 )
 
 // TestMain makes the test binary double as the service.
@@ -48,7 +48,7 @@ func TestGuideShowsThisCode(t *testing.T) {
 }
 
 func TestServiceAnswersAndStopsGracefully(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	self, err := os.Executable()
 	must(t, err)
@@ -87,10 +87,10 @@ type client struct {
 
 func dial(t *testing.T, address string) client {
 	t.Helper()
-	conn, err := net.DialTimeout("tcp", address, patience)
+	conn, err := net.DialTimeout("tcp", address, waitLimit)
 	must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	must(t, conn.SetDeadline(time.Now().Add(waitLimit)))
 	return client{conn, t, bufio.NewReader(conn)}
 }
 

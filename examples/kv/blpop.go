@@ -15,7 +15,8 @@ import (
 func (c *client) blpop(args [][]byte) error {
 	keys := args[:len(args)-1]
 	seconds, err := strconv.ParseFloat(string(args[len(keys)]), 64)
-	if inRange := seconds >= 0 && seconds < float64(math.MaxInt64/time.Second); err != nil || !inRange {
+	inRange := seconds >= 0 && seconds < float64(math.MaxInt64/time.Second)
+	if err != nil || !inRange {
 		return errTimeout
 	}
 	for {
@@ -113,7 +114,8 @@ func (s *store) serveBlocked(e *entry) {
 		// Wake fails if p has just been cancelled. It never switches, so p
 		// will find its item in place.
 		if p.waiter.Wake() {
-			p.key, p.item = e.key, s.pop(e)
+			p.key = e.key
+			p.item = s.pop(e)
 		}
 	}
 }

@@ -44,7 +44,8 @@ var commands = map[string]struct {
 
 // execute runs one request. Any error but a refusal ends the connection.
 func (c *client) execute(request [][]byte) error {
-	name, args := lower(request[0]), request[1:]
+	name := lower(request[0])
+	args := request[1:]
 	command, ok := commands[string(name)]
 	if !ok {
 		if string(name) == "post" || string(name) == "host:" {

@@ -15,13 +15,20 @@ func (r *replies) nullBulk()           { r.number('$', -1) }
 
 func (r *replies) bulk(value []byte) {
 	r.number('$', int64(len(value)))
-	*r = append(append(*r, value...), "\r\n"...)
+	*r = append(*r, value...)
+	r.endLine()
 }
 
 func (r *replies) line(kind byte, text string) {
-	*r = append(append(append(*r, kind), text...), "\r\n"...)
+	*r = append(*r, kind)
+	*r = append(*r, text...)
+	r.endLine()
 }
 
 func (r *replies) number(kind byte, n int64) {
-	*r = append(strconv.AppendInt(append(*r, kind), n, 10), "\r\n"...)
+	*r = append(*r, kind)
+	*r = strconv.AppendInt(*r, n, 10)
+	r.endLine()
 }
+
+func (r *replies) endLine() { *r = append(*r, "\r\n"...) }

@@ -43,9 +43,11 @@ func newRequestReader(r io.Reader) *requestReader {
 // until the following call. The error is a protocolError or the source's own.
 func (r *requestReader) next() ([][]byte, error) {
 	if cap(r.data) > bufferSize {
-		r.args, r.data = nil, nil // an idle client does not keep its largest request
+		r.args = nil
+		r.data = nil // an idle client does not keep its largest request
 	}
-	r.args, r.data = r.args[:0], r.data[:0]
+	r.args = r.args[:0]
+	r.data = r.data[:0]
 	for len(r.args) == 0 {
 		line, err := r.readLine()
 		if err != nil {
@@ -75,7 +77,13 @@ func (r *requestReader) splitInline(line []byte) error {
 }
 
 // isSpace leaves out Unicode's other spaces, which may be part of a key or value.
-func isSpace(c rune) bool { return c == ' ' || '\t' <= c && c <= '\r' }
+func isSpace(c rune) bool {
+	switch c {
+	case ' ', '\t', '\n', '\v', '\f', '\r':
+		return true
+	}
+	return false
+}
 
 func (r *requestReader) readArray(header []byte) error {
 	count, ok := parseInt(header)
@@ -104,7 +112,7 @@ func (r *requestReader) readArray(header []byte) error {
 	return nil
 }
 
-// readArgument takes memory as the bytes arrive, not on the client's word.
+// readArgument allocates as the bytes arrive, since the client may never send the size it announced.
 func (r *requestReader) readArgument(size int) error {
 	start := len(r.data)
 	for missing := size + len("\r\n"); missing > 0; {
@@ -143,12 +151,19 @@ func (r *requestReader) readLine() ([]byte, error) {
 
 // parseInt accepts an int64 only in its shortest decimal form, as Redis does.
 func parseInt(text []byte) (n int64, ok bool) {
-	digits, limit, sign := text, uint64(math.MaxInt64), int64(1)
+	digits := text
+	limit := uint64(math.MaxInt64)
+	sign := int64(1)
 	if len(text) > 0 && text[0] == '-' {
-		digits, limit, sign = text[1:], limit+1, -1
+		digits = text[1:]
+		limit++
+		sign = -1
 	}
 	// Nineteen digits cannot overflow a uint64.
-	if len(digits) == 0 || len(digits) > 19 || digits[0] == '0' && len(text) > 1 {
+	if len(digits) == 0 || len(digits) > 19 {
+		return 0, false
+	}
+	if digits[0] == '0' && len(text) > 1 { // a leading zero, or "-0"
 		return 0, false
 	}
 	var size uint64

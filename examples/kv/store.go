@@ -56,7 +56,8 @@ func (s *store) set(key, value []byte, lifetime time.Duration) *entry {
 		s.entries[e.key] = e
 	}
 	e.stopExpiry()
-	e.value, e.items = value, nil
+	e.value = value
+	e.items = nil
 	if lifetime > 0 {
 		e.expires = timeshim.Now().Add(lifetime)
 		// Through lookup, since the key may be set again after the timer has

@@ -89,7 +89,7 @@ func TestSIGTERMLetsWorkFinish(t *testing.T) {
 func beginPut(t *testing.T, s *service, body string) (finish func()) {
 	conn := must(net.Dial("tcp", s.api))
 	t.Cleanup(func() { conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(waitLimit))
 	replies := bufio.NewReader(conn)
 	exchange := func(text string, want int) {
 		fmt.Fprint(conn, text)

@@ -52,7 +52,7 @@ func (s *shop) getPrice(r *http.Request) (price, error) {
 		return price{}, err
 	}
 	return s.cache.get(item, func() (p price, err error) {
-		err = greenlet.Timeout(s.config.timeout, func() error { // the request's does not reach a load
+		err = greenlet.Timeout(s.config.timeout, func() error { // a load runs outside the request's timeout
 			p, err = s.store.load(item)
 			return err
 		})
@@ -72,7 +72,8 @@ func (s *shop) setPrice(r *http.Request) (price, error) {
 	}
 	saved, saveErr := s.store.save(item, cents)
 
-	// Even a save that failed may have taken effect, and even a request that is out of time must tell.
+	// A save that failed may still have taken effect, so the caches must forget the item even
+	// then, and even if the request is out of time.
 	err = greenlet.Shield(func() error {
 		_, err := cluster.CallAll(s.hubs, func(n *node) (struct{}, error) {
 			n.State.cache.forget(item)

@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	patience = time.Minute // bounds every wait, and is no speed target
-	hubs     = 4
+	waitLimit = time.Minute // bounds every wait, and is no speed target
+	hubs      = 4
 )
 
 var buildDir string
@@ -62,7 +62,7 @@ func must[T any](value T, err error) T {
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !happened(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
@@ -90,7 +90,7 @@ type service struct {
 func launch(t *testing.T, args ...string) *service {
 	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
 	defer log.Close()
-	args = append([]string{"-listen=127.0.0.1:0", "-admin=127.0.0.1:0", "-timeout=" + patience.String()}, args...)
+	args = append([]string{"-listen=127.0.0.1:0", "-admin=127.0.0.1:0", "-timeout=" + waitLimit.String()}, args...)
 	s := &service{t: t, cmd: exec.CommandContext(t.Context(), program(), args...), log: log.Name(), exited: make(chan struct{})}
 	s.cmd.Env = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", hubs), "GORACE=atexit_sleep_ms=0")
 	s.cmd.Stderr = log
@@ -140,7 +140,7 @@ func (s *service) wantExit(code int) {
 	s.t.Helper()
 	select {
 	case <-s.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		s.t.Fatal("the service did not exit")
 	}
 	if got := s.cmd.ProcessState.ExitCode(); got != code { // a data race makes it 66
@@ -183,12 +183,12 @@ func (s *service) watch() *websocket.Conn {
 	}
 	response.Body.Close()
 	s.t.Cleanup(func() { conn.Close() })
-	_ = conn.SetReadDeadline(time.Now().Add(patience))
+	_ = conn.SetReadDeadline(time.Now().Add(waitLimit))
 	return conn
 }
 
 // client makes a connection for each request, so that requests spread over the hubs.
-var client = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+var client = &http.Client{Timeout: waitLimit, Transport: &http.Transport{DisableKeepAlives: true}}
 
 // A reply with no status has the error as its body.
 type reply struct {

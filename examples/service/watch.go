@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	maxBehind      = 256             // changes that may wait for one client
-	clientPatience = 2 * time.Second // for it to take a message, or to answer a goodbye
+	maxBehind     = 256             // changes that may wait for one client
+	clientTimeout = 2 * time.Second // for it to take a message, or to answer a goodbye
 )
 
 // watchers has a queue of changes for each WebSocket client of a hub.
 type watchers map[*syncshim.Queue[price]]bool
 
-// tell never waits, so no client can delay a change. One that is too far behind is sent away.
+// tell never waits, so no client can delay a change. A client that is too far behind is disconnected.
 func (w watchers) tell(change price) {
 	for changes := range w {
 		if changes.TryPut(change) != nil {
@@ -49,7 +49,7 @@ func (s *shop) watch(w http.ResponseWriter, r *http.Request) {
 	})
 
 	code := s.relay(changes, conn, reader)
-	_ = greenlet.Timeout(clientPatience, func() error { // the client may be gone already
+	_ = greenlet.Timeout(clientTimeout, func() error { // the client may be gone already
 		if err := conn.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(code, "")); err != nil {
 			return err
 		}
@@ -60,7 +60,9 @@ func (s *shop) watch(w http.ResponseWriter, r *http.Request) {
 // relay sends changes until the server stops or the client leaves or lags, and returns the code to close with.
 func (s *shop) relay(changes *syncshim.Queue[price], conn *websocket.Conn, reader *greenlet.Greenlet) int {
 	var change price
-	stopping, left, changed := syncshim.Ready(s.server.WhenStopping()), syncshim.Ready(reader), changes.Into(&change)
+	stopping := syncshim.Ready(s.server.WhenStopping())
+	left := syncshim.Ready(reader)
+	changed := changes.Into(&change)
 	for {
 		first, err := syncshim.Select(changed, stopping, left)
 		if errors.Is(err, syncshim.ErrClosed) {
@@ -69,7 +71,7 @@ func (s *shop) relay(changes *syncshim.Queue[price], conn *websocket.Conn, reade
 		if err != nil || first != 0 {
 			return websocket.CloseGoingAway
 		}
-		if err := greenlet.Timeout(clientPatience, func() error { return conn.WriteJSON(change) }); err != nil {
+		if err := greenlet.Timeout(clientTimeout, func() error { return conn.WriteJSON(change) }); err != nil {
 			return websocket.CloseTryAgainLater
 		}
 	}

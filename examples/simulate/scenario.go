@@ -44,7 +44,8 @@ func count(hosts ...string) error {
 		defer c.Close()
 		clients = append(clients, c)
 	}
-	for turn, highest := 0, 0; turn < 20; turn++ {
+	highest := 0
+	for turn := range 20 {
 		host := turn % len(hosts)
 		value, err := clients[host].call("add", 0)
 		if err != nil {

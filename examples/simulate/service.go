@@ -48,7 +48,8 @@ func (p *primary) replicate() error {
 		}
 		// The bug: the backup began to count when it got the heartbeat, and its
 		// answer may have been on the way for any length of time.
-		p.committed, p.leaseEnd = stored, timeshim.Now().Add(lease)
+		p.committed = stored
+		p.leaseEnd = timeshim.Now().Add(lease)
 		if p.fixed {
 			p.leaseEnd = sent.Add(lease)
 		}
@@ -82,11 +83,13 @@ func (b *backup) run() error {
 
 func (b *backup) answer(command string, value int) int {
 	b.promoted = b.promoted || timeshim.Now().After(b.takeoverAt)
+	fromPrimary := command == "copy"
 	switch {
-	case b.promoted == (command == "copy"): // it serves either the primary or clients
+	case b.promoted == fromPrimary: // it serves the primary until it is promoted, and only clients after
 		return refused
-	case command == "copy":
-		b.count, b.takeoverAt = value, timeshim.Now().Add(lease)
+	case fromPrimary:
+		b.count = value
+		b.takeoverAt = timeshim.Now().Add(lease)
 	case command == "add":
 		b.count++
 	}
@@ -100,7 +103,8 @@ func serve(answer func(command string, value int) int) error {
 		return err
 	}
 	stream := server.Stream{Handler: func(conn net.Conn) error {
-		for requests := bufio.NewReader(conn); ; {
+		requests := bufio.NewReader(conn)
+		for {
 			var command string
 			var value int
 			if _, err := fmt.Fscanln(requests, &command, &value); err != nil {

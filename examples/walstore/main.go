@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// mostValue bounds a request's body.
-const mostValue = 1 << 20
+// maxValue bounds a request's body.
+const maxValue = 1 << 20
 
 func main() {
 	if len(os.Args) != 2 {
@@ -39,7 +39,7 @@ func serve(address string, s *store) error {
 		_, _ = w.Write(value) // the client may have left
 	})
 	mux.HandleFunc("PUT /{key}", func(w http.ResponseWriter, r *http.Request) {
-		value, err := io.ReadAll(http.MaxBytesReader(w, r.Body, mostValue))
+		value, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxValue))
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		} else if err := s.put(r.PathValue("key"), value); err != nil {

@@ -47,7 +47,10 @@ func (s *store) open() error {
 	s.values = map[string][]byte{}
 	for line := range bytes.Lines(data) {
 		var r record
-		if _, text, _ := bytes.Cut(line, []byte(" ")); json.Unmarshal(text, &r) != nil || !bytes.Equal(r.encode(), line) {
+		_, text, _ := bytes.Cut(line, []byte(" "))
+		err := json.Unmarshal(text, &r)
+		torn := err != nil || !bytes.Equal(r.encode(), line)
+		if torn {
 			break
 		}
 		s.values[string(r.Key)] = r.Value
@@ -90,7 +93,8 @@ func (s *store) compact() error {
 	if err != nil {
 		return err
 	}
-	if err = writeAndSync(next, data); err == nil {
+	err = writeAndSync(next, data)
+	if err == nil {
 		err = os.Rename(next.Name(), s.path())
 	}
 	if err == nil && !s.forgetful {
@@ -99,7 +103,8 @@ func (s *store) compact() error {
 	if err != nil {
 		return errors.Join(err, next.Close())
 	}
-	s.log, s.records = next, len(s.values)
+	s.log = next
+	s.records = len(s.values)
 	return nil
 }
 

@@ -50,7 +50,8 @@ func (w *worker) perform(j job) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(greenlet.Context(), w.soft, errSoftLimit)
 	defer cancel()
 	result, err := run(ctx)
-	if err != nil && errors.Is(context.Cause(ctx), errSoftLimit) && !errors.Is(err, errSoftLimit) {
+	failedPastLimit := err != nil && errors.Is(context.Cause(ctx), errSoftLimit)
+	if failedPastLimit && !errors.Is(err, errSoftLimit) {
 		err = fmt.Errorf("%w: %w", errSoftLimit, err)
 	}
 	return result, err

@@ -14,7 +14,8 @@ var errLeaseLost = errors.New("this worker no longer holds the job")
 
 // keepBeating renews the leases of the running jobs until it is killed.
 func (w *worker) keepBeating() error {
-	for failing := false; ; {
+	failing := false
+	for {
 		err := w.beat()
 		switch {
 		case greenlet.Cancelled() != nil:

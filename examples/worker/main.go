@@ -55,7 +55,8 @@ func run(args []string) error {
 	if len(args) == 0 {
 		return usageError{errors.New("no command\n" + usage)}
 	}
-	switch c := newCommand(args[0]); args[0] {
+	c := newCommand(args[0])
+	switch args[0] {
 	case "enqueue":
 		return c.enqueue(args[1:])
 	case "work":
@@ -119,7 +120,8 @@ func (c *command) enqueue(args []string) error {
 	if *copies < 1 || *copies > 1_000_000 {
 		return usageError{errors.New("-n must be from 1 to 1000000")}
 	}
-	task, args := c.Arg(0), c.Args()[1:]
+	task := c.Arg(0)
+	args := c.Args()[1:]
 	for _, arg := range args {
 		if _, err := prepare(task, arg); err != nil {
 			return usageError{err}

@@ -21,11 +21,11 @@ func TestRedisRestartCostsNoAttempt(t *testing.T) {
 	r.stopRedis()
 	owner.requireOutput("Redis failed")
 	quick.open()
-	time.Sleep(lease)
+	time.Sleep(lease) // the outage must last this long
 	owner.signal(syscall.SIGSTOP)
 	r.restartRedis()
 	rival.requireOutput("Redis is back")
-	time.Sleep(2 * tick) // a chance to steal
+	r.awaitTicks(rival, 2) // in which it could take the owner's job
 	owner.signal(syscall.SIGCONT)
 	owner.requireOutput("Redis is back")
 

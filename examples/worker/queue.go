@@ -35,7 +35,8 @@ func openQueue(ctx context.Context, address, name string) (*queue, error) {
 		return nil, usageError{fmt.Errorf("-redis wants a URL such as %s: %w", defaultRedis, err)}
 	}
 	// Repeating a command whose reply was lost would add or claim jobs twice.
-	options.MaxRetries, options.DialerRetries = -1, 1
+	options.MaxRetries = -1
+	options.DialerRetries = 1
 	client := redis.NewClient(options)
 	if err := client.Ping(ctx).Err(); err != nil {
 		client.Close()

@@ -41,7 +41,9 @@ func (q *queue) status(ctx context.Context) (status, error) {
 	commands, _ := tx.Exec(ctx) // each has its own error
 	for _, command := range commands {
 		// A new queue lacks its group and its streams.
-		if err := command.Err(); err != nil && !redis.HasErrorPrefix(err, "NOGROUP") && !redis.HasErrorPrefix(err, "no such key") {
+		err := command.Err()
+		newQueue := redis.HasErrorPrefix(err, "NOGROUP") || redis.HasErrorPrefix(err, "no such key")
+		if err != nil && !newQueue {
 			return status{}, fmt.Errorf("reading queue %q: %w", q.name, err)
 		}
 	}
@@ -52,12 +54,14 @@ func (q *queue) status(ctx context.Context) (status, error) {
 	}
 	var holds map[string]int64
 	if pending.Err() == nil {
-		s.running, holds = pending.Val().Count, pending.Val().Consumers
+		s.running = pending.Val().Count
+		holds = pending.Val().Consumers
 	}
 	s.waiting = jobs.Val() - s.running
 	for _, w := range workers.Val() {
 		name := fmt.Sprint(w.Member)
-		s.workers = append(s.workers, workerStatus{name, holds[name], int64(w.Score) < now.Val().UnixMilli()})
+		leaseOver := int64(w.Score) < now.Val().UnixMilli()
+		s.workers = append(s.workers, workerStatus{name: name, holds: holds[name], silent: leaseOver})
 	}
 	return s, nil
 }

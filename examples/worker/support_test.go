@@ -24,15 +24,16 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 )
 
-// patience bounds every wait. It is no speed target.
-const patience = 2 * time.Minute
+// waitLimit bounds every wait. It is no speed target.
+const waitLimit = 2 * time.Minute
 
 var buildDir string
 
 func TestMain(m *testing.M) {
 	logging.Disable()
 	var err error
-	if buildDir, err = os.MkdirTemp("", "greenhub-worker-"); err != nil {
+	buildDir, err = os.MkdirTemp("", "greenhub-worker-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
@@ -64,7 +65,7 @@ func check(t *testing.T, err error) {
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !happened(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
@@ -180,7 +181,7 @@ func newRig(t *testing.T) *rig {
 		r.startRedis()
 	}
 	var err error
-	r.queue, err = openQueue(t.Context(), r.url()+"?read_timeout="+patience.String(), "default")
+	r.queue, err = openQueue(t.Context(), r.url()+"?read_timeout="+waitLimit.String(), "default")
 	check(t, err)
 	t.Cleanup(func() { r.client.Close() })
 	return r
@@ -241,6 +242,18 @@ func (r *rig) snapshot() status {
 	s, err := r.status(r.t.Context())
 	check(r.t, err)
 	return s
+}
+
+// awaitTicks waits until a worker's heartbeats show that it has run for n more ticks.
+func (r *rig) awaitTicks(worker *process, n int) {
+	r.t.Helper()
+	leaseEnd := func() time.Time {
+		score, err := r.client.ZScore(r.t.Context(), r.key("workers"), worker.name()).Result()
+		check(r.t, err)
+		return time.UnixMilli(int64(score))
+	}
+	until := leaseEnd().Add(time.Duration(n) * tick)
+	eventually(r.t, "more heartbeats", func() bool { return !leaseEnd().Before(until) })
 }
 
 type counts struct{ waiting, running, retrying, done, dead int64 }

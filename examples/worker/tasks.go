@@ -52,7 +52,7 @@ var web = &http.Client{Transport: &http.Transport{
 
 // fetch downloads a URL with plain net/http, which the patched build makes cooperate.
 func fetch(arg string) (action, error) {
-	if u, err := url.Parse(arg); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+	if !isWebURL(arg) {
 		return nil, errors.New("want an http or https URL")
 	}
 	return func(ctx context.Context) (string, error) {
@@ -71,6 +71,14 @@ func fetch(arg string) (action, error) {
 		size, err := io.Copy(io.Discard, response.Body)
 		return fmt.Sprint(size, " bytes"), err
 	}, nil
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" {
+		return false
+	}
+	return u.Scheme == "http" || u.Scheme == "https"
 }
 
 // primes counts the primes below a number. On the hub, that would hold up every

@@ -34,10 +34,10 @@ var (
 // A worker runs a queue's jobs. Its greenlets share these fields with no lock.
 type worker struct {
 	config
-	queue    *queue
-	pool     *greenlet.Pool
-	running  map[string]*greenlet.Greenlet // tasks by entry, until they are settled
-	patience context.Context               // done once a drain can wait for Redis no longer
+	queue     *queue
+	pool      *greenlet.Pool
+	running   map[string]*greenlet.Greenlet // tasks by entry, until they are settled
+	drainOver context.Context               // done once a drain can wait for Redis no longer
 
 	firstBeat, lastBeat time.Time // of the present unbroken run of heartbeats
 	lastReclaim         time.Time
@@ -46,15 +46,22 @@ type worker struct {
 
 // work runs jobs until a signal comes, and then drains.
 func work(q *queue, c config) error {
-	patience, giveUp := context.WithCancel(context.Background())
+	drainOver, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	w := &worker{config: c, queue: q, pool: greenlet.NewPool(c.size), running: map[string]*greenlet.Greenlet{}, patience: patience}
+	w := &worker{
+		config:    c,
+		queue:     q,
+		pool:      greenlet.NewPool(c.size),
+		running:   map[string]*greenlet.Greenlet{},
+		drainOver: drainOver,
+	}
 	signals := osshim.Notify(os.Interrupt, syscall.SIGTERM)
 	defer signals.Stop()
 	// Ctrl-C also ends whatever reads the log, and that must not cut the drain short.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	heart, intake := greenlet.Spawn(w.keepBeating), greenlet.Spawn(w.keepFilling)
+	heartbeat := greenlet.Spawn(w.keepBeating)
+	intake := greenlet.Spawn(w.keepFilling)
 	slog.Info("working", "name", w.name, "queue", q.name, "pool", w.size)
 	if _, err := signals.Wait(); err != nil {
 		return err
@@ -63,10 +70,11 @@ func work(q *queue, c config) error {
 
 	limit := max(w.grace, minDrain)
 	defer time.AfterFunc(limit-exitTime, giveUp).Stop()
-	jobsEnd := timeshim.Now().Add(min(w.grace, limit-min(limit/2, maxHandBack)))
+	handBack := min(limit/2, maxHandBack)
+	jobsEnd := timeshim.Now().Add(min(w.grace, limit-handBack))
 
-	// The heart stops last, or a job that is finishing would look abandoned.
-	err := errors.Join(greenlet.KillAll(intake), w.drain(jobsEnd), greenlet.KillAll(heart))
+	// The heartbeat stops last, or a job that is finishing would look abandoned.
+	err := errors.Join(greenlet.KillAll(intake), w.drain(jobsEnd), greenlet.KillAll(heartbeat))
 	if err == nil {
 		_ = w.shield(w.signOff) // failing that, the lease runs out
 		slog.Info("drained")
@@ -81,9 +89,9 @@ func (w *worker) signOff() error {
 
 // shield runs a call to Redis that no kill may cut short, only the end of a drain.
 func (w *worker) shield(call func() error) error {
-	err := greenlet.Shield(func() error { return greenlet.WithContext(w.patience, call) })
-	if err != nil && w.patience.Err() != nil {
-		return errNoAnswer // a failure, which a kill would not be
+	err := greenlet.Shield(func() error { return greenlet.WithContext(w.drainOver, call) })
+	if err != nil && w.drainOver.Err() != nil {
+		return errNoAnswer // unlike the context's error, this counts as a failure
 	}
 	return err
 }

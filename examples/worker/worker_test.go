@@ -18,7 +18,7 @@ func TestPoolBoundsWhatIsClaimed(t *testing.T) {
 	r.run("enqueue", "-n=10", "fetch", url)
 	worker := r.worker("-pool=3")
 	eventually(t, "a full pool", func() bool { return len(site.page(url).requests) >= 3 && len(r.snapshot().workers) == 1 })
-	time.Sleep(2 * tick) // a chance to claim more
+	r.awaitTicks(worker, 2) // in which it could claim more
 	want := fmt.Sprintf("waiting 7, running 3, retrying 0, done 0, dead 0 WORKER HOLDS STATE %s 3 alive", worker.name())
 	if got := strings.Join(strings.Fields(r.run("status")), " "); got != want {
 		t.Errorf("status printed %q, want %q", got, want)
