@@ -28,8 +28,12 @@ type group struct {
 var charted = []string{contender.Baseline, channel, coroutine, "patched-net", "gnet", "gevent", "bare-epoll", "patched", "fasthttp"}
 
 func figures() []figure {
-	const cpu, relative = report.CPUPerOp, "times goroutines (lower is better)"
-	const timed, silent = "latency/conns=100", "idle/conns=10000"
+	const (
+		cpu      = report.CPUPerOp
+		relative = "times goroutines (lower is better)"
+		timed    = "latency/conns=100"
+		silent   = "idle/conns=10000"
+	)
 	return []figure{
 		{"http", "Server CPU for an HTTP request", "times net/http (lower is better)", contender.Baseline, []group{
 			{"GET", webGet.name(), cpu, ""}, {"JSON POST", webJSON.name(), cpu, ""}, {"GET over TLS", webTLS.name(), cpu, ""},
@@ -78,7 +82,8 @@ func (f figure) fill(results report.Results, place string) chart.Bars {
 		bars.Groups = append(bars.Groups, g.label)
 	}
 	for colour, who := range charted {
-		series, ran := chart.Series{Name: who, Colour: colour}, false
+		series := chart.Series{Name: who, Colour: colour}
+		ran := false
 		for _, g := range groups {
 			values := results.Measured(report.Target{Case: g.workload + "/" + place, Contender: who + g.suffix, Unit: g.unit, Against: f.against})
 			series.Values = append(series.Values, values.Median())

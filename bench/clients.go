@@ -36,7 +36,8 @@ func warm(sample sampler) (sampler, error) {
 
 // Connect opens the connections that Drive and Pace use.
 func (w *Worker) Connect(target load.Target, _ *struct{}) (err error) {
-	if w.clients, err = load.Dial(target); err != nil {
+	w.clients, err = load.Dial(target)
+	if err != nil {
 		return fmt.Errorf("%d connections, which ulimit -n must allow: %w", target.Conns, err)
 	}
 	return nil
@@ -54,7 +55,8 @@ func (t *Tally) generate(send func() (int, error)) error {
 		return err
 	}
 	start := time.Now()
-	if t.Ops, err = send(); err != nil {
+	t.Ops, err = send()
+	if err != nil {
 		return err
 	}
 	t.Wall = time.Since(start)

@@ -45,7 +45,8 @@ func (kv) open(s *stage, who entrant) (sampler, error) {
 		return nil, err
 	}
 	// The tool runs for a count, not a time. At usual speeds this fills a round.
-	count, sent := max(500, int(s.duration/(40*time.Microsecond))), 0
+	count := max(500, int(s.duration/(40*time.Microsecond)))
+	sent := 0
 	sample := func() (report.Sample, error) {
 		sample, err := server.charge(func(tally *Tally) error { return benchmarkRedis(s, server, count, tally) })
 		if err != nil {
@@ -103,8 +104,8 @@ func benchmarkRedis(s *stage, server server, count int, tally *Tally) error {
 	return nil
 }
 
-// checkStore makes up for redis-benchmark, which stops at an error reply but
-// reads no value: every INCR must have counted, and SET's three bytes be there.
+// checkStore checks the values, since redis-benchmark only stops at an error reply. Every
+// INCR must have counted, and the three bytes of SET must be there.
 func checkStore(address string, increments int) error {
 	conn, err := net.DialTimeout("tcp", address, 20*time.Second)
 	if err != nil {

@@ -28,8 +28,8 @@ func (l latency) open(s *stage, who entrant) (sampler, error) {
 		return nil, err
 	}
 	if who.name == contender.Baseline {
-		s.arrivals.flatOut = drive(server, clients, s.duration/2)
-	} else if s.arrivals.flatOut == nil { // the baseline was not chosen, but still sets the rate
+		s.arrivals.peak = drive(server, clients, s.duration/2)
+	} else if s.arrivals.peak == nil { // the baseline was not chosen, but still sets the rate
 		if _, err := l.open(s, l.entrants()[0]); err != nil {
 			return nil, err
 		}
@@ -59,15 +59,15 @@ func (l latency) open(s *stage, who entrant) (sampler, error) {
 
 // arrivals sets the rate of each round, for whichever server asks first.
 type arrivals struct {
-	flatOut sampler   // of the baseline
-	rates   []float64 // by round
+	peak  sampler   // drives the baseline as fast as it will go
+	rates []float64 // by round
 }
 
 func (a *arrivals) rate(round int) (float64, error) {
 	if round == len(a.rates) {
 		var peaks report.Series
 		for range 3 {
-			sample, err := a.flatOut()
+			sample, err := a.peak()
 			if err != nil {
 				return 0, err
 			}

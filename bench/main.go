@@ -91,11 +91,13 @@ func run(o options, out, progress io.Writer) (report.Results, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	r := &runner{p, &programs{dir, progress, map[string][]string{"go": {"go"}}}, out}
+	built := &programs{dir: dir, progress: progress, found: map[string][]string{"go": {"go"}}}
+	r := &runner{plan: p, programs: built, out: out}
 
 	fmt.Fprintf(out, "%s %s/%s, %d cores; median (min..max) of rounds of %v\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), p.duration)
-	results, start := report.Results{}, time.Now()
+	results := report.Results{}
+	start := time.Now()
 	var samples bytes.Buffer
 	for i, c := range p.cases {
 		fmt.Fprintf(progress, "[%d/%d, %v] %s\n", i+1, len(p.cases), time.Since(start).Round(time.Second), c.name)

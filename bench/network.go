@@ -155,11 +155,13 @@ func (s server) charge(drive func(*Tally) error) (report.Sample, error) {
 func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	var entrants []entrant
 	for _, e := range r.chosen(c) {
-		if err := r.programs.find(e.program, e.driver); errors.Is(err, errMissing) && !r.strict {
+		err := r.programs.find(e.program, e.driver)
+		switch {
+		case errors.Is(err, errMissing) && !r.strict:
 			fmt.Fprintf(r.out, "\n%s: skipping %s: %v\n", c.name, e.name, err)
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else {
+		default:
 			entrants = append(entrants, e)
 		}
 	}
@@ -177,7 +179,8 @@ func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	var names []string
 	samplers := map[string]sampler{}
 	for _, e := range entrants {
-		if samplers[e.name], err = c.service.open(s, e); err != nil {
+		samplers[e.name], err = c.service.open(s, e)
+		if err != nil {
 			return nil, fmt.Errorf("%s, %s: %w", c.name, e.name, err)
 		}
 		names = append(names, e.name)

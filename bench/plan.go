@@ -63,7 +63,8 @@ func (o options) plan() (plan, error) {
 	}
 	quick := !o.full && !o.check && o.filter == ""
 	p.cases = slices.DeleteFunc(allCases(), func(c benchCase) bool {
-		return !filter.MatchString(c.name) || quick && c.fullOnly
+		tooSlow := quick && c.fullOnly
+		return tooSlow || !filter.MatchString(c.name)
 	})
 	if len(p.cases) == 0 {
 		return p, fmt.Errorf("-run %q matches none of %v", o.filter, allCases())
@@ -73,11 +74,13 @@ func (o options) plan() (plan, error) {
 		if err != nil {
 			return p, fmt.Errorf("-skip: %w", err)
 		}
-		if p.cases = slices.DeleteFunc(p.cases, func(c benchCase) bool { return skip.MatchString(c.name) }); len(p.cases) == 0 {
+		p.cases = slices.DeleteFunc(p.cases, func(c benchCase) bool { return skip.MatchString(c.name) })
+		if len(p.cases) == 0 {
 			return p, fmt.Errorf("-skip %q leaves no case", o.skip)
 		}
 	}
-	if p.contenders, err = regexp.Compile(o.contenders); err != nil {
+	p.contenders, err = regexp.Compile(o.contenders)
+	if err != nil {
 		return p, fmt.Errorf("-contenders: %w", err)
 	}
 	var names []string

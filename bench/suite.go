@@ -52,7 +52,8 @@ func placements() []placement {
 	if len(cores) < 2 {
 		return []placement{{label: "unpinned"}}
 	}
-	first, last := cores[:1], cores[len(cores)-1:]
+	first := cores[:1]
+	last := cores[len(cores)-1:]
 	return []placement{{"pinned", first, last}, {"unpinned", nil, last}}
 }
 
@@ -75,7 +76,8 @@ func allCases() []benchCase {
 	var cases []benchCase
 	add := func(name string, c benchCase) {
 		for _, p := range placements() {
-			c.name, c.placement = name+"/"+p.label, p
+			c.name = name + "/" + p.label
+			c.placement = p
 			cases = append(cases, c)
 		}
 	}

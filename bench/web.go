@@ -55,7 +55,8 @@ func (w web) open(s *stage, who entrant) (_ sampler, err error) {
 	target := load.Target{Conns: s.conns(webConns), HTTP: &w.exchange}
 	var args []string
 	if w.tls {
-		if target.TLS, err = cert.New(); err != nil {
+		target.TLS, err = cert.New()
+		if err != nil {
 			return nil, err
 		}
 		args = []string{"-tls", filepath.Join(s.programs.dir, who.name+".pem")}

@@ -33,7 +33,8 @@ func describer() http.Handler {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		if requests[r.RemoteAddr]++; requests[r.RemoteAddr]%2 == 0 {
+		requests[r.RemoteAddr]++
+		if requests[r.RemoteAddr]%2 == 0 {
 			w.(http.Flusher).Flush()
 		}
 		fmt.Fprintln(w, r.Proto, requests[r.RemoteAddr], size)

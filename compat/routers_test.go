@@ -31,7 +31,7 @@ func serveSite(t *testing.T, h http.Handler) site {
 
 func (s site) open(t *testing.T, method, path, body string) *http.Response {
 	t.Helper()
-	client := http.Client{Timeout: host.Patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := http.Client{Timeout: host.WaitLimit, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Do(must(http.NewRequest(method, string(s)+path, strings.NewReader(body))))
 	check(t, err)
 	return response

@@ -41,7 +41,9 @@ func measure() (Usage, error) {
 	u := Usage{Goroutines: runtime.NumGoroutine(), Descriptors: descriptors, Heap: int(memory.HeapAlloc)}
 	if h := hub.Current(); h != nil {
 		stats := h.Stats()
-		u.Greenlets, u.Timers, u.Registrations = stats.Greenlets, stats.Timers, stats.Descriptors
+		u.Greenlets = stats.Greenlets
+		u.Timers = stats.Timers
+		u.Registrations = stats.Descriptors
 	}
 	return u, err
 }
@@ -50,10 +52,12 @@ func measure() (Usage, error) {
 // times, because a goroutine is still counted for a while after its last act.
 func (b *Balance) settle(slack int) (err error) {
 	for pause := time.Millisecond; ; pause *= 2 {
-		if b.After, err = measure(); err != nil {
+		b.After, err = measure()
+		if err != nil {
 			return err
 		}
-		if err = b.leaks(slack); err == nil || pause > 500*time.Millisecond {
+		err = b.leaks(slack)
+		if err == nil || pause > 500*time.Millisecond {
 			return err
 		}
 		if err := timeshim.Sleep(pause); err != nil {

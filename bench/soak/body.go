@@ -38,18 +38,22 @@ func (e *endpoint) readBody(body io.Reader, slow bool) error {
 			e.side.count(slowBodyRead)
 		}
 		var err error
-		plain := true
+		mustRead := true
 		if e.side.Role == serverRole && e.script.rough {
-			if plain, err = byTimeout.run(moment(e.rand), nil, read); plain {
+			var timedOut bool
+			timedOut, err = byTimeout.run(moment(e.rand), nil, read)
+			if timedOut {
 				e.side.count(bodyReadTimedOut)
 			}
+			mustRead = timedOut
 		}
-		if plain {
+		if mustRead {
 			err = read()
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

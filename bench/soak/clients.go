@@ -71,7 +71,8 @@ func (c *clients) connect(id uint64) error {
 		if err := greet(); err != nil {
 			return err
 		}
-		e.greeted, e.stage = true, "waiting for the others to open"
+		e.greeted = true
+		e.stage = "waiting for the others to open"
 		release()
 		return c.whileOpen(func() error {
 			if c.status.Open == c.Connections {

@@ -83,7 +83,8 @@ func (s *defectiveSocket) strikes(d defect) (now bool) {
 }
 
 func (s *defectiveSocket) Read(p []byte) (int, error) {
-	if s.reads++; s.reads < 5 { // past the greeting
+	s.reads++
+	if s.reads < 5 { // past the greeting
 		return s.socket.Read(p)
 	}
 	switch {

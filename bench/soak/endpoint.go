@@ -30,17 +30,19 @@ type endpoint struct {
 	sent, received pattern
 	due            int // the offset at which the latest message to be awaited ends
 
-	stage   string // for reports
-	idle    int    // watchdog ticks since a byte last moved
-	greeted bool
-	doom    func() // if set, ends the connection as soon as a Write parks
+	stage       string // for reports
+	idle        int    // watchdog ticks since a byte last moved
+	greeted     bool
+	onWritePark func() // if set, ends the connection as soon as a Write parks
 }
 
 // follow gives e the script of connection id.
 func (e *endpoint) follow(id uint64) {
 	role := e.side.Role
-	e.id, e.script = id, newScript(e.side.Config, id)
-	e.sent.key, e.received.key = e.script.keys[role], e.script.keys[role.peer()]
+	e.id = id
+	e.script = newScript(e.side.Config, id)
+	e.sent.key = e.script.keys[role]
+	e.received.key = e.script.keys[role.peer()]
 	e.rand = rand.New(rand.NewPCG(e.sent.key, id))
 }
 
@@ -50,14 +52,16 @@ func (e *endpoint) send(size int) error {
 	write := func() error {
 		n, err := e.conn.Write(rest)
 		if n > 0 {
-			rest, e.sent.offset, e.idle = rest[n:], e.sent.offset+n, 0
+			rest = rest[n:]
+			e.sent.offset = e.sent.offset + n
+			e.idle = 0
 		}
 		return err
 	}
-	if e.doom != nil {
-		return whenParked(e.doom, write)
+	if e.onWritePark != nil {
+		return whenParked(e.onWritePark, write)
 	}
-	interrupted, err := e.harass(writeFaults, e.conn.SetWriteDeadline, write)
+	interrupted, err := e.mayInterrupt(writeFaults, e.conn.SetWriteDeadline, write)
 	if interrupted {
 		if 0 < len(rest) && len(rest) < size {
 			e.side.count(partialWrite)
@@ -94,9 +98,11 @@ func (e *endpoint) receive(size int, slow bool) error {
 func (e *endpoint) receiveUntil(want error) error {
 	buf := make([]byte, smallSize)
 	for {
-		if err := e.readSome(buf); errors.Is(err, want) {
+		err := e.readSome(buf)
+		if errors.Is(err, want) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("awaiting %q: %w", want.Error(), err)
 		}
 	}
@@ -123,7 +129,7 @@ func (e *endpoint) checkNoSurplus() error {
 // readSome reads once, resuming after any interruption.
 func (e *endpoint) readSome(buf []byte) error {
 	read := func() error { return e.read(buf) }
-	interrupted, err := e.harass(readFaults, e.conn.SetReadDeadline, read)
+	interrupted, err := e.mayInterrupt(readFaults, e.conn.SetReadDeadline, read)
 	if interrupted {
 		return read()
 	}
@@ -132,7 +138,9 @@ func (e *endpoint) readSome(buf []byte) error {
 
 func (e *endpoint) read(buf []byte) error {
 	n, err := e.conn.Read(buf)
-	if (n == 0) == (err == nil) {
+	gotBytes := n != 0
+	failed := err != nil
+	if gotBytes == failed { // exactly one must hold
 		return fmt.Errorf("a Read returned %d bytes with the error %q", n, fmt.Sprint(err))
 	}
 	if err != nil {
@@ -147,17 +155,18 @@ func (e *endpoint) verify(got []byte) error {
 	}
 	e.side.status.Verified += int64(len(got))
 	err := e.received.verify(got)
-	e.side.fail(e, err) // now, lest it be joined with an error that the script allows
+	e.side.fail(e, err) // record it now, before it can be joined with an error that the script allows
 	return err
 }
 
-// harass makes call, and on a rough connection may interrupt it. The caller
+// mayInterrupt makes call, and on a rough connection may interrupt it. The caller
 // resumes with no timer at all, so a wake-up that is lost then stays lost.
-func (e *endpoint) harass(kinds [interruptions]fault, setDeadline func(time.Time) error, call func() error) (interrupted bool, err error) {
+func (e *endpoint) mayInterrupt(kinds [interruptions]fault, setDeadline func(time.Time) error, call func() error) (interrupted bool, err error) {
 	if !e.script.rough || e.rand.IntN(2) == 0 {
 		return false, call()
 	}
-	how, began := e.pickInterruption(), false
+	how := e.pickInterruption()
+	began := false
 	interrupted, err = how.run(moment(e.rand), setDeadline, func() error {
 		began = true // a greenlet can be killed before it starts
 		return call()
@@ -198,17 +207,17 @@ func (e *endpoint) String() string {
 	if e.script.rounds == nil {
 		return "a new connection, " + e.stage
 	}
-	temper := "calm"
+	manner := "calm"
 	if e.script.rough {
-		temper = "rough"
+		manner = "rough"
 	}
 	if e.script.solo {
-		temper += ", solo"
+		manner += ", solo"
 	}
 	ending := fmt.Sprintf("the %v ends it by %v", e.script.ender, e.script.ending)
 	if e.script.protocol.web() {
-		ending = finaleFaults[e.script.finale].String()
+		ending = lastRequestFaults[e.script.finale].String()
 	}
 	return fmt.Sprintf("connection %d (%v, %s; %s), %s, %d bytes sent and %d of %d received",
-		e.id, e.script.protocol, temper, ending, e.stage, e.sent.offset, e.received.offset, e.due)
+		e.id, e.script.protocol, manner, ending, e.stage, e.sent.offset, e.received.offset, e.due)
 }

@@ -51,7 +51,8 @@ func (s *side) spell(d time.Duration) error {
 func (s *side) starved(call func() error) (bool, error) {
 	before := s.spells
 	err := call()
-	if errors.Is(err, syscall.EMFILE) && (before%2 == 1 || s.spells != before) {
+	metSpell := before%2 == 1 || s.spells != before
+	if errors.Is(err, syscall.EMFILE) && metSpell {
 		s.count(outOfDescriptors)
 		return true, err
 	}

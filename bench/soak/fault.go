@@ -42,19 +42,22 @@ const (
 	faults
 )
 
-var finaleFaults = [finales]fault{closeRequested, requestHalfClosed, uploadCut, downloadCut, waitCut, handlerKilled, handlerTimedOut}
+var lastRequestFaults = [finales]fault{closeRequested, requestHalfClosed, uploadCut, downloadCut, waitCut, handlerKilled, handlerTimedOut}
 
 // expected reports whether a role can see f in a soak of those protocols.
-func (f fault) expected(role Role, spoken []Protocol) bool {
+func (f fault) expected(role Role, chosenProtocols []Protocol) bool {
 	switch {
-	case f == pipelined && role == serverRole, f == bodyReadTimedOut && role == clientRole:
+	case f == pipelined && role == serverRole:
+		return false
+	case f == bodyReadTimedOut && role == clientRole:
 		return false
 	case f == outOfDescriptors && role == clientRole:
 		return true
 	case f == resetUngreeted && role == serverRole: // the other servers hide it from their handlers
-		return slices.Contains(spoken, overTCP)
+		return slices.Contains(chosenProtocols, overTCP)
 	}
-	return slices.ContainsFunc(spoken, func(p Protocol) bool { return p.web() == (f >= slowBodyRead) })
+	ofHTTP := f >= slowBodyRead
+	return slices.ContainsFunc(chosenProtocols, func(p Protocol) bool { return p.web() == ofHTTP })
 }
 
 func (f fault) String() string {

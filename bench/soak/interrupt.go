@@ -36,24 +36,28 @@ func (how interruption) run(d time.Duration, setDeadline func(time.Time) error, 
 	var want error
 	switch how {
 	case byTimeout:
-		want, err = greenlet.ErrTimeout, greenlet.Timeout(d, call)
+		want = greenlet.ErrTimeout
+		err = greenlet.Timeout(d, call)
 	case byDeadline:
 		if err := setDeadline(due); err != nil {
 			return false, err
 		}
-		want, err = os.ErrDeadlineExceeded, call()
+		want = os.ErrDeadlineExceeded
+		err = call()
 		if err := setDeadline(time.Time{}); err != nil {
 			return false, err
 		}
 	case atPark:
-		due, want = timeshim.Now(), os.ErrDeadlineExceeded
+		due = timeshim.Now()
+		want = os.ErrDeadlineExceeded
 		var expiry error
 		err = whenParked(func() { expiry = setDeadline(due) }, call)
 		if err := errors.Join(expiry, setDeadline(time.Time{})); err != nil {
 			return false, err
 		}
 	default:
-		want, err = errInterrupted, killAfter(d, call)
+		want = errInterrupted
+		err = killAfter(d, call)
 	}
 	if !errors.Is(err, want) {
 		return false, err
@@ -64,12 +68,12 @@ func (how interruption) run(d time.Duration, setDeadline func(time.Time) error, 
 	return true, nil
 }
 
-// whenParked makes call, and runs strike as soon as that parks, if it does.
-func whenParked(strike func(), call func() error) error {
+// whenParked makes call, and runs action as soon as that parks, if it does.
+func whenParked(action func(), call func() error) error {
 	over := false
 	hub.Microtask(func() {
 		if !over {
-			strike()
+			action()
 		}
 	})
 	defer func() { over = true }()

@@ -25,7 +25,7 @@ import (
 
 const (
 	maxConnections = 20_000
-	patience       = 20 * time.Second
+	hangLimit      = 20 * time.Second
 )
 
 type options struct {
@@ -89,19 +89,27 @@ func (o options) configs() ([]Config, error) {
 	if o.seed == 0 {
 		o.seed = 1 + rand.Uint64N(1e9)
 	}
-	var spoken []Protocol
+	var chosenProtocols []Protocol
 	for p := range protocols {
 		if o.protocol == p.String() || o.protocol == "all" {
-			spoken = append(spoken, p)
+			chosenProtocols = append(chosenProtocols, p)
 		}
 	}
-	if spoken == nil {
+	if chosenProtocols == nil {
 		return nil, fmt.Errorf("-protocol is %q; choose tcp, tls, http, https or all", o.protocol)
 	}
 	var configs []Config
 	for _, b := range []hub.Baton{hub.ChannelBaton, hub.CoroutineBaton} {
 		if o.baton == b.String() || o.baton == "both" {
-			configs = append(configs, Config{Duration: o.duration, Connections: o.connections, Baton: b, Protocols: spoken, Seed: o.seed, Overtime: longestOvertime, Patience: patience})
+			configs = append(configs, Config{
+				Duration:    o.duration,
+				Connections: o.connections,
+				Baton:       b,
+				Protocols:   chosenProtocols,
+				Seed:        o.seed,
+				Overtime:    longestOvertime,
+				HangLimit:   hangLimit,
+			})
 		}
 	}
 	if configs == nil {

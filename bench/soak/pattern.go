@@ -36,13 +36,15 @@ func (p *pattern) verify(got []byte) error {
 	for len(got) > 0 {
 		word := p.word(p.offset)
 		if p.offset%8 == 0 && len(got) >= 8 && binary.LittleEndian.Uint64(got) == word {
-			got, p.offset = got[8:], p.offset+8
+			got = got[8:]
+			p.offset = p.offset + 8
 			continue
 		}
 		if want := byte(word >> (p.offset % 8 * 8)); got[0] != want {
 			return fmt.Errorf("wrong byte at offset %d: got %#02x, want %#02x", p.offset, got[0], want)
 		}
-		got, p.offset = got[1:], p.offset+1
+		got = got[1:]
+		p.offset = p.offset + 1
 	}
 	return nil
 }

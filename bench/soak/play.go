@@ -23,23 +23,26 @@ func (e *endpoint) play() error {
 		return unlessPeerLeft(e.converse(ender))
 	}
 	self := greenlet.Current()
-	kill, closed := func() { self.KillCause(errScriptedKill) }, false
+	kill := func() { self.KillCause(errScriptedKill) }
+	closed := false
 	defer timeshim.AfterFunc(e.script.killAfter, func() {
 		switch way := e.rand.IntN(3); {
 		case way == 0 || !e.script.solo:
 			kill()
 		case way == 1:
-			e.doom = kill
+			e.onWritePark = kill
 		default:
-			e.doom = func() {
+			e.onWritePark = func() {
 				closed = true
 				e.conn.Close()
 			}
 		}
 	}).Stop()
-	if err := e.converse(ender); closed && errors.Is(err, net.ErrClosed) {
+	err := e.converse(ender)
+	if closed && errors.Is(err, net.ErrClosed) {
 		return nil
-	} else if !errors.Is(err, errScriptedKill) {
+	}
+	if !errors.Is(err, errScriptedKill) {
 		return err
 	}
 	e.side.count(connectionKilled)
@@ -188,9 +191,11 @@ func (e *endpoint) witnessEnd() error {
 
 func (e *endpoint) sendUntilReset() error {
 	for {
-		if err := e.send(2 * writeBuffer); wasReset(err) {
+		err := e.send(2 * writeBuffer)
+		if wasReset(err) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

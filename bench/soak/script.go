@@ -98,7 +98,8 @@ func newRound(r *rand.Rand, meanThink time.Duration) round {
 	next := round{think: upTo(r, 2*meanThink), duplex: r.IntN(8) == 0}
 	limit := smallSize
 	if r.IntN(32) == 0 {
-		limit, next.slow = bulkSize, r.IntN(2) == 0
+		limit = bulkSize
+		next.slow = r.IntN(2) == 0
 	}
 	next.size = [roles]int{1 + r.IntN(limit), 1 + r.IntN(limit)}
 	return next

@@ -43,7 +43,7 @@ func (s *side) startServer(handler http.Handler) (stop func() error, err error) 
 	}
 	return func() (err error) {
 		for _, p := range s.Protocols {
-			err = errors.Join(err, servers[p].Shutdown(s.Patience))
+			err = errors.Join(err, servers[p].Shutdown(s.HangLimit))
 		}
 		return errors.Join(err, serving.Join())
 	}, nil
@@ -80,7 +80,8 @@ func (s *side) handle(conn net.Conn) error {
 	raw, ok := conn.(socket)
 	own := raw
 	if !ok {
-		raw, own = conn.(*netshim.TLSConn).NetConn().(socket), secure(conn.(*netshim.TLSConn))
+		raw = conn.(*netshim.TLSConn).NetConn().(socket)
+		own = secure(conn.(*netshim.TLSConn))
 	}
 	// The garbage collector would close a forgotten socket, and hide it from the baseline.
 	greenlet.Current().Link(func(*greenlet.Greenlet) {
@@ -89,12 +90,15 @@ func (s *side) handle(conn net.Conn) error {
 		}
 	})
 	s.watch(func(e *endpoint) error {
-		e.conn, e.stage = s.wrap(own), "greeting"
+		e.conn = s.wrap(own)
+		e.stage = "greeting"
 		var id [8]byte
-		if n, err := io.ReadFull(e.conn, id[:]); n == 0 && wasReset(err) {
+		n, err := io.ReadFull(e.conn, id[:])
+		if n == 0 && wasReset(err) {
 			s.count(resetUngreeted)
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		e.follow(binary.BigEndian.Uint64(id[:])) // a wrong number makes every later byte wrong

@@ -78,8 +78,9 @@ func (s *side) look(opening bool) Status {
 		if opening && e.greeted {
 			continue
 		}
-		if e.idle++; time.Duration(e.idle)*tick > s.Patience {
-			s.fail(e, fmt.Errorf("hang: no byte has moved for %v", s.Patience))
+		e.idle++
+		if time.Duration(e.idle)*tick > s.HangLimit {
+			s.fail(e, fmt.Errorf("hang: no byte has moved for %v", s.HangLimit))
 		}
 	}
 	s.status.Live = len(s.endpoints)

@@ -35,11 +35,13 @@ func soak(config Config, out io.Writer) (err error) {
 	defer kill()
 	c := &conductor{Config: config, out: out, kill: kill, began: time.Now(), reported: time.Now()}
 	defer func() { err = c.close(err) }()
-	if config.Certificate, err = cert.New(); err != nil {
+	config.Certificate, err = cert.New()
+	if err != nil {
 		return err
 	}
 	for _, role := range []Role{serverRole, clientRole} {
-		if c.workers[role], err = child.Start(ctx, nil); err != nil {
+		c.workers[role], err = child.Start(ctx, nil)
+		if err != nil {
 			return err
 		}
 		config.Role = role
@@ -63,7 +65,8 @@ func soak(config Config, out io.Writer) (err error) {
 
 // exercise opens the connections, churns them, and lets the last ones end.
 func (c *conductor) exercise() error {
-	client, server := &c.statuses[clientRole], &c.statuses[serverRole]
+	client := &c.statuses[clientRole]
+	server := &c.statuses[serverRole]
 	if err := c.await("opening", 0, func() bool { return client.Peak == c.Connections }); err != nil {
 		return err
 	}
@@ -71,7 +74,10 @@ func (c *conductor) exercise() error {
 	soaked := func() bool {
 		// A short soak on a busy machine may need overtime to meet every fault.
 		overtime := time.Since(start) - c.Duration
-		return overtime >= c.Overtime || overtime >= 0 && c.checkFaults() == nil
+		if overtime >= c.Overtime {
+			return true
+		}
+		return overtime >= 0 && c.checkFaults() == nil
 	}
 	if err := c.await("soaking", c.Duration+c.Overtime, soaked); err != nil {
 		return err
@@ -97,7 +103,7 @@ func (c *conductor) await(phase string, planned time.Duration, done func() bool)
 		if done() {
 			return nil
 		}
-		if spent := time.Since(start); spent-planned > 10*c.Patience {
+		if spent := time.Since(start); spent-planned > 10*c.HangLimit {
 			return fmt.Errorf("hang: still %s after %v", phase, spent.Round(time.Second))
 		}
 		if time.Since(c.reported) >= progressInterval {
@@ -146,7 +152,7 @@ func (c *conductor) describe(id *uint64) (lines string) {
 
 // call runs a method of a worker, and kills both if it takes too long.
 func (c *conductor) call(role Role, method string, args, reply any) error {
-	limit := 3 * c.Patience
+	limit := 3 * c.HangLimit
 	timer := time.AfterFunc(limit, c.kill)
 	err := c.workers[role].Call(method, args, reply)
 	if !timer.Stop() {
@@ -164,7 +170,7 @@ func (c *conductor) close(failure error) error {
 	if failure != nil {
 		c.kill()
 	}
-	defer time.AfterFunc(3*c.Patience, c.kill).Stop()
+	defer time.AfterFunc(3*c.HangLimit, c.kill).Stop()
 	for role, worker := range c.workers {
 		if worker == nil {
 			continue

@@ -16,7 +16,7 @@ import (
 // shortSoak lasts until every fault has happened.
 func shortSoak(d defect) Config {
 	return Config{
-		Duration: time.Millisecond, Overtime: longestOvertime, Patience: patience,
+		Duration: time.Millisecond, Overtime: longestOvertime, HangLimit: hangLimit,
 		Connections: 50, Protocols: []Protocol{overTCP}, Seed: uint64(d),
 	}
 }
@@ -73,20 +73,20 @@ func TestDefectsAreCaught(t *testing.T) {
 func TestLostWakeUpIsCaught(t *testing.T) {
 	t.Parallel()
 	c := soakUntilCaught(losesWakeUp)
-	c.Patience = 2 * time.Second
+	c.HangLimit = 2 * time.Second
 	wantFailure(t, soak(c, io.Discard), `hang: no byte has moved`, `now at the server: connection \d+ \(`)
 }
 
 func TestFrozenHubIsCaught(t *testing.T) {
 	t.Parallel()
 	c := soakUntilCaught(freezesHub)
-	c.Patience = 2 * time.Second
+	c.HangLimit = 2 * time.Second
 	wantFailure(t, soak(c, io.Discard), `hang: the hub does not answer`)
 }
 
 func TestWaitingForTheOthersToOpenIsNoHang(t *testing.T) {
 	for _, c := range []struct{ opening, greeted, hang bool }{{true, true, false}, {true, false, true}, {false, true, true}} {
-		s := &side{Config: Config{Patience: tick}, endpoints: map[*endpoint]struct{}{{greeted: c.greeted}: {}}}
+		s := &side{Config: Config{HangLimit: tick}, endpoints: map[*endpoint]struct{}{{greeted: c.greeted}: {}}}
 		s.look(c.opening)
 		if failure := s.look(c.opening).Failure; (failure != "") != c.hang {
 			t.Errorf("%+v: the failure is %q", c, failure)

@@ -52,7 +52,7 @@ func (c *webClient) play() error {
 		from = to
 	}
 	c.stage = "in its last request"
-	return c.countIfNil(finaleFaults[c.script.finale], c.finish(last))
+	return c.countIfNil(lastRequestFaults[c.script.finale], c.finish(last))
 }
 
 // pipeline sends some requests together, and then reads their replies.
@@ -115,19 +115,22 @@ func (c *webClient) readReply(n int, read func(body io.Reader, slow bool) error)
 	if reply.StatusCode != http.StatusOK {
 		return fmt.Errorf("request %d got the status %s", n, reply.Status)
 	}
-	c.received, c.due = pattern{key: q.keys[serverRole]}, q.size[serverRole]
+	c.received = pattern{key: q.keys[serverRole]}
+	c.due = q.size[serverRole]
 	return read(reply.Body, q.slow)
 }
 
 // finish makes the last request, and acts the client's part of the finale.
 func (c *webClient) finish(n int) error {
-	finale, headers := c.script.finale, ""
+	finale := c.script.finale
+	headers := ""
 	if finale == lastCloses {
 		headers = "Connection: close\r\n"
 	}
 	out := c.appendRequest(nil, n, headers)
 	if finale == lastUploadCut {
-		if out = out[:len(out)-1]; c.script.request(n).chunked[clientRole] {
+		out = out[:len(out)-1]
+		if c.script.request(n).chunked[clientRole] {
 			out = out[:len(out)-len(lastChunk)]
 		}
 	}
@@ -173,8 +176,11 @@ func (c *webClient) readAborted(body io.Reader, _ bool) error {
 
 // hangUp prepares a reset half of the time. The owner of the connection closes it.
 func (c *webClient) hangUp() error {
-	if err := timeshim.Sleep(moment(c.rand)); err != nil || c.rand.IntN(2) == 0 {
+	if err := timeshim.Sleep(moment(c.rand)); err != nil {
 		return err
+	}
+	if c.rand.IntN(2) == 0 {
+		return nil
 	}
 	return c.conn.SetLinger(0)
 }

@@ -89,8 +89,9 @@ func TestDefectsOverOtherProtocolsAreCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := soakUntilCaught(test.defect)
-			if c.Protocols = []Protocol{test.protocol}; test.defect == hidesHangUp {
-				c.Patience = 2 * time.Second
+			c.Protocols = []Protocol{test.protocol}
+			if test.defect == hidesHangUp {
+				c.HangLimit = 2 * time.Second
 			}
 			wantFailure(t, soak(c, io.Discard), test.want)
 		})

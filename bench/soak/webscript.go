@@ -37,7 +37,9 @@ func (s script) request(n int) request {
 		return q
 	}
 	q.round = s.rounds[n]
-	q.pipelined = n > 1 && n%maxPipeline != 0 && q.size[clientRole] <= smallSize && r.IntN(3) == 0
+	pipelineHasRoom := n > 1 && n%maxPipeline != 0
+	small := q.size[clientRole] <= smallSize
+	q.pipelined = pipelineHasRoom && small && r.IntN(3) == 0
 	q.pauses = r.IntN(4) == 0
 	return q
 }

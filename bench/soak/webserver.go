@@ -16,7 +16,8 @@ import (
 // configureHTTP leaves hangs to the watchdog, and failures to the clients: false
 // starts and spells without descriptors would fill the log.
 func configureHTTP(s *http.Server) {
-	s.ReadHeaderTimeout, s.IdleTimeout = time.Hour, time.Hour
+	s.ReadHeaderTimeout = time.Hour
+	s.IdleTimeout = time.Hour
 	s.ErrorLog = log.New(io.Discard, "", 0)
 }
 
@@ -30,12 +31,14 @@ func (s *side) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		e.follow(id)
 		q := e.script.request(n)
-		e.stage, e.due = fmt.Sprintf("in request %d", n), q.size[clientRole]
-		e.received.key, e.sent.key = q.keys[clientRole], q.keys[serverRole]
+		e.stage = fmt.Sprintf("in request %d", n)
+		e.due = q.size[clientRole]
+		e.received.key = q.keys[clientRole]
+		e.sent.key = q.keys[serverRole]
 		if n < len(e.script.rounds) {
 			return e.respond(w, r, q)
 		}
-		return e.countIfNil(finaleFaults[e.script.finale], e.respondLast(w, r, q))
+		return e.countIfNil(lastRequestFaults[e.script.finale], e.respondLast(w, r, q))
 	})
 }
 
@@ -104,7 +107,8 @@ func (e *endpoint) respondLast(w http.ResponseWriter, r *http.Request, q request
 
 func (e *endpoint) writeBody(w io.Writer, size int) error {
 	n, err := w.Write(e.sent.peek(size))
-	e.sent.offset, e.idle = e.sent.offset+n, 0
+	e.sent.offset = e.sent.offset + n
+	e.idle = 0
 	return err
 }
 

@@ -22,7 +22,7 @@ type Config struct {
 	Baton       hub.Baton
 	Protocols   []Protocol // which connections speak in turn; their number divides that of the listeners
 	Seed        uint64
-	Patience    time.Duration // how long a connection may stand still
+	HangLimit   time.Duration // how long a connection may stand still
 
 	Role        Role
 	Addresses   []string // the server's
@@ -75,16 +75,18 @@ func (w *Worker) Start(c Config, addresses *[]string) error {
 }
 
 func (w *Worker) run(started chan<- []string) (err error) {
-	s, balance := w.side, &w.result.AfterRun
+	s := w.side
+	balance := &w.result.AfterRun
 	// A connection has a greenlet, at times a second to write, and one more for each call to be killed.
 	if err := warmRuntime(4*s.Connections + 2*warmCrowd); err != nil {
 		return err
 	}
-	if balance.Before, err = measure(); err != nil {
+	balance.Before, err = measure()
+	if err != nil {
 		return err
 	}
 	err = hub.Run(func() error { return w.main(started) },
-		hub.WithBaton(s.Baton), hub.WithErrorHandler(s.handleError), hub.WithStallThreshold(s.Patience/2))
+		hub.WithBaton(s.Baton), hub.WithErrorHandler(s.handleError), hub.WithStallThreshold(s.HangLimit/2))
 	w.hub.Store(nil)
 	if leak := balance.settle(heapSlack); leak != nil {
 		err = errors.Join(err, fmt.Errorf("after Run: %w", leak))
@@ -93,13 +95,15 @@ func (w *Worker) run(started chan<- []string) (err error) {
 }
 
 func (w *Worker) main(started chan<- []string) (err error) {
-	s, balance := w.side, &w.result.InHub
+	s := w.side
+	balance := &w.result.InHub
 	w.hub.Store(hub.Current())
 	defer hub.Current().Hold()()
 	if err := warmHub(); err != nil {
 		return err
 	}
-	if balance.Before, err = measure(); err != nil {
+	balance.Before, err = measure()
+	if err != nil {
 		return err
 	}
 
@@ -107,7 +111,10 @@ func (w *Worker) main(started chan<- []string) (err error) {
 	var stop func() error
 	if s.Role == clientRole {
 		stop = s.startClients()
-	} else if stop, err = s.startServer(w.wrapHandler(s)); err != nil {
+	} else {
+		stop, err = s.startServer(w.wrapHandler(s))
+	}
+	if err != nil {
 		return err
 	}
 	var spells greenlet.Group
@@ -130,10 +137,13 @@ func (w *Worker) main(started chan<- []string) (err error) {
 
 // inHub runs fn as a greenlet of the side's hub.
 func (w *Worker) inHub(fn func()) error {
-	ctx, cancel := context.WithTimeout(context.Background(), w.side.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), w.side.HangLimit)
 	defer cancel()
 	if h := w.hub.Load(); h != nil {
-		err := h.DoContext(ctx, func() error { fn(); return nil })
+		err := h.DoContext(ctx, func() error {
+			fn()
+			return nil
+		})
 		if err == nil {
 			return nil
 		}

@@ -108,7 +108,8 @@ func awaitCount(count func() (int, error), want int) error {
 	got := -1
 	err := greenlet.Timeout(20*time.Second, func() (err error) {
 		for {
-			if got, err = count(); err != nil || got == want {
+			got, err = count()
+			if err != nil || got == want {
 				return err
 			}
 			if err := timeshim.Sleep(5 * time.Millisecond); err != nil {

@@ -58,7 +58,8 @@ func (r redisTarget) finish() (map[string]int, error) {
 	fields, err := judge.HGetAll(ctx, "commands").Result()
 	counts := map[string]int{}
 	for name, count := range fields {
-		if counts[name], err = strconv.Atoi(count); err != nil {
+		counts[name], err = strconv.Atoi(count)
+		if err != nil {
 			break
 		}
 	}

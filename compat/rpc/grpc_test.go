@@ -94,7 +94,7 @@ func TestCallsGoOnAfterAReset(t *testing.T) {
 	s, client := connect(t)
 	for range rounds {
 		localAddress(t, client)
-		time.Sleep(10 * time.Millisecond) // until both ends wait to read
+		check(t, greenlet.WaitIdle()) // both ends now wait to read
 		check(t, errors.Join(s.latest.SetLinger(0), s.latest.Close()))
 		var all greenlet.Group
 		for turn := range 10 {

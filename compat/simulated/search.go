@@ -24,10 +24,15 @@ func Search(t *testing.T, scenario func() error) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	const warmUp, seeds, allowed = 3, 20, 1 << 20 // a single run's memory is more than that
+	const (
+		warmUp  = 3
+		seeds   = 20
+		allowed = 1 << 20 // bytes; a single run's memory is more than that
+	)
 	before := heapAfter(sim.WithSeeds(warmUp))
 	growth := heapAfter(sim.WithFirstSeed(warmUp+1), sim.WithSeeds(seeds)) - before
-	if t.Logf("%d seeds left %d bytes", seeds, growth); growth > allowed {
+	t.Logf("%d seeds left %d bytes", seeds, growth)
+	if growth > allowed {
 		t.Errorf("want at most %d", allowed)
 	}
 }

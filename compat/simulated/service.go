@@ -27,7 +27,7 @@ const (
 type service struct {
 	host    *sim.Host
 	life    int
-	outage  int // which is under way, counting from 1, or 0
+	outage  int // the number of the outage under way, counting from 1; 0 between outages
 	callers []*caller
 	done    bool
 }
@@ -42,7 +42,10 @@ type caller struct {
 // life. Every caller must fail during each outage, and be answered again after it.
 func CallThroughFaults(serve func(life int) error, calls ...Call) error {
 	s := new(service)
-	s.host = sim.NewHost("server", func() error { s.life++; return serve(s.life) })
+	s.host = sim.NewHost("server", func() error {
+		s.life++
+		return serve(s.life)
+	})
 	var running []*greenlet.Greenlet
 	for i := range 2 * len(calls) {
 		c := &caller{call: calls[i/2]}
@@ -77,7 +80,9 @@ func CallThroughFaults(serve func(life int) error, calls ...Call) error {
 
 func (s *service) keepCalling(c *caller) error {
 	for ; !s.done; Pause(callTimeout / 2) {
-		request := make([]byte, 1+sim.Rand().IntN(largest)>>sim.Rand().IntN(12))
+		size := sim.Rand().IntN(largest)
+		size >>= sim.Rand().IntN(12) // so that small requests are common too
+		request := make([]byte, 1+size)
 		_, _ = rand.Read(request) // it never fails
 		life, outage := s.life, s.outage
 		ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
@@ -110,7 +115,8 @@ func (s *service) awaitFailures(fault string) error {
 // await starts the callers' counts afresh, and waits until enough is true of each.
 func (s *service) await(what string, enough func(*caller) bool) error {
 	for _, c := range s.callers {
-		c.answered, c.failed = 0, 0
+		c.answered = 0
+		c.failed = 0
 	}
 	for i, c := range s.callers {
 		if err := Await(fmt.Sprintf("caller %d's %s", i, what), func() bool { return enough(c) }); err != nil {

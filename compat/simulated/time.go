@@ -7,14 +7,14 @@ import (
 	"github.com/greenhub/greenhub/sim"
 )
 
-// patience is the virtual time that a library gets to recover from a fault.
-const patience = time.Minute
+// recoveryLimit is the virtual time that a library gets to recover from a fault.
+const recoveryLimit = time.Minute
 
 // Await waits until done reports true. what says what that would mean.
 func Await(what string, done func() bool) error {
 	for start := time.Now(); !done(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(start) > patience {
-			return fmt.Errorf("waited %v for %s", patience, what)
+		if time.Since(start) > recoveryLimit {
+			return fmt.Errorf("waited %v for %s", recoveryLimit, what)
 		}
 	}
 	return nil

@@ -60,7 +60,7 @@ func (tr transport) connect(t *testing.T, handler func(http.ResponseWriter, *htt
 	t.Helper()
 	outcome := make(chan error, 1)
 	srv := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { outcome <- handler(w, r) })}
-	scheme, dialer := "ws://", gorilla.Dialer{HandshakeTimeout: host.Patience}
+	scheme, dialer := "ws://", gorilla.Dialer{HandshakeTimeout: host.WaitLimit}
 	if tr.secure {
 		certificate, roots := host.Certificate(), x509.NewCertPool()
 		roots.AddCert(certificate.Leaf)
@@ -70,7 +70,7 @@ func (tr transport) connect(t *testing.T, handler func(http.ResponseWriter, *htt
 	client, response, err := dialer.Dial(scheme+host.Serve(t, srv, tr.listen), nil)
 	check(t, err)
 	t.Cleanup(func() { client.Close() })
-	check(t, errors.Join(response.Body.Close(), client.NetConn().SetDeadline(time.Now().Add(host.Patience))))
+	check(t, errors.Join(response.Body.Close(), client.NetConn().SetDeadline(time.Now().Add(host.WaitLimit))))
 	return client, outcome
 }
 

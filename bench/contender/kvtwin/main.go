@@ -42,10 +42,12 @@ func serve(conn net.Conn, db *store) {
 	var out []byte
 	for {
 		var err error
-		if args, err = readRequest(in, args[:0]); err != nil {
+		args, err = readRequest(in, args[:0])
+		if err != nil {
 			return
 		}
-		if out = db.execute(out, args); in.Buffered() > 0 {
+		out = db.execute(out, args)
+		if in.Buffered() > 0 {
 			continue // one write answers a pipeline
 		}
 		if _, err := conn.Write(out); err != nil {
@@ -82,7 +84,8 @@ func readLength(in *bufio.Reader, kind byte) (int, error) {
 		return 0, err
 	}
 	n, err := strconv.Atoi(string(bytes.TrimSpace(line[1:])))
-	if line[0] != kind || err != nil || n < 0 || n > maxLength {
+	validLength := err == nil && 0 <= n && n <= maxLength
+	if line[0] != kind || !validLength {
 		return 0, errProtocol
 	}
 	return n, nil
@@ -104,7 +107,9 @@ func (s *store) execute(out []byte, args [][]byte) []byte {
 		if value == nil {
 			return append(out, "$-1\r\n"...)
 		}
-		return append(append(appendNumber(out, '$', int64(len(*value))), *value...), "\r\n"...)
+		out = appendNumber(out, '$', int64(len(*value)))
+		out = append(out, *value...)
+		return append(out, "\r\n"...)
 	case is("set", 3):
 		value := s.slot(args[1])
 		*value = append((*value)[:0], args[2]...)
@@ -132,5 +137,7 @@ func (s *store) slot(key []byte) *[]byte {
 }
 
 func appendNumber(out []byte, kind byte, n int64) []byte {
-	return append(strconv.AppendInt(append(out, kind), n, 10), "\r\n"...)
+	out = append(out, kind)
+	out = strconv.AppendInt(out, n, 10)
+	return append(out, "\r\n"...)
 }

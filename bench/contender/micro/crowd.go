@@ -25,7 +25,8 @@ func crowd(size int) error {
 		if err := timeshim.Sleep(time.Millisecond); err != nil {
 			return err
 		}
-		if woken++; woken == size {
+		woken++
+		if woken == size {
 			allWoken.Set()
 		}
 		return dismissed.Wait() // so that the cost of ending falls in no stage

@@ -9,17 +9,18 @@ import (
 
 // goroutineJobs is plain Go, which a patched build can also run in a hub.
 var goroutineJobs = map[string]job{
-	"switch":   func(n int) error { return rallyOverChannels(n, 0) },
+	"switch":   func(n int) error { return pingPongOverChannels(n, 0) },
 	"spawn":    spawnGoroutines,
-	"queue":    func(n int) error { return rallyOverChannels(n, 1) },
+	"queue":    func(n int) error { return pingPongOverChannels(n, 1) },
 	"timers":   fireGoTimers,
-	"timeout":  beatContextTimeouts,
+	"timeout":  cancelContextTimeouts,
 	"buffered": sendAndReceive,
 	"mutex":    shareMutex,
 }
 
-func rallyOverChannels(n, capacity int) error {
-	ping, pong := make(chan int, capacity), make(chan int, capacity)
+func pingPongOverChannels(n, capacity int) error {
+	ping := make(chan int, capacity)
+	pong := make(chan int, capacity)
 	var partner sync.WaitGroup
 	defer partner.Wait()
 	defer close(ping)
@@ -77,7 +78,7 @@ func fireGoTimers(n int) error {
 	return nil
 }
 
-func beatContextTimeouts(n int) error {
+func cancelContextTimeouts(n int) error {
 	for range n {
 		ctx, cancel := context.WithTimeout(context.Background(), longEnough)
 		err := ctx.Err()

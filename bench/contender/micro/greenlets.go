@@ -12,9 +12,9 @@ import (
 var greenletJobs = map[string]job{
 	"switch":  takeTurns,
 	"spawn":   spawnGreenlets,
-	"queue":   rallyOverQueues,
+	"queue":   pingPongOverQueues,
 	"timers":  fireHubTimers,
-	"timeout": beatTimeouts,
+	"timeout": finishWithinTimeouts,
 }
 
 func takeTurns(n int) error {
@@ -54,8 +54,9 @@ func spawnGreenlets(n int) error {
 	return nil
 }
 
-func rallyOverQueues(n int) error {
-	ping, pong := syncshim.NewQueue[int](1), syncshim.NewQueue[int](1)
+func pingPongOverQueues(n int) error {
+	ping := syncshim.NewQueue[int](1)
+	pong := syncshim.NewQueue[int](1)
 	partner := greenlet.Spawn(func() error {
 		defer pong.Close()
 		for range n / 2 {
@@ -94,7 +95,8 @@ func fireHubTimers(n int) error {
 			if timeshim.Until(due) > 0 {
 				failure = errEarly
 			}
-			if pending--; pending == 0 {
+			pending--
+			if pending == 0 {
 				allFired.Set()
 			}
 		})
@@ -105,7 +107,7 @@ func fireHubTimers(n int) error {
 	return failure
 }
 
-func beatTimeouts(n int) error {
+func finishWithinTimeouts(n int) error {
 	calls := 0
 	call := func() error {
 		calls++

@@ -37,7 +37,8 @@ func serveEpoll() error {
 		return err
 	}
 
-	events, buf := make([]unix.EpollEvent, 256), make([]byte, 64<<10)
+	events := make([]unix.EpollEvent, 256)
+	buf := make([]byte, 64<<10)
 	for {
 		n, err := rawsys.EpollWait(epoll, events, 5)
 		if n == 0 && err == nil { // between rounds, let the runtime sleep too

@@ -23,13 +23,17 @@ func echoPooledRaw(conn net.Conn) {
 	var n int
 	tryRead := func(fd uintptr) (done bool) {
 		buf = buffers.Get().(*[]byte)
-		if n, err = unix.Read(int(fd), *buf); errors.Is(err, unix.EAGAIN) {
+		n, err = unix.Read(int(fd), *buf)
+		if errors.Is(err, unix.EAGAIN) {
 			buffers.Put(buf)
 			buf = nil
 		}
 		return buf != nil
 	}
-	for err == nil && raw.Read(tryRead) == nil && n > 0 {
+	for err == nil {
+		if raw.Read(tryRead) != nil || n <= 0 {
+			return
+		}
 		_, err = conn.Write((*buf)[:n])
 		buffers.Put(buf)
 	}

@@ -44,7 +44,8 @@ var palette = []color.RGBA{
 // Save writes the chart in the format that the file's extension names, such as .svg or .png.
 func (b Bars) Save(file string) error {
 	p := plot.New()
-	p.Title.Text, p.Y.Label.Text = b.Title, b.Axis
+	p.Title.Text = b.Title
+	p.Y.Label.Text = b.Axis
 	p.Title.Padding = 10
 	p.Title.TextStyle.Font = sans(13)
 	for _, style := range []*text.Style{&p.X.Tick.Label, &p.Y.Tick.Label, &p.Y.Label.TextStyle, &p.Legend.TextStyle} {
@@ -58,8 +59,10 @@ func (b Bars) Save(file string) error {
 	}
 	p.NominalX(b.Groups...)
 	// The legend stands in the empty space to the right of the last cluster.
-	p.X.Min, p.X.Max = -0.5, 1.3*float64(len(b.Groups))-0.5
-	p.Y.Min, p.Y.Max = 0, 1.08*p.Y.Max
+	p.X.Min = -0.5
+	p.X.Max = 1.3*float64(len(b.Groups)) - 0.5
+	p.Y.Min = 0
+	p.Y.Max = 1.08 * p.Y.Max
 	return p.Save(width, height, file)
 }
 
@@ -81,14 +84,17 @@ func (b Bars) addSeries(p *plot.Plot, index int) error {
 	if err != nil {
 		return err
 	}
-	bars.Offset, bars.Color, bars.LineStyle.Width = offset, palette[series.Colour%len(palette)], 0
+	bars.Offset = offset
+	bars.Color = palette[series.Colour%len(palette)]
+	bars.LineStyle.Width = 0
 	labels, err := plotter.NewLabels(captions)
 	if err != nil {
 		return err
 	}
 	labels.Offset = vg.Point{X: offset, Y: 2}
 	for i := range labels.TextStyle {
-		labels.TextStyle[i].Font, labels.TextStyle[i].XAlign = sans(min(9, thickness/2.1)), text.XCenter
+		labels.TextStyle[i].Font = sans(min(9, thickness/2.1))
+		labels.TextStyle[i].XAlign = text.XCenter
 	}
 	p.Add(bars, labels)
 	p.Legend.Add(series.Name, bars)

@@ -36,12 +36,14 @@ func Launch(ctx context.Context, cores []int, argv ...string) (*Program, error) 
 		cmd:    exec.CommandContext(ctx, argv[0], argv[1:]...),
 		output: output, lines: bufio.NewReader(output), ended: make(chan struct{}),
 	}
-	p.cmd.Stdout, p.cmd.Stderr = sink, sink
+	p.cmd.Stdout = sink
+	p.cmd.Stderr = sink
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread() // for good: the program inherits this thread's cores, and dies with it
+		runtime.LockOSThread() // it is never unlocked: the program inherits this thread's cores, and dies with it
 		err := startTied(cores, p.cmd)
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			p.err = p.cmd.Wait()
 			close(p.ended)
 		}
@@ -61,7 +63,8 @@ func (p *Program) Await(pattern *regexp.Regexp) ([]string, error) {
 		if match := pattern.FindStringSubmatch(line); match != nil {
 			return match, nil
 		}
-		if said.WriteString(line); err != nil {
+		said.WriteString(line)
+		if err != nil {
 			return nil, fmt.Errorf("%s ended without saying %q:\n%s", p.cmd.Path, pattern, &said)
 		}
 	}

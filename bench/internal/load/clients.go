@@ -40,16 +40,16 @@ type protocol interface {
 
 // Clients is a set of connections to a server.
 type Clients struct {
-	sockets  *sockets
-	sessions []*session // by connection; nil without TLS
-	protocol protocol
-	churn    bool
-	calls    []call        // by connection
-	idle     []int         // connections with no call, longest idle first
-	room     int           // for more calls; never more than idle
-	buf      []byte        // has room to notice a reply that is too long
-	sent     uint64        // stamps each request, so that a stale or misrouted reply is wrong
-	patience time.Duration // how long the server may stay silent
+	sockets      *sockets
+	sessions     []*session // by connection; nil without TLS
+	protocol     protocol
+	churn        bool
+	calls        []call        // by connection
+	idle         []int         // connections with no call, longest idle first
+	room         int           // for more calls; never more than idle
+	buf          []byte        // has room to notice a reply that is too long
+	sent         uint64        // stamps each request, so that a stale or misrouted reply is wrong
+	replyTimeout time.Duration // how long the server may stay silent
 }
 
 // A call is the request in flight on a connection.
@@ -72,20 +72,25 @@ func Dial(t Target) (*Clients, error) {
 }
 
 func connect(t Target) (_ *Clients, err error) {
-	if t.Conns < 1 || t.Churn && t.TLS != nil {
+	churnsTLS := t.Churn && t.TLS != nil
+	if t.Conns < 1 || churnsTLS {
 		return nil, errors.New("load: a target needs a connection or more, and cannot have both churn and TLS")
 	}
-	c := &Clients{churn: t.Churn, calls: make([]call, t.Conns), buf: make([]byte, maxSize+1), patience: 20 * time.Second}
+	c := &Clients{churn: t.Churn, calls: make([]call, t.Conns), buf: make([]byte, maxSize+1), replyTimeout: 20 * time.Second}
 	if t.HTTP != nil {
 		c.protocol = newWeb(t)
-	} else if c.protocol, err = newEcho(t); err != nil {
+	} else {
+		c.protocol, err = newEcho(t)
+	}
+	if err != nil {
 		return nil, err
 	}
 	c.room = c.protocol.capacity()
 	for i := range t.Conns {
 		c.idle = append(c.idle, i)
 	}
-	if c.sockets, err = dial(t.Address, t.Conns); err != nil {
+	c.sockets, err = dial(t.Address, t.Conns)
+	if err != nil {
 		return nil, err
 	}
 	if t.TLS != nil {
@@ -121,21 +126,31 @@ func (c *Clients) Close() { c.sockets.close() }
 func (c *Clients) Drive(d time.Duration) (replies int, err error) { return c.drive(d, c.room) }
 
 func (c *Clients) drive(d time.Duration, atLeast int) (replies int, err error) {
-	end, sent, sending := time.Now().Add(d), 0, true
+	end := time.Now().Add(d)
+	sent := 0
+	sending := true
 	refill := func() error {
-		for ; (sending || sent < atLeast) && c.canSend(); sent++ {
+		for c.canSend() {
+			if !sending && sent >= atLeast {
+				break
+			}
 			if err := c.send(0); err != nil {
 				return err
 			}
+			sent++
 		}
 		return nil
+	}
+	onReply := func(*call) error {
+		replies++
+		return refill()
 	}
 	if err := refill(); err != nil {
 		return 0, err
 	}
 	for replies < sent {
 		sending = time.Now().Before(end)
-		if err := c.collect(c.patience, func(*call) error { replies++; return refill() }); err != nil {
+		if err := c.collect(c.replyTimeout, onReply); err != nil {
 			return replies, err
 		}
 	}
@@ -146,7 +161,8 @@ func (c *Clients) canSend() bool { return c.room > 0 }
 
 func (c *Clients) send(due time.Duration) error {
 	i := c.idle[0]
-	c.idle, c.calls[i] = c.idle[1:], call{true, due}
+	c.idle = c.idle[1:]
+	c.calls[i] = call{active: true, due: due}
 	c.room--
 	c.sent++
 	request := c.protocol.request(i, c.sent)
@@ -158,9 +174,9 @@ func (c *Clients) send(due time.Duration) error {
 }
 
 // collect reads what has arrived, and calls done for each reply that is whole.
-// Unless patience is 0, it first waits for something to arrive.
-func (c *Clients) collect(patience time.Duration, done func(*call) error) error {
-	ready, err := c.sockets.wait(patience)
+// Unless timeout is 0, it first waits for something to arrive.
+func (c *Clients) collect(timeout time.Duration, done func(*call) error) error {
+	ready, err := c.sockets.wait(timeout)
 	if err != nil {
 		return err
 	}
@@ -175,7 +191,8 @@ func (c *Clients) collect(patience time.Duration, done func(*call) error) error 
 		if !complete {
 			continue
 		}
-		c.idle, c.calls[i].active = append(c.idle, i), false
+		c.idle = append(c.idle, i)
+		c.calls[i].active = false
 		c.room++
 		if err := done(&c.calls[i]); err != nil {
 			return err
@@ -194,7 +211,8 @@ func (c *Clients) receive(i int) (complete bool, err error) {
 	}
 	data := c.buf[:n]
 	if c.sessions != nil {
-		if data, err = c.sessions[i].decrypt(data); err != nil || len(data) == 0 {
+		data, err = c.sessions[i].decrypt(data)
+		if err != nil || len(data) == 0 {
 			return false, err
 		}
 	}

@@ -43,7 +43,8 @@ func (e *echo) request(i int, stamp uint64) []byte {
 	request := e.spare[len(e.spare)-1]
 	e.spare = e.spare[:len(e.spare)-1]
 	binary.LittleEndian.PutUint64(request, stamp)
-	e.requests[i], e.awaited[i] = request, request
+	e.requests[i] = request
+	e.awaited[i] = request
 	return request
 }
 
@@ -52,7 +53,8 @@ func (e *echo) check(i int, data []byte) (complete bool, err error) {
 	if !ok {
 		return false, errWrongReply
 	}
-	if e.awaited[i] = rest; len(rest) == 0 {
+	e.awaited[i] = rest
+	if len(rest) == 0 {
 		e.spare = append(e.spare, e.requests[i])
 	}
 	return len(rest) == 0, nil

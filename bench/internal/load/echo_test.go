@@ -91,7 +91,7 @@ func TestFaultyServersAreCaught(t *testing.T) {
 				}
 			})
 			if errors.Is(c.want, errStalled) {
-				e.patience = 50 * time.Millisecond
+				e.replyTimeout = 50 * time.Millisecond
 			}
 			if _, err := e.Drive(10 * time.Second); !errors.Is(err, c.want) {
 				t.Errorf("got %v, want %v", err, c.want)

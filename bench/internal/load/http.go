@@ -53,12 +53,18 @@ func (w *web) check(i int, data []byte) (complete bool, err error) {
 		data = append(w.partial[i], data...)
 	}
 	want := w.reply.fill(w.stamps[i])
-	if body, known := bytes.CutPrefix(data, w.header); known && w.header != nil && bytes.HasPrefix(want, body) {
+	body, sameHeader := bytes.CutPrefix(data, w.header)
+	knownHeader := w.header != nil && sameHeader
+	if knownHeader && bytes.HasPrefix(want, body) {
 		complete = len(body) == len(want)
-	} else if complete, err = w.parse(data, want); err != nil {
+	} else {
+		complete, err = w.parse(data, want)
+	}
+	if err != nil {
 		return false, fmt.Errorf("%w: %w, in %q", errWrongReply, err, data)
 	}
-	if w.partial[i] = w.partial[i][:0]; !complete {
+	w.partial[i] = w.partial[i][:0]
+	if !complete {
 		w.partial[i] = append(w.partial[i], data...)
 	}
 	return complete, nil
@@ -75,10 +81,11 @@ func (w *web) parse(data, want []byte) (complete bool, err error) {
 		return false, err
 	}
 	defer reply.Body.Close()
+	rightContent := reply.ContentLength == int64(len(want)) && reply.Header.Get("Content-Type") == w.replyType
 	switch {
 	case reply.StatusCode != http.StatusOK || reply.Close:
 		return false, errors.New("want status 200 on a connection that stays open")
-	case reply.ContentLength != int64(len(want)) || reply.Header.Get("Content-Type") != w.replyType || reply.Header.Get("Date") == "":
+	case !rightContent || reply.Header.Get("Date") == "":
 		return false, fmt.Errorf("want a Date, Content-Length %d and Content-Type %s", len(want), w.replyType)
 	case !bytes.HasPrefix(want, body):
 		return false, fmt.Errorf("want the body %q", want)

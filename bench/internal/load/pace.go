@@ -31,11 +31,11 @@ func (c *Clients) Pace(rate float64, d time.Duration) ([]time.Duration, error) {
 				return nil, err
 			}
 		}
-		patience := c.patience
+		timeout := c.replyTimeout
 		if sent < total && c.canSend() {
-			patience = 0 // the next is due sooner than a sleep could end
+			timeout = 0 // the next is due sooner than a sleep could end
 		}
-		if err := c.collect(patience, record); err != nil {
+		if err := c.collect(timeout, record); err != nil {
 			return nil, err
 		}
 	}

@@ -83,14 +83,14 @@ func (s *sockets) redial(i int) error {
 }
 
 // wait returns the sockets that can be read without blocking: at least one,
-// unless patience is 0.
-func (s *sockets) wait(patience time.Duration) ([]int, error) {
+// unless timeout is 0.
+func (s *sockets) wait(timeout time.Duration) ([]int, error) {
 	for {
-		ready, err := s.poll(int(patience.Milliseconds()))
+		ready, err := s.poll(int(timeout.Milliseconds()))
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
-		if err == nil && len(ready) == 0 && patience > 0 {
+		if err == nil && len(ready) == 0 && timeout > 0 {
 			err = errStalled
 		}
 		return ready, err

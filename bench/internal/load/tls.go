@@ -16,7 +16,7 @@ type session struct {
 	sockets *sockets
 	index   int
 	open    bool   // the handshake is over
-	arrived []byte // and not yet taken by tls
+	arrived []byte // what has arrived that tls has not yet taken
 	plain   []byte
 }
 
@@ -49,12 +49,15 @@ func (s *session) Read(p []byte) (int, error) {
 
 // decrypt returns the text of the records that data completes, which is good until the next call.
 func (s *session) decrypt(data []byte) ([]byte, error) {
-	s.arrived, s.plain = data, s.plain[:0]
+	s.arrived = data
+	s.plain = s.plain[:0]
 	for len(s.plain) < cap(s.plain) {
 		n, err := s.tls.Read(s.plain[len(s.plain):cap(s.plain)])
-		if s.plain = s.plain[:len(s.plain)+n]; errors.Is(err, os.ErrDeadlineExceeded) {
+		s.plain = s.plain[:len(s.plain)+n]
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return s.plain, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,8 @@ type watcher struct {
 }
 
 func (w *watcher) watch(fds []int) (err error) {
-	if w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return os.NewSyscallError("epoll_create1", err)
 	}
 	w.events = make([]unix.EpollEvent, len(fds))

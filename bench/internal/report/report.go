@@ -81,8 +81,12 @@ func (t *Table) Ratios(contender, baseline string, unit Unit) Series {
 // then includes going to sleep and waking.
 func (t *Table) loadBound(contender string, unit Unit) bool {
 	const saturated = 90
-	return unit == CPUPerOp && // in a latency case the generator spins, and the server has time, by design
-		t.Values(contender, LoadBusy).Median() >= saturated && t.Values(contender, ServerBusy).Median() < saturated
+	if unit != CPUPerOp {
+		return false // in a latency case the generator spins, and the server has time, by design
+	}
+	generatorBusy := t.Values(contender, LoadBusy).Median() >= saturated
+	serverHasTime := t.Values(contender, ServerBusy).Median() < saturated
+	return generatorBusy && serverHasTime
 }
 
 // Summary gives the median and range of each contender's values, and of its
@@ -103,7 +107,8 @@ func (t *Table) Summary(baseline string, compared Unit) string {
 		fmt.Fprintf(w, "\t%v\n", t.Ratios(contender, baseline, compared))
 	}
 	_ = w.Flush() // a strings.Builder cannot fail
-	if bound := slices.DeleteFunc(t.Contenders(), func(c string) bool { return !t.loadBound(c, compared) }); len(bound) > 0 {
+	bound := slices.DeleteFunc(t.Contenders(), func(c string) bool { return !t.loadBound(c, compared) })
+	if len(bound) > 0 {
 		fmt.Fprintln(&text, "limited by the load generator:", strings.Join(bound, ", "))
 	}
 	return text.String()

@@ -35,8 +35,9 @@ func (r Results) Measured(t Target) Series {
 // given five rounds or more.
 func judge(within, rounds int) string {
 	dissent := min(within, rounds-within)
-	chance := 0.0 // of so little dissent among tosses of a coin
-	for k, logTerm := 0, -float64(rounds); k <= dissent; k++ {
+	chance := 0.0               // that tosses of a coin would show so little dissent
+	logTerm := -float64(rounds) // the base-2 logarithm of the chance that exactly k dissent
+	for k := 0; k <= dissent; k++ {
 		chance += math.Exp2(logTerm)
 		logTerm += math.Log2(float64(rounds-k) / float64(k+1))
 	}
@@ -58,7 +59,8 @@ func (r Results) Verdicts(targets []Target) string {
 		if len(values) == 0 {
 			continue
 		}
-		quantity, within := string(t.Unit), 0
+		quantity := string(t.Unit)
+		within := 0
 		if t.Against != "" {
 			quantity += " against " + t.Against
 		}

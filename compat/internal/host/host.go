@@ -13,8 +13,8 @@ import (
 	"github.com/greenhub/greenhub/netshim/server"
 )
 
-// Patience bounds every wait in these tests.
-const Patience = 30 * time.Second
+// WaitLimit bounds every wait in these tests.
+const WaitLimit = 30 * time.Second
 
 // A ListenFunc is net.Listen or netshim.Listen.
 type ListenFunc func(network, address string) (net.Listener, error)
@@ -30,7 +30,7 @@ func Serve(t *testing.T, srv *server.HTTP, listen ListenFunc) string {
 	go func() { served <- hub.Run(func() error { return srv.Serve(listener) }) }()
 	t.Cleanup(func() {
 		stopped := make(chan error, 1)
-		go func() { stopped <- errors.Join(srv.Shutdown(Patience/2), <-served) }()
+		go func() { stopped <- errors.Join(srv.Shutdown(WaitLimit/2), <-served) }()
 		if err := Await(t, stopped); err != nil {
 			t.Errorf("server: %v", err)
 		}
@@ -43,7 +43,7 @@ func Await[T any](t *testing.T, c <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-c:
-	case <-time.After(Patience):
+	case <-time.After(WaitLimit):
 		t.Fatal("the hub seems frozen")
 	}
 	return value

@@ -44,7 +44,9 @@ func main() {
 func enter(argv []string) error {
 	cmd := exec.Command("/proc/self/exe", argv...)
 	cmd.Args[0] = inside
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	attr := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
 		// The user keeps their own ids, since some tests behave differently for root.

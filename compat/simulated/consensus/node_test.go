@@ -49,7 +49,8 @@ func (n *node) boot(members raft.Configuration) error {
 	if err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	if n.raft, err = raft.NewRaft(config, n.state, store, store, snapshots, transport); err != nil {
+	n.raft, err = raft.NewRaft(config, n.state, store, store, snapshots, transport)
+	if err != nil {
 		return err
 	}
 	return serveClients(n.raft)
