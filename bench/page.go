@@ -26,8 +26,13 @@ var headings = map[string]string{
 	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
 }
 
+// grids returns the tables of docs/performance.md.
 func grids() []grid {
-	const goroutines, timed, silent = contender.Baseline, "latency/conns=100", "idle/conns=10000"
+	const (
+		goroutines  = contender.Baseline
+		latencyCase = "latency/conns=100"
+		idleCase    = "idle/conns=10000"
+	)
 	cpu := func(label, workload string) group { return group{label, workload, report.CPUPerOp, ""} }
 	largeEcho := func(conns int) string { return echo{conns: conns, size: large}.name() }
 	servers := []string{channel, coroutine, "patched-shim", "patched-net"}
@@ -43,11 +48,11 @@ func grids() []grid {
 			cpu("A connection for each request", echo{conns: 100, churn: true}.name()),
 		}},
 		{"latency", "Latency", goroutines, echoServers, []group{
-			{"p50", timed, report.P50, ""}, {"p99", timed, report.P99, ""}, {"p99.9", timed, report.P999, ""},
+			{"p50", latencyCase, report.P50, ""}, {"p99", latencyCase, report.P99, ""}, {"p99.9", latencyCase, report.P999, ""},
 		}},
 		{"kv", "Under redis-benchmark", goroutines, []string{channel, coroutine, "redis-server"}, []group{cpu("SET, INCR and GET", "kv")}},
 		{"memory", "Bytes", "", []string{goroutines, channel, coroutine, "patched-net", "gnet", "gevent"}, []group{
-			{"With a 4 KiB buffer each", silent, report.BytesPerOp, ""}, {"With pooled buffers", silent, report.BytesPerOp, "-pooled"},
+			{"With a 4 KiB buffer each", idleCase, report.BytesPerOp, ""}, {"With pooled buffers", idleCase, report.BytesPerOp, "-pooled"},
 		}},
 		{"micro", "Against", goroutines, []string{channel, coroutine, "patched"}, []group{
 			cpu("A switch: channel ping-pong", "switch"), cpu("Spawn and join: `go` with a WaitGroup", "spawn"),
@@ -67,12 +72,17 @@ func updatePage(path string, results report.Results) error {
 	if err != nil {
 		return err
 	}
-	page, marked := string(text), false
+	page := string(text)
+	marked := false
 	for _, g := range grids() {
-		at := regexp.MustCompile(`(?m)^<!-- bench: ` + g.name + ` -->\n\n((?:\|.*\n)*)`).FindStringSubmatchIndex(page)
-		if at != nil {
-			page, marked = page[:at[2]]+g.fill(results, page[at[2]:at[3]])+page[at[3]:], true
+		markedTable := regexp.MustCompile(`(?m)^<!-- bench: ` + g.name + ` -->\n\n((?:\|.*\n)*)`)
+		at := markedTable.FindStringSubmatchIndex(page)
+		if at == nil {
+			continue
 		}
+		start, end := at[2], at[3]
+		page = page[:start] + g.fill(results, page[start:end]) + page[end:]
+		marked = true
 	}
 	if !marked {
 		return fmt.Errorf("%s has no table to fill; put a line such as <!-- bench: echo --> and an empty one before each", path)
@@ -80,7 +90,8 @@ func updatePage(path string, results report.Results) error {
 	return os.WriteFile(path, []byte(page), 0o644)
 }
 
-// fill keeps the rows of the old table whose cases did not run.
+// fill returns the table with the new figures. It keeps the old table's rows whose
+// cases did not run.
 func (g grid) fill(results report.Results, old string) string {
 	var table strings.Builder
 	table.WriteString("| " + g.corner + " |")
@@ -90,21 +101,27 @@ func (g grid) fill(results report.Results, old string) string {
 	table.WriteString("\n|" + strings.Repeat("---|", 1+len(g.contenders)) + "\n")
 	for _, row := range g.rows {
 		start := "| " + row.label + " |"
-		if results[row.workload+"/pinned"] == nil && results[row.workload+"/unpinned"] == nil {
-			table.WriteString(regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*\n`).FindString(old))
+		ran := results[row.workload+"/pinned"] != nil || results[row.workload+"/unpinned"] != nil
+		if !ran {
+			oldRow := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*\n`)
+			table.WriteString(oldRow.FindString(old))
 			continue
 		}
 		table.WriteString(start)
 		for _, who := range g.contenders {
-			fmt.Fprintf(&table, " %s / %s |", g.median(results, row, who, "pinned"), g.median(results, row, who, "unpinned"))
+			pinned := g.median(results, row, who, "pinned")
+			unpinned := g.median(results, row, who, "unpinned")
+			fmt.Fprintf(&table, " %s / %s |", pinned, unpinned)
 		}
 		table.WriteString("\n")
 	}
 	return table.String()
 }
 
+// median returns one figure of a cell, or a dash if it was not measured.
 func (g grid) median(results report.Results, row group, who, place string) string {
-	values := results.Measured(report.Target{Case: row.workload + "/" + place, Contender: who + row.suffix, Unit: row.unit, Against: g.against})
+	target := report.Target{Case: row.workload + "/" + place, Contender: who + row.suffix, Unit: row.unit, Against: g.against}
+	values := results.Measured(target)
 	if len(values) == 0 {
 		return "-"
 	}
