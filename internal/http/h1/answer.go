@@ -1,15 +1,12 @@
 package h1
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"sync/atomic"
 
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
-	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // An Answer decides what a client gets from a handler that is cut short, in any version of HTTP.
@@ -18,23 +15,23 @@ type Answer struct {
 	Responder Responder
 	Route     Route
 
-	overtaken atomic.Bool // the server answers without the handler; set under mu
+	overtaken atomic.Bool // The server answers without the handler. It is set under mu.
 
 	mu          native.Mutex
-	late        bool // the handler was cancelled by the time that it chose status
-	cut         bool
-	settled     bool        // it can no longer be overtaken
-	status      int         // 0 until it chooses one
-	replacement int         // what Replacement said as it was overtaken
-	header      http.Header // what Overtake was given
+	late        bool        // The handler had been cancelled when it chose its status.
+	cut         bool        // The handler was killed or ran out of time.
+	settled     bool        // The handler can no longer be overtaken.
+	status      int         // It is 0 until the handler chooses one.
+	replacement int         // This is the result of Replacement at the moment of Overtake.
+	header      http.Header // This is the argument of Overtake.
 	onHijack    []func()
 }
 
 // A Responder is the server's own http.ResponseWriter.
 type Responder interface {
 	CloseNotify() <-chan bool
-	// Progress returns what Verdict is to be told, as things stand.
-	Progress() (sent, whole, torn bool)
+	// Progress returns the arguments for Verdict, as they are now.
+	Progress() (sent, whole, failed bool)
 	// Overtake fails the handler's calls, and has the response completed elsewhere. It never blocks.
 	Overtake()
 }
@@ -42,7 +39,7 @@ type Responder interface {
 // Owns reports whether w is the server's own writer, with no middleware's around it.
 func (a *Answer) Owns(w http.ResponseWriter) bool { return any(w) == a.Responder }
 
-// CloseNotify is that of the server's own writer.
+// CloseNotify calls the CloseNotify of the server's own writer.
 func (a *Answer) CloseNotify() <-chan bool { return a.Responder.CloseNotify() }
 
 // Describe makes an Answer the core.Request of its handler's greenlet.
@@ -56,9 +53,9 @@ type Verdict int
 
 // The verdicts.
 const (
-	Send    Verdict = iota // as it is
-	Replace                // with Substitute
-	Abort                  // so that the client cannot take it for a whole one
+	Send    Verdict = iota // Send the response as it is.
+	Replace                // Send the result of Substitute in its place.
+	Abort                  // End it so that the client cannot take it for a whole one.
 )
 
 // Choose records the final status that the caller has chosen.
@@ -66,7 +63,8 @@ func (a *Answer) Choose(status int) {
 	cancelled := core.Current().Cancelled() != nil
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.status, a.late = status, cancelled || a.cut
+	a.status = status
+	a.late = cancelled || a.cut
 }
 
 // Cut records that the handler was killed or ran out of time, and reports whether it has chosen no status.
@@ -90,7 +88,9 @@ func (a *Answer) Overtake(header http.Header) {
 	a.mu.Lock()
 	due := !a.settled
 	if due {
-		a.settled, a.cut, a.header = true, true, header
+		a.settled = true
+		a.cut = true
+		a.header = header
 		a.overtaken.Store(true)
 	}
 	a.mu.Unlock()
@@ -123,15 +123,19 @@ func (a *Answer) Explain(err error) error {
 	return err
 }
 
-// Verdict is told whether any of the response has left, whether all of a declared length is
-// written, and whether a write has failed. It prefers a 503 to an abort, since a client that
-// gets no byte at all may send its request again.
-func (a *Answer) Verdict(sent, whole, torn bool) Verdict {
+// Verdict decides what to do with the response. The arguments say whether any of it has been sent,
+// whether all of a declared length has been written, and whether a write has failed. It prefers a
+// 503 to an abort, since a client that gets no byte at all may send its request again.
+func (a *Answer) Verdict(sent, whole, failed bool) Verdict {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	mayBeUnfinished := a.Overtaken() && !whole
-	switch explains := a.late && a.status >= http.StatusMultipleChoices && !mayBeUnfinished; {
-	case !torn && (!a.cut || explains || whole && (sent || !a.late)):
+	reportsCancellation := a.late && a.status >= http.StatusMultipleChoices && !mayBeUnfinished
+	// A success that was chosen after the cancellation stands only if some of it has been sent.
+	complete := whole && (sent || !a.late)
+	fitToSend := !a.cut || reportsCancellation || complete
+	switch {
+	case fitToSend && !failed:
 		return Send
 	case a.cut && !sent:
 		return Replace
@@ -163,7 +167,8 @@ func (a *Answer) Substitute() (status int, header http.Header, body string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	status = http.StatusServiceUnavailable
-	if a.Overtaken() && a.late && a.status >= http.StatusBadRequest {
+	choseError := a.late && a.status >= http.StatusBadRequest
+	if a.Overtaken() && choseError {
 		status = a.status
 	}
 	body = http.StatusText(status) + "\n"
@@ -197,33 +202,4 @@ func (a *Answer) Hijacked() {
 	for _, fn := range calls {
 		fn()
 	}
-}
-
-// ErrFinished is the error of a writer whose handler has returned.
-var ErrFinished = errors.New("server: request used after its handler returned; wait for the greenlets that share it")
-
-// ErrOvertaken is the error of a writer or body whose handler has run out of time.
-var ErrOvertaken = fault.TimeoutError(fmt.Errorf("server: the client is answered without its handler, which should return: %w", http.ErrHandlerTimeout))
-
-// Pace lets other greenlets run if err is not nil, and returns it. Most failures of a response are
-// sticky and come without parking, so a loop that ignored them would never give up the hub.
-func Pace(err error) error {
-	if err != nil {
-		core.Current().GiveWay()
-	}
-	return err
-}
-
-// Interim reports whether a final status has to follow status. It panics if status is none at all.
-func Interim(status int) bool {
-	if status < 100 || status > 999 {
-		panic(fmt.Sprintf("server: WriteHeader was given %d; a status has three digits", status))
-	}
-	return status < http.StatusOK && status != http.StatusSwitchingProtocols
-}
-
-// IsAbort reports whether a handler's panic only asks for its response to be dropped.
-func IsAbort(recovered any) bool {
-	err, ok := recovered.(error)
-	return ok && errors.Is(err, http.ErrAbortHandler)
 }

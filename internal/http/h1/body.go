@@ -15,26 +15,26 @@ import (
 const (
 	// MostDiscarded is the size from which an unread body is not worth keeping its connection for.
 	MostDiscarded = 256 << 10
-	// DiscardTime is how long a handler waits for a body that it has left, when it closes that or
-	// begins its response. Then the connection is given up, so as not to hold the answer back.
+	// DiscardTime is how long a handler waits for the unread rest of a body, when it closes the body or
+	// begins its response. After that the connection will be closed, so that the answer is not held back.
 	DiscardTime = 100 * time.Millisecond
 )
 
-// A body is the handler's Request.Body. The parser's holds a native lock while it waits, so
+// A body is the handler's Request.Body. The parser's own body holds a native lock while it waits, so
 // callers take turns at a gate in front of it.
 type body struct {
 	w    *response
 	gate wait.Gate
 
-	ended   atomic.Bool // all of it has been read
-	taken   atomic.Bool // and by the handler
-	invited atomic.Bool // the client is owed a 100 Continue before the first read
+	ended        atomic.Bool // All of it has been read or discarded.
+	taken        atomic.Bool // The handler itself has read all of it.
+	owesContinue atomic.Bool // The client is owed a 100 Continue before the first read.
 
-	// Owned by the turn's holder.
+	// The holder of the turn owns these.
 	parsed  io.Reader
-	left    int64 // negative if it is chunked
+	left    int64 // It is negative for a chunked body.
 	closed  bool
-	stalled bool // the last read failed
+	stalled bool // The last read failed.
 }
 
 func (b *body) Read(p []byte) (int, error) {
@@ -42,23 +42,25 @@ func (b *body) Read(p []byte) (int, error) {
 	if err != io.EOF { //nolint:errorlint // the end of a stream is never wrapped
 		return n, Pace(b.w.ctx.answer.Explain(err))
 	}
-	_ = core.Current().BeginIO() // gives way only in a loop that ignores the end
+	_ = core.Current().BeginIO() // This gives way only in a loop that ignores the end.
 	return n, err
 }
 
 func (b *body) readInTurn(p []byte) (int, error) {
 	c := b.w.c
-	if err := c.enter(&b.gate, "Request.Body.Read, for another read"); errors.Is(err, net.ErrClosed) {
+	err := c.enter(&b.gate, "Request.Body.Read, for another read")
+	if errors.Is(err, net.ErrClosed) {
 		return 0, http.ErrBodyReadAfterClose
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	defer c.leave(&b.gate)
 	if b.closed {
 		return 0, http.ErrBodyReadAfterClose
 	}
-	if b.invited.Load() {
-		if err := b.w.invite(); err != nil {
+	if b.owesContinue.Load() {
+		if err := b.w.sendContinue(); err != nil {
 			return 0, err
 		}
 	}
@@ -81,13 +83,16 @@ func (b *body) read(p []byte) (n int, err error) {
 		b.ended.Store(true)
 		b.taken.Store(true)
 		c.watch(&b.w.ctx)
-	} else if b.stalled && c.readErr != nil && core.Current().Cancelled() == nil {
+		return n, err
+	}
+	connectionFailed := b.stalled && c.readErr != nil
+	if connectionFailed && core.Current().Cancelled() == nil {
 		b.w.ctx.clientGone()
 	}
 	return n, err
 }
 
-// Close reads what is left, if that is little and at hand, and so fills in the request's trailer.
+// Close reads the rest of the body, if it is small and comes soon, and so fills in the request's trailer.
 func (b *body) Close() error {
 	b.discard()
 	c := b.w.c
@@ -108,8 +113,10 @@ func (b *body) discard() {
 
 // discardable reports whether the rest of the body is worth reading to keep the connection.
 func (b *body) discardable() bool {
-	withheld := b.invited.Load() && b.w.c.in.Buffered() == 0 // a client need not wait to be invited
-	return !b.closed && !b.stalled && !withheld && b.left < MostDiscarded
+	// A client may send its body without waiting for the 100 Continue.
+	withheld := b.owesContinue.Load() && b.w.c.in.Buffered() == 0
+	readable := !b.closed && !b.stalled && !withheld
+	return readable && b.left < MostDiscarded
 }
 
 func (b *body) discardInTurn() {
@@ -117,7 +124,8 @@ func (b *body) discardInTurn() {
 	if !b.discardable() {
 		return
 	}
-	defer c.limitReads(c.limitReads(c.hub.Now().Add(DiscardTime)))
+	previous := c.limitReads(c.hub.Now().Add(DiscardTime))
+	defer c.limitReads(previous)
 	_, err := io.CopyN(io.Discard, b.parsed, MostDiscarded+1)
 	b.closed = true
 	if err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped

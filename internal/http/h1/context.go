@@ -9,17 +9,17 @@ import (
 
 // A requestContext costs nothing until someone asks whether it has ended, which most handlers never do.
 type requestContext struct {
-	context.Context // the connection's
+	context.Context // This is the connection's context.
 	answer          Answer
 	conn            *Conn
-	observed        bool // someone has asked whether it has ended; conn.mu guards it
+	observed        bool // Someone has asked whether it has ended. conn.mu guards this.
 
 	mu     native.Mutex
-	live   context.Context // made on demand
+	live   context.Context // It is made on demand.
 	cancel context.CancelCauseFunc
-	cause  error     // why it has ended
-	gone   bool      // the client has
-	notify chan bool // for CloseNotify, made on demand
+	cause  error     // It says why the context has ended.
+	gone   bool      // The client has gone.
+	notify chan bool // It is made on demand, for CloseNotify.
 }
 
 func (c *requestContext) Done() <-chan struct{} { return c.start().Done() }
@@ -50,7 +50,8 @@ func (c *requestContext) start() context.Context {
 
 func (c *requestContext) end(cause error) {
 	c.mu.Lock()
-	first, cancel := c.cause == nil, c.cancel
+	first := c.cause == nil
+	cancel := c.cancel
 	if first {
 		c.cause = cause
 	}
@@ -60,7 +61,7 @@ func (c *requestContext) end(cause error) {
 	}
 }
 
-// killed is told of a kill of the request's greenlet.
+// killed is called when the request's greenlet is killed.
 func (c *requestContext) killed(cause error) {
 	c.answer.Cut()
 	c.end(cause)

@@ -7,30 +7,31 @@ import (
 
 var (
 	longAgo = time.Unix(1, 0)
-	never   = time.Unix(1<<40, 0) // a deadline that keeps Server.Progress from applying
+	never   = time.Unix(1<<40, 0) // Unlike the zero time, this keeps Server.Progress from applying.
 )
 
 // A deadline bounds the calls in one direction. Conn.mu guards it.
 type deadline struct {
 	set       func(net.Conn, time.Time) error
-	by        time.Time // for the calls to come; where zero, Server.Progress applies
-	installed time.Time // what the socket has
+	by        time.Time // It bounds the calls to come. If it is zero, Server.Progress applies.
+	installed time.Time // The deadline that the socket has now.
 }
 
-// install gives the socket t, unless it has that.
+// install gives the socket the deadline t, unless it already has it.
 func (d *deadline) install(conn net.Conn, t time.Time) {
 	if t.Equal(never) {
 		t = time.Time{}
 	}
 	if !t.Equal(d.installed) {
 		d.installed = t
-		_ = d.set(conn, t) // if it is closed, its calls fail anyway
+		_ = d.set(conn, t) // If the connection is closed, its calls fail anyway.
 	}
 }
 
 // impose makes t the deadline of the calls to come, and of one that is under way. Zero means none.
 func (d *deadline) impose(conn net.Conn, t time.Time) error {
-	d.by, d.installed = t, t
+	d.by = t
+	d.installed = t
 	if t.IsZero() {
 		d.by = never
 	}
@@ -52,10 +53,12 @@ func (c *Conn) arm(d *deadline, progress time.Time) {
 func (c *Conn) limitReads(t time.Time) (was time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	was, c.reads.by = c.reads.by, t
+	was = c.reads.by
+	c.reads.by = t
 	return was
 }
 
+// after returns the deadline for a limit that starts at t. A limit that is not positive is none.
 func after(t time.Time, limit time.Duration) time.Time {
 	if limit <= 0 {
 		return never

@@ -3,13 +3,11 @@ package h1
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/errno"
 	"github.com/greenhub/greenhub/internal/sched/core"
-	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -21,7 +19,7 @@ func ConnOf(w http.ResponseWriter) *Conn {
 	return nil
 }
 
-// hangUp is told, on any goroutine, that the client has stopped sending.
+// hangUp is called, on any goroutine, when the client has stopped sending.
 func (c *Conn) hangUp() {
 	c.mu.Lock()
 	c.hungUp = true
@@ -41,11 +39,12 @@ func (c *Conn) hasHungUp() bool {
 	return c.hungUp
 }
 
-// watch has a hang-up end ctx. Until its body has been read, a request is none the worse for one.
+// watch makes a hang-up end ctx. It is called once the request's body has been read: until then, a
+// hang-up does the request no harm.
 func (c *Conn) watch(ctx *requestContext) {
 	c.mu.Lock()
 	c.watcher = ctx
-	c.startLookout()
+	c.startReadAhead()
 	hungUp := c.hungUp
 	c.mu.Unlock()
 	if hungUp {
@@ -84,85 +83,10 @@ func (c *Conn) Gone() bool {
 		return false
 	}
 	c.arm(&c.writes, time.Time{})
-	_, err := stream.Write(nil) // unlike a read, it sees a reset behind unread data
+	_, err := stream.Write(nil) // Unlike a read, a write sees a reset behind unread data.
 	return isReset(err)
 }
 
 func isReset(err error) bool {
 	return errors.Is(err, errno.ConnReset) || errors.Is(err, errno.BrokenPipe)
-}
-
-// A lookout reads one byte ahead while a handler runs, since a TLS client's closing alert does not
-// show on the socket. That costs a greenlet, so only a request whose context is observed gets one.
-type lookout struct {
-	task *core.Task
-	next [1]byte
-	n    int // how much of next it has read
-}
-
-// observe notes that someone has asked whether ctx has ended.
-func (c *Conn) observe(ctx *requestContext) {
-	if c.TLS == nil {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ctx.observed = true
-	c.startLookout()
-}
-
-// startLookout starts one if it is wanted. The caller holds mu. Nobody else may be reading, so the
-// body must have ended, and a shutdown, which looks for the next request, must not have begun.
-func (c *Conn) startLookout() {
-	wanted := c.watcher != nil && c.watcher.observed && !c.hungUp
-	if !wanted || c.lookout != nil || c.stopping {
-		return
-	}
-	c.reads.install(c.Conn, time.Time{})
-	l := new(lookout)
-	l.task = c.hub.NewTask(func() (err error) {
-		l.n, err = c.Conn.Read(l.next[:])
-		if errors.Is(err, io.EOF) {
-			c.hangUp()
-		}
-		return nil // the next read fails too
-	})
-	l.task.SetParent(c.host, nil)
-	l.task.Start()
-	c.lookout = l
-}
-
-func (c *Conn) currentLookout() *lookout {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.lookout
-}
-
-// stopLookout ends the lookout's read, if there is one, and reports whether that has left a byte.
-func (c *Conn) stopLookout() bool {
-	l := c.currentLookout()
-	if l == nil {
-		return false
-	}
-	l.task.Kill(nil)
-	_ = core.Shield(func() error { return wait.For(l.task, "the connection's reader") }) // cannot fail behind a shield
-	return l.n > 0
-}
-
-// receive reads from the connection, after what a lookout has read.
-func (c *Conn) receive(p []byte) (int, error) {
-	l := c.currentLookout()
-	if l == nil {
-		return c.Conn.Read(p)
-	}
-	if err := wait.For(l.task, "TLS read"); err != nil {
-		return 0, err
-	}
-	c.mu.Lock()
-	c.lookout = nil
-	c.mu.Unlock()
-	if l.n == 0 {
-		return c.Conn.Read(p)
-	}
-	return copy(p, l.next[:]), nil
 }

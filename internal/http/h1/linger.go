@@ -4,14 +4,15 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"time"
 )
 
 const (
 	// lingerTime is how long a closing connection waits for bytes that the client does not owe.
 	lingerTime = 500 * time.Millisecond
-	// floodTime is how long the server goes on discarding once it has discarded MostDiscarded.
-	floodTime = 30 * time.Second
+	// longDiscardTime is how long the server goes on discarding once it has discarded MostDiscarded.
+	longDiscardTime = 30 * time.Second
 )
 
 // CloseWrite ends conn's sending side, if conn can do that.
@@ -32,16 +33,34 @@ func (c *Conn) discard(r io.Reader, silence time.Duration) (ended bool) {
 	for total := int64(0); ; {
 		now := c.hub.Now()
 		if total > MostDiscarded {
-			end = earlier(end, now.Add(floodTime))
+			end = earlier(end, now.Add(longDiscardTime))
 		}
 		c.beginIdle(now, earlier(end, after(now, silence)))
 		n, err := r.Read(buf)
 		if stopping := c.endIdle(); stopping {
-			end = c.limitReads(time.Time{}) // a shutdown allows that one wait, however the client spaces its bytes
+			// A shutdown allows only that one wait, however the client spaces its bytes.
+			end = c.limitReads(time.Time{})
 		}
 		if err != nil {
 			return errors.Is(err, io.EOF)
 		}
 		total += int64(n)
 	}
+}
+
+// linger lets the client finish sending before the connection closes. needsEOF says that only the
+// close can tell the client that the response is over.
+func (w *response) linger(needsEOF bool) {
+	c, b := w.c, &w.body
+	if b.ended.Load() && c.in.Buffered() == 0 {
+		return
+	}
+	silence := c.Server.Progress
+	waitsForClose := CloseWrite(c.Conn) != nil && needsEOF
+	overdue := b.stalled && errors.Is(c.readErr, os.ErrDeadlineExceeded)
+	expectsNothing := b.ended.Load() || waitsForClose || overdue
+	if expectsNothing {
+		silence = lingerTime
+	}
+	c.discard(c.in, silence)
 }

@@ -10,8 +10,15 @@ import (
 // An output is bytes for the wire.
 type output []byte
 
-func (o *output) Write(p []byte) (int, error)       { *o = append(*o, p...); return len(p), nil }
-func (o *output) WriteString(s string) (int, error) { *o = append(*o, s...); return len(s), nil }
+func (o *output) Write(p []byte) (int, error) {
+	*o = append(*o, p...)
+	return len(p), nil
+}
+
+func (o *output) WriteString(s string) (int, error) {
+	*o = append(*o, s...)
+	return len(s), nil
+}
 
 // header adds the fields of h that send accepts, in the order of their names.
 func (o *output) header(h http.Header, send func(name string, values []string) bool) {
@@ -19,7 +26,7 @@ func (o *output) header(h http.Header, send func(name string, values []string) b
 		name   string
 		values []string
 	}
-	entries := make([]entry, 0, 8) // on the stack
+	entries := make([]entry, 0, 8) // This many fit on the stack.
 	for name, values := range h {
 		if send(name, values) {
 			entries = append(entries, entry{name, values})
@@ -35,7 +42,7 @@ func (o *output) header(h http.Header, send func(name string, values []string) b
 // package http, which drops bad names and defuses line breaks.
 func (o *output) fields(name string, values []string) {
 	if !plainName(name) || slices.ContainsFunc(values, needsCleaning) {
-		_ = http.Header{name: values}.Write(o) // an output takes everything
+		_ = http.Header{name: values}.Write(o) // Writing to an output cannot fail.
 		return
 	}
 	for _, value := range values {
@@ -45,12 +52,19 @@ func (o *output) fields(name string, values []string) {
 
 // field adds a name and a value that are known to be good.
 func (o *output) field(name, value string) {
-	*o = append(append(append(append(*o, name...), ": "...), value...), crlf...)
+	*o = append(*o, name...)
+	*o = append(*o, ": "...)
+	*o = append(*o, value...)
+	*o = append(*o, crlf...)
 }
 
 func plainName(name string) bool {
 	for _, b := range []byte(name) {
-		if (b < 'a' || b > 'z') && (b < 'A' || b > 'Z') && (b < '0' || b > '9') && b != '-' {
+		lower := 'a' <= b && b <= 'z'
+		upper := 'A' <= b && b <= 'Z'
+		letter := lower || upper
+		digit := '0' <= b && b <= '9'
+		if !letter && !digit && b != '-' {
 			return false
 		}
 	}
@@ -58,5 +72,6 @@ func plainName(name string) bool {
 }
 
 func needsCleaning(value string) bool {
-	return strings.IndexByte(value, '\r') >= 0 || strings.IndexByte(value, '\n') >= 0 || len(textproto.TrimString(value)) != len(value)
+	hasLineBreak := strings.IndexByte(value, '\r') >= 0 || strings.IndexByte(value, '\n') >= 0
+	return hasLineBreak || len(textproto.TrimString(value)) != len(value)
 }

@@ -6,13 +6,13 @@ import (
 )
 
 // Progress is part of Responder.
-func (w *response) Progress() (sent, whole, torn bool) {
+func (w *response) Progress() (sent, whole, failed bool) {
 	w.c.mu.Lock()
 	defer w.c.mu.Unlock()
-	if w.gate.Taken() { // by a write that waits for the client
+	if w.gate.Taken() { // A write is waiting for the client.
 		return true, false, true
 	}
-	return w.sent, w.quota.Met(), w.err != nil || w.torn != nil
+	return w.sent, w.quota.Met(), w.err != nil || w.lostWrite != nil
 }
 
 // Overtake is part of Responder. The handler has the connection's own goroutine, so another greenlet
@@ -23,38 +23,39 @@ func (w *response) Overtake() {
 	w.gate.Close()
 	w.body.gate.Close()
 	c.mu.Unlock()
-	w.standIn = c.hub.NewTask(w.answerAndClose)
-	w.standIn.SetParent(c.host, nil)
-	w.standIn.StartAnyway(true)
+	w.finisher = c.hub.NewTask(w.answerAndClose)
+	w.finisher.SetParent(c.host, nil)
+	w.finisher.StartAnyway(true)
 }
 
 func (w *response) answerAndClose() error {
 	c := w.c
-	w.dismissCallers()
-	if c.hijacked { // that had begun already
+	w.endOtherCalls()
+	if c.hijacked { // A Hijack was already under way.
 		return nil
 	}
 	w.last = true
-	whole := w.quota.Met() && w.codings == nil // chunks end with a trailer, from the header that the handler still has
+	// A chunked body ends with a trailer, which comes from the header that the handler still has.
+	whole := w.quota.Met() && w.codings == nil
 	w.conclude(whole)
 	w.noteCutOff()
 	if c.cutOff {
 		Reset(c.Socket)
 	}
-	_ = c.Conn.Close() // nobody is left to tell
+	_ = c.Conn.Close() // Nobody is left to tell of a failure.
 	return nil
 }
 
-// awaitStandIn is for the connection's greenlet, once the handler has ended. It reports whether the
+// awaitFinisher is for the connection's greenlet, once the handler has ended. It reports whether the
 // handler was overtaken, and then waits until the response is done.
-func (w *response) awaitStandIn() (overtaken bool) {
+func (w *response) awaitFinisher() (overtaken bool) {
 	if !w.ctx.answer.Settle() {
 		return false
 	}
-	await := func() error { return wait.For(w.standIn, "the answer to its request") }
+	await := func() error { return wait.For(w.finisher, "the answer to its request") }
 	if await() != nil {
-		w.standIn.Kill(nil)
-		_ = core.Shield(await) // cannot fail behind a shield
+		w.finisher.Kill(nil)
+		_ = core.Shield(await) // A shielded wait cannot fail.
 	}
 	return true
 }

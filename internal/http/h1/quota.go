@@ -13,11 +13,12 @@ type Quota struct {
 
 // Declare takes the value of a Content-Length field, and reports whether it is a length.
 func (q *Quota) Declare(value string) bool {
-	if value == "" { // spares the error's allocation
+	if value == "" { // This saves the allocation of ParseInt's error.
 		return false
 	}
 	length, err := strconv.ParseInt(value, 10, 64)
-	q.length, q.sized = length, err == nil && length >= 0
+	q.length = length
+	q.sized = err == nil && length >= 0
 	return q.sized
 }
 

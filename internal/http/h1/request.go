@@ -14,7 +14,7 @@ import (
 
 var errHeaderTooLarge = errors.New("server: the request's header is too large")
 
-// A refusal is the answer to a request that no handler is to see. The zero value is silence.
+// A refusal is the answer to a request that no handler is to see. The zero value sends no answer.
 type refusal struct {
 	status int
 	detail string
@@ -23,7 +23,9 @@ type refusal struct {
 // readRequest returns the next request, or else why not.
 func (c *Conn) readRequest() (*http.Request, refusal) {
 	buffered, _ := c.in.Peek(c.in.Buffered())
-	c.header, c.parsing, c.readErr = append(c.header[:0], buffered...), true, nil
+	c.header = append(c.header[:0], buffered...)
+	c.parsing = true
+	c.readErr = nil
 	r, err := http.ReadRequest(c.in)
 	header := c.header
 	c.parsing = false
@@ -36,7 +38,7 @@ func (c *Conn) readRequest() (*http.Request, refusal) {
 		return nil, refusal{status: http.StatusRequestHeaderFieldsTooLarge}
 	case c.readErr != nil && !errors.Is(c.readErr, io.EOF):
 		return nil, refusal{}
-	case strings.HasPrefix(err.Error(), "unsupported transfer encoding"), // the error's type is not exported
+	case strings.HasPrefix(err.Error(), "unsupported transfer encoding"), // The error's type is not exported.
 		strings.HasPrefix(err.Error(), "too many transfer encodings"):
 		return nil, refusal{status: http.StatusNotImplemented}
 	default:
@@ -45,7 +47,9 @@ func (c *Conn) readRequest() (*http.Request, refusal) {
 	if refused := check(r, header); refused.status != 0 {
 		return nil, refused
 	}
-	r.RemoteAddr, r.TLS, c.afterPost = c.remote, c.TLS, r.Method == http.MethodPost
+	r.RemoteAddr = c.remote
+	r.TLS = c.TLS
+	c.afterPost = r.Method == http.MethodPost
 	c.ambiguous = isAmbiguous(r, header)
 	return r, refusal{}
 }
@@ -53,19 +57,22 @@ func (c *Conn) readRequest() (*http.Request, refusal) {
 // check makes the checks that http.ReadRequest leaves to a server. raw begins with r's header.
 func check(r *http.Request, raw []byte) refusal {
 	// A handler may hijack the preface of HTTP/2.
-	preface := r.Method == "PRI" && r.RequestURI == "*" && r.ProtoMajor == 2 && r.ProtoMinor == 0
+	isHTTP2 := r.ProtoMajor == 2 && r.ProtoMinor == 0
+	preface := isHTTP2 && r.Method == "PRI" && r.RequestURI == "*"
 	if r.ProtoMajor != 1 && !preface {
 		return refusal{http.StatusHTTPVersionNotSupported, "unsupported protocol version"}
 	}
 	host, hasHost := hostField(r, raw)
+	barePreface := preface && len(r.Header) == 0
+	needsHost := r.ProtoAtLeast(1, 1) && r.Method != http.MethodConnect && !barePreface
 	switch {
-	case !hasHost && r.ProtoAtLeast(1, 1) && r.Method != http.MethodConnect && (!preface || len(r.Header) > 0):
+	case needsHost && !hasHost:
 		return refusal{http.StatusBadRequest, "missing required Host header"}
 	case strings.ContainsFunc(host, notInHost):
 		return refusal{http.StatusBadRequest, "malformed Host header"}
 	}
 	for name := range r.Header {
-		if strings.Contains(name, " ") { // the only bad byte that the parser lets through
+		if strings.Contains(name, " ") { // A space is the only bad byte that the parser lets through.
 			return refusal{http.StatusBadRequest, "invalid header name"}
 		}
 	}
@@ -93,7 +100,7 @@ func isAmbiguous(r *http.Request, raw []byte) bool {
 // rawFields parses a header again, for the fields that http.ReadRequest deletes.
 func rawFields(raw []byte) textproto.MIMEHeader {
 	text := textproto.NewReader(bufio.NewReaderSize(bytes.NewReader(raw), min(len(raw), readSize)))
-	_, _ = text.ReadLine() // both have succeeded on these bytes
+	_, _ = text.ReadLine() // Both calls have already succeeded on these bytes.
 	fields, _ := text.ReadMIMEHeader()
 	return fields
 }
@@ -122,7 +129,7 @@ func (c *Conn) refuse(r refusal) {
 	c.writes.by = time.Time{}
 	reply := "HTTP/1.1 " + line + "\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" + text
 	if _, err := c.write([]byte(reply)); err == nil {
-		_ = CloseWrite(c.Conn) // the close follows soon
+		_ = CloseWrite(c.Conn) // If this fails, the close follows soon.
 		c.discard(c.in, lingerTime)
 	}
 }
@@ -140,7 +147,8 @@ func hasToken(list, token string) bool {
 	for list != "" {
 		word := list
 		if i := strings.IndexAny(list, ", \t"); i >= 0 {
-			word, list = list[:i], list[i+1:]
+			word = list[:i]
+			list = list[i+1:]
 		} else {
 			list = ""
 		}

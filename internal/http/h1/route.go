@@ -15,17 +15,19 @@ const longestRoute = 200
 // A Route names a request in reports, in any version of HTTP. It never shows the query, which may
 // hold secrets. Any goroutine may use it after Init.
 type Route struct {
-	method, host, path string         // as they came, since a handler may change the request
-	mux                *http.ServeMux // the server's handler, if it is one
+	method, host, path string         // These are copies, since a handler may change the request.
+	mux                *http.ServeMux // The server's handler, if that is a ServeMux.
 
 	mu      native.Mutex
-	request *http.Request // the last copy that the server has passed on
-	pattern string        // what that had then
+	request *http.Request // The last copy that the server has passed on.
+	pattern string        // The pattern that the copy had then.
 }
 
 // Init makes rt the route of r, which the server gives to mux if that is not nil.
 func (rt *Route) Init(r *http.Request, mux *http.ServeMux) {
-	rt.method, rt.host, rt.mux = r.Method, r.Host, mux
+	rt.method = r.Method
+	rt.host = r.Host
+	rt.mux = mux
 	if r.URL != nil {
 		rt.path = r.URL.Path
 	}
@@ -35,7 +37,8 @@ func (rt *Route) Init(r *http.Request, mux *http.ServeMux) {
 func (rt *Route) Follow(r *http.Request) {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	rt.request, rt.pattern = r, r.Pattern
+	rt.request = r
+	rt.pattern = r.Pattern
 }
 
 // Describe returns the method, and the pattern or else the path. A mux writes its pattern into the
@@ -52,7 +55,7 @@ func (rt *Route) Describe(atRest bool) string {
 		_, pattern = rt.mux.Handler(&http.Request{Method: rt.method, Host: rt.host, URL: target})
 	}
 	if i := strings.IndexAny(pattern, " \t"); i >= 0 && !strings.Contains(pattern[:i], "/") {
-		pattern = strings.TrimLeft(pattern[i:], " \t") // its method, which for a HEAD is not the request's
+		pattern = strings.TrimLeft(pattern[i:], " \t") // Drop its method, which for a HEAD is not the request's.
 	}
 	route := rt.method + " " + cmp.Or(pattern, target.EscapedPath())
 	if len(route) > longestRoute {
