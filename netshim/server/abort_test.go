@@ -115,7 +115,8 @@ func TestAbortedBodyWithoutFramingIsNotWhole(t *testing.T) {
 func TestUnsentResponseBecomes503(t *testing.T) {
 	handler := func(w http.ResponseWriter, r *http.Request) {
 		before, after := func() { send(w, "part") }, func() {}
-		switch w.Header().Set("Cache-Control", "max-age=60"); r.URL.Path {
+		w.Header().Set("Cache-Control", "max-age=60")
+		switch r.URL.Path {
 		case "/status":
 			before = func() { w.WriteHeader(http.StatusCreated) }
 		case "/committed":

@@ -65,6 +65,7 @@ func (t *throttle) report(err error) {
 	if t.skipped > 0 {
 		err = fmt.Errorf("%w (and %d more since the last report)", err, t.skipped)
 	}
-	t.quietUntil, t.skipped = now.Add(reportInterval), 0
+	t.quietUntil = now.Add(reportInterval)
+	t.skipped = 0
 	core.CurrentHub().Report(err)
 }

@@ -32,7 +32,8 @@ func TestBackoffSchedule(t *testing.T) {
 		got = nil
 		var times []int64
 		l := scriptedListener{listen(), func() (net.Conn, error) {
-			if times = append(times, clock.Elapsed().Milliseconds()); clock.Elapsed() > 25*time.Second {
+			times = append(times, clock.Elapsed().Milliseconds())
+			if clock.Elapsed() > 25*time.Second {
 				return nil, syscall.EBADF
 			}
 			return nil, os.NewSyscallError("accept", syscall.EMFILE)

@@ -186,7 +186,8 @@ func (p *pair) serve(w http.ResponseWriter, r *http.Request, body io.ReadCloser)
 				r.Body = body
 			}
 			seen += fmt.Sprintln(when+string(letter), step(w, r))
-			if r.Body = own; strings.IndexByte("rsxfde", letter) >= 0 {
+			r.Body = own
+			if strings.IndexByte("rsxfde", letter) >= 0 {
 				when = "later "
 			}
 		}
@@ -261,7 +262,8 @@ func describeWire(wire []byte) (text string) {
 		source := bytes.NewReader(wire)
 		in := bufio.NewReader(source)
 		response, err := http.ReadResponse(in, request)
-		if text += fmt.Sprintf("%q\n", lines); err != nil {
+		text += fmt.Sprintf("%q\n", lines)
+		if err != nil {
 			return text + "unreadable\n"
 		}
 		body, err := io.ReadAll(response.Body)

@@ -10,8 +10,8 @@ import (
 
 // Handler returns a handler that runs each request through h as a greenlet of the caller's hub, and
 // panics outside a hub. Give it to a net/http server that runs on plain goroutines; [HTTP] is
-// cheaper, and needs no other server. A nil h means [http.DefaultServeMux]. That server's Shutdown waits natively for the
-// handlers, so a greenlet must call it through hub.Offload.
+// cheaper, and needs no other server. A nil h means [http.DefaultServeMux]. That server's Shutdown
+// waits natively for the handlers, so a greenlet must call it through hub.Offload.
 //
 // Reading the request body, Write, Flush, Hijack and the methods of [http.ResponseController] are
 // blocking calls: they park only their caller, and do not count towards the Offload limit. Up to

@@ -86,7 +86,8 @@ func TestRepliesMatchNetHTTP(t *testing.T) {
 		defer ours.stop(t)
 		plain := httptest.NewUnstartedServer(mux)
 		ours.server.Configure(plain.Config)
-		if plain.EnableHTTP2 = strings.HasPrefix(ours.url, "https"); plain.EnableHTTP2 {
+		plain.EnableHTTP2 = strings.HasPrefix(ours.url, "https")
+		if plain.EnableHTTP2 {
 			plain.StartTLS()
 		} else {
 			plain.Start()
@@ -255,7 +256,8 @@ func TestKilledHandlerNeverLooksSuccessful(t *testing.T) {
 func TestPanicsReachNetHTTP(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, start func(http.HandlerFunc) *site) {
 		s := start(func(w http.ResponseWriter, r *http.Request) {
-			switch send(w, "alive"); r.URL.Path {
+			send(w, "alive")
+			switch r.URL.Path {
 			case "/abort":
 				panic(http.ErrAbortHandler)
 			case "/panic":

@@ -20,7 +20,10 @@ func limitHandshake(limit time.Duration, handshake func() error) error {
 		due := hub.Now().Add(limit)
 		expiry := hub.NewTimer(nil, func() { cancel(fault.ErrTimeout) })
 		defer expiry.Stop()
-		extension := hub.NewTimer(nil, func() { expiry.Reset(hub.Now().Sub(due)) })
+		extension := hub.NewTimer(nil, func() {
+			lateness := hub.Now().Sub(due)
+			expiry.Reset(lateness)
+		})
 		defer extension.Stop()
 		extension.Reset(limit)
 		return handshake()

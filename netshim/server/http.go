@@ -75,7 +75,7 @@ type HTTP struct {
 	Configure func(*http.Server)
 
 	service service
-	queue   atomic.Pointer[queue] // for Limit, made by the first Serve
+	queue   atomic.Pointer[queue] // The first Serve makes it, if there is a Limit.
 }
 
 // Serve accepts connections until [HTTP.Shutdown], and returns nil once they and their handlers have
@@ -97,7 +97,7 @@ func (h *HTTP) Serve(l net.Listener) error {
 	}
 	s := h.newSite(l)
 	unhold := s.bridge.Hold()
-	if _, ok := l.(pender); !ok {
+	if _, ok := l.(pendingReporter); !ok {
 		l = offhub.Listener(l) // not adopted, so that closing l still ends Serve
 	}
 	return s.loop.serve(source{

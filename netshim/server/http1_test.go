@@ -160,7 +160,8 @@ func TestEachRequestIsAGreenletOfItsOwn(t *testing.T) {
 		addr, _ := serveHTTP(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			wantError(t, "Sleep", timeshim.Sleep(time.Millisecond), nil)
 			wantEqual(t, "locals", len(core.Current().Values().Local), 0)
-			switch core.Current().Values().Local = map[any]any{1: 1}; r.URL.Path {
+			core.Current().Values().Local = map[any]any{1: 1}
+			switch r.URL.Path {
 			case "/kill":
 				greenlet.Current().Kill()
 			case "/panic":
@@ -268,7 +269,8 @@ func TestShutdownWaitsForTheRestOfATLSRecord(t *testing.T) {
 			in := bufio.NewReader(c)
 			send(c, getRoot)
 			wantEqual(t, "first status", readReply(in).StatusCode, http.StatusOK)
-			if raw.sendOnly = sendOnly; sendOnly > 0 {
+			raw.sendOnly = sendOnly
+			if sendOnly > 0 {
 				send(c, getRoot)
 			}
 			return raw, in

@@ -30,7 +30,8 @@ func TestShutdownLetsRequestsFinish(t *testing.T) {
 		for _, fromHandler := range []bool{false, true} {
 			s, began := new(server.HTTP), false
 			s.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-				if began = true; fromHandler {
+				began = true
+				if fromHandler {
 					wantError(t, "the handler's Shutdown", s.Shutdown(ample), nil)
 				}
 				until(t, "the shutdown", s.Stopping)

@@ -4,18 +4,12 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/sched/core"
-	"github.com/greenhub/greenhub/internal/sched/fault"
-	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport/offhub"
 	"github.com/greenhub/greenhub/netshim"
 )
@@ -27,22 +21,23 @@ const preface = "PRI * HTTP/2.0"
 type httpConn struct {
 	*site
 	job
-	accepted net.Conn // beneath TLS
-	conn     net.Conn // as hooks see it
-	records  *records // nil unless the TLS is netshim's
-	unhold   func()   // lets net/http shut down
-	disowned bool     // another closes it
+	accepted net.Conn // The connection beneath any TLS.
+	conn     net.Conn // The connection as hooks see it.
+	records  *records // It is nil unless the TLS is netshim's.
+	unhold   func()   // It lets net/http shut down.
+	started  bool     // The greenlet has begun, and closing the connection is up to it.
 }
 
 func (s *site) newJob(conn net.Conn) *job {
 	c := &httpConn{site: s, conn: conn, unhold: s.bridge.Hold()}
-	c.httpConn, c.task = true, s.loop.parent.Hub().NewTask(c.serve)
+	c.httpConn = true
+	c.task = s.loop.parent.Hub().NewTask(c.serve)
 	c.release = func() {
 		c.unhold()
 		switch {
-		case !c.disowned:
+		case !c.started:
 			_ = conn.Close()
-		case !c.task.Dead(): // it has been given up
+		case !c.task.Dead(): // The server has given up on the greenlet.
 			h1.Reset(c.accepted)
 		}
 	}
@@ -60,8 +55,8 @@ func (c *httpConn) setState(state http.ConnState) {
 
 func (c *httpConn) serve() error {
 	socket, stream := c.wrap()
-	c.disowned = true // from here on, by this greenlet, since closing may wait
-	handed := false
+	c.started = true // Closing may wait, which only a living greenlet can do.
+	handed := false  // It is true once net/http or a handler has taken the connection.
 	defer func() {
 		if !handed {
 			_ = stream.Close()
@@ -69,7 +64,7 @@ func (c *httpConn) serve() error {
 		}
 	}()
 	if c.learnAddresses(socket) != nil {
-		_ = stream.Close() // first, or a hook that asks for an address would wait as we did
+		_ = stream.Close() // This comes first, or a hook that asks for an address would wait as we did.
 		c.setState(http.StateNew)
 		return nil
 	}
@@ -84,13 +79,13 @@ func (c *httpConn) serve() error {
 	if !ok {
 		return nil
 	}
-	if state != nil && !slices.Contains([]string{"", "http/1.1", "http/1.0"}, state.NegotiatedProtocol) {
+	if state != nil && !meansHTTP1(state.NegotiatedProtocol) {
 		if _, bare := c.conn.(*tls.Conn); bare {
 			handed = true
 			c.handOver(ctx, c.conn, state)
 		} else if fitForHTTP2(state) {
 			handed = true
-			c.handOver(ctx, stream, state) // unlike a wrapper's NetConn, it never leads past a tls.Conn
+			c.handOver(ctx, stream, state) // Unlike a wrapper's NetConn, stream never leads past a tls.Conn.
 		}
 		return nil
 	}
@@ -104,7 +99,8 @@ func (c *httpConn) serve() error {
 	conn.Open()
 	defer conn.Release()
 	hub := core.CurrentHub()
-	defer c.loop.stopping.OnReady(func() { conn.Stop(c.loop.settle(), hub.Now()) })()
+	stopWatching := c.loop.stopping.OnReady(func() { conn.Stop(c.loop.settle(), hub.Now()) })
+	defer stopWatching()
 	if state == nil && c.protocols.UnencryptedHTTP2() {
 		if early, ok := conn.BeginsWith(preface); ok {
 			handed = true
@@ -154,67 +150,6 @@ func (c *httpConn) learnAddresses(socket net.Conn) error {
 		return nil
 	}
 	return c.inHandshakeTime(foreign.AwaitAddresses)
-}
-
-// handshake returns a nil state for a connection in the clear. TLS's callbacks see ctx's values.
-func (c *httpConn) handshake(ctx context.Context) (state *tls.ConnectionState, ok bool) {
-	var handshake func() error
-	switch conn := c.conn.(type) {
-	case *netshim.TLSConn:
-		handshake = conn.Handshake
-	case *tls.Conn:
-		handshake = func() error {
-			_, err := wait.Detach("TLS handshake", func(ctx context.Context) (struct{}, error) { return struct{}{}, conn.HandshakeContext(ctx) })
-			return err
-		}
-	}
-	if handshake != nil {
-		err := core.WithContext(context.WithoutCancel(ctx), func() error { return c.inHandshakeTime(handshake) })
-		if err != nil {
-			c.refuseHandshake(err)
-			return nil, false
-		}
-	}
-	if secure, ok := c.conn.(interface{ ConnectionState() tls.ConnectionState }); ok {
-		state = new(secure.ConnectionState())
-	}
-	return state, true
-}
-
-// inHandshakeTime calls handshake under the header's time limit. A shutdown ends it early,
-// unless the peer has spoken.
-func (c *httpConn) inHandshakeTime(handshake func() error) error {
-	return core.WithCancel(func(cancel func(error)) error {
-		hub := core.CurrentHub()
-		silence := hub.NewTimer(nil, func() {
-			if c.records == nil || !c.records.heard {
-				cancel(fault.KillError(errStopped))
-			}
-		})
-		defer silence.Stop()
-		defer c.loop.stopping.OnReady(func() { silence.Reset(c.loop.settle()) })()
-		return limitHandshake(c.http1.Config.ReadHeaderTimeout, handshake)
-	})
-}
-
-func (c *httpConn) refuseHandshake(err error) {
-	if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && record.Conn != nil && 'A' <= record.RecordHeader[0] && record.RecordHeader[0] <= 'Z' {
-		_, _ = io.WriteString(record.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n") // the send buffer is empty
-	}
-	switch log := c.http1.Config.ErrorLog; {
-	case fault.IsKill(err), errors.Is(err, context.Canceled):
-	case log != nil:
-		log.Printf("http: TLS handshake error from %v: %v", c.conn.RemoteAddr(), err)
-	case !errors.Is(err, io.EOF): // a peer that leaves without a word is commonly a health check
-		c.failedHandshakes.report(fmt.Errorf("server: TLS handshake with %v: %w", c.conn.RemoteAddr(), err))
-	}
-}
-
-// fitForHTTP2 makes the checks of RFC 9113, section 9.2, since net/http does not see netshim's TLS.
-func fitForHTTP2(s *tls.ConnectionState) bool {
-	suite := tls.CipherSuiteName(s.CipherSuite)
-	strong := strings.Contains(suite, "ECDHE") && (strings.Contains(suite, "GCM") || strings.Contains(suite, "CHACHA20"))
-	return s.NegotiatedProtocol == "h2" && (s.Version > tls.VersionTLS12 || s.Version == tls.VersionTLS12 && strong)
 }
 
 // handOver waits while net/http serves conn. If killed, it leaves the requests under way to be answered.

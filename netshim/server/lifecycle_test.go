@@ -169,7 +169,8 @@ func TestRequestsAreAnsweredWhenMainReturns(t *testing.T) {
 		wantError(t, "Run", hub.Run(func() error {
 			addr, _ := serveHTTP(&server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				began++
-				if _ = timeshim.Sleep(ample); r.URL.Path == "/202" {
+				_ = timeshim.Sleep(ample)
+				if r.URL.Path == "/202" {
 					_ = greenlet.Shield(func() error {
 						must(0, timeshim.Sleep(20*time.Millisecond))
 						wantEqual(t, "upload", len(must(io.ReadAll(r.Body))), 20000)

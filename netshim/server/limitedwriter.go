@@ -13,12 +13,13 @@ import (
 // comes too late to reach the client, which the middleware would otherwise record.
 type limitedWriter struct{ limit *timeLimit }
 
-// admit is asked before each call that chooses status, unless one has been chosen.
+// admit is called before each call that would choose status. An error means that the call must not go on.
 func (w limitedWriter) admit(status int) error {
 	l := w.limit
 	if l.timeIsUp() {
-		explains := status >= http.StatusMultipleChoices
-		if l.answer.Overtaken() || !l.begun.Load() && !explains {
+		reportsTimeout := status >= http.StatusMultipleChoices
+		tooLate := !l.begun.Load() && !reportsTimeout
+		if l.answer.Overtaken() || tooLate {
 			return h1.Pace(h1.ErrOvertaken)
 		}
 	}
@@ -53,7 +54,7 @@ func (w limitedWriter) WriteString(s string) (int, error) {
 
 // ReadFrom begins the response with a plain Write, since r may wait until the time is up.
 func (w limitedWriter) ReadFrom(r io.Reader) (int64, error) {
-	plain := struct{ io.Writer }{w} // has no ReadFrom for Copy to call back
+	plain := struct{ io.Writer }{w} // It has no ReadFrom for Copy to call back.
 	outer, ok := w.limit.outer.(io.ReaderFrom)
 	if !ok {
 		return io.Copy(plain, r)

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"github.com/greenhub/greenhub/internal/base/list"
-	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/fault"
 	"github.com/greenhub/greenhub/internal/sched/wait"
@@ -18,61 +15,32 @@ import (
 type loop struct {
 	*service
 	limit     int
-	parent    *core.Task  // the greenlet in Serve
-	inherited map[any]any // its values
-	cut       func(error) // makes it give up on its backlog
+	parent    *core.Task  // The greenlet that has called Serve.
+	inherited map[any]any // The values that its children inherit.
+	cut       func(error) // It makes the loop give up on its backlog.
 
-	jobs          list.List[*job]
-	size, excused int                  // the jobs, and those of them that are parked in Shutdown
-	accepting     bool                 // it may still take from its source
-	closed        bool                 // no job may start
-	done          bool                 // nothing of it is left
-	progress      wait.Queue[struct{}] // woken when accepting or done changes, or only excused jobs are left
-	enforcer      *core.Task           // times the grace if no caller of Shutdown does
+	jobs       list.List[*job]
+	size       int                  // The number of jobs.
+	inShutdown int                  // How many of them are parked in Shutdown.
+	accepting  bool                 // The loop may still take from its source.
+	closed     bool                 // No more jobs may start.
+	done       bool                 // Nothing of the loop is left.
+	progress   wait.Queue[struct{}] // It is woken by update, and when every job that is left is in Shutdown.
+	enforcer   *core.Task           // It times the grace if no caller of Shutdown does.
 
-	unserved    int  // taken from the socket at a shutdown, and never started
-	backlogLost bool // others were still in the socket
+	unserved    int  // How many jobs a shutdown took from the socket, and never started.
+	backlogLost bool // Other clients were still in the socket.
 
-	stuck     int    // jobs that it has given up
-	stuckList string // what their greenlets were doing
+	stuck     int    // How many jobs the loop has given up on.
+	stuckList string // It says what their greenlets were doing.
 }
 
 // A source is where a loop's jobs come from.
 type source struct {
-	socket any                  // may be a pender
-	next   func() (*job, error) // waits for a connection or datagram
-	// stopped is called once next no longer will be, and finished once the jobs have ended too.
-	stopped, finished func()
-}
-
-// A job is the greenlet for one connection, datagram or request.
-type job struct {
-	task     *core.Task
-	release  func()                      // called when task ends, even if it never ran, or is given up
-	removed  atomic.Bool                 // release has been called
-	overdue  *core.Task                  // its handler, once that has outlived its kill; only Serve's greenlet uses this
-	shielded bool                        // the last look found it in a shield; likewise
-	bytes    int                         // the size of its datagram
-	exempt   bool                        // it does not count towards the limit; once it has started, the lock guards this
-	httpConn bool                        // it runs no handler itself
-	request  atomic.Pointer[core.Task]   // the one that does, on its goroutine
-	atRest   atomic.Pointer[func() bool] // set once it speaks HTTP/2
-	node     list.Node[*job]
-}
-
-// handler returns the greenlet that runs the program's code for j.
-func (j *job) handler() *core.Task { return cmp.Or(j.request.Load(), j.task) }
-
-// answer returns that of the HTTP request that j is serving, or nil.
-func (j *job) answer() *h1.Answer {
-	answer, _ := j.handler().Request().(*h1.Answer)
-	return answer
-}
-
-// idle reports whether j is an HTTP/2 connection that has nothing to lose.
-func (j *job) idle() bool {
-	atRest := j.atRest.Load()
-	return atRest != nil && (*atRest)()
+	socket   any                  // It may be a pendingReporter.
+	next     func() (*job, error) // It waits for a connection or datagram.
+	stopped  func()               // It is called once there will be no more calls of next.
+	finished func()               // It is called once the jobs have ended too.
 }
 
 func (s *service) newLoop(limit int) *loop {
@@ -82,51 +50,68 @@ func (s *service) newLoop(limit int) *loop {
 
 // serve runs the loop, and leaves nothing of it behind even if src panics.
 func (l *loop) serve(src source) (err error) {
-	defer func() {
-		l.kill(nil)
-		_ = core.Shield(l.awaitJobs) // cannot fail behind a shield
-		src.finished()
-		l.update(func() {
-			l.done, l.loops = true, slices.DeleteFunc(l.loops, func(other *loop) bool { return other == l })
-		})
-		if l.enforcer != nil {
-			_ = core.Shield(func() error { return wait.For(l.enforcer, "Serve, for its shutdown") })
-			err = errors.Join(err, l.enforcer.Failure())
-		}
-		if stuck := l.stuckError(l); stuck != nil && !errors.Is(err, fault.ErrShutdownTimeout) {
-			err = errors.Join(err, stuck)
-		}
-	}()
-	err = core.WithCancel(func(cut func(error)) error {
-		defer l.update(func() { l.accepting = false })
-		closeSource := src.stopped
-		src.stopped = func() { closeSource(); closeSource = func() {} } // drain calls it early
-		defer src.stopped()
-		late := false
-		l.update(func() { l.cut, l.loops, late = cut, append(l.loops, l), l.hasGrace })
-		if late {
-			l.enforceLater(l.grace)
-		}
-		var held []*job
-		err := l.untilStopping(func() (err error) {
-			held, err = l.accept(src)
-			return err
-		})
-		if !l.stopping.IsSet() {
-			releaseAll(held)
-			return err
-		}
-		// Shutdown reports what a cancellation cuts off.
-		err = l.drain(src, held)
-		if l.parent.Cancelled() != nil || errors.Is(err, errStopped) {
-			return nil
-		}
-		return err
-	})
+	defer func() { err = l.finish(src, err) }()
+	err = core.WithCancel(func(cut func(error)) error { return l.acceptAndDrain(src, cut) })
 	if !l.stopping.IsSet() {
 		return err
 	}
 	return cmp.Or(l.awaitJobs(), err)
+}
+
+// acceptAndDrain starts jobs until src fails or a shutdown begins, and then serves a shutdown's
+// backlog. cut cancels it.
+func (l *loop) acceptAndDrain(src source, cut func(error)) error {
+	defer l.update(func() { l.accepting = false })
+	stopSource := src.stopped
+	src.stopped = func() { // drain calls this early, and only the first call counts.
+		stopSource()
+		stopSource = func() {}
+	}
+	defer src.stopped()
+	var shutDownAlready bool
+	l.update(func() {
+		l.cut = cut
+		l.loops = append(l.loops, l)
+		shutDownAlready = l.hasGrace
+	})
+	if shutDownAlready {
+		l.enforceLater(l.grace)
+	}
+	var held []*job
+	err := l.untilStopping(func() (err error) {
+		held, err = l.accept(src)
+		return err
+	})
+	if !l.stopping.IsSet() {
+		releaseAll(held)
+		return err
+	}
+	// Shutdown reports what a cancellation cuts off.
+	err = l.drain(src, held)
+	if l.parent.Cancelled() != nil || errors.Is(err, errStopped) {
+		return nil
+	}
+	return err
+}
+
+// finish ends the jobs that are left, and returns err joined with what that has cut off.
+func (l *loop) finish(src source, err error) error {
+	l.kill(nil)
+	_ = core.Shield(l.awaitJobs) // A shielded wait cannot fail.
+	src.finished()
+	l.update(func() {
+		l.done = true
+		l.loops = slices.DeleteFunc(l.loops, func(other *loop) bool { return other == l })
+	})
+	if l.enforcer != nil {
+		_ = core.Shield(func() error { return wait.For(l.enforcer, "Serve, for its shutdown") })
+		err = errors.Join(err, l.enforcer.Failure())
+	}
+	stuck := l.stuckError(l)
+	if stuck != nil && !errors.Is(err, fault.ErrShutdownTimeout) {
+		err = errors.Join(err, stuck)
+	}
+	return err
 }
 
 // accept starts jobs until src fails for good. held is a job that found no room by then.
@@ -145,7 +130,7 @@ func (l *loop) accept(src source) (held []*job, err error) {
 			continue
 		}
 		retry.reset()
-		if err := l.start(j); err != nil { // another loop may have taken the room
+		if err := l.start(j); err != nil { // Another loop may have taken the room.
 			return []*job{j}, err
 		}
 	}
@@ -161,7 +146,7 @@ func (l *loop) withRoom(fn func() error) error {
 		err = fn()
 	}
 	if hasRoom() {
-		l.room.WakeFirst() // it was not used up
+		l.room.WakeFirst() // There is room left for another loop.
 	}
 	return err
 }
@@ -175,10 +160,14 @@ func (l *loop) start(j *job) (err error) {
 	} else {
 		err = l.withRoom(func() error { return l.add(j) })
 	}
-	if err == nil && j.task.OnEnd(func(*core.Task) { l.remove(j) }) == nil {
+	if err != nil {
+		return err
+	}
+	endedAlready := j.task.OnEnd(func(*core.Task) { l.remove(j) }) == nil
+	if endedAlready {
 		l.remove(j)
 	}
-	return err
+	return nil
 }
 
 // add starts j's task. The caller holds mu, since a task must not be killed before it is started.
@@ -207,7 +196,7 @@ func (l *loop) remove(j *job) {
 	defer l.mu.Unlock()
 	l.jobs.Remove(&j.node)
 	l.size--
-	if l.size == l.excused {
+	if l.size == l.inShutdown {
 		l.progress.WakeAll()
 	}
 }
@@ -223,57 +212,7 @@ func (l *loop) exempt(j *job) {
 	}
 }
 
-func releaseAll(jobs []*job) {
-	for _, j := range jobs {
-		j.release()
-	}
-}
-
-// excuse makes n more jobs leave their room to others.
-func (l *loop) excuse(n int) {
-	l.update(func() {
-		l.excused, l.running = l.excused+n, l.running-n
-		l.room.WakeFirst()
-	})
-}
-
-// kill kills every job but spared, and lets none start. Their connections stay open, for shielded work.
-func (l *loop) kill(spared *core.Task) (handlers, conns int) {
-	var jobs []*job
-	l.update(func() { l.closed, jobs = true, slices.Collect(l.jobs.All()) })
-	for _, j := range jobs {
-		if j.task == spared {
-			continue
-		}
-		j.task.Kill(errStopped)
-		request := j.request.Load() // one that starts later sees that kill
-		if request != nil {
-			request.Kill(errStopped)
-		}
-		switch answer := j.answer(); {
-		case answer != nil && answer.Overtaken(): // its client has nothing more to lose
-		case !j.httpConn || request != nil:
-			handlers++
-		case !j.idle():
-			conns++
-		}
-	}
-	return handlers, conns
-}
-
-// enforceLater has the grace timed with nobody waiting in Shutdown, so Serve returns what was cut off.
-func (l *loop) enforceLater(grace time.Duration) {
-	l.update(func() {
-		if l.enforcer == nil && !l.done {
-			l.enforcer = l.parent.Hub().NewTask(func() error { return l.enforce([]*loop{l}, grace) })
-			l.enforcer.SetParent(l.parent, nil)
-			l.enforcer.SuppressReport()
-			l.enforcer.Start()
-		}
-	})
-}
-
-// update moves the loop to another stage.
+// update changes the loop's state under the lock, and wakes those who wait for a change.
 func (l *loop) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -15,18 +15,18 @@ import (
 // A queue is where requests wait under Limit.
 type queue struct {
 	slots *syncshim.Semaphore
-	most  int // that may wait; 0 for any number
+	most  int // How many requests may wait. Zero means any number.
 
-	mu      native.Mutex // guards the rest, and the places
+	mu      native.Mutex // It guards the rest, and the places.
 	waiting int
-	hungUp  list.List[*place] // those whose clients have stopped sending, oldest first
+	hungUp  list.List[*place] // The places whose clients have stopped sending, oldest first.
 }
 
 // A place is one request's share of the queue.
 type place struct {
 	node      list.Node[*place]
-	cancel    func(error) // ends its wait; set while it is in hungUp
-	displaced bool        // a newcomer has taken it over
+	cancel    func(error) // It ends the request's wait, and is set while the place is in hungUp.
+	displaced bool        // A newcomer has taken the place over.
 }
 
 // enter reports whether there is a place for a newcomer. A full queue gives it that of a request whose
@@ -84,14 +84,15 @@ func (q *queue) limit(h http.Handler) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !q.slots.TryAcquire() && !q.await(w, r) {
-			if core.Current().Cancelled() == nil { // or else whoever cancelled it answers
+			if core.Current().Cancelled() == nil { // Otherwise whoever cancelled the request answers.
 				answerUnavailable(w)
 			}
 			return
 		}
 		release := sync.OnceFunc(q.slots.Release)
 		defer release()
-		r.Context().Value(h1.AnswerKey{}).(*h1.Answer).OnHijack(release)
+		answer := r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
+		answer.OnHijack(release)
 		h.ServeHTTP(w, r)
 	})
 }
@@ -104,7 +105,7 @@ func (q *queue) await(w http.ResponseWriter, r *http.Request) bool {
 	p := new(place)
 	defer q.leave(p)
 	conn := h1.ConnOf(w)
-	if conn == nil { // HTTP/2 ends the context only when no answer can be read
+	if conn == nil { // HTTP/2 ends the context only when no answer can be read.
 		return core.WithContext(r.Context(), q.slots.Acquire) == nil
 	}
 	if conn.UntilHangup(q.slots.Acquire) != nil {

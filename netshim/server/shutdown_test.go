@@ -130,7 +130,8 @@ func TestHandlerThatShutsDownLeavesItsRoomToTheBacklog(t *testing.T) {
 	sim.Explore(t, func() error {
 		s, served := &server.Stream{Limit: 1}, 0
 		s.Handler = func(net.Conn) error {
-			if served++; served > 1 {
+			served++
+			if served > 1 {
 				return nil
 			}
 			must(0, timeshim.Sleep(time.Minute))

@@ -59,10 +59,12 @@ func TestSIGTERMUnderLoadLosesNoRequest(t *testing.T) {
 				warmed := sync.OnceFunc(warm.Done)
 				defer warmed()
 				err := keepAsking(addr, func() (path string) {
-					if answered[i]++; answered[i] < 5 {
+					answered[i]++
+					if answered[i] < 5 {
 						return "/"
 					}
-					if warmed(); i == busyClients {
+					warmed()
+					if i == busyClients {
 						return "/held"
 					}
 					return "/"

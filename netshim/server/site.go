@@ -19,8 +19,8 @@ type site struct {
 	http1  h1.Server
 	bridge *bridge.Server
 
-	tls         *tls.Config // nil for none
-	bareTLS     bool        // TLSNextProto has functions, which need a *tls.Conn
+	tls         *tls.Config // It is nil for a site in the clear.
+	bareTLS     bool        // TLSNextProto has functions, which need a *tls.Conn.
 	protocols   http.Protocols
 	base        context.Context
 	connContext func(context.Context, net.Conn) context.Context
@@ -55,7 +55,10 @@ func (h *HTTP) newSite(l net.Listener) *site {
 		s.offer("h2", s.protocols.HTTP2())
 		s.offer("http/1.1", s.protocols.HTTP1())
 	}
-	s.http1.Config, s.http1.Handler, s.http1.Mux, s.http1.Progress = srv, handler, mux, progress
+	s.http1.Config = srv
+	s.http1.Handler = handler
+	s.http1.Mux = mux
+	s.http1.Progress = progress
 	s.http1.NoKeepAlive = !bridge.KeepsAlive(srv)
 	s.http1.NewRequest = func(t *core.Task) { t.SetParent(loop.parent, loop.inherited) }
 
@@ -83,7 +86,7 @@ func orDefault[T ~int | ~int64](setting, byDefault T) T { return max(cmp.Or(sett
 // protocolsOf returns what srv is set to speak, and net/http can.
 func protocolsOf(srv *http.Server) (p http.Protocols) {
 	ownHTTP2 := srv.TLSNextProto["h2"] != nil
-	if srv.Protocols != nil && *srv.Protocols != p {
+	if srv.Protocols != nil && *srv.Protocols != (http.Protocols{}) {
 		p = *srv.Protocols
 	} else {
 		p.SetHTTP1(true)
@@ -99,9 +102,12 @@ func protocolsOf(srv *http.Server) (p http.Protocols) {
 // offer puts a protocol among those that a handshake may choose, or takes it out.
 func (s *site) offer(protocol string, offered bool) {
 	protocols := slices.Clone(s.tls.NextProtos)
-	if i := slices.Index(protocols, protocol); i < 0 && offered {
+	i := slices.Index(protocols, protocol)
+	listed := i >= 0
+	switch {
+	case offered && !listed:
 		protocols = append(protocols, protocol)
-	} else if i >= 0 && !offered {
+	case listed && !offered:
 		protocols = slices.Delete(protocols, i, i+1)
 	}
 	s.tls.NextProtos = protocols

@@ -119,7 +119,11 @@ func checkAccepted(conn net.Conn) error {
 }
 
 func checkCertificate(c *tls.Config) error {
-	if c != nil && len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetConfigForClient == nil {
+	if c == nil {
+		return nil
+	}
+	hasCertificate := len(c.Certificates) > 0 || c.GetCertificate != nil || c.GetConfigForClient != nil
+	if !hasCertificate {
 		return errors.New("server: TLSConfig has no certificate; set Certificates, GetCertificate or GetConfigForClient")
 	}
 	return nil
@@ -132,7 +136,7 @@ func (s *Stream) handle(conn net.Conn, failedHandshakes *throttle) error {
 		secure := netshim.TLSServer(conn, s.TLSConfig)
 		err := limitHandshake(cmp.Or(s.HandshakeTimeout, defaultHandshakeTimeout), secure.Handshake)
 		if err != nil {
-			// A peer that leaves without a word is commonly a health check.
+			// A peer that leaves without sending anything is commonly a health check.
 			if core.Current().Cancelled() == nil && !errors.Is(err, io.EOF) {
 				failedHandshakes.report(fmt.Errorf("server: TLS handshake with %v: %w", conn.RemoteAddr(), err))
 			}

@@ -99,7 +99,8 @@ func TestKilledServeLeavesNothing(t *testing.T) {
 		var serving *greenlet.Greenlet
 		accepted, ended := 0, 0
 		l := watchedListener{listen(), func() {
-			if accepted++; accepted == 2 {
+			accepted++
+			if accepted == 2 {
 				serving.Kill() // so the second handler is killed before it starts
 			}
 		}}

@@ -10,8 +10,8 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
-// lookInterval is the time between looks at the handlers that have been killed. One that the first
-// finds outside a shield has its client answered, and at the next the server gives up on it.
+// lookInterval is the time between looks at the handlers that have been killed. When a look finds
+// one outside a shield, its client is answered. At the next look the server gives up on it.
 const lookInterval = h1.FlushTime
 
 // awaitJobs waits until each job has ended or been given up. Only Serve's greenlet calls it.
@@ -41,7 +41,7 @@ func (l *loop) lookForStuck() {
 	hub := l.parent.Hub()
 	families := familiesOf(jobs, hub)
 	var stuck []*job
-	var culprits []*core.Task
+	var stuckTasks []*core.Task
 	for _, j := range jobs {
 		handler := j.handler()
 		family := families[handler]
@@ -49,11 +49,13 @@ func (l *loop) lookForStuck() {
 		case handler.Dead(), !j.task.Scopes().Killed():
 			j.overdue = nil
 		case slices.ContainsFunc(family, (*core.Task).InCleanUp):
-			j.overdue, j.shielded = nil, true
-		case j.shielded: // the shield may have only just ended, so its time starts now
+			j.overdue = nil
+			j.shielded = true
+		case j.shielded: // The shield may have only just ended, so the handler's time starts now.
 			j.shielded = false
 		case j.overdue == handler:
-			stuck, culprits = append(stuck, j), append(culprits, family...)
+			stuck = append(stuck, j)
+			stuckTasks = append(stuckTasks, family...)
 		default:
 			j.overdue = handler
 			if answer := j.answer(); answer != nil {
@@ -64,8 +66,11 @@ func (l *loop) lookForStuck() {
 	if len(stuck) == 0 {
 		return
 	}
-	list := inspect.Of(hub).List(culprits)
-	l.update(func() { l.stuck, l.stuckList = l.stuck+len(stuck), l.stuckList+list })
+	list := inspect.Of(hub).List(stuckTasks)
+	l.update(func() {
+		l.stuck += len(stuck)
+		l.stuckList += list
+	})
 	for _, j := range stuck {
 		l.remove(j)
 	}
@@ -78,7 +83,7 @@ func familiesOf(jobs []*job, hub *core.Hub) map[*core.Task][]*core.Task {
 		heads[j.handler()] = j.handler()
 	}
 	families := map[*core.Task][]*core.Task{}
-	for _, t := range hub.Tasks(false) { // parents come first
+	for _, t := range hub.Tasks(false) { // Parents come first.
 		if heads[t] == nil {
 			heads[t] = heads[t.Parent()]
 		}
@@ -93,9 +98,11 @@ func familiesOf(jobs []*job, hub *core.Hub) map[*core.Task][]*core.Task {
 func (s *service) stuckError(loops ...*loop) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	count, list := 0, ""
+	var count int
+	var list string
 	for _, l := range loops {
-		count, list = count+l.stuck, list+l.stuckList
+		count += l.stuck
+		list += l.stuckList
 	}
 	if count == 0 {
 		return nil

@@ -47,7 +47,8 @@ func Timeout(d time.Duration, h http.Handler) http.Handler {
 		l := &timeLimit{outer: w, header: w.Header().Clone(), request: r.Context()}
 		l.answer, _ = r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
 		bridge.InScope(r.Context(), func(ctx context.Context, cancel func(error)) {
-			l.Context, l.cancel = ctx, cancel
+			l.Context = ctx
+			l.cancel = cancel
 			l.serve(d, h, r)
 		})
 		l.conclude()
@@ -58,23 +59,25 @@ func Timeout(d time.Duration, h http.Handler) http.Handler {
 type timeLimit struct {
 	context.Context
 	request  context.Context
-	deadline time.Time // zero on a virtual clock
+	deadline time.Time // It is zero on a virtual clock.
 	cancel   func(error)
 	timer    *core.Timer
-	steps    int // begun since the deadline; only the timer uses this
+	steps    int // How many steps have begun since the deadline. Only the timer uses this.
 
 	outer  http.ResponseWriter
-	header http.Header // outer's, before the handler ran
-	answer *h1.Answer  // nil under another server
+	header http.Header // A copy of outer's header, from before the handler ran.
+	answer *h1.Answer  // It is nil under another server.
 
 	expired, lifted atomic.Bool
-	begun           atomic.Bool // a final status has gone through the limitedWriter
+	begun           atomic.Bool // A final status has gone through the limitedWriter.
 }
 
 // Deadline shows the limit, until that is lifted.
 func (l *timeLimit) Deadline() (time.Time, bool) {
 	outer, ok := l.request.Deadline()
-	if l.deadline.IsZero() || l.lifted.Load() || ok && outer.Before(l.deadline) {
+	unlimited := l.deadline.IsZero() || l.lifted.Load()
+	outerIsEarlier := ok && outer.Before(l.deadline)
+	if unlimited || outerIsEarlier {
 		return outer, ok
 	}
 	return l.deadline, true
@@ -82,17 +85,17 @@ func (l *timeLimit) Deadline() (time.Time, bool) {
 
 func (l *timeLimit) serve(d time.Duration, h http.Handler, r *http.Request) {
 	t := core.Current()
-	if !t.Hub().World().Virtual() { // it would be compared with the real time
+	if !t.Hub().World().Virtual() { // A virtual deadline would be compared with the real time.
 		l.deadline = t.Now().Add(d)
 	}
 	l.timer = t.Hub().NewTimer(t.Site(), l.step)
 	l.timer.Reset(d)
 	defer l.timer.Stop()
 	if r.Trailer == nil && len(r.TransferEncoding) > 0 {
-		r.Trailer = http.Header{} // or the parser would give an undeclared trailer to r alone
+		r.Trailer = http.Header{} // Otherwise the parser would give an undeclared trailer to r alone.
 	}
 	inner := r.WithContext(l)
-	defer func() { r.MultipartForm = inner.MultipartForm }() // for the server to remove its files
+	defer func() { r.MultipartForm = inner.MultipartForm }() // The server then removes the form's files.
 	if l.answer != nil {
 		l.answer.OnHijack(l.lift)
 		l.answer.Route.Follow(inner)
@@ -134,7 +137,8 @@ func (l *timeLimit) lift() {
 // timeIsUp also counts an outer limit for which the server has answered.
 func (l *timeLimit) timeIsUp() bool {
 	overtaken := l.answer != nil && l.answer.Overtaken()
-	return overtaken || l.expired.Load() && !l.lifted.Load()
+	ranOut := l.expired.Load() && !l.lifted.Load()
+	return overtaken || ranOut
 }
 
 // conclude answers for a handler that has returned too late. It goes through the outer writer even
