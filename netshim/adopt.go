@@ -60,7 +60,7 @@ func AdoptConn(c net.Conn) (net.Conn, error) {
 	if err != nil {
 		return nil, &net.OpError{Op: "adopt", Err: err}
 	}
-	_ = c.Close() // the socket lives on in the duplicate
+	_ = c.Close() // The socket lives on in the duplicate.
 	return adopted, nil
 }
 
@@ -81,7 +81,7 @@ func AdoptListener(l net.Listener) (net.Listener, error) {
 	if unix, ok := l.(*net.UnixListener); ok {
 		unix.SetUnlinkOnClose(false)
 	}
-	_ = l.Close() // the socket lives on in the duplicate
+	_ = l.Close() // The socket lives on in the duplicate.
 	return adopted, nil
 }
 

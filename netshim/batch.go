@@ -46,7 +46,7 @@ func pacerOf(c net.Conn) *wait.Pacer {
 	if stream, ok := streamOf(c).(paced); ok {
 		return stream.Pacer()
 	}
-	if served, ok := c.(paced); ok { // a wrapped connection of server.HTTP
+	if served, ok := c.(paced); ok { // This is a wrapped connection of server.HTTP.
 		return served.Pacer()
 	}
 	return nil

@@ -26,7 +26,8 @@ func TestConformance(t *testing.T) {
 			delete(callers, "goroutines") // they never touch a baton, or a hub's poller
 		}
 		networks := []string{streamNetworks[(round+round/2)%len(streamNetworks)]}
-		if round++; testkit.SlowWanted() {
+		round++
+		if testkit.SlowWanted() {
 			networks = streamNetworks
 		}
 		var suites sync.WaitGroup

@@ -30,7 +30,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	return c.readResult(c.opened().Read(p))
 }
 
-// readResult is apart from Read, whose frame every parked reader's stack must hold.
+// readResult is kept apart from Read, whose frame every parked reader's stack must hold.
 //
 //go:noinline
 func (c *conn) readResult(n int, err error) (int, error) {
@@ -118,7 +118,7 @@ func (c *conn) shutdown(dir transport.Direction) error {
 	return c.opError("close", c.opened().Shutdown(dir))
 }
 
-// opError describes a failure between the two ends. Like the two below, it keeps nil nil.
+// opError describes a failure between the two ends. Like the two below, it returns nil for a nil err.
 func (c *conn) opError(op string, err error) error {
 	if err == nil {
 		return nil
@@ -142,9 +142,10 @@ func (c *conn) sendError(to net.Addr, err error) error {
 	return &net.OpError{Op: "write", Net: c.protocol.String(), Source: c.LocalAddr(), Addr: plainAddr(to), Err: err}
 }
 
-// checkDestination enforces that a datagram has exactly one: the peer or a given address.
+// checkDestination checks that a datagram has exactly one destination: the peer or a given address.
 func (c *conn) checkDestination(given bool) error {
-	switch connected := c.RemoteAddr() != nil; {
+	connected := c.RemoteAddr() != nil
+	switch {
 	case connected && given:
 		return net.ErrWriteToConnected
 	case !connected && !given:

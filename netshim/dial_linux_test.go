@@ -219,7 +219,8 @@ func TestDialNeverConnectsToItself(t *testing.T) {
 
 		attempts := 0
 		d := netshim.Dialer{Control: func(_, _ string, c syscall.RawConn) error {
-			if attempts++; attempts > 1 {
+			attempts++
+			if attempts > 1 {
 				return nil
 			}
 			return c.Control(func(fd uintptr) { succeeds(t, errors.Join(share(int(fd)), unix.Bind(int(fd), addr))) })

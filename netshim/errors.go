@@ -9,7 +9,7 @@ import (
 
 var errMissingAddress = errors.New("missing address")
 
-// A dialEnded is a dial that ran out of time or was called off, in package net's words.
+// A dialEnded is the error of a dial that ran out of time or was called off. Its text is package net's.
 type dialEnded struct{ timeout bool }
 
 func (e dialEnded) Error() string {
@@ -29,12 +29,12 @@ func (e dialEnded) Is(target error) bool {
 	return target == context.Canceled
 }
 
-// dialCause gives a dial's own limits one spelling, whichever of them struck first.
+// dialCause returns the same error for each of a dial's own time limits, whichever ran out first.
 //
 //nolint:errorlint // hub.ErrTimeout also matches these, and must stay itself
 func dialCause(err error) error {
 	if dns, ok := err.(*net.DNSError); ok && dns.IsTimeout {
-		lookup := *dns // the resolver may share its error among callers
+		lookup := *dns // The resolver may share its error among callers.
 		lookup.UnwrapErr = dialEnded{timeout: true}
 		return &lookup
 	}
@@ -48,21 +48,23 @@ func dialCause(err error) error {
 	}
 }
 
-// A lasting error hides its cause's claim to be temporary.
-type lasting struct{ cause net.Error }
+// A permanent error wraps a cause that may say it is temporary, and says that it is not.
+type permanent struct{ cause net.Error }
 
-func (e lasting) Error() string   { return e.cause.Error() }
-func (e lasting) Unwrap() error   { return e.cause }
-func (e lasting) Timeout() bool   { return e.cause.Timeout() }
-func (e lasting) Temporary() bool { return false }
+func (e permanent) Error() string   { return e.cause.Error() }
+func (e permanent) Unwrap() error   { return e.cause }
+func (e permanent) Timeout() bool   { return e.cause.Timeout() }
+func (e permanent) Temporary() bool { return false }
 
 // acceptCause makes the caller's cancellation final. It sticks, so an accept loop that retries
 // temporary errors, as http.Server's does, would otherwise never end.
 //
 //nolint:errorlint // net.OpError.Temporary does not unwrap either
 func acceptCause(err error) error {
-	if cause, ok := err.(net.Error); ok && err != os.ErrDeadlineExceeded && err != net.ErrClosed {
-		return lasting{cause}
+	cause, ok := err.(net.Error)
+	aboutSocket := err == os.ErrDeadlineExceeded || err == net.ErrClosed
+	if ok && !aboutSocket {
+		return permanent{cause}
 	}
 	return err
 }

@@ -15,7 +15,8 @@ const defaultFallbackDelay = 300 * time.Millisecond
 
 // connect reaches one of remotes, racing the two IP versions if there are both.
 func (c *dialCall) connect(ctx context.Context, remotes []transport.Addr) (transport.Stream, error) {
-	if len(remotes) == 1 || c.protocol != transport.TCP || c.FallbackDelay < 0 {
+	mayRace := len(remotes) > 1 && c.protocol == transport.TCP && c.FallbackDelay >= 0
+	if !mayRace {
 		return c.inTurn(ctx, remotes)
 	}
 	var preferred, others []transport.Addr
@@ -38,36 +39,38 @@ func (c *dialCall) connect(ctx context.Context, remotes []transport.Addr) (trans
 func (c *dialCall) race(ctx context.Context, preferred, others []transport.Addr) (transport.Stream, error) {
 	racing, finish := context.WithCancel(ctx)
 	defer finish()
-	var rival fallback
+	var second fallback
 	stopTimer := startFallback(cmp.Or(c.FallbackDelay, defaultFallbackDelay), func() {
-		if !rival.claim() {
+		if !second.claim() {
 			return
 		}
-		defer rival.end()
-		if rival.stream, _ = c.inTurn(racing, others); rival.stream != nil {
+		defer second.end()
+		second.stream, _ = c.inTurn(racing, others)
+		if second.stream != nil {
 			finish()
 		}
 	})
 	stream, err := c.inTurn(racing, preferred)
 	stopTimer()
 	if err != nil && interrupted(err) {
-		wait.Retract(core.Current()) // the rival may have won; if not, we fail below
+		wait.Retract(core.Current()) // The fallback may have won. If it has not, we fail below.
 	}
 
-	if started := !rival.claim(); started {
-		rival.wait(finish, err == nil)
+	started := !second.claim()
+	if started {
+		second.wait(finish, err == nil)
 	} else if err != nil && interruption(ctx) == nil {
-		rival.stream, _ = c.inTurn(ctx, others)
+		second.stream, _ = c.inTurn(ctx, others)
 	}
 
 	if err == nil {
-		if rival.stream != nil {
-			_ = rival.stream.Close() // a dead heat; nothing was sent on it
+		if second.stream != nil {
+			_ = second.stream.Close() // Both have connected, and nothing was sent on this one.
 		}
 		return stream, nil
 	}
-	if rival.stream != nil {
-		return rival.stream, nil
+	if second.stream != nil {
+		return second.stream, nil
 	}
 	if stopped := interruption(ctx); stopped != nil {
 		return nil, c.failure(preferred[0], stopped)
@@ -82,14 +85,18 @@ func startFallback(delay time.Duration, dial func()) (stop func() bool) {
 	if h == nil {
 		return native.AfterFunc(delay, dial).Stop
 	}
-	timer := h.NewTimer(core.Current().Site(), func() { wait.Finish(h, "fallback dial", func() error { dial(); return nil }) })
+	task := func() error {
+		dial()
+		return nil
+	}
+	timer := h.NewTimer(core.Current().Site(), func() { wait.Finish(h, "fallback dial", task) })
 	timer.Reset(delay)
 	return timer.Stop
 }
 
-// A fallback is the second runner in a race.
+// A fallback is the dial of the other IP version in a race.
 type fallback struct {
-	stream transport.Stream // the claimant's until end
+	stream transport.Stream // Whoever has claimed the fallback owns this, until end is called.
 
 	mu      native.Mutex
 	claimed bool
@@ -97,7 +104,7 @@ type fallback struct {
 	waiter  *core.Waiter
 }
 
-// claim reports whether the caller is the first to take the fallback on.
+// claim reports whether the caller is the first to ask, and so the one to dial.
 func (f *fallback) claim() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -119,17 +126,22 @@ func (f *fallback) end() {
 // already decided, or when the caller is cancelled.
 func (f *fallback) wait(stop func(), decided bool) {
 	if !decided {
-		if w, running := f.enlist(); !running || w.Park("Dial", core.Outside, time.Time{}) == nil {
+		w, running := f.enlist()
+		if !running {
 			return
 		}
-		wait.Retract(core.Current()) // the fallback may still succeed
+		if w.Park("Dial", core.Outside, time.Time{}) == nil {
+			return
+		}
+		wait.Retract(core.Current()) // The fallback may still succeed.
 	}
 	stop()
 	if w, running := f.enlist(); running {
-		_ = w.Park("Dial", core.Shielded, time.Time{}) // cannot fail
+		_ = w.Park("Dial", core.Shielded, time.Time{}) // A shielded wait cannot fail.
 	}
 }
 
+// enlist returns a waiter that end will wake, unless the fallback has ended already.
 func (f *fallback) enlist() (w core.Waiter, running bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

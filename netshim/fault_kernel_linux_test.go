@@ -146,7 +146,8 @@ func TestAcceptDrainsTheBacklogAfterRunningOutOfDescriptors(t *testing.T) {
 			if _, temporary := verdicts(err); !temporary || len(held) == 0 {
 				t.Fatalf("%v with %d held: Temporary() = %v", err, len(held), temporary)
 			}
-			if shortages++; shortages == 1 {
+			shortages++
+			if shortages == 1 {
 				expectIdle(t)
 			}
 			for _, c := range held {

@@ -32,7 +32,8 @@ func streamUnderHarassment(t *testing.T, c, peer net.Conn, opts []hub.Option) {
 		sent := 0
 		err := harass(1, places, c.SetWriteDeadline, func(size int) error {
 			n, err := c.Write(flood[sent:min(sent+size, len(flood))])
-			if sent += n; sent == len(flood) {
+			sent += n
+			if sent == len(flood) {
 				return io.EOF
 			}
 			return err

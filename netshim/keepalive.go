@@ -9,7 +9,7 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-// The same defaults as package net's.
+// These are the same defaults as package net's.
 const (
 	defaultKeepAlivePeriod = 15 * time.Second
 	defaultKeepAliveCount  = 9

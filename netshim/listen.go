@@ -71,14 +71,16 @@ func (lc *ListenConfig) endpoint(ctx context.Context, network, address string, d
 	e := transport.Endpoint{ReusePort: lc.ReusePort, Control: lc.Control}
 	var addrs []transport.Addr
 	var err error
-	if e.Protocol, err = parseNetwork(network, anyProtocol); err == nil {
+	e.Protocol, err = parseNetwork(network, anyProtocol)
+	if err == nil {
 		addrs, err = resolve(ctx, transport.Query{}, e.Protocol, address)
 	}
 	if err != nil {
 		return e, &net.OpError{Op: "listen", Net: network, Err: err}
 	}
 	// Of a name's addresses, more clients can reach an IPv4 one.
-	e.Local = addrs[max(0, slices.IndexFunc(addrs, func(a transport.Addr) bool { return a.IP.Is4() && !a.IsWildcard() }))]
+	firstIPv4 := slices.IndexFunc(addrs, func(a transport.Addr) bool { return a.IP.Is4() && !a.IsWildcard() })
+	e.Local = addrs[max(firstIPv4, 0)]
 	switch {
 	case e.Protocol.IsDatagram() == datagram:
 		return e, nil

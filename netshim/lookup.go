@@ -21,7 +21,10 @@ func LookupNetIP(network, host string) ([]netip.Addr, error) {
 		return nil, net.UnknownNetworkError(network)
 	}
 	if ip, err := netip.ParseAddr(host); err == nil {
-		if ip = ip.Unmap(); network == "ip4" && ip.Is6() || network == "ip6" && ip.Is4() {
+		ip = ip.Unmap()
+		unwantedIPv6 := ip.Is6() && network == "ip4"
+		unwantedIPv4 := ip.Is4() && network == "ip6"
+		if unwantedIPv6 || unwantedIPv4 {
 			return nil, noSuitableAddress(host)
 		}
 		return []netip.Addr{ip}, nil

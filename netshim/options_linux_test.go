@@ -35,14 +35,16 @@ func kernelOptions(t *testing.T, socket any) map[string]int {
 			"family":    {unix.SOL_SOCKET, unix.SO_DOMAIN},
 			"v6only":    {unix.IPPROTO_IPV6, unix.IPV6_V6ONLY},
 		} {
-			if values[name], err = unix.GetsockoptInt(fd, option[0], option[1]); err != nil {
+			values[name], err = unix.GetsockoptInt(fd, option[0], option[1])
+			if err != nil {
 				values[name] = -1
 			}
 		}
 		if info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil && info.State == unix.BPF_TCP_LISTEN {
 			values["backlog"] = int(info.Sacked)
 		}
-		if values["status flags"], err = unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err != nil {
+		values["status flags"], err = unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+		if err != nil {
 			return err
 		}
 		values["descriptor flags"], err = unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)

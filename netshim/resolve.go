@@ -45,7 +45,9 @@ func resolve(ctx context.Context, q transport.Query, protocol transport.Protocol
 	addrs := make([]transport.Addr, 0, len(ips))
 	for _, ip := range ips {
 		ip = ip.Unmap()
-		if ip.Is4() && !protocol.OnlyIPv6() || ip.Is6() && !protocol.OnlyIPv4() {
+		wantedIPv4 := ip.Is4() && !protocol.OnlyIPv6()
+		wantedIPv6 := ip.Is6() && !protocol.OnlyIPv4()
+		if wantedIPv4 || wantedIPv6 {
 			addrs = append(addrs, transport.Addr{IP: ip, Port: port})
 		}
 	}
@@ -81,9 +83,10 @@ func resolvePort(ctx context.Context, q transport.Query, protocol transport.Prot
 	if service == "" {
 		return 0, nil
 	}
-	port, err := strconv.Atoi(service) // saturates when out of range
+	port, err := strconv.Atoi(service) // A number that is out of range gives the largest or smallest int.
 	if errors.Is(err, strconv.ErrSyntax) {
-		if port, err = currentNetwork().LookupPort(ctx, q, protocol, service); err != nil {
+		port, err = currentNetwork().LookupPort(ctx, q, protocol, service)
+		if err != nil {
 			return 0, err
 		}
 	}

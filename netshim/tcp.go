@@ -62,7 +62,7 @@ func (c *TCPConn) setFlag(option transport.Option, on bool) error {
 func (c *TCPConn) ReadFrom(r io.Reader) (int64, error) {
 	n, err := c.sendFile(r)
 	if err == errors.ErrUnsupported { //nolint:errorlint // a real failure's errno may match it too
-		n, err = io.Copy(&c.conn, r) // conn has no ReadFrom for Copy to call back
+		n, err = io.Copy(&c.conn, r) // conn has no ReadFrom for Copy to call back.
 	}
 	return n, c.opError("readfrom", err)
 }

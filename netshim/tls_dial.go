@@ -19,7 +19,8 @@ func DialTLS(network, address string, cfg *tls.Config) (*TLSConn, error) {
 // handshake too, and none of them affects the connection afterwards.
 func (d *Dialer) DialTLS(ctx context.Context, network, address string, cfg *tls.Config) (*TLSConn, error) {
 	dialer := *d
-	dialer.Timeout, dialer.Deadline = 0, d.deadline()
+	dialer.Timeout = 0
+	dialer.Deadline = d.deadline()
 	raw, err := dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (c *TLSConn) ConnectionState() tls.ConnectionState {
 		return tls.ConnectionState{}
 	}
 	state := c.engine.ConnectionState()
-	state.HandshakeComplete = c.established() // crypto/tls cannot know if its last flight was sent
+	state.HandshakeComplete = c.established() // crypto/tls cannot know whether its last flight was sent.
 	return state
 }
 
@@ -71,7 +71,7 @@ func (c *TLSConn) handshake(op string, dir transport.Direction) error {
 		outcome = err
 	}
 	if cause, ok := outcome.(net.Error); ok && cause.Timeout() { //nolint:errorlint // retry loops assert in just this way
-		outcome = lasting{cause}
+		outcome = permanent{cause}
 	}
 	return err
 }
@@ -83,7 +83,9 @@ func (c *TLSConn) beginHandshake(dir transport.Direction) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.gates[dir].Watch(&call, cancelled, func() bool { return !c.handshaking })
-	c.handshaking = c.handshaking || err == nil
+	if err == nil {
+		c.handshaking = true
+	}
 	return err
 }
 
@@ -101,12 +103,12 @@ func (c *TLSConn) negotiate() error {
 	// racing the cancellation that already ends our waits.
 	err := c.engine.HandshakeContext(context.WithoutCancel(core.Current().Context()))
 	if header, ok := err.(tls.RecordHeaderError); ok && header.Conn != nil { //nolint:errorlint // it comes bare, and must stay so
-		header.Conn = raw // servers answer plain HTTP on it, and nobody would flush the wire
+		header.Conn = raw // Servers answer plain HTTP on it, and nobody would flush the wire.
 		return header
 	}
 	if err != nil {
 		if !interrupted(err) {
-			_ = c.wire.flush() // the alert that tells the peer why
+			_ = c.wire.flush() // This sends the alert that tells the peer why.
 		}
 		return err
 	}

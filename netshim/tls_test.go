@@ -64,7 +64,8 @@ func clog(t *testing.T, c *netshim.TLSConn) int {
 	writer := startCall(func() error {
 		for piece := range slices.Chunk(flood, 32<<10) {
 			n, err := c.Write(piece)
-			if sent += n; err != nil {
+			sent += n
+			if err != nil {
 				return err
 			}
 		}
@@ -75,7 +76,8 @@ func clog(t *testing.T, c *netshim.TLSConn) int {
 	for quiet := 0; quiet < 30; quiet++ {
 		before := sent
 		_, _, err := hub.Recv(time.After(moment))
-		if noError(t, err); sent > before {
+		noError(t, err)
+		if sent > before {
 			quiet = 0
 		}
 	}

@@ -32,13 +32,13 @@ type wire struct {
 	net.Conn
 
 	// These belong to whoever is handshaking or, after that, reading.
-	established bool // the handshake is over, so flushing is up to writers
-	drained     bool // Read is to fail rather than touch the connection
+	established  bool // The handshake is over, so flushing is up to writers.
+	bufferedOnly bool // Read is to fail, and not touch the connection.
 
 	mu     native.Mutex
-	outbox *[]byte // nil when all is sent; only appended to, so flush can use it unlocked
-	sent   int     // how much of outbox has gone
-	owed   int     // how much of the rest a Write that has returned counted
+	outbox *[]byte // It is nil when all is sent. It is only appended to, so flush can use it unlocked.
+	sent   int     // How much of outbox has been sent.
+	owed   int     // How much of the rest has been counted by a Write that has returned.
 }
 
 // A pause carries a read error through crypto/tls, which gives the connection up for good after
@@ -51,12 +51,12 @@ func (pause) Temporary() bool { return true }
 
 func (w *wire) Read(p []byte) (int, error) {
 	if !w.established {
-		if err := w.flush(); err != nil { // the peer will not answer what it has not received
+		if err := w.flush(); err != nil { // The peer will not answer what it has not received.
 			return 0, err
 		}
 		return w.Conn.Read(p)
 	}
-	if w.drained {
+	if w.bufferedOnly {
 		return 0, pause{}
 	}
 	n, err := w.Conn.Read(p)
@@ -98,7 +98,8 @@ func (w *wire) flush() error {
 		if err == nil && n < len(rest) {
 			err = io.ErrShortWrite
 		}
-		if rest = w.advance(n); err != nil {
+		rest = w.advance(n)
+		if err != nil {
 			return err
 		}
 	}
@@ -113,12 +114,14 @@ func (w *wire) advance(n int) []byte {
 		return nil
 	}
 	w.owed = max(w.owed-n, 0)
-	if w.sent += n; w.sent < len(*w.outbox) {
+	w.sent += n
+	if w.sent < len(*w.outbox) {
 		return (*w.outbox)[w.sent:]
 	}
 	*w.outbox = (*w.outbox)[:0]
 	outboxes.Put(w.outbox)
-	w.outbox, w.sent = nil, 0
+	w.outbox = nil
+	w.sent = 0
 	return nil
 }
 

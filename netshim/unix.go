@@ -13,7 +13,7 @@ import (
 // Read does, and its sending methods as Write does.
 type UnixConn struct {
 	conn
-	packet transport.Packet // nil if the network's streams carry only bytes
+	packet transport.Packet // It is nil if the network's streams carry only bytes.
 }
 
 // DialUnix is [Dial] with typed addresses. If local is nil the socket has no name.
@@ -83,10 +83,12 @@ func (c *UnixConn) WriteTo(p []byte, to net.Addr) (int, error) {
 // WriteToUnix is WriteTo with the concrete address.
 func (c *UnixConn) WriteToUnix(p []byte, to *net.UnixAddr) (n int, err error) {
 	if c.RemoteAddr() != nil {
-		err = net.ErrWriteToConnected
-	} else if err = c.checkMessage(to); err == nil {
-		n, err = c.packet.WriteTo(p, transport.Addr{Path: to.Name})
+		return 0, c.sendError(to, net.ErrWriteToConnected)
 	}
+	if err := c.checkMessage(to); err != nil {
+		return 0, c.sendError(to, err)
+	}
+	n, err = c.packet.WriteTo(p, transport.Addr{Path: to.Name})
 	return n, c.sendError(to, err)
 }
 
