@@ -44,20 +44,20 @@ type Cluster[S any] struct {
 	grace   time.Duration
 	options []hub.Option
 
-	used     atomic.Bool    // Run has been called
-	stopping syncshim.Event // a stop has been asked for
-	settled  syncshim.Event // the phase is no longer starting
+	used     atomic.Bool    // Run has been called.
+	stopping syncshim.Event // A stop has been asked for.
+	settled  syncshim.Event // The phase is no longer starting.
 
 	mu    native.Mutex
-	phase atomic.Int32 // changes under mu, and only upwards
-	early []letter[S]  // sent while starting; guarded by mu
+	phase atomic.Int32 // It changes under mu, and only upwards.
+	early []message[S] // The messages that were sent while starting. mu guards them.
 }
 
 // The phases of a cluster, as its messages see them.
 const (
-	starting int32 = iota // they are kept
-	running               // every node has its hub
-	ended                 // they are refused
+	starting int32 = iota // Messages are kept.
+	running               // Every node has its hub, and messages are delivered.
+	ended                 // Messages are refused.
 )
 
 // New returns a cluster that is ready to run. It calls newState for each hub in turn, on the caller;

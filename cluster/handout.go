@@ -20,10 +20,10 @@ type acceptor struct {
 	socket socket
 
 	mu     native.Mutex
-	takers wait.Queue[offer]    // calls of Accept; empty while an offer is held
-	askers wait.Queue[bool]     // calls of Pending
-	held   *offer               // waiting for a hub
-	taken  wait.Queue[struct{}] // the acceptor's goroutine, meanwhile
+	takers wait.Queue[offer]    // Calls of Accept wait here. It is empty while an offer is held.
+	askers wait.Queue[bool]     // Calls of Pending wait here.
+	held   *offer               // It waits for a hub to take it.
+	taken  wait.Queue[struct{}] // The acceptor's goroutine waits here meanwhile.
 	closed bool
 }
 
@@ -39,7 +39,7 @@ type socket interface {
 type offer struct {
 	conn net.Conn
 	err  error
-	to   *outlet // whose Accept waits for it
+	to   *outlet // The outlet whose Accept waits for it.
 }
 
 func startAcceptor(l net.Listener) *acceptor {
@@ -49,7 +49,11 @@ func startAcceptor(l net.Listener) *acceptor {
 }
 
 func (a *acceptor) run() {
-	for a.offer(a.socket.Accept()) {
+	for {
+		conn, err := a.socket.Accept()
+		if !a.offer(conn, err) {
+			return
+		}
 	}
 }
 
@@ -58,7 +62,7 @@ func (a *acceptor) offer(conn net.Conn, err error) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = a.socket.SetDeadline(time.Time{}) // fails only once closed
+		_ = a.socket.SetDeadline(time.Time{}) // This fails only once the socket is closed.
 		a.askers.ServeAll(a.socket.Pending())
 		return true
 	}
@@ -98,7 +102,8 @@ type outlet struct {
 }
 
 func (o *outlet) Accept() (net.Conn, error) {
-	a, err := o.port.handOut, core.Current().BeginIO()
+	a := o.port.handOut
+	err := core.Current().BeginIO()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var next offer
@@ -107,7 +112,8 @@ func (o *outlet) Accept() (net.Conn, error) {
 		return nil, o.port.opError("accept", net.ErrClosed)
 	case err != nil:
 	case a.held != nil:
-		next, a.held = *a.held, nil
+		next = *a.held
+		a.held = nil
 		a.taken.WakeFirst()
 	default:
 		next, err = a.takers.Wait(&a.mu, "Accept", core.Outside, offer{to: o})
@@ -125,10 +131,15 @@ func (o *outlet) Pending() bool {
 	a := o.port.handOut
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if closed := o.closed || a.closed; closed || a.held != nil || core.Current().InCallback() {
-		return !closed && a.held != nil
+	switch {
+	case o.closed || a.closed:
+		return false
+	case a.held != nil:
+		return true
+	case core.Current().InCallback(): // A callback cannot wait for the acceptor's answer.
+		return false
 	}
-	_ = a.socket.SetDeadline(time.Unix(1, 0)) // fails only once closed, which ends Accept too
+	_ = a.socket.SetDeadline(time.Unix(1, 0)) // This fails only once the socket is closed, which ends Accept too.
 	found, _ := a.askers.Wait(&a.mu, "Pending", core.Outside|core.Shielded, false)
 	return found
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
-// A letter is a message that waits for the hubs to start.
-type letter[S any] struct {
+// A message is a message that waits for the hubs to start.
+type message[S any] struct {
 	to *Node[S]
 	fn func(*Node[S])
 }
 
-func (l letter[S]) post() error {
-	if l.to.hub.Post(func() { l.fn(l.to) }) != nil {
+func (m message[S]) post() error {
+	if m.to.hub.Post(func() { m.fn(m.to) }) != nil {
 		return ErrStopped
 	}
 	return nil
@@ -34,7 +34,7 @@ func (c *Cluster[S]) Send(to int, fn func(*Node[S])) error {
 		return err
 	}
 	if c.phase.Load() == running {
-		return letter[S]{c.nodes[to], fn}.post() // hubs that talk in pairs share no lock
+		return message[S]{c.nodes[to], fn}.post() // No lock is taken, so hubs that talk in pairs share none.
 	}
 	return c.sendTo(c.nodes[to:to+1], fn)
 }
@@ -52,11 +52,12 @@ func (c *Cluster[S]) sendTo(nodes []*Node[S], fn func(*Node[S])) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, n := range nodes {
-		switch l := (letter[S]{n, fn}); c.phase.Load() {
+		m := message[S]{n, fn}
+		switch c.phase.Load() {
 		case starting:
-			c.early = append(c.early, l)
+			c.early = append(c.early, m)
 		case running:
-			err = errors.Join(err, l.post())
+			err = errors.Join(err, m.post())
 		default:
 			return ErrStopped
 		}
@@ -78,7 +79,8 @@ func Call[S, R any](c *Cluster[S], to int, fn func(*Node[S]) (R, error)) (result
 	if err := c.awaitHubs(); err != nil {
 		return result, err
 	}
-	n, started := c.nodes[to], false
+	n := c.nodes[to]
+	started := false
 	err = n.hub.Do(func() (err error) {
 		started = true
 		result, err = fn(n)
@@ -99,7 +101,8 @@ func CallAll[S, R any](c *Cluster[S], fn func(*Node[S]) (R, error)) ([]R, error)
 	if err := c.awaitHubs(); err != nil {
 		return nil, err
 	}
-	results, calls := make([]R, c.Size()), make([]*core.Task, c.Size())
+	results := make([]R, c.Size())
+	calls := make([]*core.Task, c.Size())
 	for i, n := range c.nodes {
 		calls[i] = startCall(n, fn, &results[i])
 	}
@@ -134,7 +137,7 @@ func finishCalls(calls []*core.Task) error {
 					rest.Kill(cause)
 				}
 			}
-			_ = core.Shield(func() error { return wait.For(t, "cluster.CallAll") }) // cannot fail behind a shield
+			_ = core.Shield(func() error { return wait.For(t, "cluster.CallAll") }) // A shielded wait cannot fail.
 		}
 		if err := wait.TakeErr(t); err != nil {
 			failures = append(failures, err)
@@ -161,7 +164,8 @@ func (c *Cluster[S]) awaitHubs() error {
 		return fault.ErrCannotBlock
 	}
 	if c.phase.Load() == starting {
-		defer hold()()
+		release := hold()
+		defer release()
 		if err := c.settled.Wait(); err != nil {
 			return err
 		}
@@ -175,8 +179,8 @@ func (c *Cluster[S]) awaitHubs() error {
 // open delivers the early messages, ahead of any later one.
 func (c *Cluster[S]) open() {
 	c.mu.Lock()
-	for _, l := range c.early {
-		_ = l.post() // a hub that has ended already fails Run
+	for _, m := range c.early {
+		_ = m.post() // A hub that has ended already makes Run fail.
 	}
 	c.early = nil
 	c.phase.Store(running)

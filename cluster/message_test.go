@@ -100,7 +100,8 @@ func TestCallsFailWithTheirFunctionOrCaller(t *testing.T) {
 			}
 			return 7, nil
 		})
-		if wantErr(t, err, errBoom); !slices.Equal(got, []int{7, 0, 7}) {
+		wantErr(t, err, errBoom)
+		if !slices.Equal(got, []int{7, 0, 7}) {
 			t.Errorf("results: %v", got)
 		}
 
@@ -114,7 +115,8 @@ func TestCallsFailWithTheirFunctionOrCaller(t *testing.T) {
 			func() error { _, err := cluster.Call(c, 1, stuck); return err },
 			func() error { _, err := cluster.CallAll(c, stuck); return err },
 		} {
-			if wantErr(t, greenlet.Timeout(5*time.Millisecond, call), hub.ErrTimeout); running.Load() != 0 {
+			wantErr(t, greenlet.Timeout(5*time.Millisecond, call), hub.ErrTimeout)
+			if running.Load() != 0 {
 				t.Error("a function outlived its call")
 			}
 		}

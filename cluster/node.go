@@ -38,7 +38,8 @@ func (n *Node[S]) WaitStop() error {
 		return errZeroNode
 	}
 	stopping := &n.cluster.stopping
-	if err := stopping.Wait(); err != nil && !stopping.IsSet() { // the stop's kill can outrun its wake
+	err := stopping.Wait()
+	if err != nil && !stopping.IsSet() { // The stop's kill can arrive before its wake.
 		return err
 	}
 	return nil
@@ -72,18 +73,19 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 	l, err := port.Listener()
 	if err != nil {
 		if stopping.IsSet() && errors.Is(err, net.ErrClosed) {
-			return nil // the other hubs have already let the port go
+			return nil // The other hubs have already let the port go.
 		}
 		return err
 	}
 	defer l.Close()
 
-	// In a greenlet of its own, since a server whose caller is killed kills its handlers.
+	// The server gets a greenlet of its own, since a server whose caller is killed kills its handlers.
 	serving := core.CurrentHub().NewChild(func() error { return srv.Serve(l) })
 	serving.Record().Claim()
 	serving.Start()
 	interrupted := core.WithCancel(func(cancel func(error)) error {
-		defer stopping.OnReady(func() { cancel(fault.KillError(ErrStopped)) })()
+		stopWatching := stopping.OnReady(func() { cancel(fault.KillError(ErrStopped)) })
+		defer stopWatching()
 		return wait.For(serving, "cluster.Serve")
 	})
 	if interrupted == nil {
@@ -93,9 +95,9 @@ func (n *Node[S]) Serve(port *Port, srv Server) error {
 		interrupted = nil
 	}
 	return greenlet.Shield(func() error {
-		_ = greenlet.Yield() // so that Serve has begun: a server may drop the backlog of a later one
+		_ = greenlet.Yield() // Serve must have begun, since a server may drop the backlog of a later one.
 		overrun := srv.Shutdown(n.cluster.grace)
-		_ = wait.For(serving, "cluster.Serve, for its server to end") // cannot fail behind a shield
+		_ = wait.For(serving, "cluster.Serve, for its server to end") // A shielded wait cannot fail.
 		return errors.Join(interrupted, overrun, wait.TakeErr(serving))
 	})
 }

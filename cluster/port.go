@@ -29,13 +29,13 @@ type ListenConfig struct {
 // A Port is one address whose connections are spread over several listeners, one for each hub. Any
 // greenlet or goroutine may call its methods.
 type Port struct {
-	first   net.Listener                 // holds the address from the start
-	another func() (net.Listener, error) // binds it again; nil if connections are handed out
-	handOut *acceptor                    // nil under SO_REUSEPORT
+	first   net.Listener                 // It holds the address from the start.
+	another func() (net.Listener, error) // It binds the address again, and is nil if connections are handed out.
+	handOut *acceptor                    // It is nil under SO_REUSEPORT.
 
 	mu     native.Mutex
-	shares []*share // those still open
-	taken  bool     // there has been a share
+	shares []*share // The shares that are still open.
+	taken  bool     // There has been a share.
 	closed bool
 }
 
@@ -52,7 +52,8 @@ func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*P
 		return nil, errors.New("cluster: Listen needs a context, not nil; use context.Background")
 	}
 	socket := lc.Socket
-	if lc.HandOut || runtime.GOOS != "linux" || !strings.HasPrefix(network, "tcp") {
+	kernelSpreads := runtime.GOOS == "linux" && strings.HasPrefix(network, "tcp")
+	if lc.HandOut || !kernelSpreads {
 		return lc.listenToHandOut(ctx, network, address)
 	}
 	if !socket.ReusePort {
@@ -66,7 +67,7 @@ func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*P
 	}
 	socket.ReusePort = true
 	l, err := socket.Listen(ctx, network, address)
-	if errors.Is(err, errors.ErrUnsupported) { // there is no poller
+	if errors.Is(err, errors.ErrUnsupported) { // There is no poller.
 		return lc.listenToHandOut(ctx, network, address)
 	}
 	if err != nil {
@@ -79,8 +80,8 @@ func (lc *ListenConfig) Listen(ctx context.Context, network, address string) (*P
 	}}, nil
 }
 
-// bindAgain serves a hub without a poller too. That has no SO_REUSEPORT, but can wait on a socket
-// that a plain goroutine made.
+// bindAgain calls listen. A hub without a poller cannot set SO_REUSEPORT, but can wait on a socket
+// that a plain goroutine has made, so there listen runs on one.
 func bindAgain(listen func(context.Context) (net.Listener, error)) (net.Listener, error) {
 	l, err := listen(context.Background())
 	if errors.Is(err, errors.ErrUnsupported) {
@@ -116,25 +117,29 @@ func (p *Port) Listener() (net.Listener, error) {
 	}
 	s := &share{port: p}
 	p.mu.Lock()
-	closed, first := p.closed, !p.taken
+	closed := p.closed
+	first := !p.taken
 	if !closed {
-		// Listed before it is bound, so that the port counts as in use meanwhile.
-		p.taken, p.shares = true, append(p.shares, s)
+		// The share is listed before it is bound, so that the port counts as in use meanwhile.
+		p.taken = true
+		p.shares = append(p.shares, s)
 	}
 	p.mu.Unlock()
 	if closed {
 		return nil, p.opError("listen", net.ErrClosed)
 	}
 
-	socket, err := p.first, error(nil)
+	socket := p.first
+	var err error
 	switch {
 	case p.handOut != nil:
 		socket = &outlet{port: p}
 	case !first:
-		socket, err = p.another() // outside the lock, since it calls the user's Control
+		socket, err = p.another() // The lock is not held, since this calls the user's Control.
 	}
 	p.mu.Lock()
-	if closed = p.closed; !closed && err == nil {
+	closed = p.closed
+	if !closed && err == nil {
 		s.Listener = socket
 	}
 	p.mu.Unlock()
@@ -163,7 +168,8 @@ func (p *Port) Close() error {
 			sockets = append(sockets, s.Listener)
 		}
 	}
-	p.closed, p.shares = true, nil
+	p.closed = true
+	p.shares = nil
 	p.mu.Unlock()
 	if p.handOut != nil {
 		p.handOut.close()

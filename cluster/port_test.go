@@ -102,7 +102,8 @@ func TestConnectionsReachEveryHubAndDrain(t *testing.T) {
 		}
 		for _, conn := range conns {
 			_, err := conn.Write([]byte{0})
-			if wantErr(t, err, nil); readByte(t, conn) != hubs {
+			wantErr(t, err, nil)
+			if readByte(t, conn) != hubs {
 				t.Error("wrong answer during the drain")
 			}
 		}
@@ -147,7 +148,8 @@ func TestAShareThatLeavesStrandsNoConnection(t *testing.T) {
 		wantErr(t, hub.Run(func() error {
 			leaver, err := port.Listener()
 			stayer, err2 := port.Listener()
-			if err = errors.Join(err, err2); err != nil {
+			err = errors.Join(err, err2)
+			if err != nil {
 				return err
 			}
 			accept := func() error { _, err := leaver.Accept(); return err }

@@ -45,13 +45,14 @@ func (c *Cluster[S]) Run(ctx context.Context, main func(*Node[S]) error) error {
 	}
 	_, err := wait.Detach("cluster.Run", func(caller context.Context) (struct{}, error) {
 		r := &run[S]{Cluster: c, exited: make([]bool, c.Size())}
-		r.exits, r.results = make(chan outcome, c.Size()), make(chan outcome, c.Size())
+		r.exits = make(chan outcome, c.Size())
+		r.results = make(chan outcome, c.Size())
 		if r.startHubs() {
 			c.open()
 			r.runMains(ctx, caller, main)
 		}
 		r.endHubs()
-		for len(r.results) > 0 { // of mains that were overdue
+		for len(r.results) > 0 { // These are the results of mains that were overdue.
 			r.noteResult(<-r.results)
 		}
 		return struct{}{}, errors.Join(r.failures...)
@@ -65,18 +66,18 @@ func (c *Cluster[S]) Run(ctx context.Context, main func(*Node[S]) error) error {
 // A run is one call of Run. It belongs to a plain goroutine, which a stalled hub cannot hold up.
 type run[S any] struct {
 	*Cluster[S]
-	dismissed syncshim.Event // the hubs may end
-	exits     chan outcome   // of each hub.Run
-	results   chan outcome   // of each main
-	exited    []bool
-	failures  []error
+	mayEnd   syncshim.Event // It is set when the hubs may end.
+	exits    chan outcome   // It gets the outcome of each hub.Run.
+	results  chan outcome   // It gets the outcome of each main.
+	exited   []bool
+	failures []error
 }
 
 // An outcome is how one hub, or its main, ended.
 type outcome struct {
 	index  int
 	err    error
-	killed bool // err is only the main's own kill
+	killed bool // err is only the main's own kill.
 }
 
 // startHubs reports whether every hub came up.
@@ -84,12 +85,14 @@ func (r *run[S]) startHubs() bool {
 	for i, n := range r.nodes {
 		up := make(chan struct{})
 		native.Go(func() {
-			r.exits <- outcome{index: i, err: hub.Run(func() error {
+			err := hub.Run(func() error {
 				n.hub = hub.Current()
-				defer n.hub.Hold()() // a message can always come
+				release := n.hub.Hold() // A message can always come, so an idle hub is no deadlock.
+				defer release()
 				close(up)
-				return r.dismissed.Wait()
-			}, r.options...)}
+				return r.mayEnd.Wait()
+			}, r.options...)
+			r.exits <- outcome{index: i, err: err}
 		})
 		select {
 		case <-up:
@@ -102,22 +105,25 @@ func (r *run[S]) startHubs() bool {
 	return true
 }
 
-// runMains returns when every main has, or has had its time.
+// runMains returns when every main has returned, or has had its time to do so after a stop.
 func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error) {
 	mains := make([]*core.Task, r.Size())
 	for i, n := range r.nodes {
 		t := (*core.Hub)(n.hub).NewTask(func() error { return main(n) })
 		t.SetName("cluster main")
-		t.SuppressReport() // Run returns it
+		t.SuppressReport() // Run returns its failure, so the hub need not report it.
 		t.OnEnd(func(*core.Task) { r.results <- outcome{index: i, err: t.Err(), killed: t.Failure() == nil} })
 		t.Start()
 		mains[i] = t
 	}
 	stop := make(chan struct{})
-	defer r.stopping.OnReady(func() { close(stop) })()
+	stopWatching := r.stopping.OnReady(func() { close(stop) })
+	defer stopWatching()
 
 	// Each of these is set to nil once it has fired.
-	stopped, ctxDone, callerDone := stop, ctx.Done(), caller.Done()
+	stopped := stop
+	ctxDone := ctx.Done()
+	callerDone := caller.Done()
 	var overdue <-chan time.Time
 	for left := len(mains); left > 0; {
 		select {
@@ -134,7 +140,8 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 			r.failures = append(r.failures, context.Cause(caller))
 			r.Stop()
 		case <-stopped:
-			stopped, overdue = nil, time.After(sum(r.grace, r.hubGrace()))
+			stopped = nil
+			overdue = time.After(sum(r.grace, r.hubGrace()))
 			for _, t := range mains {
 				t.Kill(ErrStopped)
 			}
@@ -153,7 +160,7 @@ func (r *run[S]) runMains(ctx, caller context.Context, main func(*Node[S]) error
 func (r *run[S]) endHubs() {
 	r.Stop()
 	r.refuseMessages()
-	r.dismissed.Set()
+	r.mayEnd.Set()
 	overdue := time.After(sum(r.hubGrace(), stallMargin))
 	for slices.Contains(r.exited, false) {
 		select {
@@ -177,7 +184,8 @@ func (r *run[S]) giveUpOnStalled() {
 }
 
 func (r *run[S]) noteResult(result outcome) {
-	if result.err != nil && (!r.stopping.IsSet() || !result.killed) {
+	endedByStop := result.killed && r.stopping.IsSet()
+	if result.err != nil && !endedByStop {
 		r.fail(result)
 	}
 }

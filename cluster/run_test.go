@@ -21,7 +21,8 @@ func TestEachCoreGetsAHubAndItsState(t *testing.T) {
 	c := cluster.New(cluster.Config{}, func(i int) int { return 10 * i })
 	seen := make([]*hub.Hub, runtime.GOMAXPROCS(0))
 	wantErr(t, c.Run(t.Context(), func(n *cluster.Node[int]) error {
-		if seen[n.Index()] = hub.Current(); n.State != 10*n.Index() || n.Cluster() != c {
+		seen[n.Index()] = hub.Current()
+		if n.State != 10*n.Index() || n.Cluster() != c {
 			t.Errorf("hub %d has state %d", n.Index(), n.State)
 		}
 		return nil

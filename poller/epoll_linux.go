@@ -15,20 +15,20 @@ import (
 const ownToken Token = 1<<63 | 1<<31
 
 // epoll registers each descriptor once, edge-triggered, for everything. It sleeps in
-// Go's poller, or in one epoll_wait while its trial says that this pays.
+// Go's poller, or in a plain epoll_wait while its trial finds that cheaper.
 type epoll struct {
 	fd        int
-	timer     int // a timerfd, which unlike epoll's own timeout is finer than a millisecond
-	wake      int // an eventfd that ends a kernel wait
+	timer     int // A timerfd, which unlike epoll's own timeout is finer than a millisecond.
+	wake      int // An eventfd that ends a kernel wait.
 	inKernel  atomic.Bool
 	inRuntime *runtimeWait
 
-	// Owned by wait.
+	// The caller of wait owns these.
 	raw        []unix.EpollEvent
 	trial      trial
 	opened     time.Time
-	alarm      time.Duration // when timer fires, since opened; zero once it has
-	expectNone bool          // the next wait will probably have to sleep
+	alarm      time.Duration // When timer fires, counted from opened. It is zero once timer has fired.
+	expectNone bool          // The next wait will probably have to sleep.
 }
 
 func openEpoll() (driver, error) {
@@ -41,13 +41,16 @@ func openEpoll() (driver, error) {
 }
 
 func (e *epoll) open() (err error) {
-	if e.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	e.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return os.NewSyscallError("epoll_create1", err)
 	}
-	if e.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err != nil {
+	e.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	if err != nil {
 		return os.NewSyscallError("timerfd_create", err)
 	}
-	if e.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+	e.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	if err != nil {
 		return os.NewSyscallError("eventfd", err)
 	}
 	// Each firing and each write is an edge, so neither is ever read.
@@ -70,7 +73,7 @@ var errOwnToken = errors.New("poller: epoll keeps the token 1<<63 | 1<<31 for it
 func (e *epoll) watch(fd int, tok Token, bits uint32) error {
 	event := unix.EpollEvent{
 		Events: bits | unix.EPOLLET,
-		Fd:     int32(tok), // Fd and Pad are the two halves of the kernel's 64 bits of user data
+		Fd:     int32(tok), // Fd and Pad are the two halves of the kernel's 64 bits of user data.
 		Pad:    int32(tok >> 32),
 	}
 	// unix.EpollCtl makes the same call, but its frame would double the stack of a greenlet's first Read.
@@ -94,7 +97,9 @@ func (e *epoll) wait(buf []Event, timeout time.Duration) (n int, err error) {
 	// A kernel wait returns at once if there are events, so a loop that is
 	// getting them one at a time need not look first.
 	if timeout == 0 || !e.expectNone {
-		if n, err := e.collect(buf); n > 0 || err != nil || timeout == 0 {
+		n, err := e.collect(buf)
+		mustSleep := n == 0 && err == nil && timeout != 0
+		if !mustSleep {
 			return n, err
 		}
 	}
@@ -132,7 +137,7 @@ func (e *epoll) waitInKernel(buf []Event, now, timeout time.Duration) (int, erro
 	if err := e.setAlarm(now, timeout); err != nil {
 		return 0, err
 	}
-	e.inKernel.Swap(true) // under QEMU, the Load could overtake a Store
+	e.inKernel.Swap(true) // Under QEMU, the Load below could overtake a plain Store.
 	defer e.inKernel.Store(false)
 	if e.inRuntime.interrupted.Load() {
 		return e.collect(buf)
@@ -147,7 +152,8 @@ func (e *epoll) waitInKernel(buf []Event, now, timeout time.Duration) (int, erro
 // setAlarm has the timer fire within timeout. An earlier alarm will do, since callers
 // recompute and wait again, so most sleeps of a busy server program no timer.
 func (e *epoll) setAlarm(now, timeout time.Duration) error {
-	if timeout < 0 || e.alarm != 0 && e.alarm <= now+timeout {
+	alarmInTime := e.alarm != 0 && e.alarm <= now+timeout
+	if timeout < 0 || alarmInTime {
 		return nil
 	}
 	e.alarm = now + timeout
@@ -158,13 +164,15 @@ func (e *epoll) setAlarm(now, timeout time.Duration) error {
 func (e *epoll) collect(buf []Event) (int, error) {
 	for {
 		taken, err := epollTake(e.fd, e.raw[:len(buf)])
-		if n := e.translate(buf, taken); n > 0 || taken < len(buf) { // or else our own crowded the rest out
+		n := e.translate(buf, taken)
+		onlyOurOwn := n == 0 && taken == len(buf) // They may have crowded the caller's events out.
+		if !onlyOurOwn {
 			return n, err
 		}
 	}
 }
 
-// translate fills buf from the first count of raw, less our own, and returns how many that leaves.
+// translate copies the first count events of raw into buf, except our own, and returns how many it copied.
 func (e *epoll) translate(buf []Event, count int) (n int) {
 	for _, raw := range e.raw[:count] {
 		tok := Token(uint32(raw.Fd)) | Token(uint32(raw.Pad))<<32
@@ -218,8 +226,11 @@ func epollEvents(bits uint32) Events {
 }
 
 func (e *epoll) interrupt() error {
-	if err := e.inRuntime.interrupt(); err != nil || !e.inKernel.Load() {
+	if err := e.inRuntime.interrupt(); err != nil {
 		return err
+	}
+	if !e.inKernel.Load() {
+		return nil
 	}
 	var one [8]byte
 	binary.NativeEndian.PutUint64(one[:], 1)

@@ -21,8 +21,8 @@ type kqueue struct {
 
 	mu      native.Mutex
 	tokens  shrink.Map[int, Token]
-	waiting bool                      // wait may hold events that it has not yet mapped to tokens
-	removed shrink.Map[int, struct{}] // descriptors removed meanwhile
+	waiting bool                      // wait may hold events that it has not yet mapped to tokens.
+	removed shrink.Map[int, struct{}] // These descriptors have been removed meanwhile.
 }
 
 func openKqueue() (driver, error) {
@@ -30,7 +30,7 @@ func openKqueue() (driver, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("kqueue", err)
 	}
-	unix.CloseOnExec(fd) // needs no ForkLock, since a forked child inherits no kqueue
+	unix.CloseOnExec(fd) // This needs no ForkLock, since a forked child inherits no kqueue.
 	k := &kqueue{fd: fd}
 	if err := k.user(unix.EV_ADD|unix.EV_CLEAR, 0); err != nil {
 		_ = k.close()
@@ -59,13 +59,15 @@ func (k *kqueue) change(fd, flags int, harmless unix.Errno) error {
 	unix.SetKevent(&changes[1], fd, unix.EVFILT_WRITE, flags|unix.EV_RECEIPT)
 	n, err := unix.Kevent(k.fd, changes[:], receipts[:], nil)
 	if errors.Is(err, unix.EINTR) {
-		return nil // the changes were applied before the signal
+		return nil // The changes were applied before the signal.
 	}
 	if err != nil {
 		return os.NewSyscallError("kevent", err)
 	}
 	for _, receipt := range receipts[:n] {
-		if errno := unix.Errno(receipt.Data); receipt.Flags&unix.EV_ERROR != 0 && errno != 0 && errno != harmless {
+		errno := unix.Errno(receipt.Data)
+		failed := receipt.Flags&unix.EV_ERROR != 0 && errno != 0
+		if failed && errno != harmless {
 			return os.NewSyscallError("kevent", errno)
 		}
 	}
@@ -80,7 +82,7 @@ func (k *kqueue) add(fd int, tok Token) error {
 	}
 	// EPIPE is a pipe whose other end has closed; the read filter reports it.
 	if err := k.change(fd, unix.EV_ADD|unix.EV_CLEAR, unix.EPIPE); err != nil {
-		_ = k.change(fd, unix.EV_DELETE, unix.ENOENT) // one filter may have been added
+		_ = k.change(fd, unix.EV_DELETE, unix.ENOENT) // One filter may have been added.
 		return err
 	}
 	k.tokens.Set(fd, tok)
@@ -130,7 +132,8 @@ func (k *kqueue) wait(buf []Event, timeout time.Duration) (int, error) {
 
 func (k *kqueue) report(buf []Event, fetched []unix.Kevent_t, keepInterrupt bool) (n int, err error) {
 	for i := range fetched {
-		fd, events := int(fetched[i].Ident), decodeKevent(&fetched[i]).events()
+		fd := int(fetched[i].Ident)
+		events := decodeKevent(&fetched[i]).events()
 		tok, watched := k.tokens.Get(fd)
 		_, reused := k.removed.Get(fd)
 		switch {
@@ -153,7 +156,8 @@ func (k *kqueue) report(buf []Event, fetched []unix.Kevent_t, keepInterrupt bool
 
 func decodeKevent(raw *unix.Kevent_t) kevent {
 	event := kevent{eof: raw.Flags&unix.EV_EOF != 0}
-	event.failed = raw.Flags&unix.EV_ERROR != 0 || event.eof && raw.Fflags != 0
+	socketError := event.eof && raw.Fflags != 0
+	event.failed = raw.Flags&unix.EV_ERROR != 0 || socketError
 	switch raw.Filter {
 	case unix.EVFILT_READ:
 		event.filter = kfilterRead

@@ -22,12 +22,12 @@ type poll struct {
 	mu      native.Mutex
 	tokens  shrink.Map[int, Token]
 	armed   shrink.Map[int, Events]
-	waiting bool          // wait has copied armed and may be in the kernel
-	woken   bool          // the pipe holds a byte
-	scratch [1]byte       // that byte, kept here so that it never escapes
-	ended   native.Signal // closed when the running poll returns; nil unless a remove waits for that
+	waiting bool          // wait has copied armed, and may be in the kernel.
+	woken   bool          // The pipe holds a byte.
+	scratch [1]byte       // That byte is kept here, so that it never escapes to the heap.
+	ended   native.Signal // It is closed when the running poll returns, and nil unless a remove waits for that.
 
-	// Owned by wait. listed[i] is the token that set[i] had when it was copied.
+	// The caller of wait owns these. listed[i] is the token that set[i] had when it was copied.
 	set    []unix.PollFd
 	listed []Token
 }
@@ -75,7 +75,7 @@ func (p *poll) arm(fd int, want Events) error {
 	if !p.waiting {
 		return nil
 	}
-	return p.wake() // the next wait lists it
+	return p.wake() // The next wait lists fd.
 }
 
 func (p *poll) remove(fd int) error {
@@ -84,7 +84,8 @@ func (p *poll) remove(fd int) error {
 	if !p.tokens.Delete(fd) {
 		return os.NewSyscallError("poll", unix.ENOENT)
 	}
-	if listed := p.armed.Delete(fd); !listed || !p.waiting {
+	listed := p.armed.Delete(fd)
+	if !listed || !p.waiting {
 		return nil
 	}
 	// A running poll holds the file open. Unless it ends first, the caller's
@@ -121,7 +122,7 @@ func (p *poll) wait(buf []Event, timeout time.Duration) (int, error) {
 	p.list()
 	millis := -1
 	if timeout >= 0 {
-		millis = int((timeout + time.Millisecond - 1) / time.Millisecond) // up, or a short sleep spins
+		millis = int((timeout + time.Millisecond - 1) / time.Millisecond) // Rounded down, a short sleep would spin.
 	}
 	_, err := unix.Poll(p.set, millis)
 
@@ -149,7 +150,8 @@ func (p *poll) list() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting = true
-	p.set, p.listed = p.set[:0], p.listed[:0]
+	p.set = p.set[:0]
+	p.listed = p.listed[:0]
 	for fd, want := range p.armed.All {
 		entry := unix.PollFd{Fd: int32(fd)}
 		if want&Readable != 0 {
@@ -166,11 +168,13 @@ func (p *poll) list() {
 			entry.Events |= pollPeerClosed | unix.POLLHUP
 		}
 		tok, _ := p.tokens.Get(fd)
-		p.set, p.listed = append(p.set, entry), append(p.listed, tok)
+		p.set = append(p.set, entry)
+		p.listed = append(p.listed, tok)
 	}
 	p.set = append(p.set, unix.PollFd{Fd: int32(p.wakeRead), Events: unix.POLLIN})
 	if cap(p.set) > max(4*len(p.set), keptEntries) {
-		p.set, p.listed = slices.Clone(p.set), append([]Token(nil), p.listed...)
+		p.set = slices.Clone(p.set)
+		p.listed = append([]Token(nil), p.listed...)
 	}
 }
 
@@ -184,18 +188,24 @@ const pollUnmaskable = unix.POLLHUP | unix.POLLERR | unix.POLLNVAL
 func (p *poll) report(buf []Event) int {
 	n := 0
 	for i, tok := range p.listed {
-		fd, events := int(p.set[i].Fd), pollEvents(&p.set[i])
-		if current, ok := p.tokens.Get(fd); events == 0 || !ok || current != tok {
+		fd := int(p.set[i].Fd)
+		events := pollEvents(&p.set[i])
+		current, watched := p.tokens.Get(fd)
+		stale := !watched || current != tok
+		if events == 0 || stale {
 			continue
 		}
 		armed, _ := p.armed.Get(fd)
-		if left := armed &^ events; left == 0 || p.set[i].Revents&pollUnmaskable != 0 {
+		left := armed &^ events
+		unmaskable := p.set[i].Revents&pollUnmaskable != 0
+		if left == 0 || unmaskable {
 			p.armed.Delete(fd)
 		} else {
 			p.armed.Set(fd, left)
 		}
 		buf[n] = Event{Token: tok, Events: events}
-		if n++; n == len(buf) {
+		n++
+		if n == len(buf) {
 			break
 		}
 	}

@@ -40,7 +40,7 @@ func openRuntimeWait(inner int) (*runtimeWait, error) {
 	r.check = r.step
 	err = errors.Join(
 		r.control(unix.EPOLL_CTL_ADD, unix.EPOLLONESHOT),
-		unix.SetNonblock(outer, true), // NewFile polls only non-blocking descriptors
+		unix.SetNonblock(outer, true), // NewFile polls only non-blocking descriptors.
 	)
 	r.file = os.NewFile(uintptr(outer), "epoll")
 	if err == nil {
@@ -74,21 +74,21 @@ func (r *runtimeWait) wait() error {
 	if r.interrupted.Load() {
 		return nil
 	}
-	return r.clearInterrupt() // only the deadline of one that has been served
+	return r.clearInterrupt() // The deadline was left over from an interrupt that has been served.
 }
 
-// clearInterrupt takes back both halves of an interrupt, in the opposite order to interrupt's. An
-// interrupt whose deadline is wiped here therefore loses its flag too, and cannot
-// silence later ones; the return that follows serves it. One whose deadline
-// lands afterwards costs an early return.
+// clearInterrupt undoes both halves of an interrupt, the deadline first and then the flag, which is
+// the opposite of interrupt's order. So an interrupt whose deadline is wiped here loses its flag too,
+// and cannot silence later ones. The return from wait that follows serves it. An interrupt whose
+// deadline is set afterwards costs one early return.
 func (r *runtimeWait) clearInterrupt() error {
 	err := r.file.SetReadDeadline(time.Time{})
-	r.interrupted.Swap(false) // unlike Store, this orders us after every interrupt it serves
+	r.interrupted.Swap(false) // Unlike Store, this orders us after every interrupt that it serves.
 	return err
 }
 
-// step reports whether to stop waiting. Go's poller is listening by now, so it hears of
-// what the inner set holds already when that is armed.
+// step reports whether to stop waiting. Go's poller is listening by now, so arming the inner set
+// tells it of the events that the set already holds.
 func (r *runtimeWait) step(uintptr) bool {
 	if r.innerArmed {
 		return r.drain()

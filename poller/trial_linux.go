@@ -4,9 +4,12 @@ import "time"
 
 const (
 	longestKernelWait = time.Millisecond
-	// A trial of kernel waits begins after this many brief sleeps in a row. The
-	// number doubles, up to the second, whenever a trial ends within the third.
-	fewestSleeps, mostSleeps, goodTrial = 16, 4096, 256
+
+	// A trial of kernel waits begins after a number of brief sleeps in a row. That number starts at
+	// fewestSleeps, and doubles, up to mostSleeps, whenever a trial ends in fewer than goodTrial waits.
+	fewestSleeps = 16
+	mostSleeps   = 4096
+	goodTrial    = 256
 )
 
 // trial decides whether a loop that sockets keep waking sleeps in the kernel.
@@ -16,17 +19,18 @@ const (
 // goroutines, and they may be what the loop is waiting for. So kernel waits are taken
 // only while nothing interrupts and they end about as soon as the sleeps did.
 type trial struct {
-	needed, sleeps int           // brief sleeps in a row: to begin a trial, and so far
-	slept          time.Duration // their total
-	credit         time.Duration // how much slower kernel waits may yet be; positive during a trial
-	waits          int           // in this trial
-	empty          bool          // the latest wait found no I/O
+	needed int           // How many brief sleeps in a row begin a trial.
+	sleeps int           // How many there have been so far.
+	slept  time.Duration // Their total length.
+	credit time.Duration // How much slower kernel waits may yet be. It is positive during a trial.
+	waits  int           // How many waits this trial has had.
+	empty  bool          // The latest wait found no I/O.
 }
 
 func (t *trial) running() bool { return t.credit > 0 }
 
-// inKernel reports where the next wait goes. The alarm that bounds kernel waits is set
-// once for many, so one that it ends has not failed, but others get the processor next.
+// inKernel reports whether the next wait is a kernel wait. One alarm bounds many kernel waits, so a
+// wait that the alarm ends does not end the trial. But the next wait lets other goroutines run.
 func (t *trial) inKernel() bool { return t.running() && !t.empty }
 
 // record notes how long a wait took and how many events it found.
@@ -39,13 +43,16 @@ func (t *trial) record(took time.Duration, events int, interrupted bool) {
 			t.credit += t.slept / time.Duration(t.sleeps) * 3 / 2
 		}
 		t.credit = min(t.credit-took, longestKernelWait)
-		if failed || t.credit <= 0 || events == 0 && t.empty {
+		emptyTwice := events == 0 && t.empty
+		if failed || t.credit <= 0 || emptyTwice {
 			t.end()
 		}
 	case failed || events == 0:
-		t.sleeps, t.slept = 0, 0
+		t.sleeps = 0
+		t.slept = 0
 	default:
-		t.sleeps, t.slept = t.sleeps+1, t.slept+took
+		t.sleeps++
+		t.slept += took
 		if t.sleeps >= t.needed {
 			t.credit = longestKernelWait
 		}
