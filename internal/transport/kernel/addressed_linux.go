@@ -38,7 +38,7 @@ func (r *rawAddr) decode() transport.Addr {
 		sa := (*unix.RawSockaddrUnix)(unsafe.Pointer(&r.storage))
 		path := (*[len(sa.Path)]byte)(unsafe.Pointer(&sa.Path))[:]
 		if path[0] == 0 {
-			path[0] = '@' // Go's spelling of an abstract or unnamed socket
+			path[0] = '@' // This is Go's spelling of an abstract or unnamed socket.
 		}
 		path, _, _ = bytes.Cut(path, []byte{0})
 		return transport.Addr{Path: string(path)}
@@ -50,13 +50,16 @@ func (r *rawAddr) decode() transport.Addr {
 func (r *rawAddr) encodeIP(a transport.Addr) {
 	if a.IP.Is4() {
 		sa := (*unix.RawSockaddrInet4)(unsafe.Pointer(&r.storage))
-		sa.Family, sa.Addr = unix.AF_INET, a.IP.As4()
+		sa.Family = unix.AF_INET
+		sa.Addr = a.IP.As4()
 		binary.BigEndian.PutUint16(portBytes(&sa.Port), a.Port)
 		r.size = unix.SizeofSockaddrInet4
 		return
 	}
 	sa := (*unix.RawSockaddrInet6)(unsafe.Pointer(&r.storage))
-	sa.Family, sa.Addr, sa.Scope_id = unix.AF_INET6, a.IP.As16(), zoneIndex(a.IP.Zone())
+	sa.Family = unix.AF_INET6
+	sa.Addr = a.IP.As16()
+	sa.Scope_id = zoneIndex(a.IP.Zone())
 	binary.BigEndian.PutUint16(portBytes(&sa.Port), a.Port)
 	r.size = unix.SizeofSockaddrInet6
 }

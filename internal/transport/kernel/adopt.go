@@ -42,8 +42,9 @@ func adopt(source syscall.Conn, listening bool) (s *socket, local transport.Addr
 	if err != nil {
 		return nil, local, err
 	}
-	if closed := raw.Control(func(sysfd uintptr) { s, local, err = adoptDescriptor(int(sysfd), listening) }); closed != nil {
-		return nil, local, closed
+	controlErr := raw.Control(func(sysfd uintptr) { s, local, err = adoptDescriptor(int(sysfd), listening) })
+	if controlErr != nil {
+		return nil, local, controlErr
 	}
 	return s, local, err
 }
@@ -54,11 +55,13 @@ func adoptDescriptor(sysfd int, listening bool) (*socket, transport.Addr, error)
 		return nil, local, err
 	}
 	// Darwin cannot answer this; there the first Accept or Read fails instead.
-	accepts, unknown := unix.GetsockoptInt(sysfd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
+	accepts, err := unix.GetsockoptInt(sysfd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
+	knownToListen := err == nil && accepts != 0
+	knownNotToListen := protocol.IsDatagram() || err == nil && accepts == 0
 	switch {
-	case listening && (protocol.IsDatagram() || unknown == nil && accepts == 0):
+	case listening && knownNotToListen:
 		return nil, local, errNotListening
-	case !listening && unknown == nil && accepts != 0:
+	case !listening && knownToListen:
 		return nil, local, errListening
 	}
 

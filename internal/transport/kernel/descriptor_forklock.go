@@ -33,7 +33,8 @@ func newDescriptorPair(kind int) ([2]int, error) {
 	for _, sysfd := range pair {
 		unix.CloseOnExec(sysfd)
 		if err := unix.SetNonblock(sysfd, true); err != nil {
-			_, _ = unix.Close(pair[0]), unix.Close(pair[1])
+			_ = unix.Close(pair[0])
+			_ = unix.Close(pair[1])
 			return pair, err
 		}
 	}
@@ -46,7 +47,8 @@ func receiveDescriptors(fd *pollfd.FD, reason string, call func(sysfd int) error
 	for {
 		forking := false
 		err := fd.Do(pollfd.Read, reason, func(sysfd int) error {
-			if forking = !syscall.ForkLock.TryRLock(); forking {
+			forking = !syscall.ForkLock.TryRLock()
+			if forking {
 				return nil
 			}
 			defer syscall.ForkLock.RUnlock()
@@ -56,7 +58,9 @@ func receiveDescriptors(fd *pollfd.FD, reason string, call func(sysfd int) error
 			return err
 		}
 		// Calling now, and not in the next round, keeps a run of forks from starving the caller.
-		if err := inspectBetweenForks(fd, call); !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+		err = inspectBetweenForks(fd, call)
+		tryAgain := errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR)
+		if !tryAgain {
 			return err
 		}
 	}

@@ -41,8 +41,9 @@ func (s *socket) connectedToItself() bool {
 }
 
 func dial(ctx context.Context, e transport.Endpoint, deadline time.Time) (*socket, error) {
-	ipv6 := e.Protocol.OnlyIPv6() || e.Remote.IP.Is6() ||
-		!e.Remote.IP.IsValid() && !e.Local.IsWildcard() && e.Local.IP.Is6()
+	localDecides := !e.Remote.IP.IsValid() && !e.Local.IsWildcard()
+	fromIPv6 := localDecides && e.Local.IP.Is6()
+	ipv6 := e.Protocol.OnlyIPv6() || e.Remote.IP.Is6() || fromIPv6
 	s, err := open(e.Protocol, ipv6)
 	if err != nil {
 		return nil, err
@@ -90,7 +91,7 @@ func (s *socket) connectWithin(ctx context.Context, deadline time.Time, target t
 	stop := func() bool { return true }
 	if ctx.Done() != nil {
 		stop = context.AfterFunc(ctx, func() {
-			_ = s.SetDeadline(transport.Write, time.Unix(1, 0)) // fails only if the dial is over
+			_ = s.SetDeadline(transport.Write, time.Unix(1, 0)) // This fails only if the dial is over.
 		})
 	}
 	err := s.connect(target)
@@ -108,7 +109,7 @@ func (s *socket) connectWithin(ctx context.Context, deadline time.Time, target t
 // is not yet connecting reports a hang-up, which would be remembered.
 func (s *socket) connect(target transport.Addr) error {
 	var started bool
-	var verdict error // kept from Do, which would park on the EAGAIN of a full Unix backlog
+	var verdict error // It is kept from Do, which would park on the EAGAIN of a full Unix backlog.
 	err := s.fd.Do(pollfd.Write, "Dial", func(sysfd int) error {
 		if !started {
 			started = true
@@ -145,7 +146,8 @@ func connectOutcome(sysfd int, target transport.Addr) (peer transport.Addr, err 
 	if code != 0 {
 		return target, unix.Errno(code)
 	}
-	if peer, err = peerAddr(sysfd); err != nil {
+	peer, err = peerAddr(sysfd)
+	if err != nil {
 		return target, unix.EINPROGRESS
 	}
 	return peer, nil

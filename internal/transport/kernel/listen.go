@@ -32,7 +32,7 @@ func (Network) Listen(e transport.Endpoint) (transport.Listener, error) {
 	l := &listener{socket: s, path: e.Local.Path}
 	l.unlink.Store(true)
 	if err := s.fd.Inspect(func(sysfd int) error { return unix.Listen(sysfd, backlog()) }); err != nil {
-		_ = l.Close() // removes the path that bind made
+		_ = l.Close() // This removes the path that bind made.
 		return nil, s.result("listen", err)
 	}
 	return l, nil
@@ -81,7 +81,7 @@ func (s *socket) occupy(e transport.Endpoint) error {
 	local := e.Local
 	multicast := s.protocol.IsUDP() && local.IP.IsMulticast()
 	if multicast {
-		local.IP = netip.Addr{} // one port serves every group, and every program that joins one
+		local.IP = netip.Addr{} // One port serves every group, and every program that joins one.
 	}
 	if s.protocol.IsTCP() || multicast {
 		if err := s.set(sockopt{unix.SOL_SOCKET, unix.SO_REUSEADDR}, 1); err != nil {

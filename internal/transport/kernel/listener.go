@@ -37,7 +37,7 @@ func (l *listener) Accept() (transport.Stream, error) {
 	s := newSocket(accepted, l.protocol, l.ipv6)
 	s.customised.Store(l.customised.Load())
 	s.remote = peer.Net(l.protocol)
-	// Some systems disown a connection that is already reset; Read will say so.
+	// Some systems have no address for a connection that is already reset. Read will report the reset.
 	if l.hasOneAddress() || s.learnLocalAddr() != nil {
 		s.local = l.local
 	}
@@ -57,8 +57,9 @@ func (l *listener) SetUnlinkOnClose(unlink bool) { l.unlink.Store(unlink) }
 // Close removes the path first and only once: afterwards it may be another listener's.
 func (l *listener) Close() error {
 	onDisk := l.path != "" && l.path[0] != '@' && l.path[0] != 0
-	if !l.closing.Swap(true) && onDisk && l.unlink.Load() {
-		_ = unix.Unlink(l.path) // someone else may have removed it
+	firstClose := !l.closing.Swap(true)
+	if firstClose && onDisk && l.unlink.Load() {
+		_ = unix.Unlink(l.path) // Someone else may have removed it.
 	}
 	return l.socket.Close()
 }

@@ -52,7 +52,8 @@ func (Network) Pair(protocol transport.Protocol) (a, b transport.Stream, err err
 	nameless := transport.Addr{}.Net(protocol)
 	end := func(sysfd int) *socket {
 		s := newSocket(sysfd, protocol, false)
-		s.local, s.remote = nameless, nameless
+		s.local = nameless
+		s.remote = nameless
 		return s
 	}
 	return end(pair[0]), end(pair[1]), nil

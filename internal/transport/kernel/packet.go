@@ -22,7 +22,8 @@ func (s *socket) ReadFrom(p []byte) (n int, from transport.Addr, err error) {
 		return 0, transport.Addr{}, s.result("recvfrom", err)
 	}
 	s.consumed(n)
-	if n == 0 && len(p) > 0 && !s.protocol.IsDatagram() {
+	atEnd := n == 0 && len(p) > 0 && !s.protocol.IsDatagram()
+	if atEnd {
 		return 0, transport.Addr{}, io.EOF
 	}
 	return n, from, nil
@@ -51,7 +52,8 @@ func (s *socket) ReadMessage(p, control []byte) (m transport.Message, err error)
 	}
 	// Given no room for data, x/sys reads a byte of its own to fetch the control data.
 	m.N = min(m.N, len(p))
-	if m.N == 0 && m.ControlN == 0 && len(p) > 0 && !s.protocol.IsDatagram() {
+	gotNothing := m.N == 0 && m.ControlN == 0 && len(p) > 0
+	if gotNothing && !s.protocol.IsDatagram() {
 		return transport.Message{}, io.EOF
 	}
 	s.consumed(m.N)

@@ -5,7 +5,7 @@ package kernel
 import "github.com/greenhub/greenhub/internal/transport"
 
 func (s *socket) Pending() (pending bool) {
-	_ = s.fd.Inspect(func(sysfd int) error { // fails only on a closed socket, where nothing waits
+	_ = s.fd.Inspect(func(sysfd int) error { // This fails only on a closed socket, where nothing waits.
 		pending = transport.HasInput(uintptr(sysfd))
 		return nil
 	})

@@ -53,15 +53,19 @@ func sendfile(sysfd int, f transport.File, size int, first bool) (n int, err err
 		return 0, err
 	}
 	closed := raw.Control(func(source uintptr) {
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		for {
 			n, err = unix.Sendfile(sysfd, int(source), nil, size)
+			if !errors.Is(err, unix.EINTR) {
+				return
+			}
 		}
 	})
+	refused := errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 	switch {
 	case closed != nil:
 		return 0, closed
-	case first && (errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)):
-		return 0, errors.ErrUnsupported // some file systems cannot
+	case first && refused:
+		return 0, errors.ErrUnsupported // Some file systems do not support sendfile.
 	default:
 		return max(n, 0), err
 	}

@@ -26,7 +26,8 @@ func TestZonesSurviveConversion(t *testing.T) {
 	} {
 		addr := transport.Addr{IP: netip.MustParseAddr("fe80::1").WithZone(zone), Port: 258}
 		got := fromSockaddr(toSockaddr(addr))
-		if addr.IP = addr.IP.WithZone(want); got != addr {
+		addr.IP = addr.IP.WithZone(want)
+		if got != addr {
 			t.Errorf("zone %q came back as %v, want %v", zone, got, addr)
 		}
 	}

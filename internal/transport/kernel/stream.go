@@ -15,7 +15,8 @@ import (
 
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.fd.Read(p)
-	if n == 0 && err == nil && len(p) > 0 && !s.protocol.IsDatagram() {
+	gotNothing := n == 0 && err == nil && len(p) > 0
+	if gotNothing && !s.protocol.IsDatagram() {
 		return 0, io.EOF
 	}
 	return n, s.result("read", err)

@@ -18,8 +18,8 @@ import (
 // or the greenlet reports the call's result whatever has come since. It cannot
 // run in between, since the hub has the baton.
 type request struct {
-	data  []byte // to send, or received
-	n     int32  // how much to receive, or was sent
+	data  []byte // The bytes to send, or those that were received.
+	n     int32  // How much to receive, or how much was sent.
 	errno uint16
 	done  bool
 }
@@ -35,11 +35,12 @@ func (fd *FD) readAhead(r *reactor.Reactor) {
 	if room == nil {
 		return
 	}
-	switch n, errno := fd.transfer(Read, room); errno {
+	n, errno := fd.transfer(Read, room)
+	switch errno {
 	case 0:
 		r.Batch().Keep(n)
 		s.request = request{data: room[:n], done: true}
-	case syscall.EAGAIN: // the greenlet parks again
+	case syscall.EAGAIN: // The greenlet parks again.
 	default:
 		s.request = request{errno: uint16(errno), done: true}
 	}
@@ -47,7 +48,8 @@ func (fd *FD) readAhead(r *reactor.Reactor) {
 
 // take gives the result of a read that the hub has made.
 func (q *request) take(p []byte) (int, syscall.Errno) {
-	n, errno := copy(p, q.data), syscall.Errno(q.errno)
+	n := copy(p, q.data)
+	errno := syscall.Errno(q.errno)
 	*q = request{}
 	return n, errno
 }
@@ -67,7 +69,8 @@ func (fd *FD) joinBatch(t *core.Task, p []byte) bool {
 		return false
 	}
 	s := &fd.sides[Write]
-	s.via, s.request = r, request{data: data}
+	s.via = r
+	s.request = request{data: data}
 	r.Batch().Add((*handler)(fd))
 	return true
 }
@@ -78,7 +81,8 @@ func (fd *FD) awaitBatch(t *core.Task) (outcome request, err error) {
 	s := &fd.sides[Write]
 	cancelled := s.Park(fd.call(t, writeReason))
 	outcome = s.request
-	s.via, s.request = nil, request{}
+	s.via = nil
+	s.request = request{}
 	if !outcome.done {
 		err = s.Check(t, cancelled)
 	}

@@ -109,7 +109,8 @@ func TestBatchedWriteInterruptedAfterItsCallSucceeds(t *testing.T) {
 			t.Fatalf("sent %q, and Write has returned: %v; want it sent and still parked", got, c.Dead())
 		}
 		interrupt()
-		if _ = c.Wait(); c.err != nil || n != len("reply") {
+		_ = c.Wait()
+		if c.err != nil || n != len("reply") {
 			t.Errorf("Write = %d, %v, want all of it", n, c.err)
 		}
 	})
@@ -183,7 +184,8 @@ func TestBatchedWriteWithNothingElseReadyDoesNotSwitch(t *testing.T) {
 		var n int
 		switched := false
 		core.CurrentHub().Microtask(func() { switched = true })
-		if must(t, writing(fd, "reply", &n)()); switched {
+		must(t, writing(fd, "reply", &n)())
+		if switched {
 			t.Error("Write switched")
 		}
 	})
@@ -229,7 +231,8 @@ func TestBatchedReadInterruptedAfterItsCallSucceeds(t *testing.T) {
 			must(t, greenlet.Yield())
 		}
 		interrupt()
-		if _ = c.Wait(); c.err != nil || got != "request" {
+		_ = c.Wait()
+		if c.err != nil || got != "request" {
 			t.Errorf("Read = %q, %v, want the request", got, c.err)
 		}
 	})

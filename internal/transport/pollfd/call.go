@@ -32,7 +32,7 @@ func (fd *FD) Do(dir Direction, reason string, call func(sysfd int) error) error
 func (fd *FD) Consumed(n int) {
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	if n > 1 { // Do has counted one
+	if n > 1 { // Do has counted one byte.
 		fd.sides[Read].Consumed(n - 1)
 	}
 }
@@ -101,7 +101,7 @@ func (fd *FD) retry(dir Direction, reason string, attempt func() error) error {
 	}
 	defer fd.leave(dir)
 	if dir == Read {
-		fd.shortcut.drained = false // clearing edge below would otherwise hide data from Read
+		fd.shortcut.drained = false // Clearing edge below would otherwise hide data from Read.
 	}
 	for {
 		fd.edge[dir] = false

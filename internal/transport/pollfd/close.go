@@ -89,13 +89,14 @@ func (fd *FD) beginCallback() {
 
 func (fd *FD) endCallback() {
 	fd.mu.Lock()
-	_ = fd.release() // Close has returned, so nobody is left to tell
+	_ = fd.release() // Close has returned, so nobody is left to tell of a failure.
 }
 
 // release drops a hold. The last one after Close closes the descriptor,
 // releasing mu meanwhile.
 func (fd *FD) release() error {
-	if fd.holds--; fd.holds > 0 || !fd.closed() {
+	fd.holds--
+	if fd.holds > 0 || !fd.closed() {
 		return nil
 	}
 	slow := fd.slowClose

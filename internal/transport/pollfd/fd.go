@@ -24,30 +24,30 @@ const (
 // FD is a non-blocking descriptor. Its methods may be called concurrently,
 // from any greenlet or goroutine. It has no finalizer.
 type FD struct {
-	sysfd int // stays open while !closed, calls > 0 or holds > 0
+	sysfd int // It stays open while fd is not closed, or calls or holds is positive.
 	pacer wait.Pacer
 
 	// mu guards the rest. It is released for every park, read, write and
 	// callback, and comes before the core's and the reactors' locks.
 	mu            native.Mutex
-	sides         [2]side                 // by Direction
-	registrations []reactor.Registration  // at most one for each reactor
-	first         [1]reactor.Registration // their storage, until there are more
+	sides         [2]side                 // They are indexed by Direction.
+	registrations []reactor.Registration  // There is at most one for each reactor.
+	first         [1]reactor.Registration // It stores them, until there are more.
 
-	calls int32         // system calls in flight, which Close waits out
-	holds int32         // user callbacks in flight, and Close itself; the last one closes sysfd
-	idle  native.Signal // closed when calls reaches zero; nil unless Close waits for that
+	calls int32         // The system calls in flight, which Close waits for.
+	holds int32         // The user's callbacks in flight, and Close itself. The last to end closes sysfd.
+	idle  native.Signal // It is closed when calls reaches zero, and nil unless Close waits for that.
 
-	hangup *hangupWatch // nil until OnHangup
+	hangup *hangupWatch // It is nil until OnHangup.
 
-	// By Direction. edge says that an event has come since the latest system call began.
-	// It is cleared before the call, never after, so an event that races the call's
-	// EAGAIN prevents the park. cutShort says that the turn's holder was given a
-	// deadline in the past while it waited in vain, which no later event may overrule.
+	// These are indexed by Direction. edge says that an event has come since the latest system call
+	// began. It is cleared before the call, never after, so an event that races the call's EAGAIN
+	// prevents the park. cutShort says that the turn's holder was given a deadline in the past while
+	// the descriptor was not ready, which no later event may overrule.
 	edge, cutShort [2]bool
 
 	slowClose bool
-	hungUp    bool // the peer will send no more
+	hungUp    bool // The peer will send no more.
 	shortcut  shortcut
 }
 
@@ -55,7 +55,7 @@ type FD struct {
 // one whose turn it is makes system calls and waits for readiness.
 type side struct {
 	wait.Gate
-	via     *reactor.Reactor // what the turn's holder relies on, while it waits for an edge or a batch
+	via     *reactor.Reactor // The turn's holder relies on it, while it waits for an edge or a batch.
 	request request
 }
 
@@ -70,7 +70,8 @@ func New(sysfd int) *FD {
 // SetDeadline sets the time at which calls in direction dir start to fail,
 // those already waiting included. The zero time means never.
 func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
-	t, s := core.Current(), &fd.sides[dir]
+	t := core.Current()
+	s := &fd.sides[dir]
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
 	var err error
@@ -82,9 +83,14 @@ func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
 	if err != nil {
 		return err
 	}
-	// Only now can the kernel say whether data came before the deadline or will come after.
 	overdue := s.via != nil && s.Check(t, nil) != nil
-	fd.cutShort[dir] = overdue && (fd.cutShort[dir] || !fd.edge[dir] && probe(fd.sysfd, pollEvents[dir]) != nil)
+	switch {
+	case !overdue:
+		fd.cutShort[dir] = false
+	case !fd.cutShort[dir] && !fd.edge[dir]:
+		// Only now can the kernel say whether data came before the deadline or will come after.
+		fd.cutShort[dir] = probe(fd.sysfd, pollEvents[dir]) != nil
+	}
 	return nil
 }
 
@@ -99,12 +105,12 @@ func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
 	cancelled := fd.pacer.Begin(t, dir == Write)
 	fd.mu.Lock()
 	err := fd.sides[dir].Enter(fd.call(t, reason), cancelled)
-	if err != nil && !fd.sides[dir].EnterLate(err, fd.held) {
-		fd.mu.Unlock()
-		return err
-	}
 	if err != nil {
-		fd.shortcut.drained = false // a late read must ask the kernel
+		if !fd.sides[dir].EnterLate(err, fd.held) {
+			fd.mu.Unlock()
+			return err
+		}
+		fd.shortcut.drained = false // A read after the deadline must ask the kernel.
 	}
 	fd.cutShort[dir] = false
 	return nil

@@ -9,7 +9,7 @@ import (
 
 // hangupWatch is kept from one OnHangup to the next, so that only the first allocates.
 type hangupWatch struct {
-	fn   func() // nil unless watching
+	fn   func() // It is nil unless a watch is on.
 	stop func()
 }
 
@@ -24,10 +24,11 @@ func (fd *FD) OnHangup(fn func()) (stop func()) {
 	if fd.hangup == nil {
 		fd.hangup = &hangupWatch{stop: fd.stopHangupWatch}
 	}
-	stop, hungUp := fd.hangup.stop, fd.hungUp && !fd.closed()
+	stop = fd.hangup.stop
+	hungUp := fd.hungUp && !fd.closed()
 	if !hungUp && !fd.closed() {
 		fd.hangup.fn = fn
-		_, _ = fd.watch(t, poller.Hangup) // the next call that waits fails in the same way, and says so
+		_, _ = fd.watch(t, poller.Hangup) // If this fails, so does the next call that waits, which says so.
 	}
 	fd.mu.Unlock()
 	if hungUp {
@@ -47,7 +48,8 @@ func (w *hangupWatch) watching() bool { return w != nil && w.fn != nil }
 // take ends the watch and returns its function, if there is one.
 func (w *hangupWatch) take() (fn func()) {
 	if w != nil {
-		fn, w.fn = w.fn, nil
+		fn = w.fn
+		w.fn = nil
 	}
 	return fn
 }

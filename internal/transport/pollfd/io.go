@@ -29,27 +29,35 @@ func (fd *FD) Read(p []byte) (int, error) {
 	if err := fd.enter(t, Read, reason); err != nil {
 		return 0, err
 	}
+	// The first attempt is skipped if it could only find nothing. This is awaitEdge spelled out.
 	untried := fd.knownEmpty(t)
-	for again := untried; ; again, untried = true, false {
+	mustWait := untried
+	for {
 		var failure error
-		if again {
+		if mustWait {
 			var must bool
-			if must, failure = fd.mustPark(t, Read); must {
+			must, failure = fd.mustPark(t, Read)
+			if must {
 				fd.sides[Read].request.n = int32(min(len(p), maxTransfer))
 				w, deadline := fd.beginPark(t, Read)
 				failure = fd.endPark(t, Read, w.Park(reason, core.Outside, deadline))
 			}
 		}
-		if n, err := fd.receive(t, p, failure, untried); err != errNotReady { //nolint:errorlint // it is never wrapped
+		n, err := fd.receive(t, p, failure, untried)
+		if err != errNotReady { //nolint:errorlint // it is never wrapped
 			return n, err
 		}
+		mustWait = true
+		untried = false
 	}
 }
 
-// receive is one attempt of a Read, which ends it and leaves unless it returns errNotReady.
-// failure is what cut the wait short, and untried says that no system call came before that.
+// receive is one attempt of a Read. Unless it returns errNotReady, it ends the Read and gives up the
+// turn. failure is what cut the wait short, and untried says that no system call came before the wait.
 func (fd *FD) receive(t *core.Task, p []byte, failure error, untried bool) (n int, err error) {
-	if err = failure; err == nil || untried && !fd.cutShort[Read] && deservesLastRead(err) {
+	err = failure
+	lastRead := failure != nil && untried && !fd.cutShort[Read] && deservesLastRead(failure)
+	if failure == nil || lastRead {
 		n, err = fd.fill(t, p[:min(len(p), maxTransfer)], failure)
 	}
 	if err != errNotReady { //nolint:errorlint // it is never wrapped
@@ -59,7 +67,8 @@ func (fd *FD) receive(t *core.Task, p []byte, failure error, untried bool) (n in
 	return n, err
 }
 
-// fill reads, unless the hub has already. overdue is not nil for a last read.
+// fill reads, unless the hub has done so already. overdue is the failure that a last read would
+// otherwise end with, and nil for any other read.
 func (fd *FD) fill(t *core.Task, p []byte, overdue error) (n int, err error) {
 	s := &fd.sides[Read]
 	var errno syscall.Errno
@@ -68,7 +77,8 @@ func (fd *FD) fill(t *core.Task, p []byte, overdue error) (n int, err error) {
 	} else {
 		n, errno = fd.transfer(Read, p)
 	}
-	fd.shortcut.drained = errno == 0 && 0 < n && n < len(p)
+	short := 0 < n && n < len(p)
+	fd.shortcut.drained = errno == 0 && short
 	if errno == syscall.EAGAIN {
 		return 0, fd.notReady(t, Read, overdue)
 	}
@@ -118,7 +128,8 @@ func (fd *FD) writeAll(t *core.Task, p []byte) (sent int, err error) {
 		}
 	}
 	for err == nil {
-		n, errno := int(batched.n), syscall.Errno(batched.errno)
+		n := int(batched.n)
+		errno := syscall.Errno(batched.errno)
 		if !batched.done {
 			n, errno = fd.transfer(Write, p[sent:][:min(len(p)-sent, maxTransfer)])
 		}
@@ -146,7 +157,8 @@ func (fd *FD) tellReaderFirst(t *core.Task, err error) {
 	if native.Patch == nil || fd.pacer.Prompt() {
 		return
 	}
-	if _, broken := errors.AsType[syscall.Errno](err); broken || errors.Is(err, net.ErrClosed) {
+	_, broken := errors.AsType[syscall.Errno](err)
+	if broken || errors.Is(err, net.ErrClosed) {
 		fd.mu.Lock()
 		fd.notify(Read)
 		fd.mu.Unlock()
@@ -166,7 +178,8 @@ func (fd *FD) pause(t *core.Task) error {
 
 // transfer makes one read or write, releasing mu meanwhile.
 func (fd *FD) transfer(dir Direction, p []byte) (n int, errno syscall.Errno) {
-	mayBlock, tcp := fd.shortcut.exposed, fd.shortcut.allowed
+	mayBlock := fd.shortcut.exposed
+	tcp := fd.shortcut.allowed
 	fd.edge[dir] = false
 	fd.keepNonblocking()
 	fd.beginCall()

@@ -110,7 +110,8 @@ func TestEventBetweenCallAndParkIsKept(t *testing.T) {
 		a, b := streamPair(t)
 		calls := 0
 		must(t, a.RawRead(func(uintptr) bool {
-			switch calls++; calls {
+			calls++
+			switch calls {
 			case 1:
 				send(t, b, "x") // this park registers
 			case 2:

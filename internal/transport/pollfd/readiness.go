@@ -18,8 +18,8 @@ import (
 // handler is the FD as reactors see it.
 type handler FD
 
-// Ready records events and wakes whoever waits for them. Any reactor's word
-// will do, whichever one the caller relies on.
+// Ready records events and wakes whoever waits for them. An event from any reactor
+// counts, whichever one the caller relies on.
 func (h *handler) Ready(r *reactor.Reactor, events poller.Events) {
 	fd := (*FD)(h)
 	fd.mu.Lock()
@@ -55,7 +55,7 @@ func (fd *FD) notify(dir Direction) (woke bool) {
 // errNotReady, which no caller sees, says that a call must wait and try again.
 var errNotReady = errors.New("not ready")
 
-// notReady is the verdict on a system call that has returned EAGAIN.
+// notReady returns the error for a system call that has returned EAGAIN: errNotReady if it may wait.
 func (fd *FD) notReady(t *core.Task, dir Direction, cancelled error) error {
 	s := &fd.sides[dir]
 	err := s.Check(t, cancelled)
@@ -106,13 +106,18 @@ func (fd *FD) beginPark(t *core.Task, dir Direction) (w core.Waiter, deadline ti
 
 func (fd *FD) endPark(t *core.Task, dir Direction, cancelled error) error {
 	if cancelled == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
-		cancelled = nil // the deadline may have moved
+		cancelled = nil // The deadline may have moved.
 	}
 	fd.mu.Lock()
 	s := &fd.sides[dir]
-	s.via, s.request.n = nil, 0
-	if s.request.done || fd.edge[dir] && !fd.cutShort[dir] && cancelled == nil && !s.Closed() {
-		return nil // a busy hub must not turn an event that came in time into a timeout
+	s.via = nil
+	s.request.n = 0
+	if s.request.done {
+		return nil
+	}
+	cameInTime := fd.edge[dir] && !fd.cutShort[dir]
+	if cameInTime && cancelled == nil && !s.Closed() {
+		return nil // A busy hub must not turn an event that came in time into a timeout.
 	}
 	err := s.Check(t, cancelled)
 	if err != nil && s.MayReadLate(err, fd.held) {
@@ -139,7 +144,7 @@ func (fd *FD) watch(t *core.Task, want poller.Events) (*reactor.Reactor, error) 
 	return fd.arm(own, want)
 }
 
-// keep and arm are apart from watch, whose frame must leave a 2 KiB stack room to register.
+// keep and arm are kept apart from watch, whose frame must leave a 2 KiB stack room to register.
 //
 //go:noinline
 func (fd *FD) keep(g reactor.Registration, err error) error {
@@ -161,14 +166,16 @@ func (fd *FD) arm(own *reactor.Reactor, want poller.Events) (*reactor.Reactor, e
 // reactor stands for the shared one.
 func (fd *FD) registeredWith(own *reactor.Reactor) int {
 	for i := range fd.registrations {
-		if r := fd.registrations[i].Reactor(); r == own || own == nil && r.Shared() && !r.Closed() {
+		r := fd.registrations[i].Reactor()
+		sharedWillDo := own == nil && r.Shared() && !r.Closed()
+		if r == own || sharedWillDo {
 			return i
 		}
 	}
 	return -1
 }
 
-// dropRegistrations ends those that nobody relies on, or a descriptor that has
+// dropRegistrations ends the registrations that nobody relies on, or a descriptor that has
 // moved would go on waking its former hubs.
 func (fd *FD) dropRegistrations() {
 	fd.registrations = slices.DeleteFunc(fd.registrations, func(g reactor.Registration) bool {
@@ -180,9 +187,11 @@ func (fd *FD) dropRegistrations() {
 	})
 }
 
-// reliesOn takes it that those who wait for a hang-up may need any reactor.
+// reliesOn reports whether a waiting caller needs r. Those who wait for a hang-up may need any reactor.
 func (fd *FD) reliesOn(r *reactor.Reactor) bool {
-	return fd.sides[Read].via == r || fd.sides[Write].via == r || fd.sides[Read].Watched() || fd.hangup.watching()
+	awaitsEdge := fd.sides[Read].via == r || fd.sides[Write].via == r
+	awaitsHangup := fd.sides[Read].Watched() || fd.hangup.watching()
+	return awaitsEdge || awaitsHangup
 }
 
 // bare strips the name of the system call from err, if it has one.

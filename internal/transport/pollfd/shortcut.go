@@ -17,10 +17,10 @@ import (
 // fill its buffer has emptied a Linux TCP socket, and later data makes a fresh
 // edge, so the next Read can park at once.
 type shortcut struct {
-	allowed bool // the owner vouches that this is its own TCP socket
-	exposed bool // other code has the descriptor, and may turn on kernel TLS or blocking mode
-	unsafe  bool // a hang-up, error or urgent mark was seen: no edge follows a read that stops at one
-	drained bool // the latest call in the read direction was a short Read
+	allowed bool // The owner has said that this is its own TCP socket.
+	exposed bool // Other code has the descriptor, and may turn on kernel TLS or blocking mode.
+	unsafe  bool // A hang-up, error or urgent mark was seen. No edge follows a read that stops at one.
+	drained bool // The latest call in the read direction was a short Read.
 }
 
 // AllowShortcut lets Read take a short read as proof that nothing more is
@@ -51,11 +51,16 @@ func (fd *FD) keepNonblocking() {
 // knownEmpty reports whether t may park without trying to read.
 func (fd *FD) knownEmpty(t *core.Task) bool {
 	sc := fd.shortcut
-	if !sc.allowed || !sc.drained || sc.exposed || sc.unsafe || fd.edge[Read] || len(fd.registrations) == 0 {
+	usable := sc.allowed && !sc.exposed && !sc.unsafe
+	nothingNew := sc.drained && !fd.edge[Read]
+	if !usable || !nothingNew || len(fd.registrations) == 0 {
 		return false
 	}
 	own, err := world.Reactor(t)
-	return err == nil && own != nil && own.Backend() == poller.Epoll && fd.registeredWith(own) >= 0
+	if err != nil || own == nil {
+		return false
+	}
+	return own.Backend() == poller.Epoll && fd.registeredWith(own) >= 0
 }
 
 // deservesLastRead reports whether a Read that parked without trying should

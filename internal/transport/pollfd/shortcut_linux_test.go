@@ -63,14 +63,16 @@ func TestWhenTheShortcutApplies(t *testing.T) {
 			"RawWrite":       func(fd *FD) { must(t, fd.RawWrite(func(uintptr) bool { return true })) },
 		} {
 			a, _ := drainedPair(t)
-			if spoil(a); wouldSkipRead(a) {
+			spoil(a)
+			if wouldSkipRead(a) {
 				t.Errorf("the shortcut survives %s", name)
 			}
 		}
 
 		a, b := streamPair(t)
 		start(func() error { send(t, b, "x"); return nil })
-		if wantRead(t, a, "x"); wouldSkipRead(a) {
+		wantRead(t, a, "x")
+		if wouldSkipRead(a) {
 			t.Error("the shortcut is on without AllowShortcut")
 		}
 	})
@@ -127,7 +129,8 @@ func TestShortcutAgainstUrgentDataAndFIN(t *testing.T) {
 					if err != nil || !timeshim.Now().Before(a.sides[Read].Deadline()) {
 						t.Fatalf("seed %d: stalled after %q of %q: %v", seed, got, want, err)
 					}
-					if got = append(got, buf[:n]...); n == 0 {
+					got = append(got, buf[:n]...)
+					if n == 0 {
 						got = append(got, endOfFile)
 					}
 				}

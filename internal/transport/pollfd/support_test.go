@@ -124,7 +124,8 @@ func awaitParked(t testing.TB, fd *FD, n int) {
 	eventually(t, fd, func() bool {
 		count := 0
 		for _, s := range fd.sides {
-			if count += s.Len(); s.Taken() && s.via == nil {
+			count += s.Len()
+			if s.Taken() && s.via == nil {
 				count-- // the holder is running
 			}
 		}

@@ -21,9 +21,11 @@ func (fd *FD) WaitReady(dir Direction) error {
 	if err != nil {
 		return err
 	}
-	for err = fd.poll(t, dir); err == errNotReady; { //nolint:errorlint // it is never wrapped
+	err = fd.poll(t, dir)
+	for err == errNotReady { //nolint:errorlint // it is never wrapped
 		var must bool
-		if must, err = fd.mustPark(t, dir); must {
+		must, err = fd.mustPark(t, dir)
+		if must {
 			w, deadline := fd.beginPark(t, dir)
 			err = fd.endPark(t, dir, w.Park(waitReasons[dir], core.Outside, deadline))
 		}
@@ -42,8 +44,9 @@ var (
 
 // poll returns errNotReady if a call in direction dir would have to wait.
 func (fd *FD) poll(t *core.Task, dir Direction) error {
-	if fd.edge[dir] = false; dir == Read {
-		fd.shortcut.drained = false // clearing edge would otherwise hide data from Read
+	fd.edge[dir] = false
+	if dir == Read {
+		fd.shortcut.drained = false // Clearing edge would otherwise hide data from Read.
 	}
 	err := probe(fd.sysfd, pollEvents[dir])
 	if errors.Is(err, syscall.EAGAIN) {
@@ -68,7 +71,8 @@ func (fd *FD) WaitHangup() error {
 			return true
 		}
 		// mu stays held, so no event can slip in between the probe and the park.
-		if failure = probe(fd.sysfd, pollPeerClosed); !errors.Is(failure, syscall.EAGAIN) {
+		failure = probe(fd.sysfd, pollPeerClosed)
+		if !errors.Is(failure, syscall.EAGAIN) {
 			return true
 		}
 		_, failure = fd.watch(t, poller.Hangup)

@@ -15,11 +15,11 @@ const (
 //
 // It belongs to the holder of the hub's baton.
 type Batch struct {
-	room    []byte // what this pass has read and copied, and space for more
+	room    []byte // It holds what this pass has read and copied, and has space for more.
 	senders []Sender
 }
 
-// Sender has a greenlet parked until its data is sent.
+// A Sender has a greenlet that is parked until its data has been sent.
 type Sender interface {
 	// Send is called with no lock held, and must not block.
 	Send(r *Reactor)
@@ -43,7 +43,8 @@ func (r *Reactor) ReadRoom(size int) []byte {
 // Copy returns a copy of p that lasts until the pass ends, or nil if there is no room.
 func (b *Batch) Copy(p []byte) []byte {
 	room := b.spare(len(p))
-	b.Keep(copy(room, p))
+	n := copy(room, p)
+	b.Keep(n)
 	return room
 }
 
@@ -66,7 +67,11 @@ func (b *Batch) Add(s Sender) { b.senders = append(b.senders, s) }
 // Worthwhile reports whether a Write should wait for the end of the pass, given
 // how many other jobs are ready.
 func (b *Batch) Worthwhile(ready int) bool {
-	return b != nil && ready+len(b.senders) > 0 && len(b.senders) < mostSenders
+	if b == nil {
+		return false
+	}
+	othersMayJoin := ready+len(b.senders) > 0
+	return othersMayJoin && len(b.senders) < mostSenders
 }
 
 // EndPass sends what was added. Every greenlet that Dispatch woke must have run.
@@ -76,5 +81,6 @@ func (r *Reactor) EndPass() {
 		s.Send(r)
 	}
 	clear(b.senders)
-	b.room, b.senders = b.room[:0], b.senders[:0]
+	b.room = b.room[:0]
+	b.senders = b.senders[:0]
 }

@@ -27,10 +27,10 @@ type Handler interface {
 // Wait, Dispatch and Close; any may call the rest.
 type Reactor struct {
 	poller *poller.Poller
-	shared *sharedLoop // nil for a hub's reactor
-	batch  *Batch      // nil unless enabled
+	shared *sharedLoop // It is nil for a hub's reactor.
+	batch  *Batch      // It is nil until EnableBatch.
 	count  atomic.Int32
-	closed atomic.Bool // changes under mu
+	closed atomic.Bool // It changes under mu.
 
 	mu    native.Mutex
 	table table
@@ -42,7 +42,7 @@ type Reactor struct {
 // Open returns a reactor on a new poller.
 func Open(backend poller.Backend) (*Reactor, error) {
 	if backend == poller.None {
-		backend = poller.Default // a pipe, or a socket made elsewhere, needs one after all
+		backend = poller.Default // A pipe, or a socket made elsewhere, needs a poller after all.
 	}
 	p, err := poller.New(backend)
 	if err != nil {
@@ -73,9 +73,11 @@ type Registration struct {
 func (r *Reactor) Register(fd int, h Handler) (g Registration, err error) {
 	r.mu.Lock()
 	token := r.table.newToken(fd)
-	if r.Closed() {
-		err = ErrClosed
-	} else if err = r.poller.Add(fd, token); err == nil {
+	err = ErrClosed
+	if !r.Closed() {
+		err = r.poller.Add(fd, token)
+	}
+	if err == nil {
 		r.table.set(token, h)
 		r.count.Store(int32(r.table.len))
 		g = Registration{reactor: r, token: token}
@@ -104,7 +106,8 @@ func (g Registration) Arm(want poller.Events) error {
 // Unregister must precede closing the descriptor. It does nothing the second
 // time, or once the reactor is closed.
 func (g Registration) Unregister() {
-	if g.remove() && g.reactor.Shared() {
+	removed := g.remove()
+	if removed && g.reactor.Shared() {
 		g.reactor.shared.release()
 	}
 }
@@ -149,7 +152,8 @@ func (r *Reactor) Dispatch() {
 		}
 	}
 	clear(handlers)
-	r.events, r.handlers = r.events[:0], handlers
+	r.events = r.events[:0]
+	r.handlers = handlers
 }
 
 // Interrupt ends the Wait under way, or else the next one.
@@ -157,7 +161,7 @@ func (r *Reactor) Interrupt() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.Closed() {
-		_ = r.poller.Interrupt() // fails only on a broken poller, which Wait reports
+		_ = r.poller.Interrupt() // This fails only on a broken poller, which Wait reports.
 	}
 }
 

@@ -77,13 +77,15 @@ func TestStaleEventMissesTheNextOwner(t *testing.T) {
 		if next.token == old.token {
 			t.Fatalf("token %d was reused", old.token)
 		}
-		if r.Dispatch(); len(oldInbox)+len(nextInbox) > 0 {
+		r.Dispatch()
+		if len(oldInbox)+len(nextInbox) > 0 {
 			t.Fatal("an event fetched before Unregister was delivered")
 		}
 
 		old.Unregister() // must leave the next owner alone
 		fetch(t, r)
-		if r.Dispatch(); len(oldInbox) != 0 || len(nextInbox) != 1 || r.Len() != 1 {
+		r.Dispatch()
+		if len(oldInbox) != 0 || len(nextInbox) != 1 || r.Len() != 1 {
 			t.Errorf("old owner got %d events, next %d, with %d registered; want 0, 1, 1", len(oldInbox), len(nextInbox), r.Len())
 		}
 	})

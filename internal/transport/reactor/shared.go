@@ -51,7 +51,8 @@ func acquireShared() (*sharedLoop, error) {
 func (l *sharedLoop) release() {
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
-	if l.users--; l.users > 0 {
+	l.users--
+	if l.users > 0 {
 		return
 	}
 	shared.loop = nil

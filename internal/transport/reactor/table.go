@@ -4,12 +4,12 @@ import "github.com/greenhub/greenhub/poller"
 
 const slotsPerPage = 64
 
-// table finds a token's Handler. A token is a serial number above a descriptor's
-// own, so an event fetched for a closed descriptor cannot reach the next one to have
+// table finds a token's Handler. A token has a serial number in its upper half and the descriptor in
+// its lower half, so an event fetched for a closed descriptor cannot reach the next one to have
 // its number. Empty pages are dropped, which gives a burst's memory back.
 type table struct {
-	pages  []*page // by descriptor
-	spare  *page   // saves an allocation for each connection that comes and goes alone
+	pages  []*page // They are in the order of descriptors.
+	spare  *page   // It saves an allocation for each connection that comes and goes alone.
 	serial uint32
 	len    int
 }
@@ -29,30 +29,38 @@ func (t *table) newToken(fd int) poller.Token {
 
 func (t *table) get(token poller.Token) Handler {
 	fd := descriptor(token)
-	if i := fd / slotsPerPage; i < len(t.pages) {
-		if p := t.pages[i]; p != nil && p.serials[fd%slotsPerPage] == uint32(token>>32) {
-			return p.handlers[fd%slotsPerPage]
-		}
+	i := fd / slotsPerPage
+	if i >= len(t.pages) {
+		return nil
 	}
-	return nil
+	p := t.pages[i]
+	slot := fd % slotsPerPage
+	if p == nil || p.serials[slot] != uint32(token>>32) {
+		return nil
+	}
+	return p.handlers[slot]
 }
 
 func (t *table) set(token poller.Token, h Handler) {
-	i, slot := descriptor(token)/slotsPerPage, descriptor(token)%slotsPerPage
+	i := descriptor(token) / slotsPerPage
+	slot := descriptor(token) % slotsPerPage
 	for len(t.pages) <= i {
 		t.pages = append(t.pages, nil)
 	}
 	if t.pages[i] == nil {
-		if t.pages[i], t.spare = t.spare, nil; t.pages[i] == nil {
+		t.pages[i] = t.spare
+		t.spare = nil
+		if t.pages[i] == nil {
 			t.pages[i] = new(page)
 		}
 	}
 	p := t.pages[i]
-	if p.handlers[slot] == nil { // or else its descriptor was closed behind our back
+	if p.handlers[slot] == nil { // A slot is in use only if its descriptor was closed behind our back.
 		p.used++
 		t.len++
 	}
-	p.handlers[slot], p.serials[slot] = h, uint32(token>>32)
+	p.handlers[slot] = h
+	p.serials[slot] = uint32(token >> 32)
 }
 
 // delete reports whether token was there.
@@ -64,8 +72,10 @@ func (t *table) delete(token poller.Token) bool {
 	p := t.pages[i]
 	p.handlers[descriptor(token)%slotsPerPage] = nil
 	t.len--
-	if p.used--; p.used == 0 {
-		t.pages[i], t.spare = nil, p
+	p.used--
+	if p.used == 0 {
+		t.pages[i] = nil
+		t.spare = p
 	}
 	return true
 }

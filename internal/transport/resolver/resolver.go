@@ -40,7 +40,8 @@ func Lookup[T any](ask func(context.Context) (T, error)) (T, error) {
 		answer T
 		err    error
 	}
-	return lookup(context.WithoutCancel(core.Current().Context()), transport.Query{}, func(ctx context.Context) (T, error) {
+	ctx := context.WithoutCancel(core.Current().Context())
+	return lookup(ctx, transport.Query{}, func(ctx context.Context) (T, error) {
 		done := make(chan outcome, 1)
 		native.Go(func() {
 			var o outcome
@@ -75,7 +76,8 @@ func lookup[T any](ctx context.Context, q transport.Query, ask func(context.Cont
 	answer, err := wait.Detach("name lookup", func(caller context.Context) (T, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(caller, cancel)()
+		stopWatching := context.AfterFunc(caller, cancel)
+		defer stopWatching()
 		return ask(ctx)
 	})
 	if err != nil {
