@@ -79,14 +79,14 @@ func (c *Cmd) Output() ([]byte, error) {
 		return nil, err
 	}
 	var output bytes.Buffer
-	var complaints tail
+	var stderr tail
 	c.Stdout = &output
 	if c.Stderr == nil {
-		c.Stderr = &complaints
+		c.Stderr = &stderr
 	}
 	err := c.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		exit.Stderr = complaints
+		exit.Stderr = stderr
 	}
 	return output.Bytes(), err
 }
@@ -97,7 +97,8 @@ func (c *Cmd) CombinedOutput() ([]byte, error) {
 		return nil, err
 	}
 	var output bytes.Buffer
-	c.Stdout, c.Stderr = &output, &output
+	c.Stdout = &output
+	c.Stderr = &output
 	err := c.Run()
 	return output.Bytes(), err
 }
@@ -132,9 +133,14 @@ func (c *Cmd) launch() (*exec.Cmd, error) {
 	}
 	start := func() (*exec.Cmd, error) {
 		child := exec.Command(c.Path) //nolint:noctx // Wait does the killing
-		child.Args, child.Env, child.Dir = c.Args, c.Env, c.Dir
-		child.ExtraFiles, child.SysProcAttr = c.ExtraFiles, c.SysProcAttr
-		child.Stdin, child.Stdout, child.Stderr = in, out, errOut
+		child.Args = c.Args
+		child.Env = c.Env
+		child.Dir = c.Dir
+		child.ExtraFiles = c.ExtraFiles
+		child.SysProcAttr = c.SysProcAttr
+		child.Stdin = in
+		child.Stdout = out
+		child.Stderr = errOut
 		return child, child.Start()
 	}
 	if core.Current().InCallback() || !lockedToThread() {
@@ -156,7 +162,7 @@ func lockedToThread() bool {
 
 // reap runs off the hub, so that no zombie is left whatever becomes of it.
 func (c *Cmd) reap(child *exec.Cmd) {
-	// A Linux process handle can be polled, which spares a thread. If that
+	// A Linux process handle can be polled, which saves a thread. If that
 	// fails, Wait blocks instead.
 	_ = child.Process.WithHandle(func(handle uintptr) { _ = WaitReadable(handle) })
 	c.exitErr = child.Wait()
@@ -226,7 +232,9 @@ func (c *Cmd) WaitExit() error {
 }
 
 func (c *Cmd) kill() error {
-	if err := c.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) && !c.exited.isSet() {
+	err := c.Process.Kill()
+	gone := errors.Is(err, os.ErrProcessDone) || c.exited.isSet()
+	if err != nil && !gone {
 		return fmt.Errorf("osshim: %s is still running: %w", c.Path, err)
 	}
 	return core.Shield(c.WaitExit)

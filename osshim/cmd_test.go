@@ -114,7 +114,8 @@ func TestOutputAndFailures(t *testing.T) {
 		if !ok || exit.ExitCode() != 3 || string(exit.Stderr) != "why\n" || string(out) != "out\n" {
 			t.Errorf("Output = %q, %v", out, err)
 		}
-		if out, err = shell("echo 1; echo 2 >&2; echo 3").CombinedOutput(); err != nil || string(out) != "1\n2\n3\n" {
+		out, err = shell("echo 1; echo 2 >&2; echo 3").CombinedOutput()
+		if err != nil || string(out) != "1\n2\n3\n" {
 			t.Errorf("CombinedOutput = %q, %v", out, err)
 		}
 		_, err = osshim.Command("greenhub-no-such-program").Output()

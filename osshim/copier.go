@@ -33,7 +33,9 @@ func (c *copier) start() {
 		t.Record().Claim() // Cmd.Wait reports its failure
 		t.Start()
 		g := (*greenlet.Greenlet)(t)
-		c.wait, c.kill, c.outcome = g.Wait, g.Kill, g.Err
+		c.wait = g.Wait
+		c.kill = g.Kill
+		c.outcome = g.Err
 		return
 	}
 	var done event
@@ -44,7 +46,8 @@ func (c *copier) start() {
 		err = greenlet.WithContext(ctx, c.run)
 	})
 	c.wait = func() error { return done.wait("subprocess copier") }
-	c.kill, c.outcome = cancel, func() error { return err }
+	c.kill = cancel
+	c.outcome = func() error { return err }
 }
 
 func (c *copier) run() error {
@@ -53,9 +56,9 @@ func (c *copier) run() error {
 	return c.copy()
 }
 
-// stop ends the copy and returns its failure. It is none for input to be stopped
-// here, since the child has exited without seeing its end. Whatever else was cut
-// short must not pass for complete.
+// stop ends the copy and returns its failure. Input that is stopped here has not
+// failed, since the child has exited without seeing its end. Any other copy that
+// was cut short must not pass for complete.
 func (c *copier) stop() error {
 	ended := c.ended.Load()
 	c.kill()

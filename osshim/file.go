@@ -51,8 +51,10 @@ func NewFile(file *os.File) *File {
 	}
 	d := &disk{file: file}
 	f := &File{name: file.Name(), device: d, disk: d}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
-		f.device = &stream{disk: d}
+	info, err := file.Stat()
+	onDisk := err == nil && (info.Mode().IsRegular() || info.IsDir())
+	if !onDisk {
+		f.device = newStream(d)
 		noteReader(f)
 	}
 	return f
@@ -64,10 +66,12 @@ func Pipe() (r, w *File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if r, err = adoptPipe(readEnd); err != nil {
+	r, err = adoptPipe(readEnd)
+	if err != nil {
 		return nil, nil, errors.Join(err, writeEnd.Close())
 	}
-	if w, err = adoptPipe(writeEnd); err != nil {
+	w, err = adoptPipe(writeEnd)
+	if err != nil {
 		return nil, nil, errors.Join(err, r.Close())
 	}
 	return r, w, nil

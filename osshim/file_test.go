@@ -58,7 +58,8 @@ func TestCancelledCallsLoseNoData(t *testing.T) {
 			for {
 				buf := make([]byte, 1+random.IntN(4096))
 				n, err := hurry(r.Read, buf)
-				if got = append(got, buf[:n]...); err != nil {
+				got = append(got, buf[:n]...)
+				if err != nil {
 					wantError(t, err, io.EOF)
 					break
 				}

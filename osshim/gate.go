@@ -41,6 +41,17 @@ func (g *gate) update(change func()) {
 	g.Wake()
 }
 
+// ifOpen runs start under the lock, unless the gate is closed.
+func (g *gate) ifOpen(start func()) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.Closed() {
+		return os.ErrClosed
+	}
+	start()
+	return nil
+}
+
 // until parks the turn's holder until done, which runs under the lock. If that
 // holds already, nothing fails the call.
 func (g *gate) until(reason string, done func() bool) (err error) {
@@ -48,7 +59,8 @@ func (g *gate) until(reason string, done func() bool) (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for err == nil && !done() {
-		if err = g.CheckUntimed(nil); err == nil {
+		err = g.CheckUntimed(nil)
+		if err == nil {
 			err = g.CheckUntimed(g.Park(c))
 		}
 	}

@@ -146,7 +146,8 @@ func TestShutdownWaitsForCountedBytes(t *testing.T) {
 		_, err := greenlet.MoveOnAfter(20*brief, func() error {
 			for {
 				n, err := terminal.Write(make([]byte, 3001))
-				if counted += n; err != nil {
+				counted += n
+				if err != nil {
 					return err
 				}
 			}

@@ -68,7 +68,8 @@ func (p *polledPipe) Write(b []byte) (n int, err error) {
 			n, err = syscall.Write(sysfd, b)
 			return err
 		})
-		if n = max(n, 0); err == nil && n == len(b) {
+		n = max(n, 0)
+		if err == nil && n == len(b) {
 			return n, nil
 		}
 		if err != nil && !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EINTR) {

@@ -33,23 +33,28 @@ func (p *plumbing) pipe(dir direction) (ours *File, theirs *os.File, err error) 
 	if dir == toChild {
 		near, theirs = theirs, near
 	}
-	if ours, err = adoptPipe(near); err != nil {
+	ours, err = adoptPipe(near)
+	if err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
-	p.ourEnds, p.childEnds = append(p.ourEnds, ours), append(p.childEnds, theirs)
+	p.ourEnds = append(p.ourEnds, ours)
+	p.childEnds = append(p.childEnds, theirs)
 	return ours, theirs, nil
 }
 
 // connect returns a file or nil for each stream, so that package exec starts no
 // goroutine that would touch the caller's readers and writers.
 func (p *plumbing) connect(stdin io.Reader, stdout, stderr io.Writer) (in io.Reader, out, errOut io.Writer, err error) {
-	if in, err = p.input(stdin); err != nil {
+	in, err = p.input(stdin)
+	if err != nil {
 		return nil, nil, nil, err
 	}
-	if out, err = p.output(stdout); err != nil {
+	out, err = p.output(stdout)
+	if err != nil {
 		return nil, nil, nil, err
 	}
-	if stdout != nil && reflect.ValueOf(stdout).Comparable() && stdout == stderr {
+	sameWriter := stdout != nil && reflect.ValueOf(stdout).Comparable() && stdout == stderr
+	if sameWriter {
 		return in, out, out, nil // one pipe keeps the child's order
 	}
 	errOut, err = p.output(stderr)
@@ -72,9 +77,12 @@ func (p *plumbing) input(source io.Reader) (io.Reader, error) {
 		return nil, err
 	}
 	p.copiers = append(p.copiers, &copier{
-		dir:     toChild,
-		copy:    func() error { return feed(ours, source) },
-		release: func() { _ = ours.Close(); release() },
+		dir:  toChild,
+		copy: func() error { return feed(ours, source) },
+		release: func() {
+			_ = ours.Close()
+			release()
+		},
 	})
 	return theirs, nil
 }
@@ -95,9 +103,12 @@ func (p *plumbing) output(sink io.Writer) (io.Writer, error) {
 		return nil, err
 	}
 	p.copiers = append(p.copiers, &copier{
-		dir:     fromChild,
-		copy:    func() error { return copyPlainly(sink, ours) },
-		release: func() { _ = ours.Close(); release() }, // or a failed sink would leave the child stuck on a full pipe
+		dir:  fromChild,
+		copy: func() error { return copyPlainly(sink, ours) },
+		release: func() {
+			_ = ours.Close() // or a failed sink would leave the child stuck on a full pipe
+			release()
+		},
 	})
 	return theirs, nil
 }
@@ -134,7 +145,8 @@ func inheritable(stream any) *os.File {
 
 // feed copies source to a child, which need not read all of it.
 func feed(child *File, source io.Reader) error {
-	t, buf := core.Current(), make([]byte, bulkWrite)
+	t := core.Current()
+	buf := make([]byte, bulkWrite)
 	for {
 		if err := t.BeginIO(); err != nil { // neither side may ever have to wait
 			return err

@@ -57,7 +57,8 @@ func probe(watches []Watch) (ready []Watch, err error) {
 			set[i].Events |= unix.POLLOUT
 		}
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+	_, err = unix.Poll(set, 0)
+	for errors.Is(err, unix.EINTR) {
 		_, err = unix.Poll(set, 0)
 	}
 	if err != nil {

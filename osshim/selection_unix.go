@@ -56,7 +56,8 @@ func (in *interest) register() error {
 		return err
 	}
 	in.unregister()
-	in.registration, in.duplicate = registration, copied
+	in.registration = registration
+	in.duplicate = copied
 	return nil
 }
 
@@ -90,7 +91,8 @@ type selection struct {
 }
 
 func (s *selection) takeEvent() (event bool) {
-	event, s.event = s.event, false
+	event = s.event
+	s.event = false
 	return event
 }
 

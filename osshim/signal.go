@@ -75,7 +75,8 @@ func (s *Signals) Wait() (sig os.Signal, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.kept) > 0 {
-		sig, s.kept = s.kept[0], s.kept[1:]
+		sig = s.kept[0]
+		s.kept = s.kept[1:]
 	} else if !s.ended {
 		sig, err = s.waiters.Wait(&s.mu, "Signals.Wait", core.Outside, nil)
 	}
@@ -119,7 +120,8 @@ func HandleSignal(handler func(os.Signal) error, sigs ...os.Signal) (stop func()
 	dispatcher := core.CurrentHub().NewTask(func() error {
 		for {
 			sig, err := signals.Wait()
-			if err = cmp.Or(greenlet.Cancelled(), err); err != nil {
+			err = cmp.Or(greenlet.Cancelled(), err)
+			if err != nil {
 				return err
 			}
 			greenlet.Spawn(func() error { return handler(sig) }).SetName("signal " + sig.String())

@@ -47,7 +47,8 @@ func (o standardOutput) Write(p []byte) (n int, err error) {
 	}
 	for {
 		written, err := o.disk.Write(p[n:])
-		if n += written; !worthRetrying(err) {
+		n += written
+		if !worthRetrying(err) {
 			return n, err
 		}
 		time.Sleep(roomInterval)
@@ -68,7 +69,7 @@ func (o standardOutput) writeCaptured(p []byte) (n int, err error) {
 	defer o.writing.leave()
 	for n < len(p) {
 		if !o.hasRoom() {
-			if err := o.await(&o.writing.gate, Watch{Write: true}); err != nil {
+			if err := o.await(&o.writing, Watch{Write: true}); err != nil {
 				return n, err
 			}
 		}

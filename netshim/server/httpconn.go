@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/greenhub/greenhub/internal/http/bridge"
 	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/transport/offhub"
@@ -129,13 +130,13 @@ func (c *httpConn) wrap() (socket, stream net.Conn) {
 		c.conn = adopted
 	}
 	c.accepted = c.conn
-	socket = offhub.Conn(c.conn)
+	socket = bridge.Adopt(c.conn)
 	switch {
 	case c.tls == nil:
 		return socket, socket
 	case c.bareTLS:
 		c.conn = tls.Server(c.conn, c.tls)
-		return socket, offhub.Conn(c.conn)
+		return socket, bridge.Adopt(c.conn)
 	}
 	c.records = &records{Conn: socket}
 	c.conn = netshim.TLSServer(c.records, c.tls)

@@ -9,22 +9,28 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
-// firstRead is the least that a call asks for, so that small reads do not each leave the hub.
-const firstRead = 4 << 10
+// minRead is the least that a call asks for, so that small reads do not each leave the hub.
+const minRead = 4 << 10
 
 // A requestBody is the handler's Request.Body. The exchange's lock guards it.
 type requestBody struct {
 	x     *exchange
 	inner *http.Request // the handler's
 
-	buf    []byte // the reading call's, while that is busy
-	unread []byte // the part of buf that Read has yet to return
-	ended  bool   // the trailer has been passed on
+	begun bool // a read has been started
+	ended bool // the trailer has been passed on
+}
+
+// newRequestBody returns x's body for the handler, whose request is inner.
+func newRequestBody(x *exchange, inner *http.Request) *requestBody {
+	b := &requestBody{x: x, inner: inner}
+	x.input.Init(&x.mu, b.receive, func(int) { x.callEnded(&x.reading) })
+	return b
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	if b.x.request.Header["Expect"] != nil {
-		b.forestallContinue()
+		b.preventContinue()
 	}
 	n, err := b.read(p)
 	if err != io.EOF { //nolint:errorlint // the end of a stream is never wrapped
@@ -33,8 +39,8 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	return n, h1.Pace(err)
 }
 
-// forestallContinue passes on a final status, after which net/http sends no 100 Continue.
-func (b *requestBody) forestallContinue() {
+// preventContinue passes on a final status, after which net/http sends no 100 Continue.
+func (b *requestBody) preventContinue() {
 	w := (*response)(b.x)
 	w.mu.Lock()
 	due := w.head.status != 0 && !w.headSent
@@ -62,12 +68,10 @@ func (b *requestBody) read(p []byte) (int, error) {
 		case err != nil:
 			x.stalled.Store(true)
 			return 0, err // the call goes on, and keeps what it reads for the next Read
-		case len(b.unread) > 0 || len(p) == 0:
-			n := copy(p, b.unread)
-			b.unread = b.unread[n:]
-			return n, nil
-		case x.reading.err != nil:
-			return 0, b.end(x.reading.err)
+		case x.input.Len() > 0 || len(p) == 0:
+			return x.input.Take(p), nil
+		case x.input.Err() != nil:
+			return 0, b.end(x.input.Err())
 		case x.hijacked:
 			return 0, http.ErrHijacked
 		}
@@ -75,22 +79,21 @@ func (b *requestBody) read(p []byte) (int, error) {
 	}
 }
 
+// fetch starts a read for about want bytes. The caller holds mu, and no read is under way.
 func (b *requestBody) fetch(want int) {
-	size := min(max(want, firstRead), bufferSize)
+	size := min(max(want, minRead), bufferSize)
 	if length := b.x.request.ContentLength; length > 0 {
 		size = int(min(int64(size), length))
 	}
-	if len(b.buf) < size {
-		b.buf = make([]byte, size)
-	}
-	buf := b.buf
-	b.x.launch(&b.x.reading, func() error {
-		n, err := b.x.request.Body.Read(buf)
-		b.x.mu.Lock()
-		defer b.x.mu.Unlock()
-		b.unread = buf[:n]
-		return err
-	})
+	b.begun = true
+	b.x.calls++
+	b.x.input.Fetch(size)
+}
+
+// receive reads net/http's body. It runs off the hub.
+func (b *requestBody) receive(buf []byte) (n int, err error) {
+	defer b.x.keepPanic(&err)
+	return b.x.request.Body.Read(buf)
 }
 
 // end passes the trailer on if err is the end of the body, and returns err.
@@ -112,12 +115,16 @@ func (b *requestBody) end(err error) error {
 // discard tries to get to the end of an HTTP/1 body that has been begun, or may have a trailer that is
 // wanted, and otherwise gives the connection up. net/http would hold the answer back until the rest came.
 func (b *requestBody) discard(forTrailer bool) {
-	x, r := b.x, b.x.request
+	x := b.x
 	x.mu.Lock()
-	due := (b.buf != nil || forTrailer) && !b.ended && !x.reading.Closed() && !x.reading.Taken()
-	lost := x.hijacked || x.head.status == http.StatusRequestEntityTooLarge || x.stalled.Load()
+	wanted := b.begun || forTrailer
+	readable := !b.ended && !x.reading.Closed() && !x.reading.Taken()
+	connectionLost := x.hijacked || x.head.status == http.StatusRequestEntityTooLarge || x.stalled.Load()
 	x.mu.Unlock()
-	if !due || lost || r.ProtoMajor != 1 || r.Header["Expect"] != nil {
+	if !wanted || !readable || connectionLost {
+		return
+	}
+	if x.request.ProtoMajor != 1 || x.request.Header["Expect"] != nil {
 		return
 	}
 	_, err := core.Timeout(h1.DiscardTime, false, func() error {

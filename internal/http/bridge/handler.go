@@ -33,7 +33,9 @@ type Handler struct {
 func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// It is not enough that the caller is a greenlet: in a patched build, net/http's own is one, and
 	// lasts as long as the connection.
-	if t := core.Current(); t.IsGreenlet() && t.Hub() == b.Hub && r.Context().Value(h1.AnswerKey{}) != nil {
+	t := core.Current()
+	inOurHub := t.IsGreenlet() && t.Hub() == b.Hub
+	if inOurHub && r.Context().Value(h1.AnswerKey{}) != nil {
 		b.Handler.ServeHTTP(w, r) // an outer server has done the work
 		return
 	}
@@ -54,7 +56,7 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer awaitEnd(task) // an abort is a panic
 		x.finishAtOnce()
 	case overtaken:
-		x.finish(ending{}) // end is still the handler's
+		x.finish(ending{}) // the handler may still write to end
 	default:
 		if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
 			x.answer.Cut()
@@ -80,16 +82,18 @@ func (b *Handler) run(x *exchange, end *ending) {
 		r := outer.WithContext(ctx)
 		var body *requestBody
 		if outer.Body != nil && outer.Body != http.NoBody {
-			body = &requestBody{x: x, inner: r}
-			r.Body, r.Trailer = body, outer.Trailer.Clone() // net/http fills its own in off the hub
+			body = newRequestBody(x, r)
+			r.Body = body
+			r.Trailer = outer.Trailer.Clone() // net/http fills its own in off the hub
 		}
 		x.answer.Route.Follow(r)
 		ownForm := outer.MultipartForm
 		defer func() {
-			overtaken := x.answer.Settle() // then net/http's goroutine has gone on without end
+			overtaken := x.answer.Settle() // if so, net/http's goroutine has gone on, and will not read end
+			reported := b.ReportPanics || overtaken
 			switch crash := panicValue(recover()); {
 			case crash == nil:
-			case (b.ReportPanics || overtaken) && !h1.IsAbort(crash):
+			case reported && !h1.IsAbort(crash):
 				b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
 			default:
 				end.panicked = crash

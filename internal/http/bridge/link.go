@@ -78,7 +78,11 @@ func (l *link) send(p []byte) (sent int, err error) {
 		began := core.Current().Now()
 		n, err := l.Conn.Write(p[sent:])
 		sent += n
-		return n > 0 || err != nil && l.neededAfter(began.Add(l.limit.Limit())), err
+		if n > 0 {
+			return true, err
+		}
+		extended := err != nil && l.neededAfter(began.Add(l.limit.Limit()))
+		return extended, err
 	})
 	expired := errors.Is(err, os.ErrDeadlineExceeded)
 	l.mu.Lock()

@@ -1,18 +1,12 @@
 package bridge
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"io"
-	"net"
 	"net/http"
-	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/sched/core"
-	"github.com/greenhub/greenhub/internal/sched/fault"
 	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
@@ -50,7 +44,7 @@ func (w *response) inform(status int) {
 			return nil
 		}
 		interim := head{status, w.header.Clone()}
-		return w.send(func() error {
+		return w.send(func([]byte) error { // there is no body before the final status
 			(*exchange)(w).writeHead(interim)
 			return nil
 		})
@@ -67,10 +61,14 @@ func (w *response) choose(status int) {
 	w.quota.Declare(w.header.Get("Content-Length")) // net/http judges one that is invalid
 }
 
-func (w *response) Write(p []byte) (int, error)       { return write(w, p) }
-func (w *response) WriteString(s string) (int, error) { return write(w, s) }
+func (w *response) Write(p []byte) (int, error) { return write(w, p, (*offhub.Writer).Add) }
 
-func write[T []byte | string](w *response, p T) (n int, err error) {
+func (w *response) WriteString(s string) (int, error) {
+	return write(w, s, (*offhub.Writer).AddString)
+}
+
+// write has add put p in the output, which it sends whenever that is full.
+func write[T []byte | string](w *response, p T, add func(*offhub.Writer, T)) (n int, err error) {
 	err = w.inTurn(func() error {
 		w.choose(http.StatusOK)
 		// net/http would refuse these bytes only when it is too late to tell the handler.
@@ -78,8 +76,8 @@ func write[T []byte | string](w *response, p T) (n int, err error) {
 			return err
 		}
 		for {
-			fits := min(len(p)-n, bufferSize-len(w.buffered))
-			w.buffered = append(w.buffered, p[n:n+fits]...)
+			fits := min(len(p)-n, bufferSize-len(w.output.Queued()))
+			add(&w.output, p[n:n+fits])
 			n += fits
 			if n == len(p) {
 				return nil
@@ -127,40 +125,6 @@ func (w *response) FlushError() error {
 	})
 }
 
-func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	var conn net.Conn
-	var early []byte // what net/http had read beyond the request
-	err := w.inTurn(func() error {
-		if w.head.status != 0 {
-			if err := w.drain(nil); err != nil {
-				return err
-			}
-		}
-		return w.control("Hijack", func(c *http.ResponseController) error {
-			raw, buffers, err := c.Hijack()
-			if err != nil {
-				return err
-			}
-			early, _ = buffers.Peek(buffers.Reader.Buffered())
-			conn = offhub.Conn(raw)
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.hijacked, w.broken = true, http.ErrHijacked
-			return nil
-		})
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	if served := offhub.Served(conn); served != nil {
-		served.BatchWrites(false)
-	}
-	w.answer.Hijacked()
-	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(early), conn), max(len(early), 4<<10))
-	_, _ = reader.Peek(len(early)) // callers ask Buffered whether they may bypass the reader
-	return conn, bufio.NewReadWriter(reader, bufio.NewWriter(conn)), nil
-}
-
 // Progress is part of h1.Responder.
 func (w *response) Progress() (sent, whole, torn bool) {
 	w.mu.Lock()
@@ -184,53 +148,6 @@ func (w *response) CloseNotify() <-chan bool {
 	gone := make(chan bool, 1)
 	native.AfterContext(w.request.Context(), func() { gone <- true }) // net/http ends it with the request
 	return gone
-}
-
-func (w *response) SetReadDeadline(t time.Time) error {
-	w.lift(&w.reading, t)
-	return w.configure(func(c *http.ResponseController) error { return c.SetReadDeadline(t) })
-}
-
-func (w *response) SetWriteDeadline(t time.Time) error {
-	w.lift(&w.sending, t)
-	return w.configure(func(c *http.ResponseController) error { return c.SetWriteDeadline(t) })
-}
-
-func (w *response) EnableFullDuplex() error {
-	return w.configure((*http.ResponseController).EnableFullDuplex)
-}
-
-// lift takes d's limit on progress off the request, whose handler has set a deadline or asked for none.
-func (w *response) lift(d *direction, deadline time.Time) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.finished {
-		d.limit = 0
-		d.link.lift(d, deadline)
-	}
-}
-
-// configure needs no turn, since a deadline must reach a write that is waiting.
-func (w *response) configure(call func(*http.ResponseController) error) error {
-	w.mu.Lock()
-	err := w.control("ResponseController", call)
-	w.mu.Unlock()
-	return h1.Pace(w.answer.Explain(err))
-}
-
-// control runs a call that is not to be walked away from. The caller holds mu.
-func (w *response) control(reason string, call func(*http.ResponseController) error) error {
-	if w.finished {
-		return h1.ErrFinished
-	}
-	if core.Current().InCallback() {
-		return fault.ErrCannotBlock
-	}
-	var own direction
-	x := (*exchange)(w)
-	x.launch(&own, func() error { return call(http.NewResponseController(w.outer)) })
-	_ = core.Shield(func() error { return x.await(&own, reason) }) // cannot fail behind a shield
-	return own.err
 }
 
 // inTurn calls fn with mu held and with the turn to write, which unlike mu it keeps while parked.
@@ -257,13 +174,13 @@ func (w *response) drain(flush func() error) error {
 	if err := core.Current().Cancelled(); err != nil && !w.headSent {
 		return w.tear(err) // net/http has seen nothing, so a 503 can still take its place
 	}
-	first, body := w.head, w.buffered
+	first := w.head
 	if w.headSent {
 		first = head{}
 	}
-	w.headSent, w.buffered = true, nil
+	w.headSent = true
 	var flushErr error // kept apart, since a writer that cannot flush can still write
-	err := w.send(func() error {
+	err := w.send(func(body []byte) error {
 		if first.status != 0 {
 			(*exchange)(w).writeHead(first)
 		}
@@ -280,17 +197,23 @@ func (w *response) drain(flush func() error) error {
 	if err != nil {
 		return err
 	}
-	w.buffered = body[:0]
 	return w.sending.link.explain(flushErr)
 }
 
-// send runs call off the hub, and waits for it. The caller has the turn.
-func (w *response) send(call func() error) error {
-	(*exchange)(w).launch(&w.sending, call)
-	if err := (*exchange)(w).await(&w.sending, "ResponseWriter, for the client"); err != nil {
+// send runs call off the hub, with the buffered body, and waits for it. The caller has the
+// turn. The output is idle, since a wait that fails here leaves the response broken for good.
+func (w *response) send(call func(body []byte) error) error {
+	x := (*exchange)(w)
+	x.calls++
+	x.output.Send(bufferSize, func(body []byte) (n int, err error) {
+		defer x.keepPanic(&err)
+		return len(body), call(body)
+	})
+	if err := x.await(&w.sending, "ResponseWriter, for the client"); err != nil {
 		return w.tear(err)
 	}
-	w.broken = cmp.Or(w.sending.link.explain(w.sending.err), w.broken)
+	failure := w.sending.link.explain(w.output.Take().Err)
+	w.broken = cmp.Or(failure, w.broken)
 	return w.broken
 }
 
@@ -299,6 +222,7 @@ func (w *response) tear(cause error) error {
 	if w.finished {
 		return h1.ErrFinished
 	}
-	w.torn, w.broken = true, cause
+	w.torn = true
+	w.broken = cause
 	return cause
 }

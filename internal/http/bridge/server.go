@@ -75,7 +75,8 @@ func NewServer(config *http.Server, handler http.Handler, progress time.Duration
 		handler.ServeHTTP(w, r)
 	})
 	srv.BaseContext = func(l net.Listener) context.Context { return l.(*handover).ctx }
-	srv.ConnContext, srv.ConnState = nil, s.track
+	srv.ConnContext = nil
+	srv.ConnState = s.track
 	return s
 }
 

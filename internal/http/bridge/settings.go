@@ -15,7 +15,9 @@ func copySettings(config *http.Server) *http.Server {
 			to.FieldByIndex(field.Index).Set(value)
 		}
 	}
-	srv.TLSConfig, srv.TLSNextProto = config.TLSConfig.Clone(), maps.Clone(config.TLSNextProto) // net/http changes both
+	// net/http changes these two.
+	srv.TLSConfig = config.TLSConfig.Clone()
+	srv.TLSNextProto = maps.Clone(config.TLSNextProto)
 	srv.SetKeepAlivesEnabled(KeepsAlive(config))
 	return srv
 }

@@ -9,15 +9,18 @@ import (
 )
 
 // Listener lets one greenlet accept from l. A cancelled Accept goes on, and the next takes its result.
-func Listener(l net.Listener) net.Listener { return &listener{Listener: l} }
+func Listener(l net.Listener) net.Listener {
+	wrapped := &listener{Listener: l}
+	wrapped.accepting.Init(&wrapped.mu, wrapped.caller.WakeFirst)
+	return wrapped
+}
 
 type listener struct {
 	net.Listener
-	mu             native.Mutex
-	caller         wait.Queue[struct{}]
-	started, ready bool
-	conn           net.Conn
-	err            error
+
+	mu        native.Mutex // guards the rest
+	accepting Call[net.Conn]
+	caller    wait.Queue[struct{}]
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -26,33 +29,29 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.started {
-		l.started = true
-		native.Go(func() {
-			conn, err := l.Listener.Accept()
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.conn, l.err, l.ready = conn, err, true
-			l.caller.WakeFirst()
-		})
-	}
-	if err := l.caller.Until(&l.mu, "Accept", core.Outside, func() bool { return l.ready }); err != nil {
+	l.accepting.Start(l.Listener.Accept)
+	if err := l.caller.Until(&l.mu, "Accept", core.Outside, l.accepting.Ready); err != nil {
 		return nil, err
 	}
-	l.started, l.ready = false, false
-	return l.conn, l.err
+	return l.accepting.Take().Get()
 }
 
+// Close also waits for a call that a cancelled Accept has left, and closes the client that it got.
 func (l *listener) Close() error {
 	err := l.Listener.Close()
-	if l.started {
-		_ = core.Shield(func() error {
-			conn, err := l.Accept()
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		})
+	l.mu.Lock()
+	idle := l.accepting.Idle()
+	l.mu.Unlock()
+	if !idle {
+		_ = core.Shield(l.closeNextClient) // as a rule it fails, since the listener is closed
 	}
 	return err
+}
+
+func (l *listener) closeNextClient() error {
+	conn, err := l.Accept()
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }

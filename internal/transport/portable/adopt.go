@@ -36,7 +36,8 @@ func duplicate[S any](source syscall.Conn, open func(*os.File) (S, error)) (S, e
 	return instantly(func() (twin S, err error) {
 		f, isFile := source.(*os.File)
 		if !isFile {
-			if f, err = source.(handle).File(); err != nil {
+			f, err = source.(handle).File()
+			if err != nil {
 				return twin, err
 			}
 			defer f.Close()

@@ -10,6 +10,7 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
 // Dial implements transport.Network.
@@ -17,6 +18,7 @@ func (Network) Dial(ctx context.Context, e transport.Endpoint, deadline time.Tim
 	var conn net.Conn
 	err := core.WithContext(ctx, func() (err error) {
 		a := new(attempt)
+		a.dialing.Init(&a.mu, a.dialEnded)
 		_ = a.gate.SetDeadline(deadline) // it is open
 		conn, err = a.run(e)
 		return err
@@ -42,12 +44,10 @@ func dial(ctx context.Context, e transport.Endpoint) (net.Conn, error) {
 
 // An attempt is one dial on a goroutine. It is closed when its caller has left.
 type attempt struct {
-	mu       native.Mutex // guards the rest
-	gate     wait.Gate
-	request  func() // what the goroutine needs the caller to run
-	conn     net.Conn
-	err      error
-	finished bool
+	mu      native.Mutex // guards the rest
+	gate    wait.Gate
+	request func() // what the goroutine needs the caller to run
+	dialing offhub.Call[net.Conn]
 }
 
 func (a *attempt) await(done func() bool) error {
@@ -58,7 +58,7 @@ func (a *attempt) await(done func() bool) error {
 	return retractIfClosed(t, a.gate.Await(workCall(t, &a.mu, "Dial"), cancelled, done))
 }
 
-func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
+func (a *attempt) run(e transport.Endpoint) (net.Conn, error) {
 	// Nothing starts for a caller who is cancelled or late already.
 	if err := a.await(func() bool { return true }); err != nil {
 		return nil, err
@@ -75,19 +75,26 @@ func (a *attempt) run(e transport.Endpoint) (conn net.Conn, err error) {
 			return a.onCaller(ctx, func() error { return control(network, address, c) })
 		}
 	}
-	native.Go(func() { a.finish(dial(ctx, e)) })
+	a.mu.Lock()
+	a.dialing.Start(func() (net.Conn, error) { return dial(ctx, e) })
+	a.mu.Unlock()
 	for {
 		var request func()
+		var dialed offhub.Result[net.Conn]
 		interrupted := a.await(func() bool {
-			request, conn, err = a.request, a.conn, a.err
-			a.request, a.conn = nil, nil
-			return request != nil || conn != nil || err != nil
+			if a.dialing.Ready() {
+				dialed = a.dialing.Take()
+				return true
+			}
+			request = a.request
+			a.request = nil
+			return request != nil
 		})
 		if interrupted != nil {
 			return nil, interrupted
 		}
 		if request == nil {
-			return conn, err
+			return dialed.Get()
 		}
 		request()
 	}
@@ -108,10 +115,8 @@ func (a *attempt) onCaller(ctx context.Context, call func() error) error {
 	}
 }
 
-func (a *attempt) finish(conn net.Conn, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.conn, a.err, a.finished = conn, err, true
+// dialEnded runs under the lock once the goroutine has its result.
+func (a *attempt) dialEnded() {
 	a.gate.Wake()
 	a.dropIfUnwanted()
 }
@@ -123,7 +128,7 @@ func (a *attempt) leave(cancel func()) {
 	_ = a.gate.SetDeadline(time.Time{})
 	cancel() // under the lock, so that it cannot switch in a patched build
 	a.mu.Unlock()
-	_ = core.Shield(func() error { return a.await(func() bool { return a.finished }) })
+	_ = core.Shield(func() error { return a.await(func() bool { return !a.dialing.Busy() }) })
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.gate.Close()
@@ -131,7 +136,10 @@ func (a *attempt) leave(cancel func()) {
 }
 
 func (a *attempt) dropIfUnwanted() {
-	if a.gate.Closed() && a.conn != nil {
-		_ = a.conn.Close()
+	if !a.gate.Closed() {
+		return
+	}
+	if conn := a.dialing.Take().Value; conn != nil {
+		_ = conn.Close()
 	}
 }

@@ -23,9 +23,11 @@ func (s *sender) follow(p *piece) {
 	wait.Finish(h, fmt.Sprint("write from ", s.local), func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		// Not core.Work: the peer may be waiting for a virtual clock. Finish shields the wait.
+		// The wait is not core.Work, since the peer may be waiting for a virtual clock.
+		// Finish shields it, so it cannot fail.
 		_ = s.awaiting.Until(&s.mu, "the peer to take bytes that Write counted", core.Outside, func() bool { return p.done })
-		if p.err == nil || !p.orphan || s.abortive {
+		lost := p.err != nil && p.unreported
+		if !lost || s.abortive {
 			return nil
 		}
 		return s.undelivered(p)
@@ -35,7 +37,7 @@ func (s *sender) follow(p *piece) {
 // undelivered describes p's failure.
 func (s *sender) undelivered(p *piece) error {
 	cause := p.err
-	if errors.Is(cause, os.ErrDeadlineExceeded) { // which is how Close ends a piece
+	if errors.Is(cause, os.ErrDeadlineExceeded) { // that is how Close ends a piece
 		cause = errClosedFirst
 	}
 	if p.unsent == 0 {

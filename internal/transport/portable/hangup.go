@@ -3,22 +3,23 @@ package portable
 import "github.com/greenhub/greenhub/internal/base/native"
 
 func (s *stream) WaitHangup() error {
-	return s.relax(s.watchInput("wait for hang-up", s.hungUp))
+	return s.limitFetchOnError(s.watchInput("wait for hang-up", s.hungUp))
 }
 
-// hungUp reads ahead, which is the only way to find the end.
+// hungUp reports whether the input has ended. If not, it reads ahead, which is the only way to
+// find the end.
 func (s *stream) hungUp() bool {
-	if s.end == nil && len(s.unread) < maxReadAhead {
-		s.fetchUpTo(min(max(len(s.unread), peekSize), maxPiece))
+	if s.input.Err() == nil && s.input.Len() < maxReadAhead {
+		s.fetchUpTo(min(max(s.input.Len(), peekSize), maxPiece))
 	}
-	return s.end != nil
+	return s.input.Err() != nil
 }
 
 func (s *stream) OnHangup(fn func()) (stop func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.onHangup = fn
-	s.pursueHangup()
+	s.checkHangup()
 	return s.stopHangupWatch
 }
 
@@ -29,10 +30,11 @@ func (s *stream) stopHangupWatch() {
 	s.limitFetch()
 }
 
-// pursueHangup follows every change to unread or end.
-func (s *stream) pursueHangup() {
-	if s.onHangup != nil && !s.closed() && s.hungUp() {
-		native.Go(s.onHangup) // not under the lock
+// checkHangup must follow every change to the input. It tells a watcher of the end, or reads on.
+func (s *stream) checkHangup() {
+	watching := s.onHangup != nil && !s.closed()
+	if watching && s.hungUp() {
+		native.Go(s.onHangup) // it must not run under the lock
 		s.onHangup = nil
 	}
 }

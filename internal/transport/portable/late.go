@@ -18,8 +18,9 @@ func (s *socket) stepLate(reason string, step func() (done bool)) error {
 		return os.ErrDeadlineExceeded
 	}
 	defer gate.Leave()
-	for exhausted := false; !step(); {
-		if exhausted || !s.fetching {
+	exhausted := false // the system has no more input
+	for !step() {
+		if exhausted || !s.fetching() {
 			gate.FoundEmpty()
 			return os.ErrDeadlineExceeded
 		}
@@ -36,7 +37,8 @@ func (s *socket) stepLate(reason string, step func() (done bool)) error {
 
 // recallFetch ends the fetch under way, whoever else wants it.
 func (s *socket) recallFetch() {
-	s.limited, s.recalled = true, true
+	s.limited = true
+	s.recalled = true
 	_ = s.setFetchLimit(time.Unix(1, 0)) // fails only on a closed handle, which ends the fetch too
 }
 

@@ -1,65 +1,74 @@
 package portable
 
 import (
-	"cmp"
 	"net"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
 type listener struct {
 	socket
-	listener net.Listener
-	protocol transport.Protocol
-	accepted net.Conn // fetched and not yet taken
-	failure  error
+	listener  net.Listener
+	protocol  transport.Protocol
+	accepting offhub.Call[net.Conn]
 }
 
-func newListener(l net.Listener, protocol transport.Protocol, exposed bool) *listener {
-	setDeadline := l.(interface{ SetDeadline(time.Time) error }).SetDeadline
-	return &listener{
-		socket:   socket{handle: l.(handle), local: l.Addr(), setFetchLimit: setDeadline, slowClose: exposed},
-		listener: l, protocol: protocol,
-	}
+func newListener(inner net.Listener, protocol transport.Protocol, exposed bool) *listener {
+	l := &listener{listener: inner, protocol: protocol}
+	l.handle = inner.(handle)
+	l.local = inner.Addr()
+	l.setFetchLimit = inner.(interface{ SetDeadline(time.Time) error }).SetDeadline
+	l.slowClose = exposed
+	l.fetcher = &l.accepting
+	l.accepting.Init(&l.mu, l.acceptEnded)
+	return l
 }
 
 func (l *listener) Accept() (transport.Stream, error) {
-	var conn net.Conn
-	var exposed bool // options are inherited
-	var err error
+	var accepted offhub.Result[net.Conn]
+	var exposed bool
 	interrupted := l.awaitInput("Accept", func() bool {
-		conn, err, l.accepted, l.failure = l.accepted, l.failure, nil, nil
-		if exposed = l.slowClose; conn == nil && err == nil {
-			l.fetch(l.receive)
+		if !l.accepting.Ready() {
+			l.prepareFetch()
+			l.accepting.Start(l.listener.Accept)
 			return false
 		}
+		accepted = l.accepting.Take()
+		exposed = l.slowClose // a client inherits the listener's options
 		l.gates[transport.Read].Consumed(0)
 		return true
 	})
-	if err = cmp.Or(interrupted, err); err != nil {
-		return nil, err
+	if interrupted != nil {
+		return nil, interrupted
+	}
+	conn, err := accepted.Get()
+	if err != nil {
+		return nil, bare(err)
 	}
 	return wrap(conn, l.protocol, exposed), nil
 }
 
-func (l *listener) receive() (keep func()) {
-	conn, err := l.listener.Accept()
-	return func() {
-		if l.accepted, l.failure = conn, fetchFailure(err); l.closed() {
-			l.resetAccepted()
-		}
+// acceptEnded runs under the lock after each fetch.
+func (l *listener) acceptEnded() {
+	l.fetchEnded()
+	if gaveUp(l.accepting.Peek().Err) {
+		l.accepting.Take()
+	}
+	if l.closed() {
+		l.resetAccepted()
 	}
 }
 
 // resetAccepted resets a client that nobody took, as the system does to those still in the backlog.
 func (l *listener) resetAccepted() {
-	if tcp, ok := l.accepted.(*net.TCPConn); ok {
+	conn := l.accepting.Take().Value
+	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
-	if l.accepted != nil {
-		_ = l.accepted.Close()
-		l.accepted = nil
+	if conn != nil {
+		_ = conn.Close()
 	}
 }
 

@@ -38,7 +38,7 @@ func revealed(hook control) control {
 	}
 }
 
-// wrap takes conn over. If others have had its descriptor, they may have set a linger.
+// wrap takes conn over. exposed says that others have had its descriptor, and may have set a linger.
 func wrap(conn net.Conn, protocol transport.Protocol, exposed bool) transport.Stream {
 	if protocol.IsTCP() || protocol == transport.Unix {
 		s := newStream(conn)
@@ -90,7 +90,8 @@ func (Network) Pair(protocol transport.Protocol) (a, b transport.Stream, err err
 	}
 	nameless := func(conn net.Conn) *stream {
 		s := newStream(conn)
-		s.local, s.remote = transport.Addr{}.Net(protocol), transport.Addr{}.Net(protocol)
+		s.local = transport.Addr{}.Net(protocol)
+		s.remote = transport.Addr{}.Net(protocol)
 		return s
 	}
 	return nameless(ends[0]), nameless(ends[1]), nil
@@ -102,10 +103,12 @@ func connectToSelf() (ends [2]net.Conn, err error) {
 		return ends, err
 	}
 	defer l.Close()
-	if ends[0], err = net.Dial("tcp4", l.Addr().String()); err != nil {
+	ends[0], err = net.Dial("tcp4", l.Addr().String())
+	if err != nil {
 		return ends, err
 	}
-	if ends[1], err = l.Accept(); err == nil && ends[1].RemoteAddr().String() != ends[0].LocalAddr().String() {
+	ends[1], err = l.Accept()
+	if err == nil && ends[1].RemoteAddr().String() != ends[0].LocalAddr().String() {
 		_ = ends[1].Close()
 		err = errors.New("another program connected to the pair's port first; try again")
 	}

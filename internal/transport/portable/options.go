@@ -34,7 +34,8 @@ func (s *socket) setTCPOption(tcp *net.TCPConn, option transport.Option, value i
 	case transport.NoDelay:
 		return tcp.SetNoDelay(value != 0)
 	case transport.Linger:
-		s.abortive, s.linger = value == 0, time.Duration(value)*time.Second
+		s.abortive = value == 0
+		s.linger = time.Duration(value) * time.Second
 		s.slowClose = s.slowClose || value > 0
 		return tcp.SetLinger(value)
 	case transport.KeepAlive:

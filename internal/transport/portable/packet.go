@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
 const (
@@ -19,72 +20,86 @@ const (
 // descriptor in a message that was fetched but never read would leak.
 type packet struct {
 	sender
-	protocol transport.Protocol
-	next     *message // fetched and not yet read
-	buf      []byte   // the memory of each message
+	protocol  transport.Protocol
+	receiving offhub.Call[message]
+	buf       []byte // the memory of each message
 }
 
 type message struct {
 	data, control []byte
 	flags         int
 	from          transport.Addr
-	err           error
 }
 
 func newPacket(conn net.Conn, protocol transport.Protocol) *packet {
 	p := &packet{protocol: protocol}
 	p.init(conn)
-	p.atomic = true
+	p.keepsBoundaries = true
+	p.fetcher = &p.receiving
+	p.receiving.Init(&p.mu, p.receiveEnded)
 	return p
 }
 
 // receive waits for a message. It runs off the hub.
-func (p *packet) receive(buf []byte) (m message) {
-	data, control := buf[maxControl:], buf[:maxControl]
-	var n, controlN int
-	switch conn := p.conn.(type) {
-	case *net.UDPConn:
-		var from *net.UDPAddr
-		if n, controlN, m.flags, from, m.err = conn.ReadMsgUDP(data, control); m.err == nil {
-			m.from = transport.Addr{IP: from.AddrPort().Addr(), Port: from.AddrPort().Port()}
-		}
-	case *net.UnixConn:
-		if data, m.err = roomForNext(conn, data); m.err != nil {
-			return m
-		}
-		var from *net.UnixAddr
-		if n, from, m.err = conn.ReadFromUnix(data); from != nil {
-			m.from.Path = from.Name
-		}
-		if n == 0 && m.err == nil && !p.protocol.IsDatagram() {
-			m.err = io.EOF
-		}
+func (p *packet) receive() (message, error) {
+	control := p.buf[:maxControl]
+	data := p.buf[maxControl:]
+	if udp, ok := p.conn.(*net.UDPConn); ok {
+		return receiveUDP(udp, data, control)
 	}
-	m.data, m.control = data[:max(n, 0)], control[:max(controlN, 0)]
-	return m
+	m, err := receiveUnix(p.conn.(*net.UnixConn), data)
+	empty := err == nil && len(m.data) == 0
+	if empty && !p.protocol.IsDatagram() {
+		return m, io.EOF
+	}
+	return m, err
+}
+
+func receiveUDP(conn *net.UDPConn, data, control []byte) (message, error) {
+	n, controlN, flags, from, err := conn.ReadMsgUDP(data, control)
+	m := message{data: data[:max(n, 0)], control: control[:max(controlN, 0)], flags: flags}
+	if err == nil {
+		m.from = transport.Addr{IP: from.AddrPort().Addr(), Port: from.AddrPort().Port()}
+	}
+	return m, err
+}
+
+func receiveUnix(conn *net.UnixConn, data []byte) (message, error) {
+	data, err := roomForNext(conn, data)
+	if err != nil {
+		return message{}, err
+	}
+	n, from, err := conn.ReadFromUnix(data)
+	m := message{data: data[:max(n, 0)]}
+	if from != nil {
+		m.from.Path = from.Name
+	}
+	return m, err
+}
+
+// receiveEnded runs under the lock after each fetch.
+func (p *packet) receiveEnded() {
+	p.fetchEnded()
+	if gaveUp(p.receiving.Peek().Err) {
+		p.receiving.Take()
+	}
 }
 
 // readable fetches a message, unless there is one already.
 func (p *packet) readable() bool {
-	if p.next != nil {
+	if p.receiving.Ready() {
 		return true
 	}
 	if p.buf == nil {
 		p.buf = make([]byte, maxControl+messageRoom)
 	}
-	p.fetch(func() func() {
-		m := p.receive(p.buf)
-		return func() {
-			if failure := fetchFailure(m.err); m.err == nil || failure != nil {
-				m.err, p.next = failure, &m
-			}
-		}
-	})
+	p.prepareFetch()
+	p.receiving.Start(p.receive)
 	return false
 }
 
 func (p *packet) WaitReadable() error {
-	return p.awaitInput("wait until readable", func() bool { return p.readable() })
+	return p.awaitInput("wait until readable", p.readable)
 }
 
 func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err error) {
@@ -92,8 +107,8 @@ func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err e
 		if !p.readable() {
 			return false
 		}
-		m := p.next
-		p.next, err = nil, m.err
+		var m message
+		m, err = p.receiving.Take().Get()
 		p.gates[transport.Read].Consumed(len(m.data))
 		got = transport.Message{N: copy(data, m.data), Flags: m.flags, From: m.from}
 		if got.N < len(m.data) {
@@ -109,7 +124,7 @@ func (p *packet) ReadMessage(data, control []byte) (got transport.Message, err e
 	if interrupted != nil {
 		return got, interrupted
 	}
-	return got, err
+	return got, bare(err)
 }
 
 func (p *packet) ReadFrom(data []byte) (int, transport.Addr, error) {
@@ -147,8 +162,9 @@ func (p *packet) WriteMessage(data, control []byte, to *transport.Addr) (n, cont
 	case !isUDP:
 		err = unsupported("control data on Unix sockets")
 	default:
+		control = bytes.Clone(control) // the write may outlive this call
 		var target *net.UDPAddr
-		if control = bytes.Clone(control); to != nil {
+		if to != nil {
 			target = net.UDPAddrFromAddrPort(to.AddrPort())
 		}
 		n, err = p.sendWhole(data, func(data []byte) (int, error) {
@@ -171,7 +187,7 @@ func (p *packet) Shutdown(dir transport.Direction) error {
 		return p.ifOpen(halves.CloseRead)
 	default:
 		return p.ifOpen(func() error {
-			if p.latest.orphan { // any other message has a caller to tell
+			if p.latest.unreported { // any other message has a caller to tell
 				return p.closeWrite(halves)
 			}
 			return halves.CloseWrite()
@@ -184,7 +200,7 @@ func (*packet) WaitHangup() error { return unsupported("wait for a hang-up betwe
 // Close gives a message that a callback sent a moment to leave. Any other has a caller to tell.
 func (p *packet) Close() error {
 	return p.shut(func() bool {
-		postpone := p.sending() && p.latest.orphan
+		postpone := p.sending() && p.latest.unreported
 		if postpone {
 			_ = p.conn.SetWriteDeadline(time.Now().Add(time.Second))
 			p.after = append(p.after, p.closeInBackground)

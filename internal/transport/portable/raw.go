@@ -19,7 +19,8 @@ func (r rawSocket) Control(f func(fd uintptr)) error {
 	var raw syscall.RawConn
 	err := r.s.ifOpen(func() (err error) {
 		r.s.slowClose = true // f may set a linger, too
-		if raw, err = r.s.handle.SyscallConn(); err == nil {
+		raw, err = r.s.handle.SyscallConn()
+		if err == nil {
 			r.s.callbacks++
 		}
 		return err

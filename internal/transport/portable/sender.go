@@ -12,52 +12,57 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/fault"
 	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
-// sendPatience is how long an interrupted call waits, in real time, to learn how its last piece
+// sendGrace is how long an interrupted call waits, in real time, to learn how its last piece
 // fared. Without it a write that the system took at once could still fail.
-const sendPatience = 10 * time.Millisecond
+const sendGrace = 10 * time.Millisecond
 
 // A sender is the writing half of a connection.
 type sender struct {
 	socket
 	conn   net.Conn
 	remote net.Addr
-	// atomic is set if a piece goes whole or not at all, and so can be called back. Part of a
-	// stream cannot: Windows does not say how much of a cancelled write went out.
-	atomic bool
+	// keepsBoundaries is set if a piece goes whole or not at all, and so can be called back. Part
+	// of a stream cannot: Windows does not say how much of a cancelled write went out.
+	keepsBoundaries bool
 
+	output   offhub.Writer
 	latest   *piece
-	outgoing []byte               // its copy of the caller's data
-	after    []func()             // what must not overtake it; run under the lock
-	awaiting wait.Queue[struct{}] // for its end, after an interruption: its call, and then its follower
+	after    []func()             // steps that must not overtake latest; they run under the lock
+	awaiting wait.Queue[struct{}] // who waits for its end: its interrupted call, and then its follower
 }
 
-// A piece is what one goroutine writes.
+// A piece records what became of one write of the output. It outlives the next, for its follower.
 type piece struct {
-	done     bool
-	unsent   int   // how much it left
-	err      error // and why
-	orphan   bool  // its call has returned, and no other has been told of err
-	followed bool  // a greenlet waits for it, to report err
+	done       bool
+	unsent     int   // how many of its bytes were not written
+	err        error // why they were not
+	unreported bool  // its call has returned, and no other has been told of err
+	followed   bool  // a greenlet waits for it, to report err
 }
 
 func (s *sender) init(conn net.Conn) {
-	s.conn, s.handle, s.setFetchLimit = conn, conn.(handle), conn.SetReadDeadline
-	s.local, s.remote = conn.LocalAddr(), conn.RemoteAddr()
+	s.conn = conn
+	s.handle = conn.(handle)
+	s.setFetchLimit = conn.SetReadDeadline
+	s.local = conn.LocalAddr()
+	s.remote = conn.RemoteAddr()
+	s.output.Init(&s.mu, s.pieceEnded)
 	s.latest = &piece{done: true}
 }
 
 func (s *sender) RemoteAddr() net.Addr { return s.remote }
 
-func (s *sender) sending() bool { return !s.latest.done }
+func (s *sender) sending() bool { return s.output.Busy() }
 
 // lateFailure returns, once, the failure of a piece that outlived its call. The caller holds the lock.
 func (s *sender) lateFailure() error {
-	if s.sending() || !s.latest.orphan {
+	if s.sending() || !s.latest.unreported {
 		return nil
 	}
-	s.latest.orphan = false
+	s.latest.unreported = false
 	return s.latest.err
 }
 
@@ -69,7 +74,7 @@ func (s *sender) closeWrite(halves halfCloser) error {
 	}
 	p := s.latest
 	s.after = append(s.after, func() {
-		if p.err == nil || s.atomic { // the peer must not take part of a stream for the whole
+		if p.err == nil || s.keepsBoundaries { // the peer must not take part of a stream for the whole
 			p.err = cmp.Or(p.err, bare(halves.CloseWrite()))
 		}
 	})
@@ -85,28 +90,29 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 	defer s.pacer.EndWrite(core.Current())
 	var mine *piece
 	interrupted := s.inTurn(transport.Write, "write", func() bool {
-		if mine != nil && mine.done && (mine.err != nil || n == len(p)) {
-			return true
-		}
-		s.keepNonblocking()
-		if refuse != nil {
-			err = refuse()
-		}
-		if err == nil && !s.atomic { // one message's failure says nothing of the next
-			err = s.lateFailure()
-		}
-		if err == nil && !s.sending() && mine == nil && !s.atomic {
-			n, err = writeNow(s.handle, p)
-			if n == len(p) {
+		if mine != nil && mine.done {
+			if mine.err != nil || n == len(p) {
 				return true
 			}
 		}
-		if err == nil && !s.sending() {
-			size := min(len(p)-n, limit)
-			mine = s.start(p[n:n+size], write)
-			n += size
+		s.keepNonblocking()
+		err = s.whyNotSend(refuse)
+		if err != nil {
+			return true
 		}
-		return err != nil
+		if s.sending() {
+			return false
+		}
+		if mine == nil && !s.keepsBoundaries {
+			n, err = writeNow(s.handle, p)
+			if err != nil || n == len(p) {
+				return true
+			}
+		}
+		size := min(len(p)-n, limit)
+		mine = s.start(p[n:n+size], write)
+		n += size
+		return false
 	})
 	if interrupted != nil {
 		err = interrupted
@@ -117,24 +123,41 @@ func (s *sender) send(p []byte, limit int, write func([]byte) (int, error), refu
 	return s.conclude(mine, n, n == len(p), err)
 }
 
+// whyNotSend returns the error that ends a call before its next piece, if any. The caller holds the lock.
+func (s *sender) whyNotSend(refuse func() error) error {
+	if refuse != nil {
+		if err := refuse(); err != nil {
+			return err
+		}
+	}
+	if s.keepsBoundaries {
+		return nil // one message's failure says nothing of the next
+	}
+	return s.lateFailure()
+}
+
 // conclude returns the outcome of a call that handed over n bytes, ending with last, and was
 // stopped by cause, if any. whole says that it had no more to hand over.
 func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, error) {
 	inCallback := cause == fault.ErrCannotBlock //nolint:errorlint // a cancellation's cause may wrap it
-	if cause != nil && whole && !inCallback {
+	interrupted := cause != nil && !inCallback
+	if interrupted && whole {
 		s.awaitPiece(last)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if last.orphan = !last.done; last.orphan {
+	last.unreported = !last.done
+	if last.unreported {
 		s.follow(last)
 	}
+	calledBack := cause != nil && errors.Is(last.err, os.ErrDeadlineExceeded)
+	countsAsSent := last.done || inCallback // a callback could otherwise never write
 	switch {
-	case last.err != nil && (cause == nil || !errors.Is(last.err, os.ErrDeadlineExceeded)):
-		return n - last.unsent, last.err
-	case last.err != nil: // we ended it
+	case calledBack:
 		return n - last.unsent, cause
-	case whole && (last.done || inCallback): // a callback could otherwise never write
+	case last.err != nil:
+		return n - last.unsent, last.err
+	case whole && countsAsSent:
 		if t := core.Current(); cause != nil && errors.Is(cause, t.Cancelled()) {
 			wait.Retract(t)
 		}
@@ -144,7 +167,7 @@ func (s *sender) conclude(last *piece, n int, whole bool, cause error) (int, err
 	}
 }
 
-// awaitPiece gives last sendPatience to finish, whatever cancels the caller, and then calls it back if
+// awaitPiece gives last sendGrace to finish, whatever cancels the caller, and then calls it back if
 // that can be done.
 func (s *sender) awaitPiece(last *piece) {
 	s.mu.Lock()
@@ -153,36 +176,41 @@ func (s *sender) awaitPiece(last *piece) {
 	switch {
 	case last.done:
 		return
-	case s.atomic:
-		_ = s.conn.SetWriteDeadline(time.Now().Add(sendPatience))
+	case s.keepsBoundaries:
+		_ = s.conn.SetWriteDeadline(time.Now().Add(sendGrace))
 		s.after = append(s.after, func() { _ = s.conn.SetWriteDeadline(time.Time{}) })
 	default:
-		defer native.AfterFunc(sendPatience, func() {
+		timer := native.AfterFunc(sendGrace, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			overdue = true
 			s.awaiting.WakeAll()
-		}).Stop()
+		})
+		defer timer.Stop()
 	}
 	_ = core.Shield(func() error {
 		return s.awaiting.Until(&s.mu, "write", core.Work, func() bool { return last.done || overdue })
 	})
 }
 
+// start has a goroutine write a copy of data. The caller holds the lock, and no piece is under way.
 func (s *sender) start(data []byte, write func([]byte) (int, error)) *piece {
-	p := new(piece)
-	s.latest, s.outgoing = p, append(s.outgoing[:0], data...)
-	native.Go(func() {
-		n, err := write(s.outgoing)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		p.done, p.unsent, p.err = true, len(s.outgoing)-max(n, 0), bare(err)
-		for _, step := range s.after {
-			step()
-		}
-		s.after = nil
-		s.gates[transport.Write].Wake() // first, so that a waiting Write takes a failure
-		s.awaiting.WakeAll()
-	})
-	return p
+	s.latest = new(piece)
+	s.output.Add(data)
+	s.output.Send(len(data), write)
+	return s.latest
+}
+
+// pieceEnded runs under the lock after each write of the output.
+func (s *sender) pieceEnded() {
+	unsent, err := s.output.Take().Get()
+	s.latest.done = true
+	s.latest.unsent = unsent
+	s.latest.err = bare(err)
+	for _, step := range s.after {
+		step()
+	}
+	s.after = nil
+	s.gates[transport.Write].Wake() // this comes first, so that a waiting Write takes a failure
+	s.awaiting.WakeAll()
 }

@@ -15,10 +15,6 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-// fetchPatience is how long a fetch outlives its last caller. Ending it at once would starve a loop
-// that polls with a tiny timeout.
-const fetchPatience = 10 * time.Millisecond
-
 // A handle is a connection or a listener of package net.
 type handle interface {
 	io.Closer
@@ -38,9 +34,10 @@ type socket struct {
 	local         net.Addr
 	setFetchLimit func(time.Time) error // package net's read deadline
 
-	fetching bool // a goroutine is waiting for input
-	limited  bool // and will give up soon
-	recalled bool // or at once, and nobody may lift that limit
+	// A fetch is a goroutine's wait for input: bytes, a message or a client.
+	fetcher  interface{ Busy() bool } // the offhub.Reader or offhub.Call that makes them
+	limited  bool                     // the fetch has a deadline, so it will give up soon
+	recalled bool                     // it is to give up at once, and nobody may lift that deadline
 
 	fetchesEnded uint32
 	lateReader   wait.Queue[struct{}] // waits for the next fetch to end
@@ -52,7 +49,7 @@ type socket struct {
 	linger    time.Duration
 	abortive  bool // the linger was set to zero
 	slowClose bool // closing may wait for the peer
-	callbacks int  // raw ones that are running
+	callbacks int  // how many raw callbacks are running
 }
 
 func (s *socket) LocalAddr() net.Addr { return s.local }
@@ -110,72 +107,12 @@ func retractIfClosed(t *core.Task, err error) error {
 	return err
 }
 
-// fetch makes sure that a goroutine is waiting for input. receive runs there, and what it returns
-// then runs under the lock. The caller holds the lock.
-func (s *socket) fetch(receive func() (keep func())) {
-	if s.limited && !s.recalled {
-		s.limited = false
-		_ = s.setFetchLimit(time.Time{}) // fails only on a closed handle, as receive then will
-	}
-	if s.fetching {
-		return
-	}
-	s.fetching = true
-	s.keepNonblocking()
-	native.Go(func() {
-		keep := receive()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.fetching, s.recalled = false, false
-		s.fetchesEnded++
-		keep()
-		s.gates[transport.Read].Changed()
-		s.lateReader.WakeAll()
-	})
-}
-
 // keepNonblocking comes before a system call, since no deadline or Close could end one that
 // blocked. The caller holds the lock.
 func (s *socket) keepNonblocking() {
-	if s.slowClose { // which is set whenever the descriptor is handed out
+	if s.slowClose { // it is set whenever the descriptor is handed out
 		s.control(transport.KeepNonblocking)
 	}
-}
-
-// fetchFailure returns err, unless it only says that a fetch gave up.
-func fetchFailure(err error) error {
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil
-	}
-	return bare(err)
-}
-
-// awaitInput is inTurn for a step that may fetch.
-func (s *socket) awaitInput(reason string, step func() (done bool)) error {
-	err := s.inTurn(transport.Read, reason, step)
-	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
-		err = s.stepLate(reason, step)
-	}
-	return s.relax(err)
-}
-
-// relax lets a fetch end if a call that failed with err was the last to want it.
-func (s *socket) relax(err error) error {
-	if err != nil {
-		s.limitFetch()
-	}
-	return err
-}
-
-// limitFetch lets a fetch end, unless a call is waiting for it.
-func (s *socket) limitFetch() {
-	_ = s.ifOpen(func() error {
-		if !s.fetching || s.limited || s.gates[transport.Read].Len() > 0 {
-			return nil
-		}
-		s.limited = true
-		return s.setFetchLimit(time.Now().Add(fetchPatience))
-	})
 }
 
 // readNothing is a Read into an empty buffer, which ignores the deadline.
@@ -196,26 +133,27 @@ func (s *socket) shut(postpone func() bool) error {
 		if postpone() {
 			return nil
 		}
-		if slow = s.slowClose; slow {
+		slow = s.slowClose
+		if slow {
 			return nil
 		}
 		return s.handle.Close() // waits only for our goroutines to leave package net
 	})
 	if slow {
-		return s.offHub(s.handle.Close)
+		return s.closeOffHub(s.handle.Close)
 	}
 	return err
 }
 
-// offHub runs a close that may wait. Nobody can wait for it during a raw callback, which the close
-// waits for and which may be the caller. The hub then does, if there is one.
-func (s *socket) offHub(closeSlowly func() error) error {
+// closeOffHub runs a close that may wait. The close waits for any raw callback, and the caller may
+// be one. So while a callback runs, the caller leaves the waiting to its hub, if it has one.
+func (s *socket) closeOffHub(closeSlowly func() error) error {
 	s.mu.Lock()
-	held := s.callbacks > 0
+	inRawCallback := s.callbacks > 0
 	s.mu.Unlock()
 	name := fmt.Sprint("close of ", s.local)
 	switch h := core.CurrentHub(); {
-	case !held:
+	case !inRawCallback:
 		return bare(wait.Close(name, closeSlowly))
 	case h != nil:
 		wait.Finish(h, name, func() error { return wait.Close(name, closeSlowly) })

@@ -12,23 +12,22 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
 const (
 	maxPiece     = 32 << 10  // what one goroutine reads or writes
 	peekSize     = 512       // what WaitReadable reads ahead
-	maxReadAhead = 256 << 10 // what WaitHangup does, looking for the end
+	maxReadAhead = 256 << 10 // what WaitHangup reads ahead, looking for the end
 
-	// closePatience is how long a closed stream goes on sending what was counted as sent.
-	closePatience = time.Minute
+	// closeFlushLimit is how long a closed stream goes on sending what was counted as sent.
+	closeFlushLimit = time.Minute
 )
 
 // A stream is a TCP or Unix connection.
 type stream struct {
 	sender
-	unread     []byte
-	spare      []byte // for a fetch that starts with nothing unread
-	end        error  // what follows unread
+	input      offhub.Reader
 	onHangup   func() // nil unless watching
 	writeEnded bool
 }
@@ -42,65 +41,65 @@ type halfCloser interface {
 func newStream(conn net.Conn) *stream {
 	s := new(stream)
 	s.init(conn)
+	s.input.Init(&s.mu, s.receive, s.receiveEnded)
+	s.fetcher = &s.input
 	s.fetchedBytes = s.takenFromSystem
 	return s
 }
 
 // takenFromSystem allows for all that a fetch under way may have read.
 func (s *stream) takenFromSystem() int {
-	if s.fetching {
-		return len(s.unread) + maxPiece
+	if s.fetching() {
+		return s.input.Len() + maxPiece
 	}
-	return len(s.unread)
+	return s.input.Len()
 }
 
+// fetchUpTo makes sure that a goroutine is waiting for input. The caller holds the lock.
 func (s *stream) fetchUpTo(size int) {
-	var buf []byte
-	if !s.fetching {
-		if buf = s.spare; len(s.unread) > 0 || cap(buf) < size {
-			buf = make([]byte, size)
-		}
-	}
-	s.fetch(func() func() {
-		n, err := s.conn.Read(buf[:size])
-		return func() { s.keep(buf[:n], fetchFailure(err)) }
-	})
+	s.prepareFetch()
+	s.input.Fetch(size)
 }
 
-func (s *stream) keep(data []byte, end error) {
-	switch {
-	case s.closed():
-		if s.sending() && len(data) > 0 {
-			s.abort() // as a kernel does; the peer may itself be waiting for us to read
-		}
-	case len(data) == 0:
-	case len(s.unread) == 0:
-		s.unread, s.spare = data, data
-	default:
-		s.unread = append(s.unread, data...)
+// receive waits for input. It runs off the hub.
+func (s *stream) receive(buf []byte) (int, error) {
+	n, err := s.conn.Read(buf)
+	if gaveUp(err) {
+		return n, nil
 	}
-	if s.end == nil {
-		s.end = end
+	return n, bare(err)
+}
+
+// receiveEnded runs under the lock after each fetch, which brought n bytes.
+func (s *stream) receiveEnded(n int) {
+	s.fetchEnded()
+	// A kernel, too, stops sending when a closed socket gets input. The peer may itself be waiting
+	// for us to read.
+	inputAfterClose := s.closed() && n > 0
+	if inputAfterClose && s.sending() {
+		s.abort()
 	}
-	s.pursueHangup()
+	s.checkHangup()
 }
 
 // readable fetches up to size bytes, unless there is something to read already.
 func (s *stream) readable(size int) bool {
 	switch {
-	case len(s.unread) > 0:
+	case s.input.Len() > 0:
 		return true
-	case s.end != nil:
+	case s.input.Err() != nil:
 		return s.confirmEnd()
 	}
 	s.fetchUpTo(size)
 	return false
 }
 
-// confirmEnd reports whether s.end is final. The system tells only one call of a reset, and then
-// shows readers a clean end. If that call was a piece whose Write has returned, a Read must say so.
+// confirmEnd reports whether the input's error is final. The system tells only one call of a reset,
+// and then shows readers a clean end. If that call was a piece whose Write has returned, a Read
+// must say so.
 func (s *stream) confirmEnd() bool {
-	if _, isTCP := s.conn.(*net.TCPConn); !isTCP || s.end != io.EOF { //nolint:errorlint // it is never wrapped
+	_, isTCP := s.conn.(*net.TCPConn)
+	if !isTCP || s.input.Err() != io.EOF { //nolint:errorlint // it is never wrapped
 		return true
 	}
 	if s.sending() {
@@ -110,8 +109,8 @@ func (s *stream) confirmEnd() bool {
 		s.after = append(s.after, s.gates[transport.Read].Wake) // the piece is about to fail
 		return false
 	}
-	if !errors.Is(s.latest.err, errno.BrokenPipe) { // which follows a clean end
-		s.end = cmp.Or(s.lateFailure(), s.end)
+	if !errors.Is(s.latest.err, errno.BrokenPipe) { // that error follows a clean end
+		s.input.SetErr(cmp.Or(s.lateFailure(), io.EOF))
 	}
 	return true
 }
@@ -124,13 +123,14 @@ func (s *stream) Read(p []byte) (n int, err error) {
 		if !s.readable(min(len(p), maxPiece)) {
 			return false
 		}
-		if n = copy(p, s.unread); n == 0 {
-			err, s.end = s.end, io.EOF // a reset is reported once
+		n = s.input.Take(p)
+		if n == 0 {
+			err = s.input.Err()
+			s.input.SetErr(io.EOF) // a reset is reported once
 		}
-		s.unread = s.unread[n:]
 		s.gates[transport.Read].Consumed(n)
 		s.gates[transport.Read].WakeOnlookers() // there is room to read ahead again
-		s.pursueHangup()
+		s.checkHangup()
 		return true
 	})
 	if interrupted != nil {
@@ -162,7 +162,8 @@ func (s *stream) Shutdown(dir transport.Direction) error {
 		s.gates[dir].Changed()
 		if dir == transport.Read {
 			if !closeReadEndsFetch {
-				s.keep(nil, io.EOF)
+				s.input.SetErr(cmp.Or(s.input.Err(), io.EOF))
+				s.checkHangup()
 			}
 			return halves.CloseRead()
 		}
@@ -177,16 +178,17 @@ func (s *stream) Close() error {
 	var lost error
 	err := s.shut(func() bool {
 		if !s.sending() {
-			if !s.latest.followed && s.lateFailure() != nil && !s.abortive {
+			nobodyWasTold := !s.latest.followed && s.lateFailure() != nil
+			if nobodyWasTold && !s.abortive {
 				lost = s.undelivered(s.latest)
 			}
 			return false
 		}
-		if s.latest.orphan {
+		if s.latest.unreported {
 			s.follow(s.latest) // its Write may have been outside a hub
 		}
 		switch {
-		case len(s.unread) > 0 || s.abortive:
+		case s.input.Len() > 0 || s.abortive:
 			s.abort()
 		case s.linger > 0:
 			s.flushWithin(s.linger)
@@ -194,7 +196,7 @@ func (s *stream) Close() error {
 			s.after = append(s.after, s.resetIfCut, func() { close(flushed) })
 			return true
 		default:
-			s.flushWithin(closePatience)
+			s.flushWithin(closeFlushLimit)
 		}
 		s.after = append(s.after, s.resetIfCut, s.closeInBackground)
 		return true
@@ -202,15 +204,16 @@ func (s *stream) Close() error {
 	if flushed == nil {
 		return cmp.Or(lost, err)
 	}
-	return s.offHub(func() error {
+	return s.closeOffHub(func() error {
 		<-flushed
 		return s.handle.Close()
 	})
 }
 
+// flushWithin gives the piece under way that long to go out.
 func (s *stream) flushWithin(limit time.Duration) {
 	_ = s.conn.SetWriteDeadline(time.Now().Add(limit))
-	s.fetchUpTo(1) // see keep
+	s.fetchUpTo(1) // so that receiveEnded hears of input
 }
 
 // abort ends the send under way.

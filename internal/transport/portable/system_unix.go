@@ -57,7 +57,8 @@ func roomForNext(h handle, buf []byte) ([]byte, error) {
 	ended := raw.Read(func(fd uintptr) bool {
 		for {
 			var n int
-			switch n, _, err = unix.Recvfrom(int(fd), buf, unix.MSG_PEEK); {
+			n, _, err = unix.Recvfrom(int(fd), buf, unix.MSG_PEEK)
+			switch {
 			case errors.Is(err, unix.EINTR):
 			case n == len(buf):
 				buf = make([]byte, 4*n)

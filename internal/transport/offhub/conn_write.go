@@ -5,7 +5,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/wait"
 )
@@ -14,21 +13,21 @@ var longAgo = time.Unix(1, 0)
 
 // Write parks until the connection has taken p. The outbox takes p instead if the caller must not
 // switch: in a callback, or after BatchWrites(false).
-func (c *conn) Write(p []byte) (int, error) {
+func (c *Conn) Write(p []byte) (int, error) {
 	t := core.Current()
 	n, err := c.write(t, p)
 	c.pacer.EndWrite(t)
 	return n, err
 }
 
-func (c *conn) write(t *core.Task, p []byte) (int, error) {
+func (c *Conn) write(t *core.Task, p []byte) (int, error) {
 	call := &wait.Call{Task: t, Lock: &c.mu, Reason: "Write", Kind: core.Outside}
 	cancelled := c.pacer.BeginWrite(t)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.writes.Enter(call, cancelled); err != nil {
-		if c.out.held > 0 && errors.Is(err, os.ErrDeadlineExceeded) {
-			c.out.torn = true
+		if c.out.Len() > 0 && errors.Is(err, os.ErrDeadlineExceeded) {
+			c.out.cutShort = true
 		}
 		return 0, err
 	}
@@ -42,35 +41,29 @@ func (c *conn) write(t *core.Task, p []byte) (int, error) {
 	return c.writeThrough(call, p)
 }
 
-// writeThrough has a goroutine write p, and interrupts it if the call must fail. The caller holds mu
+// writeThrough has a goroutine write p itself, which saves a copy. So it cannot leave that goroutine
+// behind: if the call must fail, it interrupts the write and waits for its end. The caller holds mu
 // and the turn.
-func (c *conn) writeThrough(call *wait.Call, p []byte) (n int, err error) {
+func (c *Conn) writeThrough(call *wait.Call, p []byte) (int, error) {
 	var interrupter wait.Queue[struct{}]
-	var crash, cause error
-	done := false
-	call.Kind |= core.Switch // whether others run must not hang on a race between threads
-	native.Go(func() {
-		defer func() {
-			crash = crashOf(recover())
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			done = true
-			c.writes.Wake()
-			interrupter.WakeFirst()
-		}()
-		n, err = c.Conn.Write(p)
+	var writing Call[int]
+	writing.Init(&c.mu, func() {
+		c.writes.Wake()
+		interrupter.WakeFirst()
 	})
-	for cause == nil && !done {
+	writing.Start(func() (int, error) { return c.Conn.Write(p) })
+
+	call.Kind |= core.Switch // whether others run must not depend on a race between threads
+	var cause error
+	for cause == nil && writing.Busy() {
 		cause = c.writes.Check(call.Task, c.writes.Park(call))
 	}
-	if !done {
+	if writing.Busy() {
 		_ = c.Conn.SetWriteDeadline(longAgo) // fails on a closed connection, whose calls end anyway
-		_ = interrupter.Until(&c.mu, "Write", core.Outside|core.Shielded, func() bool { return done })
+		_ = interrupter.Until(&c.mu, "Write", core.Outside|core.Shielded, writing.Ready)
 		_ = c.Conn.SetWriteDeadline(time.Time{})
 	}
-	if crash != nil {
-		panic(crash)
-	}
+	n, err := writing.Take().Get()
 	if errors.Is(err, os.ErrDeadlineExceeded) && cause != nil {
 		return n, cause
 	}
