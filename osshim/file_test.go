@@ -72,6 +72,19 @@ func TestCancelledCallsLoseNoData(t *testing.T) {
 	})
 }
 
+// awaitFull lets a writer run until w has no room. On an inherited pipe it parks for every piece.
+func awaitFull(t *testing.T, w *osshim.File) {
+	t.Helper()
+	testkit.Await(t, "the pipe is full", func() (full bool) {
+		check(t, greenlet.WaitIdle())
+		check(t, w.Control(func(fd uintptr) {
+			ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, 0)
+			full = err == nil && ready == 0
+		}))
+		return full
+	})
+}
+
 func TestCloseAndKillEndWaits(t *testing.T) {
 	testkit.Run(t, func(t *testing.T) {
 		eachPipe(t, func(r, _ *osshim.File) {
@@ -86,6 +99,7 @@ func TestCloseAndKillEndWaits(t *testing.T) {
 		})
 		eachPipe(t, func(_, w *osshim.File) {
 			writer := parked(t, func() error { _, err := w.Write(make([]byte, 1<<20)); return err })
+			awaitFull(t, w)
 			if err := w.Close(); runtime.GOOS == "linux" { // elsewhere the last chunk may be stuck
 				check(t, err)
 			}

@@ -113,9 +113,7 @@ func TestFailedStartsAndWaitsLeakNoDescriptors(t *testing.T) {
 		check(t, err)
 	})
 	// The poller that watched the child closes on a goroutine of its own.
-	for end := time.Now().Add(10 * time.Second); testkit.OpenDescriptors(t) != before && time.Now().Before(end); {
-		time.Sleep(time.Millisecond)
-	}
+	testkit.Await(t, "the descriptors are closed", func() bool { return testkit.OpenDescriptors(t) == before })
 	if after := testkit.OpenDescriptors(t); after != before {
 		t.Errorf("%d descriptors are open, want %d", after, before)
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/osshim"
-	"github.com/greenhub/greenhub/timeshim"
 )
 
 // brief limits a wait that nothing else will end.
@@ -53,11 +52,11 @@ func readByte(r io.Reader) func() error {
 	}
 }
 
-// parked spawns fn and gives it time to reach its wait.
+// parked spawns fn and returns once it waits.
 func parked(t *testing.T, fn func() error) *greenlet.Future[error] {
 	t.Helper()
 	future := greenlet.Async(func() (error, error) { return fn(), nil })
-	check(t, timeshim.Sleep(brief))
+	check(t, greenlet.WaitIdle())
 	if future.Dead() {
 		t.Fatalf("the call did not wait: %v", outcome(t, future))
 	}
@@ -79,7 +78,10 @@ func blockingPipe(t *testing.T) (r, w *os.File) {
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
 	r, w = os.NewFile(uintptr(ends[0]), "r"), os.NewFile(uintptr(ends[1]), "w")
-	t.Cleanup(func() { r.Close(); w.Close() })
+	t.Cleanup(func() {
+		r.Close()
+		w.Close()
+	})
 	return r, w
 }
 
