@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -42,6 +43,9 @@ func certificateFile(t *testing.T, der []byte) string {
 }
 
 func TestCurl(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the curl of Windows has no HTTP/2, and wants a revocation list for the certificate")
+	}
 	curl := testkit.NeedProgram(t, "curl")
 	serverTLS, clientTLS := testcert.New(t)
 	trusted := certificateFile(t, serverTLS.Certificates[0].Certificate[0])

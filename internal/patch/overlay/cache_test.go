@@ -1,3 +1,7 @@
+// Windows has no patched build, and cannot rename over a file that is open.
+
+//go:build unix
+
 package overlay
 
 import (

@@ -1,3 +1,7 @@
+// Windows has no patched build, and its hub imports other packages.
+
+//go:build unix
+
 package overlay
 
 import (
