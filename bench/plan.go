@@ -57,27 +57,10 @@ func (o options) plan() (plan, error) {
 		p.rounds = o.repeats
 	}
 
-	filter, err := regexp.Compile(o.filter)
+	var err error
+	p.cases, err = o.cases()
 	if err != nil {
-		return p, fmt.Errorf("-run: %w", err)
-	}
-	quick := !o.full && !o.check && o.filter == ""
-	p.cases = slices.DeleteFunc(allCases(), func(c benchCase) bool {
-		tooSlow := quick && c.fullOnly
-		return tooSlow || !filter.MatchString(c.name)
-	})
-	if len(p.cases) == 0 {
-		return p, fmt.Errorf("-run %q matches none of %v", o.filter, allCases())
-	}
-	if o.skip != "" {
-		skip, err := regexp.Compile(o.skip)
-		if err != nil {
-			return p, fmt.Errorf("-skip: %w", err)
-		}
-		p.cases = slices.DeleteFunc(p.cases, func(c benchCase) bool { return skip.MatchString(c.name) })
-		if len(p.cases) == 0 {
-			return p, fmt.Errorf("-skip %q leaves no case", o.skip)
-		}
+		return p, err
 	}
 	p.contenders, err = regexp.Compile(o.contenders)
 	if err != nil {
@@ -103,4 +86,31 @@ func (o options) plan() (plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// cases returns the cases that the mode, -run and -skip select.
+func (o options) cases() ([]benchCase, error) {
+	filter, err := regexp.Compile(o.filter)
+	if err != nil {
+		return nil, fmt.Errorf("-run: %w", err)
+	}
+	quick := !o.full && !o.check && o.filter == ""
+	cases := slices.DeleteFunc(allCases(), func(c benchCase) bool {
+		tooSlow := quick && c.fullOnly
+		return tooSlow || !filter.MatchString(c.name)
+	})
+	if len(cases) == 0 {
+		return nil, fmt.Errorf("-run %q matches none of %v", o.filter, allCases())
+	}
+	if o.skip != "" {
+		skip, err := regexp.Compile(o.skip)
+		if err != nil {
+			return nil, fmt.Errorf("-skip: %w", err)
+		}
+		cases = slices.DeleteFunc(cases, func(c benchCase) bool { return skip.MatchString(c.name) })
+		if len(cases) == 0 {
+			return nil, fmt.Errorf("-skip %q leaves no case", o.skip)
+		}
+	}
+	return cases, nil
 }

@@ -19,6 +19,8 @@ func (l *listener) Accept() (transport.Stream, error) {
 	return l.backlog.Pop(), nil
 }
 
+func (l *listener) Pending() bool { return l.backlog.Len() > 0 }
+
 func (*listener) SetUnlinkOnClose(bool) {}
 
 func (l *listener) Close() error {

@@ -47,6 +47,8 @@ func (p *packet) held() (amount int, inMessages bool) { return p.queue.Len(), tr
 
 func (p *packet) readable() bool { return p.queue.Len() > 0 || p.refused }
 
+func (p *packet) Pending() bool { return !p.closed() && p.queue.Len() > 0 }
+
 func (p *packet) reportRefusal(call string) error {
 	p.refused = false
 	return os.NewSyscallError(call, syscall.ECONNREFUSED)

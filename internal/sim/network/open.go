@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
@@ -22,28 +21,6 @@ var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
 func unsupported(what string) error {
 	return fmt.Errorf("the simulated network has no %s: %w", what, errors.ErrUnsupported)
-}
-
-// LookupHost knows localhost and the world's hosts, by their IPv4 addresses.
-func (w *World) LookupHost(_ context.Context, _ transport.Query, _, name string) ([]netip.Addr, error) {
-	core.Current().GiveWay() // a real lookup waits, so a loop that retries one lets others run
-	if err := core.Current().Checkpoint(); err != nil {
-		return nil, err
-	}
-	if strings.EqualFold(name, "localhost") {
-		return []netip.Addr{loopback}, nil
-	}
-	for _, h := range w.hosts {
-		if strings.EqualFold(name, h.Name) {
-			return []netip.Addr{h.Addr}, nil
-		}
-	}
-	return nil, &net.DNSError{Err: "no such host", Name: name, IsNotFound: true}
-}
-
-// LookupPort knows no names, since those are a real machine's.
-func (w *World) LookupPort(context.Context, transport.Query, transport.Protocol, string) (int, error) {
-	return 0, unsupported("service names; give the port's number")
 }
 
 // open returns the host on which the caller may make the socket e.
