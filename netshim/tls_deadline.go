@@ -22,13 +22,8 @@ func (c *TLSConn) SetReadDeadline(t time.Time) error { return c.setDeadline(tran
 func (c *TLSConn) SetWriteDeadline(t time.Time) error { return c.setDeadline(transport.Write, t) }
 
 func (c *TLSConn) setDeadline(dir transport.Direction, t time.Time) error {
-	var err error
 	c.mu.Lock()
-	if dir == transport.Read {
-		err = c.gates[dir].SetReadDeadline(core.Current(), t)
-	} else {
-		err = c.gates[dir].SetDeadline(t)
-	}
+	err := c.gates[dir].SetDeadlineFor(core.Current(), dir == transport.Read, t)
 	c.mu.Unlock()
 	if err != nil {
 		return c.opError("set", err)

@@ -27,6 +27,14 @@ func (g *Gate) SetReadDeadline(t *core.Task, deadline time.Time) error {
 	return err
 }
 
+// SetDeadlineFor is SetReadDeadline if g is the gate of a socket's reads, and otherwise SetDeadline.
+func (g *Gate) SetDeadlineFor(t *core.Task, reads bool, deadline time.Time) error {
+	if reads {
+		return g.SetReadDeadline(t, deadline)
+	}
+	return g.SetDeadline(deadline)
+}
+
 // MayReadLate reports whether a read should be tried although Check has returned verdict. The
 // caller then reports the outcome to Consumed or FoundEmpty.
 func (g *Gate) MayReadLate(verdict error, held Held) bool {

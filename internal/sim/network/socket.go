@@ -111,10 +111,7 @@ func always() bool { return true }
 func (s *socket) LocalAddr() net.Addr { return s.local.Net(s.protocol) }
 
 func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
-	if dir == transport.Read {
-		return s.gates[dir].SetReadDeadline(core.Current(), t)
-	}
-	return s.gates[dir].SetDeadline(t)
+	return s.gates[dir].SetDeadlineFor(core.Current(), dir == transport.Read, t)
 }
 
 // SetOption acts only on a linger of zero. The sizes of buffers belong to the Link.

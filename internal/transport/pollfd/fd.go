@@ -74,13 +74,7 @@ func (fd *FD) SetDeadline(dir Direction, deadline time.Time) error {
 	s := &fd.sides[dir]
 	fd.mu.Lock()
 	defer fd.mu.Unlock()
-	var err error
-	if dir == Read {
-		err = s.SetReadDeadline(t, deadline)
-	} else {
-		err = s.SetDeadline(deadline)
-	}
-	if err != nil {
+	if err := s.SetDeadlineFor(t, dir == Read, deadline); err != nil {
 		return err
 	}
 	overdue := s.via != nil && s.Check(t, nil) != nil

@@ -69,10 +69,7 @@ func (s *socket) ifOpen(call func() error) error {
 func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 	caller := core.Current()
 	return s.ifOpen(func() error {
-		if dir == transport.Read {
-			return s.gates[dir].SetReadDeadline(caller, t)
-		}
-		return s.gates[dir].SetDeadline(t)
+		return s.gates[dir].SetDeadlineFor(caller, dir == transport.Read, t)
 	})
 }
 
