@@ -23,7 +23,7 @@ func batching(t *testing.T, name string, body func(t *testing.T, dialled, accept
 	t.Run(name, func(t *testing.T) {
 		hubtest.Run(t, func() {
 			dialled, accepted := connPair(t, "tcp")
-			noError(t, greenlet.Timeout(patience, func() error { body(t, dialled, accepted); return nil }))
+			noError(t, greenlet.Timeout(waitLimit, func() error { body(t, dialled, accepted); return nil }))
 		}, hub.WithBaton(hub.ChannelBaton), hub.WithPoller(poller.Default))
 	})
 }

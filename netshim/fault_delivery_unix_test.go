@@ -73,8 +73,8 @@ func TestRunWaitsForWhatWriteCounted(t *testing.T) {
 			c, peer := connPair(t, "unix")
 			sent = strand(t, c)
 			greenlet.Spawn(func() error {
+				_ = timeshim.Sleep(waitLimit) // The kill at main's return ends this.
 				return greenlet.Shield(func() (err error) {
-					noError(t, timeshim.Sleep(5*moment)) // main has returned
 					got, err = io.ReadAll(peer)
 					return err
 				})

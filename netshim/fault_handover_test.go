@@ -50,15 +50,14 @@ func TestSocketsMoveBetweenHubsAndGoroutines(t *testing.T) {
 		first, second := backgroundHub(t, opts).Do, backgroundHub(t, opts).Do
 		tour := []place{freshHub(opts), freshHub(opts), plainGoroutine, first, second, first, plainGoroutine, second}
 		for _, visit := range tour {
-			read := visit.start(func() error { return errOf(c.Read(make([]byte, 8))) })
-			accepted := visit.start(func() error {
+			read := visit.startParked(t, func() error { return errOf(c.Read(make([]byte, 8))) })
+			accepted := visit.startParked(t, func() error {
 				c, err := l.Accept()
 				if err != nil {
 					return err
 				}
 				return c.Close()
 			})
-			time.Sleep(moment)
 			sendText(t, peer, "x")
 			dialTo(t, l)
 			noError(t, <-read)
@@ -125,14 +124,12 @@ func TestInterruptsCrossThreads(t *testing.T) {
 			caller, interrupter := places[i%3], places[(i+1+i/3)%3]
 			call := newBlockingCall(t, network, name)
 
-			result := caller.start(call.run)
-			time.Sleep(moment)
+			result := caller.startParked(t, call.run)
 			noError(t, interrupter(func() error { return call.setDeadline(longAgo) }))
 			errorIs(t, name, <-result, os.ErrDeadlineExceeded)
 			noError(t, call.setDeadline(time.Time{}))
 
-			result = caller.start(call.run)
-			time.Sleep(moment)
+			result = caller.startParked(t, call.run)
 			noError(t, interrupter(call.close))
 			errorIs(t, name, <-result, net.ErrClosed)
 		}
@@ -160,8 +157,7 @@ func TestShutdownEndsParkedCallsAndSparesTheSocket(t *testing.T) {
 				parked = readByte(c)
 				return nil
 			})
-			outsider = place(plainGoroutine).start(func() error { return readByte(c) })
-			time.Sleep(moment)
+			outsider = place(plainGoroutine).startParked(t, func() error { return readByte(c) })
 			noError(t, greenlet.Yield())
 		}, opts...)
 		errorIs(t, "parked Read", parked, hub.ErrKilled)
@@ -175,11 +171,17 @@ func TestWaitingForAPeerIsNotADeadlock(t *testing.T) {
 	t.Parallel()
 	acrossHubs(t, func(t *testing.T, network string, opts []hub.Option) {
 		c, peer := connPair(t, network)
-		wrote := place(plainGoroutine).start(func() error {
-			time.Sleep(5 * moment)
-			return errOf(io.WriteString(peer, "late"))
-		})
-		hubtest.Run(t, func() { expectText(t, c, "late") }, opts...)
+		var wrote <-chan error
+		hubtest.Run(t, func() {
+			greenlet.Spawn(func() error { // This runs once main has parked.
+				wrote = place(plainGoroutine).start(func() error {
+					time.Sleep(5 * moment) // A false report of a deadlock has this long to come.
+					return errOf(io.WriteString(peer, "late"))
+				})
+				return nil
+			})
+			expectText(t, c, "late")
+		}, opts...)
 		noError(t, <-wrote)
 	})
 }

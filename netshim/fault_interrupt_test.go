@@ -166,7 +166,7 @@ func TestTimeoutIsTemporaryFromReadButNotFromAccept(t *testing.T) {
 func TestHTTPServeEndsWhenCancelled(t *testing.T) {
 	t.Parallel()
 	onStreams(t, func(t *testing.T, network string) {
-		serve := func() error { return (&http.Server{ReadHeaderTimeout: patience}).Serve(listenOn(t, network)) }
+		serve := func() error { return (&http.Server{ReadHeaderTimeout: waitLimit}).Serve(listenOn(t, network)) }
 		server := parkCall(t, serve)
 		server.Kill()
 		errorIs(t, "killed Serve", server.outcome(t), hub.ErrKilled)

@@ -83,7 +83,7 @@ func TestWritableIsNotProofOfConnection(t *testing.T) {
 		dial := parkCall(t, func() error { return errOf(dialer.Dial("tcp", address)) })
 		noError(t, unix.Shutdown(socket, unix.SHUT_RDWR))
 		noError(t, errOf(unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_ERROR)))
-		noError(t, timeshim.Sleep(5*moment))
+		noError(t, timeshim.Sleep(5*moment)) // A false success has this long to come.
 		dial.Kill()
 		if dial.outcome(t) == nil {
 			t.Error("Dial returned a socket with no peer")
@@ -301,10 +301,10 @@ func TestChildrenInheritNoDescriptor(t *testing.T) {
 			}
 			return nil
 		})
-		for i := 0; i < 200 && !children.Dead(); i++ {
+		for i := 0; i < 500 && !children.Dead(); i++ {
 			c, peer := dialTo(t, l), acceptFrom(t, l)
 			reader := startCall(func() error { return readByte(peer) })
-			noError(t, timeshim.Sleep(moment/10))
+			noError(t, greenlet.WaitIdle())
 			noError(t, c.Close())
 			errorIs(t, "Read", reader.outcome(t), io.EOF)
 			noError(t, peer.Close())

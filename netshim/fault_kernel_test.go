@@ -186,11 +186,11 @@ func TestReadThatSkippedItsSystemCallDoesNotTimeOutOnWaitingData(t *testing.T) {
 		sendText(t, peer, "short")
 		noError(t, reader.outcome(t))
 		sendText(t, peer, "waiting")
-		time.Sleep(moment) // holds the hub while the data arrives
+		awaitArrival(t, c)
 		noError(t, greenlet.Timeout(0, func() error { expectText(t, c, "waiting"); return nil }))
 
 		sendText(t, peer, "waiting")
-		time.Sleep(moment)
+		awaitArrival(t, c)
 		greenlet.Spawn(func() error { return c.SetReadDeadline(longAgo) })
 		expectText(t, c, "waiting")
 	})

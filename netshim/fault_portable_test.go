@@ -10,7 +10,6 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
-	"github.com/greenhub/greenhub/timeshim"
 )
 
 // These hold on every back end, but are hardest without a poller, where a goroutine is still
@@ -59,7 +58,7 @@ func TestPollingWithAZeroTimeoutGetsItsData(t *testing.T) {
 	onKernelStreams(t, func(t *testing.T, network string) {
 		c, peer := connPair(t, network)
 		sendText(t, peer, "x")
-		noError(t, greenlet.Timeout(patience, func() error {
+		noError(t, greenlet.Timeout(waitLimit, func() error {
 			for {
 				expired, err := greenlet.MoveOnAfter(0, func() error { return readByte(c) })
 				if !expired || err != nil {
@@ -75,7 +74,7 @@ func TestReadWorksLongAfterAnAbandonedOne(t *testing.T) {
 	testkit.Run(t, func(t *testing.T) {
 		c, peer := connPair(t, "tcp")
 		errorIs(t, "Read", greenlet.Timeout(moment, func() error { return readByte(c) }), hub.ErrTimeout)
-		noError(t, timeshim.Sleep(10*moment)) // the goroutine gives up
+		awaitNetCallsOf(t, goroutineName())
 		reader := parkCall(t, func() error { expectText(t, c, "late"); return nil })
 		sendText(t, peer, "late")
 		noError(t, reader.outcome(t))

@@ -87,7 +87,7 @@ func TestRawWriteComesAfterWhatWasCounted(t *testing.T) {
 				return true
 			})
 		})
-		noError(t, timeshim.Sleep(moment))
+		noError(t, timeshim.Sleep(moment)) // A callback that comes too early has this long to run.
 		if writer.Dead() && arrived != sent {
 			t.Errorf("the callback could write when only %d of %d bytes had gone", arrived, sent)
 		}
@@ -103,14 +103,16 @@ func TestResetReachesTheReaderAfterAnInterruptedWrite(t *testing.T) {
 		for _, readerWaits := range []bool{false, true, true, true} {
 			c, peer := connPair(t, "tcp")
 			fill(t, c)
-			reader := startCall(func() error {
-				if !readerWaits {
-					noError(t, timeshim.Sleep(5*moment))
-				}
-				return readByte(c)
-			})
-			noError(t, timeshim.Sleep(moment))
-			resetConn(t, peer)
+			read := func() error { return readByte(c) }
+			var reader pendingCall
+			if readerWaits {
+				reader = parkCall(t, read)
+				resetConn(t, peer)
+			} else {
+				resetConn(t, peer)
+				awaitNetCallsOf(t, goroutineName()) // The interrupted write hears of the reset first.
+				reader = startCall(read)
+			}
 			errorIs(t, "Read", reader.outcome(t), syscall.ECONNRESET)
 		}
 	}, losingWrites(t))
@@ -133,7 +135,7 @@ func TestClosingAListenerResetsWhomNobodyAccepted(t *testing.T) {
 		l := listenOn(t, "tcp")
 		errorIs(t, "Accept", greenlet.Timeout(moment, func() error { return errOf(l.Accept()) }), hub.ErrTimeout)
 		c := dialTo(t, l)
-		noError(t, timeshim.Sleep(moment))
+		awaitNetCallsOf(t, goroutineName())
 		noError(t, l.Close())
 		errorIs(t, "Read", readByte(c), syscall.ECONNRESET)
 	})
@@ -155,7 +157,7 @@ func TestKeepAlivePeriodLeavesProbesOn(t *testing.T) {
 	testkit.Run(t, func(t *testing.T) {
 		original, _ := connPair(t, "tcp")
 		c := opened(netshim.FileConn(opened(original.(*netshim.TCPConn).File())(t)))(t).(*netshim.TCPConn)
-		noError(t, c.SetKeepAlivePeriod(patience))
+		noError(t, c.SetKeepAlivePeriod(waitLimit))
 		onDescriptor(t, c, func(fd int) error {
 			on, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE)
 			if on == 0 {

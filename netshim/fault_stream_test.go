@@ -95,7 +95,7 @@ func TestHalfCloseDeliversEverythingAndTheReply(t *testing.T) {
 			noError(t, errOf(client.Write(request)))
 			return shutWrite(client)
 		})
-		noError(t, timeshim.Sleep(moment))
+		noError(t, greenlet.WaitIdle())
 		expectUntilEOF(t, server, request)
 		noError(t, sender.outcome(t))
 		sendText(t, server, "reply")

@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	patience = 20 * time.Second     // for what must happen; running out means a lost wake-up
-	moment   = 2 * time.Millisecond // for what must not
+	waitLimit = 20 * time.Second     // What must happen has this long. Running out means a lost wake-up.
+	moment    = 2 * time.Millisecond // What must not happen has this long to show itself.
 )
 
 var (
@@ -237,11 +237,12 @@ func startCall(fn func() error) pendingCall {
 func parkCall(t *testing.T, fn func() error) pendingCall {
 	t.Helper()
 	c := startCall(fn)
-	noError(t, greenlet.Yield())
+	noError(t, greenlet.WaitIdle())
 	c.stillParked(t)
 	return c
 }
 
+// stillParked gives the call a moment to return, and fails t if it does.
 func (c pendingCall) stillParked(t *testing.T) {
 	t.Helper()
 	noError(t, timeshim.Sleep(moment))
@@ -252,7 +253,7 @@ func (c pendingCall) stillParked(t *testing.T) {
 
 func (c pendingCall) outcome(t *testing.T) error {
 	t.Helper()
-	if err := greenlet.Timeout(patience, c.Wait); err != nil {
+	if err := greenlet.Timeout(waitLimit, c.Wait); err != nil {
 		t.Fatalf("the call never returned: %v", err)
 	}
 	result, err := c.Get()

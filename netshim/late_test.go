@@ -74,7 +74,9 @@ func TestReaderThatWasParkedWhileTheHubWasBusyGetsTheWholeReply(t *testing.T) {
 			t.Skip("nothing arrives while a simulated hub is busy")
 		}
 		reply := flood[:1000]
+		var readersGoroutine string
 		reader := parkCall(t, func() error {
+			readersGoroutine = goroutineName()
 			for range len(reply) {
 				if err := readByte(c); err != nil {
 					return err
@@ -83,7 +85,11 @@ func TestReaderThatWasParkedWhileTheHubWasBusyGetsTheWholeReply(t *testing.T) {
 			return nil
 		})
 		noError(t, errOf(peer.Write(reply)))
-		time.Sleep(moment) // where loopback takes any time
+		if testkit.HasPoller() {
+			awaitArrival(t, c)
+		} else {
+			awaitNetCallsOf(t, readersGoroutine)
+		}
 		stayBusy()
 		noError(t, reader.outcome(t))
 		errorIs(t, "the Read after the reply", readByte(c), os.ErrDeadlineExceeded)

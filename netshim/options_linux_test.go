@@ -167,7 +167,7 @@ func hubRunsDuringLingeringClose(t *testing.T, how string) bool {
 	succeeds(t, err)
 
 	closer := greenlet.Spawn(sender.Close)
-	succeeds(t, timeshim.Sleep(5*time.Millisecond))
+	succeeds(t, timeshim.Sleep(5*time.Millisecond)) // A Close that does not linger has this long to return.
 	stillClosing := !closer.Dead()
 	received, err := io.Copy(io.Discard, receiver)
 	succeeds(t, errors.Join(err, closer.Join()))

@@ -116,7 +116,7 @@ func TestServerThatSharesABufferAndALockBehavesAlikeEverywhere(t *testing.T) {
 func playAll(t *testing.T, scripts []script) {
 	l := listenOn(t, "tcp")
 	var server sharingServer
-	noError(t, greenlet.Timeout(patience, func() error {
+	noError(t, greenlet.Timeout(waitLimit, func() error {
 		return greenlet.Scope(func(g *greenlet.Group) error {
 			for _, s := range scripts {
 				g.Spawn(func() error {

@@ -25,7 +25,7 @@ func served(t *testing.T, c net.Conn) transport.Served {
 
 func awaitCount(t *testing.T, count *atomic.Int32, want int32) {
 	t.Helper()
-	noError(t, greenlet.Timeout(patience, func() (err error) {
+	noError(t, greenlet.Timeout(waitLimit, func() (err error) {
 		for err == nil && count.Load() != want {
 			err = timeshim.Sleep(moment)
 		}
@@ -46,7 +46,7 @@ func TestOnHangup(t *testing.T) {
 				served(t, c).OnHangup(func() { t.Error("a stopped watch called back") })()
 				served(t, c).OnHangup(count)
 				sendText(t, peer, "kept")
-				noError(t, timeshim.Sleep(moment))
+				noError(t, timeshim.Sleep(moment)) // A false call has this long to come.
 				if calls.Load() != 0 {
 					t.Fatal("data was taken for a hang-up")
 				}
@@ -66,7 +66,7 @@ func TestOnHangupHearsAReset(t *testing.T) {
 		var calls atomic.Int32
 		served(t, c).OnHangup(func() { calls.Add(1) })
 		sendText(t, c, "never read")
-		noError(t, timeshim.Sleep(moment))
+		noError(t, netshim.WaitReadable(peer))
 		noError(t, peer.Close())
 		awaitCount(t, &calls, 1)
 	})

@@ -15,7 +15,6 @@ import (
 	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/poller"
-	"github.com/greenhub/greenhub/timeshim"
 )
 
 func stackBytes() int {
@@ -66,7 +65,7 @@ func TestIdleConnectionKeepsTheSmallestStack(t *testing.T) {
 					for _, c := range accepted {
 						defer greenlet.Spawn(func() error { return await(c) }).Kill()
 					}
-					noError(t, timeshim.Sleep(moment))
+					noError(t, greenlet.WaitIdle())
 					if each := (stackBytes() - before) / conns; each > limit {
 						t.Errorf("a parked greenlet has %d bytes of stack, want at most %d", each, limit)
 					}

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/poller"
 )
 
@@ -89,7 +90,10 @@ func TestAddAndArmReachARunningWait(t *testing.T) {
 		a, b := socketPair(t)
 		b.send(t, "x")
 		added := make(chan error, 1)
-		time.AfterFunc(5*time.Millisecond, func() { added <- errors.Join(p.Add(a.fd, 1), p.Arm(a.fd, poller.Readable)) })
+		go func() {
+			awaitWait(t, "TestAddAndArmReachARunningWait")
+			added <- errors.Join(p.Add(a.fd, 1), p.Arm(a.fd, poller.Readable))
+		}()
 		expect(t, p, 1, poller.Readable)
 		must(t, <-added)
 	})
@@ -168,12 +172,16 @@ func TestRemoveSilencesADuplicatedDescriptor(t *testing.T) {
 
 func TestRunningWaitDoesNotKeepARemovedFileOpen(t *testing.T) {
 	eachBackend(t, func(t *testing.T, p *poller.Poller) {
-		stop := waitInBackground(t, p, func() {})
+		var returns atomic.Int32
+		stop := waitInBackground(t, p, func() { returns.Add(1) })
 		defer stop()
 		for range 50 {
 			a, b := socketPair(t)
+			awaitWait(t, "waitInBackground")
+			before := returns.Load()
 			watch(t, p, a, 1, poller.Readable)
-			time.Sleep(200 * time.Microsecond) // lets the wait get back into the kernel
+			testkit.Await(t, "the wait has noticed the descriptor", func() bool { return returns.Load() > before })
+			awaitWait(t, "waitInBackground")
 			must(t, p.Remove(a.fd))
 			a.close()
 			if n, err := unix.Read(b.fd, make([]byte, 1)); n != 0 || err != nil {

@@ -10,17 +10,18 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/poller"
 )
 
-// patience bounds a wait for something that should happen at once.
-const patience = 20 * time.Second
+// waitLimit bounds a wait for something that should happen at once.
+const waitLimit = 20 * time.Second
 
 // eachBackend runs body with a fresh poller of every kind.
 func eachBackend(t *testing.T, body func(t *testing.T, p *poller.Poller)) {
 	for _, backend := range poller.Backends() {
 		t.Run(backend.String(), func(t *testing.T) {
-			watchdog := time.AfterFunc(2*patience, func() {
+			watchdog := time.AfterFunc(2*waitLimit, func() {
 				debug.SetTraceback("all")
 				panic(t.Name() + " hung")
 			})
@@ -31,6 +32,12 @@ func eachBackend(t *testing.T, body func(t *testing.T, p *poller.Poller)) {
 			body(t, p)
 		})
 	}
+}
+
+// awaitWait returns once a call of Wait is asleep, beneath the function named caller.
+func awaitWait(t *testing.T, caller string) {
+	t.Helper()
+	testkit.AwaitBlocked(t, "poller.(*Poller).Wait(", caller)
 }
 
 func must(t testing.TB, err error) {
@@ -105,8 +112,8 @@ func watch(t testing.TB, p *poller.Poller, e *end, tok poller.Token, want poller
 func expect(t testing.TB, p *poller.Poller, tok poller.Token, want poller.Events) poller.Events {
 	t.Helper()
 	buf := make([]poller.Event, 8)
-	for limit := time.Now().Add(patience); time.Now().Before(limit); {
-		n, err := p.Wait(buf, patience)
+	for limit := time.Now().Add(waitLimit); time.Now().Before(limit); {
+		n, err := p.Wait(buf, waitLimit)
 		must(t, err)
 		for _, event := range buf[:n] {
 			if event.Token != tok {

@@ -122,13 +122,16 @@ func TestShortTimeoutsRoundUp(t *testing.T) {
 func TestShortTimeoutAfterAnInterruptedLongOne(t *testing.T) {
 	eachBackend(t, func(t *testing.T, p *poller.Poller) {
 		interrupted := make(chan error, 1)
-		time.AfterFunc(5*time.Millisecond, func() { interrupted <- p.Interrupt() })
+		go func() {
+			awaitWait(t, "TestShortTimeoutAfterAnInterruptedLongOne")
+			interrupted <- p.Interrupt()
+		}()
 		_, err := p.Wait(make([]poller.Event, 1), time.Hour)
 		must(t, err)
 		must(t, <-interrupted)
 		start := time.Now()
 		sleep(t, p, time.Millisecond)
-		if took := time.Since(start); took > patience {
+		if took := time.Since(start); took > waitLimit {
 			t.Fatalf("the short sleep took %v", took)
 		}
 	})

@@ -35,6 +35,16 @@ func AwaitBlocked(t testing.TB, texts ...string) {
 	})
 }
 
+// HasGoroutine reports whether some goroutine has each of the texts in its traceback.
+func HasGoroutine(texts ...string) bool {
+	for goroutine := range strings.SplitSeq(allStacks(), "\n\n") {
+		if containsAll(goroutine, texts) {
+			return true
+		}
+	}
+	return false
+}
+
 func allStacks() string {
 	for size := 1 << 16; ; size *= 2 {
 		buffer := make([]byte, size)

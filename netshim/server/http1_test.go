@@ -179,7 +179,7 @@ func TestEachRequestIsAGreenletOfItsOwn(t *testing.T) {
 			}
 			until(t, "the report", func() bool { return len(got) > i })
 		}
-		must(0, timeshim.Sleep(time.Millisecond))
+		must(0, greenlet.WaitIdle())
 		wantEqual(t, "reports", len(got), 2)
 	}
 	testkit.Each(t, func(t *testing.T, opts ...hub.Option) { // in testkit.Run's hub, Goexit ends the test
@@ -283,7 +283,7 @@ func TestShutdownWaitsForTheRestOfATLSRecord(t *testing.T) {
 		_, idle := begin(0)
 		stopping := greenlet.Spawn(func() error { return s.Shutdown(ample) })
 		expectEOF(t, idle)
-		must(0, timeshim.Sleep(50*time.Millisecond))
+		must(0, timeshim.Sleep(50*time.Millisecond)) // The others must outlast the idle connection.
 		for raw, in := range partial {
 			must(raw.Conn.Write(raw.kept))
 			got := readReply(in)

@@ -70,7 +70,7 @@ func TestLimitHoldsRequestsBack(t *testing.T) {
 			send(dial(t, addr), getRoot)
 		}
 		until(t, "the requests", func() bool { return len(active) == 3 && began > 0 })
-		must(0, timeshim.Sleep(10*time.Millisecond))
+		must(0, greenlet.WaitIdle())
 		wantEqual(t, "handlers begun", began, 1)
 		released++
 		until(t, "the second handler", func() bool { return began == 2 })

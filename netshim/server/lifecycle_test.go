@@ -126,7 +126,8 @@ func TestShutdownWaitsForAHeaderThatHasBegun(t *testing.T) {
 				begun, silent = a, b
 			}
 			stopping := greenlet.Spawn(func() error { return s.server.Shutdown(ample) })
-			must(0, timeshim.Sleep(100*time.Millisecond))
+			must(0, greenlet.WaitIdle())
+			wantEqual(t, "Stopping", s.server.Stopping(), true)
 			send(begun, "GET / HTTP/1.1\r\n")
 			expectEOF(t, silent)
 			send(begun, "Host: test\r\n\r\n")

@@ -146,7 +146,7 @@ func TestHandlerThatShutsDownLeavesItsRoomToTheBacklog(t *testing.T) {
 }
 
 func TestShutdownServesQueuedDatagrams(t *testing.T) {
-	scenario := func() error {
+	scenario := func(awaitArrival func()) error {
 		served := 0
 		d := &server.Datagram{Limit: 1, Handler: func(net.PacketConn, []byte, net.Addr) error {
 			served++
@@ -158,17 +158,27 @@ func TestShutdownServesQueuedDatagrams(t *testing.T) {
 		for range 20 {
 			send(c, "job")
 		}
-		must(0, timeshim.Sleep(50*time.Millisecond)) // for them to arrive
+		awaitArrival()
 		serving := greenlet.Spawn(func() error { return d.Serve(socket) })
-		must(0, briefWork())
+		must(0, greenlet.WaitIdle())
 		if err := errors.Join(d.Shutdown(ample), serving.Join()); err != nil || served != 20 {
 			return errors.Join(err, fmt.Errorf("served %d of 20", served))
 		}
 		return nil
 	}
-	sim.Explore(t, scenario, sim.WithSeeds(20))
+	passVirtualTime := func() { must(0, timeshim.Sleep(50*time.Millisecond)) }
+	sim.Explore(t, func() error { return scenario(passVirtualTime) }, sim.WithSeeds(20))
 	testkit.NeedNetwork(t, "udp")
-	testkit.Run(t, func(t *testing.T) { wantError(t, "scenario", scenario(), nil) })
+	testkit.Run(t, func(t *testing.T) { wantError(t, "scenario", scenario(flushLoopback), nil) })
+}
+
+// flushLoopback returns once the datagrams sent so far have arrived, since loopback keeps their order.
+func flushLoopback() {
+	socket := must(netshim.ListenPacket("udp", "127.0.0.1:0"))
+	defer socket.Close()
+	must(socket.WriteTo([]byte("x"), socket.LocalAddr()))
+	_, _, err := socket.ReadFrom(make([]byte, 1))
+	must(0, err)
 }
 
 func TestServeReportsWhatAHandlersShutdownCutOff(t *testing.T) {

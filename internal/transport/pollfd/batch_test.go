@@ -204,7 +204,7 @@ func TestBatchedReadInterruptedBeforeItsCallLosesNothing(t *testing.T) {
 		send(t, peer, "request")
 		send(t, otherPeer, "request")
 		interrupt()
-		time.Sleep(2 * time.Millisecond) // so that a poll comes before the reader runs
+		outlastPollInterval()
 		want, left := in.want, "request"
 		if errors.Is(want, os.ErrDeadlineExceeded) { // data that came in time wins, as without a batch
 			want, left = nil, ""
@@ -315,10 +315,14 @@ func TestPastDeadlineOnAParkedReadBeatsLaterData(t *testing.T) {
 			awaitParked(t, fd, 1)
 			must(t, fd.SetDeadline(Read, longAgo))
 			send(t, peer, "late")
-			time.Sleep(2 * time.Millisecond) // so that a poll comes before the reader runs
+			outlastPollInterval()
 			wantError(t, "Read", c.result(), os.ErrDeadlineExceeded)
 			must(t, fd.SetDeadline(Read, time.Time{}))
 			wantRead(t, fd, "late")
 		}
 	})
 }
+
+// outlastPollInterval keeps the baton for longer than a hub goes between polls, so that a poll
+// comes before the next greenlet runs.
+func outlastPollInterval() { time.Sleep(2 * time.Millisecond) }

@@ -85,8 +85,11 @@ func TestStressNoWakeUpIsLost(t *testing.T) {
 				var err error
 				if random.IntN(4) == 0 {
 					err = a.WaitReady(Read)
-				} else if _, err = a.Read(buf); err == nil {
-					_, err = a.Write(buf[:1])
+				} else {
+					_, err = a.Read(buf)
+					if err == nil {
+						_, err = a.Write(buf[:1])
+					}
 				}
 				if err != nil {
 					wantError(t, "worker", err, net.ErrClosed)

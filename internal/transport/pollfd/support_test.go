@@ -120,7 +120,7 @@ func eventually(t testing.TB, fd *FD, condition func() bool) {
 // awaitParked waits until n callers are parked in fd.
 func awaitParked(t testing.TB, fd *FD, n int) {
 	t.Helper()
-	must(t, timeshim.Sleep(100*time.Microsecond)) // a caller that was woken counts until it has run
+	must(t, greenlet.WaitIdle()) // A caller that was woken counts as parked until it has run.
 	eventually(t, fd, func() bool {
 		count := 0
 		for _, s := range fd.sides {

@@ -13,7 +13,7 @@ import (
 	"github.com/greenhub/greenhub/poller"
 )
 
-const patience = 20 * time.Second
+const waitLimit = 20 * time.Second
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
@@ -59,7 +59,7 @@ func watch(t *testing.T, register func(int, Handler) (Registration, error), fd i
 }
 
 func fetch(t *testing.T, r *Reactor) {
-	for deadline := time.Now().Add(patience); len(r.events) == 0; {
+	for deadline := time.Now().Add(waitLimit); len(r.events) == 0; {
 		if time.Now().After(deadline) {
 			t.Fatal("no event came")
 		}
@@ -108,7 +108,7 @@ func TestSharedReactorLivesOnlyWhileUsed(t *testing.T) {
 		g, in := watch(t, RegisterShared, readable(t))
 		select {
 		case <-in:
-		case <-time.After(patience):
+		case <-time.After(waitLimit):
 			t.Fatal("no event came")
 		}
 		g.Unregister()
