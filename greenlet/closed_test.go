@@ -18,10 +18,10 @@ func TestClosedSocketCountsAsKillOnlyAfterAKill(t *testing.T) {
 			_ = greenlet.Yield()
 			return fmt.Errorf("accept: %w", net.ErrClosed)
 		}
-		killed, spared := greenlet.Spawn(accept), greenlet.Spawn(accept)
+		killed, notKilled := greenlet.Spawn(accept), greenlet.Spawn(accept)
 		want(t, "Yield", greenlet.Yield(), nil)
 		killed.Kill()
-		wantErr(t, greenlet.JoinAll(spared), net.ErrClosed)
+		wantErr(t, greenlet.JoinAll(notKilled), net.ErrClosed)
 		wantErr(t, killed.Err(), greenlet.ErrKilled, net.ErrClosed)
 	})
 }

@@ -78,7 +78,8 @@ func ExampleMapSeq() {
 	run(func() error {
 		words := slices.Values([]string{"three", "to", "interminable"})
 		for n, err := range greenlet.MapSeq(greenlet.NewPool(3), words, 0, measure) {
-			if fmt.Println(n, err); n == 2 {
+			fmt.Println(n, err)
+			if n == 2 {
 				break // kills the last call, and waits for it
 			}
 		}

@@ -27,20 +27,20 @@ const (
 // goroutine may call its methods, and its members may belong to several hubs.
 type Group struct {
 	// Fixed before the group is shared.
-	pool   *Pool       // whose group this is, if any
-	failed func(error) // a scope's: called outside mu for each failure
+	pool   *Pool       // the pool whose group this is, or nil
+	failed func(error) // nil unless the group is a Scope's; called outside mu for each failure
 
-	mu       native.Mutex
-	members  list.List[*member] // in the order they came
-	index    shrink.Map[*Greenlet, *member]
-	hubs     map[*core.Hub]int // how many members and reservations each has
-	reserved int               // places that a pool has promised; they keep it from being empty
-	joiners  wait.Queue[error] // each is given the failures
-	failures []*core.Task      // members that have failed since the last Join
-	unkept   int               // failures beyond mostFailures
-	kill     error             // what newcomers are killed with, until the group is empty
-	over     bool              // its Scope has returned
-	sealed   bool              // kill stays for good
+	mu            native.Mutex
+	members       list.List[*member] // in the order they came
+	index         shrink.Map[*Greenlet, *member]
+	hubs          map[*core.Hub]int // how many members and reservations each has
+	reserved      int               // places that a pool has promised; they keep it from being empty
+	joiners       wait.Queue[error] // each is given the failures
+	failures      []*core.Task      // members that have failed since the last Join
+	notKept       int               // failures beyond mostFailures
+	kill          error             // what newcomers are killed with, until the group is empty
+	scopeReturned bool              // its Scope has returned
+	killedForGood bool              // kill applies even once the group is empty
 }
 
 type member struct {
@@ -71,8 +71,8 @@ func (gr *Group) Add(g *Greenlet) {
 func (gr *Group) admit(m *member, reserved bool) {
 	g := m.greenlet
 	gr.mu.Lock()
-	fresh, kill := gr.member(g) == nil, gr.kill
-	if fresh {
+	isNew, kill := gr.member(g) == nil, gr.kill
+	if isNew {
 		gr.index.Set(g, m)
 		m.node.Value = m
 		gr.members.PushBack(&m.node)
@@ -84,7 +84,7 @@ func (gr *Group) admit(m *member, reserved bool) {
 	}
 	gr.mu.Unlock()
 
-	if fresh && m.watch == nil {
+	if isNew && m.watch == nil {
 		gr.noteEnd(m)
 	} else if kill != nil {
 		g.KillCause(kill)
@@ -105,8 +105,8 @@ func (gr *Group) noteEnd(m *member) {
 	switch {
 	case !failed:
 	case len(gr.failures) == mostFailures:
-		gr.unkept++
-	case gr.failed != nil && !gr.over:
+		gr.notKept++
+	case gr.failed != nil && !gr.scopeReturned:
 		gr.failures = append(gr.failures, t)
 		t.Claim()
 	default:
@@ -168,8 +168,8 @@ func (gr *Group) Members() []*Greenlet {
 // [errors.Join]. If the caller is killed or timed out first, it returns that,
 // joined with the failures so far, and leaves the members running.
 //
-// The group keeps the first 64 failures and counts the rest. It does not sit on
-// them: one that it does not keep, or that no Join has returned within 250 ms, goes to
+// The group keeps the first 64 failures and counts the rest. A failure
+// that it does not keep, or that no Join has returned within 250 ms, goes to
 // the hub's error handler. A later Join still tells of it.
 func (gr *Group) Join() error { return gr.join("Group.Join") }
 
@@ -205,13 +205,13 @@ func (gr *Group) KillCause(cause error) { gr.killAll(cause, false) }
 func (gr *Group) killAll(cause error, forGood bool) {
 	kill := fault.KillError(cause)
 	gr.mu.Lock()
-	gr.sealed = gr.sealed || forGood
-	victims := gr.markKilled(kill)
+	gr.killedForGood = gr.killedForGood || forGood
+	toKill := gr.markKilled(kill)
 	if gr.pool != nil {
-		victims = append(gr.pool.noteKill(kill), victims...)
+		toKill = append(gr.pool.noteKill(kill), toKill...)
 	}
 	gr.mu.Unlock()
-	for _, g := range victims {
+	for _, g := range toKill {
 		g.KillCause(kill)
 	}
 }
@@ -224,7 +224,7 @@ func (gr *Group) markKilled(kill error) []*Greenlet {
 	if gr.kill != nil {
 		return nil // each was killed then, or as it came
 	}
-	if gr.sealed || gr.occupied() > 0 {
+	if gr.killedForGood || gr.occupied() > 0 {
 		gr.kill = kill
 	}
 	return gr.snapshot()
@@ -249,7 +249,8 @@ func (gr *Group) countHub(h *core.Hub, n int) {
 	if gr.hubs == nil {
 		gr.hubs = make(map[*core.Hub]int)
 	}
-	if gr.hubs[h] += n; gr.hubs[h] == 0 {
+	gr.hubs[h] += n
+	if gr.hubs[h] == 0 {
 		delete(gr.hubs, h)
 	}
 }
@@ -275,7 +276,7 @@ func (gr *Group) drop(m *member) {
 
 // settle wakes whoever waits for a free place or for an empty group.
 func (gr *Group) settle() {
-	if gr.occupied() == 0 && !gr.sealed {
+	if gr.occupied() == 0 && !gr.killedForGood {
 		gr.kill = nil
 	}
 	if gr.pool != nil {
@@ -284,8 +285,10 @@ func (gr *Group) settle() {
 	if gr.occupied() > 0 || gr.joiners.Len() == 0 {
 		return
 	}
-	if gr.joiners.ServeAll(joinErrors(gr.listFailures())) && gr.failed == nil {
-		gr.forgetFailures() // or else they were all cancelled, and will take them
+	// If no joiner woke, they were all cancelled, and will take the failures themselves.
+	woke := gr.joiners.ServeAll(joinErrors(gr.listFailures()))
+	if woke && gr.failed == nil {
+		gr.forgetFailures()
 	}
 }
 
@@ -294,8 +297,8 @@ func (gr *Group) listFailures() []error {
 	for _, t := range gr.failures {
 		failures = append(failures, t.Err())
 	}
-	if gr.unkept > 0 {
-		failures = append(failures, fmt.Errorf("greenlet: %d more members failed", gr.unkept))
+	if gr.notKept > 0 {
+		failures = append(failures, fmt.Errorf("greenlet: %d more members failed", gr.notKept))
 	}
 	return failures
 }
@@ -305,7 +308,8 @@ func (gr *Group) forgetFailures() {
 		_ = wait.TakeErr(t) // the caller has listed it
 	}
 	if gr.failed == nil { // a scope returns them, whoever has joined meanwhile
-		gr.failures, gr.unkept = nil, 0
+		gr.failures = nil
+		gr.notKept = 0
 	}
 }
 

@@ -41,19 +41,29 @@ func (g *Greenlet) AfterEnd(fn func(*Greenlet)) (stop func() bool) {
 	return func() bool { return !stopped.Swap(true) && watch.Stop() }
 }
 
-// link returns nil if g has ended. If its hub has too, fn runs where the caller does.
+// link arranges for fn to run once g has ended, and returns nil if g has ended already.
+// If its hub has too, fn runs where the caller does.
 func (g *Greenlet) link(fn func(*Greenlet)) *core.Watch {
-	h, body := g.task().Hub(), func() error { fn(g); return nil }
+	h := g.task().Hub()
+	body := func() error {
+		fn(g)
+		return nil
+	}
 	link := h.NewTask(body)
 	watch := g.task().OnEnd(func(*core.Task) { link.StartAnyway(true) })
-	switch here := core.CurrentHub(); {
-	case watch != nil || link.StartAnyway(h == here):
+	if watch != nil {
+		return watch
+	}
+	here := core.CurrentHub()
+	started := link.StartAnyway(h == here)
+	switch {
+	case started:
 	case here != nil:
 		here.NewTask(body).StartAnyway(true)
 	default:
 		native.Go(func() { fn(g) })
 	}
-	return watch
+	return nil
 }
 
 // OnReady makes g a [Waitable] that is ready once it has ended. notify is a
@@ -73,7 +83,7 @@ func (g *Greenlet) onEnd(notify func()) (stop func()) {
 }
 
 // KillAll kills all of gs, in order, and then is [JoinAll]. If the caller is
-// among them, it is spared and not waited for.
+// among them, it is neither killed nor waited for.
 func KillAll(gs ...*Greenlet) error {
 	if slices.Contains(gs, nil) {
 		panic("greenlet: KillAll needs greenlets, not nil")
@@ -100,7 +110,8 @@ func JoinAll(gs ...*Greenlet) error {
 	}
 	var cancellation error
 	for _, g := range gs {
-		if cancellation = wait.For(g.task(), "JoinAll"); cancellation != nil {
+		cancellation = wait.For(g.task(), "JoinAll")
+		if cancellation != nil {
 			break
 		}
 	}

@@ -21,7 +21,10 @@ func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 	checkMap("Map", p, 0, fn != nil)
 	results := make([]R, len(items))
 	indexes := func(yield func(int) bool) {
-		for i := 0; i < len(items) && yield(i); i++ {
+		for i := range items {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 	store := func(i int) (_ struct{}, err error) {
@@ -31,7 +34,10 @@ func Map[T, R any](p *Pool, items []T, fn func(T) (R, error)) ([]R, error) {
 	s := &stream[int, struct{}]{name: "Map", pool: p, fn: store}
 	defer s.unclaimUnread()
 	var failure error
-	cutShort := s.run(indexes, func(_ struct{}, err error) bool { failure = err; return err == nil })
+	cutShort := s.run(indexes, func(_ struct{}, err error) bool {
+		failure = err
+		return err == nil
+	})
 	if err := cmp.Or(failure, cutShort); err != nil {
 		return nil, s.withUnread(err)
 	}
@@ -84,11 +90,11 @@ type stream[T, R any] struct {
 	ahead   int // zero for the pool's size
 	ordered bool
 
-	ended   mailbox[*call[R]] // and a nil when the feeder ends
+	ended   mailbox[*call[R]] // the calls as they end, and a nil when the feeder does
 	running Group
 	unread  list.List[*call[R]] // begun and not yet yielded, oldest first
 	backlog int                 // the length of unread
-	room    core.Waiter         // the feeder's, while backlog is ahead
+	room    core.Waiter         // the feeder waits in it while backlog has reached ahead
 }
 
 type call[R any] struct {
@@ -112,7 +118,10 @@ func newStream[T, R any](name string, p *Pool, items iter.Seq[T], ahead int, fn 
 // run returns what cut the stream short, unless the consumer did.
 func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
 	var refusal error // why the pool took no more, which is no failure of the feeder's
-	t := newTask(s.name, func() error { refusal = s.feed(items); return nil })
+	t := newTask(s.name, func() error {
+		refusal = s.feed(items)
+		return nil
+	})
 	if core.Current().InCallback() {
 		return fault.ErrCannotBlock
 	}
@@ -124,7 +133,8 @@ func (s *stream[T, R]) run(items iter.Seq[T], yield func(R, error) bool) error {
 	feeder.onEnd(func() { s.ended.put(nil) })
 	s.running.admit(&member{greenlet: feeder, private: true}, false)
 	defer s.running.killAndWait(nil)
-	defer s.pool.addFeeder(feeder)()
+	removeFeeder := s.pool.addFeeder(feeder)
+	defer removeFeeder()
 
 	for feeding := true; feeding || s.backlog > 0; {
 		// A feeder that keeps up would otherwise hide the cancellation for ever.
@@ -214,7 +224,8 @@ func (s *stream[T, R]) begin(item T) error {
 	if err != nil {
 		return err
 	}
-	c.greenlet, c.node.Value = g, c
+	c.greenlet = g
+	c.node.Value = c
 	s.unread.PushBack(&c.node)
 	s.backlog++
 	g.onEnd(func() { s.ended.put(c) })

@@ -94,7 +94,8 @@ func TestMapSeqLooksAheadSoFarAndCleansUp(t *testing.T) {
 		read := 0
 		for _, err := range greenlet.MapSeq(pool, endless, 4, napThenDouble) {
 			wantErr(t, err, nil)
-			if read++; read == 5 {
+			read++
+			if read == 5 {
 				break
 			}
 			wantErr(t, timeshim.Sleep(time.Minute), nil)

@@ -27,7 +27,7 @@ type Pool struct {
 	spawners wait.Queue[spawner]
 	watchers wait.Queue[struct{}] // in WaitAvailable
 	feeders  list.List[*Greenlet] // of the maps under way, which a kill must stop
-	kills    int                  // so far
+	kills    int                  // how many there have been
 	lastKill error
 	closed   bool
 }
@@ -133,8 +133,9 @@ func (p *Pool) WaitAvailable() error {
 	var refusal error
 	kills := p.kills
 	cancellation := p.watchers.Until(&p.group.mu, "Pool.WaitAvailable", p.group.waitKind(), func() bool {
-		if refusal = p.refusal(); refusal == nil && p.kills != kills {
-			refusal = p.lastKill // which is over already
+		refusal = p.refusal()
+		if refusal == nil && p.kills != kills {
+			refusal = p.lastKill // a kill has come and gone during the wait
 		}
 		return refusal != nil || p.available() > 0
 	})
@@ -230,7 +231,8 @@ func (p *Pool) available() int {
 }
 
 func (p *Pool) awaitSlot(reason string) (refusal, cancellation error) {
-	if refusal = p.refusal(); refusal != nil {
+	refusal = p.refusal()
+	if refusal != nil {
 		return refusal, nil
 	}
 	if p.available() > 0 {
@@ -242,7 +244,8 @@ func (p *Pool) awaitSlot(reason string) (refusal, cancellation error) {
 		return answer.refusal, cancellation
 	}
 	// The reservation has kept in force any kill that came since the hand-over.
-	if refusal = p.refusal(); refusal != nil {
+	refusal = p.refusal()
+	if refusal != nil {
 		p.group.unreserve()
 	}
 	return refusal, nil
@@ -262,7 +265,8 @@ func (p *Pool) handOver() {
 
 // noteKill fails the waiting callers, and returns the feeders, which are to be killed.
 func (p *Pool) noteKill(kill error) (feeders []*Greenlet) {
-	p.kills, p.lastKill = p.kills+1, kill
+	p.kills++
+	p.lastKill = kill
 	p.refuseWaiters(kill)
 	for feeder := p.feeders.Front(); feeder != nil; feeder = p.feeders.Front() {
 		p.feeders.Remove(feeder)

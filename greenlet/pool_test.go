@@ -168,15 +168,15 @@ func TestPoolSharedByHubsAndKilledFromOutside(t *testing.T) {
 
 // errand is one client of a pool. Its times are in milliseconds.
 type errand struct {
-	Arrive, Patience, Work int
-	Mishap                 string
-	MishapAt               int
+	Arrive, Timeout, Work int
+	Mishap                string
+	MishapAt              int
 }
 
 func drawErrand(t *rapid.T) errand {
 	ms := rapid.IntRange(0, 8)
 	return errand{
-		Arrive: ms.Draw(t, "arrive"), Patience: 2 * ms.Draw(t, "patience"), Work: ms.Draw(t, "work"),
+		Arrive: ms.Draw(t, "arrive"), Timeout: 2 * ms.Draw(t, "timeout"), Work: ms.Draw(t, "work"),
 		Mishap:   rapid.SampledFrom([]string{"", "", "", "kill spawner", "kill job", "kill unstarted", "kill pool"}).Draw(t, "mishap"),
 		MishapAt: ms.Draw(t, "mishap at"),
 	}
@@ -209,7 +209,7 @@ func (tr *poolTrial) run(e errand, all *greenlet.Group) {
 	spawner := greenlet.SpawnLater(ms(e.Arrive), func() error {
 		tr.asked++
 		ticket, mustWait := tr.asked, tr.pool.Available() == 0
-		_, err := greenlet.MoveOnAfter(ms(e.Patience), func() (err error) {
+		_, err := greenlet.MoveOnAfter(ms(e.Timeout), func() (err error) {
 			job, err = tr.pool.Spawn(work)
 			return err
 		})

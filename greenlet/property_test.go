@@ -167,7 +167,8 @@ func (p *program) step(depth int) error {
 			stream = greenlet.MapSeqUnordered[int, int]
 		}
 		for _, err := range stream(greenlet.NewPool(2), slices.Values(make([]int, 3)), 3, call) {
-			if p.see(err); p.rng.IntN(2) == 0 {
+			p.see(err)
+			if p.rng.IntN(2) == 0 {
 				break
 			}
 		}

@@ -66,7 +66,8 @@ func TestForgottenFutureIsReportedWhileTheHubRuns(t *testing.T) {
 		reported = syncshim.Result[error]{}
 		greenlet.Async(func() (int, error) { return 0, errDiskFull })
 		for range 1000 {
-			if _ = timeshim.Sleep(time.Millisecond); reported.IsSet() {
+			_ = timeshim.Sleep(time.Millisecond)
+			if reported.IsSet() {
 				break
 			}
 			runtime.GC()
@@ -140,7 +141,7 @@ func TestOnReadyIsACallback(t *testing.T) {
 	}, reportsOf(errDiskFull, 2))
 }
 
-func TestAKillDoesNotExcuseAFailureThatIsPassedOn(t *testing.T) {
+func TestAKillDoesNotHideAFailureThatIsPassedOn(t *testing.T) {
 	withReports(t, func(t *testing.T, _ *[]error) {
 		greenlet.Spawn(func() error {
 			parent := greenlet.Current()

@@ -48,7 +48,8 @@ func (gr *Group) scope(fn func() error) error {
 			}
 		}
 		defer func() { gr.killAndWait(err) }()
-		if err = fn(); err == nil {
+		err = fn()
+		if err == nil {
 			err = gr.waitEmpty("Scope")
 		}
 		earlier = len(gr.failuresSoFar())
@@ -58,7 +59,8 @@ func (gr *Group) scope(fn func() error) error {
 	gr.mu.Lock()
 	failures := gr.takeFailures()
 	gr.mu.Unlock()
-	if own == nil || earlier > 0 && fault.FollowsKill(own) {
+	addsNothing := own == nil || earlier > 0 && fault.FollowsKill(own)
+	if addsNothing {
 		return joinErrors(failures)
 	}
 	// fn may be passing on a failure that it had from Join.
@@ -101,5 +103,5 @@ func (gr *Group) unclaimFailures() {
 	for _, t := range gr.failures {
 		t.Unclaim()
 	}
-	gr.over = true
+	gr.scopeReturned = true
 }

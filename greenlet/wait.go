@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/base/native"
-	"github.com/greenhub/greenhub/internal/base/ring"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/wait"
 )
@@ -38,7 +36,7 @@ func isForeign(w Waitable) bool {
 	return t != nil && t.Hub() != core.CurrentHub()
 }
 
-// waitKind returns that of a wait that another hub may end, or may not.
+// waitKind returns the kind of a wait. foreign says that another hub may end it.
 func waitKind(foreign bool) core.WaitKind {
 	if foreign {
 		return core.Outside
@@ -47,7 +45,9 @@ func waitKind(foreign bool) core.WaitKind {
 }
 
 func checkWaitable(caller string, w Waitable) {
-	if v := reflect.ValueOf(w); w == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+	v := reflect.ValueOf(w)
+	isNilPointer := v.Kind() == reflect.Pointer && v.IsNil()
+	if w == nil || isNilPointer {
 		panic("greenlet: " + caller + " needs things to wait for, not nil")
 	}
 }
@@ -138,28 +138,3 @@ func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
 // not count. It fails if the caller is killed or timed out first. Outside a hub
 // it is [Yield].
 func WaitIdle() error { return core.Current().WaitIdle() }
-
-// mailbox is an unbounded queue that any goroutine can put to without blocking.
-type mailbox[T any] struct {
-	mu     native.Mutex
-	items  ring.Queue[T]
-	takers wait.Queue[struct{}]
-}
-
-func (m *mailbox[T]) put(item T) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.items.Push(item)
-	m.takers.ServeNext()
-}
-
-func (m *mailbox[T]) take(reason string, foreign bool) (item T, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for m.items.Len() == 0 {
-		if _, err := m.takers.Wait(&m.mu, reason, waitKind(foreign), struct{}{}); err != nil {
-			return item, err
-		}
-	}
-	return m.items.Pop(), nil
-}

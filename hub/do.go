@@ -30,7 +30,8 @@ func (h *Hub) DoContext(ctx context.Context, fn func() error) error {
 	case ctx.Done() == nil:
 		return runTask(ctx, t)
 	}
-	return core.WithContext(ctx, func() error { return runTask(detachedContext{context.WithoutCancel(ctx), ctx}, t) })
+	detached := detachedContext{context.WithoutCancel(ctx), ctx}
+	return core.WithContext(ctx, func() error { return runTask(detached, t) })
 }
 
 // runTask starts t with the values of ctx, and waits for its end even if the caller is cancelled.

@@ -79,7 +79,7 @@ func TestDumpOfABusyHub(t *testing.T) {
 		start := time.Now()
 		for dumps, switches := 0, uint64(0); dumps < 30 || switches < 1000; dumps++ {
 			dump := h.Dump()
-			if dump.Stats.Switches < switches || time.Since(start) > patience {
+			if dump.Stats.Switches < switches || time.Since(start) > hangLimit {
 				t.Fatalf("switches went from %d to %d", switches, dump.Stats.Switches)
 			}
 			switches = dump.Stats.Switches
@@ -133,7 +133,7 @@ func TestStatsMeasureDelays(t *testing.T) {
 			if s.MaxReadyDelay >= work && s.MaxLoopLag >= work/2 {
 				return
 			}
-			if time.Since(start) > patience {
+			if time.Since(start) > hangLimit {
 				t.Fatalf("the delays never showed: %+v", s)
 			}
 		}

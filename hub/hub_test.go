@@ -97,7 +97,7 @@ func TestPostAlwaysWakesTheHub(t *testing.T) {
 			wantErr(t, h.Post(func() { ran <- struct{}{} }), nil)
 			select {
 			case <-ran:
-			case <-time.After(patience):
+			case <-time.After(hangLimit):
 				t.Fatal("the callback never ran")
 			}
 		}

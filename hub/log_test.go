@@ -70,7 +70,7 @@ func TestFailuresGetOutWhileAParkedGreenletHoldsTheLogger(t *testing.T) {
 		greenlet.Spawn(func() error { log.Print("park"); return nil })
 		greenlet.Spawn(func() error { return errBoom })
 		greenlet.Spawn(func() error { panic("on fire") })
-		for start := time.Now(); !strings.Contains(stderr(), "on fire") && time.Since(start) < patience; {
+		for start := time.Now(); !strings.Contains(stderr(), "on fire") && time.Since(start) < hangLimit; {
 			_ = greenlet.Yield()
 		}
 		holder.Wake()
@@ -87,7 +87,7 @@ func TestStallGetsOutWhileItsCulpritHoldsTheLogger(t *testing.T) {
 	var first sync.Once
 	writeLogTo(t, func(string) {
 		first.Do(func() {
-			for start := time.Now(); !strings.Contains(stderr(), "stalled") && time.Since(start) < patience; {
+			for start := time.Now(); !strings.Contains(stderr(), "stalled") && time.Since(start) < hangLimit; {
 			}
 		})
 	})

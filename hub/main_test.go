@@ -14,8 +14,8 @@ import (
 	"github.com/greenhub/greenhub/hub"
 )
 
-// patience bounds waits that take milliseconds unless something is broken.
-const patience = 20 * time.Second
+// hangLimit bounds waits that take milliseconds unless something is broken.
+const hangLimit = 20 * time.Second
 
 var errBoom = errors.New("boom")
 

@@ -41,7 +41,7 @@ func TestShutdownUnwindsTenThousandGreenlets(t *testing.T) {
 				})
 			}
 			return greenlet.Yield()
-		}, with(opts, hub.WithGrace(patience))...), nil)
+		}, with(opts, hub.WithGrace(hangLimit))...), nil)
 		wantEqual(t, "greenlets unwound", unwound, count)
 		wantEqual(t, "descriptors", testkit.OpenDescriptors(t), descriptors)
 		goleak.VerifyNone(t, goroutines)
@@ -149,7 +149,7 @@ func TestShutdownKillsAChildThatItsParentOnlyWaitsFor(t *testing.T) {
 	}
 }
 
-func TestSparedGreenletsUnwindWhenTheGraceEnds(t *testing.T) {
+func TestGreenletsNotYetKilledUnwindWhenTheGraceEnds(t *testing.T) {
 	testkit.Each(t, func(t *testing.T, opts ...hub.Option) {
 		unwound := make(chan struct{})
 		err := hub.Run(func() error {

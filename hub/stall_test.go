@@ -90,7 +90,7 @@ func solve(t *testing.T, blocked bool, commit func(*crime), opts ...hub.Option) 
 	for message := ""; message != "greenhub: "+report.String(); {
 		select {
 		case message = <-logged:
-		case <-time.After(patience):
+		case <-time.After(hangLimit):
 			t.Fatalf("%q was not logged", report)
 		}
 	}
@@ -102,7 +102,7 @@ func (c *crime) firstReport(t *testing.T, commit func(*crime), opts []hub.Option
 	hook := func(s hub.Stall) {
 		once.Do(func() { report = s; c.reported.Store(true); close(c.over) })
 	}
-	defer time.AfterFunc(patience/5, func() { hook(hub.Stall{}) }).Stop()
+	defer time.AfterFunc(hangLimit/5, func() { hook(hub.Stall{}) }).Stop()
 	wantErr(t, hub.Run(func() error {
 		return spawnNamed("culprit", func() error { commit(c); return greenlet.Yield() }).Join()
 	}, with(opts, hub.WithStallThreshold(testThreshold), hub.WithStallHook(hook))...), nil)
@@ -246,7 +246,7 @@ func TestLargeProcessGetsItsStackOnlyOnceTheStallHasLasted(t *testing.T) {
 		c.nextLine()
 		select {
 		case <-located:
-		case <-time.After(patience):
+		case <-time.After(hangLimit):
 		}
 		return nil
 	}
@@ -255,7 +255,8 @@ func TestLargeProcessGetsItsStackOnlyOnceTheStallHasLasted(t *testing.T) {
 			if s.Name != "culprit" {
 				return
 			}
-			if reports = append(reports, s); s.Stack != "" {
+			reports = append(reports, s)
+			if s.Stack != "" {
 				close(located)
 			}
 		})), nil)
@@ -301,7 +302,7 @@ func TestManyShortWaitsAreReported(t *testing.T) {
 	for _, others := range []int{0, 300} {
 		addGoroutines(t, others)
 		var c crime
-		s := shortWaits(t, patience, func() error {
+		s := shortWaits(t, hangLimit, func() error {
 			c.nextLine()
 			response, err := server.Client().Get(server.URL)
 			if err != nil {
@@ -331,7 +332,7 @@ func TestChainOfTinyMicrotasksIsLocated(t *testing.T) {
 	var link func()
 	start := time.Now()
 	link = func() {
-		if !located.Load() && time.Since(start) < patience {
+		if !located.Load() && time.Since(start) < hangLimit {
 			hub.Microtask(link)
 		}
 	}
@@ -362,7 +363,7 @@ func TestStallIsReportedDuringShutdown(t *testing.T) {
 			return err
 		}).SetName("slow clean-up")
 		return greenlet.Yield()
-	}, hub.WithGrace(patience), hub.WithStallThreshold(testThreshold), hub.WithStallHook(func(s hub.Stall) {
+	}, hub.WithGrace(hangLimit), hub.WithStallThreshold(testThreshold), hub.WithStallHook(func(s hub.Stall) {
 		reported.CompareAndSwap(false, s.Name == "slow clean-up")
 	})), nil)
 }
@@ -375,7 +376,7 @@ func TestStuckLoggerAndHookCannotHangRun(t *testing.T) {
 	hang := func() { stuck.Add(1); <-release }
 	logTo(t, func(string) { hang() })
 	wantErr(t, hub.Run(func() error {
-		for start := time.Now(); stuck.Load() < 2 && time.Since(start) < patience; {
+		for start := time.Now(); stuck.Load() < 2 && time.Since(start) < hangLimit; {
 		}
 		return nil
 	}, hub.WithStallThreshold(testThreshold), hub.WithStallHook(func(hub.Stall) { hang() })), nil)
@@ -387,7 +388,7 @@ func TestPanickingStallHookIsLogged(t *testing.T) {
 	var logged atomic.Bool
 	logTo(t, func(message string) { logged.CompareAndSwap(false, message == "greenhub: panic") })
 	wantErr(t, hub.Run(func() error {
-		for start := time.Now(); !logged.Load() && time.Since(start) < patience; {
+		for start := time.Now(); !logged.Load() && time.Since(start) < hangLimit; {
 		}
 		return nil
 	}, hub.WithStallThreshold(testThreshold), hub.WithStallHook(func(hub.Stall) { panic(errBoom) })), nil)

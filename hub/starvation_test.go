@@ -63,7 +63,7 @@ func TestBusyHubStillServesTimersIOAndPosts(t *testing.T) {
 				conn := pollfd.New(pair[0])
 				defer func() { wantErr(t, errors.Join(conn.Close(), syscall.Close(pair[1])), nil) }()
 
-				served, giveUp := false, time.Now().Add(patience)
+				served, giveUp := false, time.Now().Add(hangLimit)
 				busy := func() bool { return !served && time.Now().Before(giveUp) }
 				hog(busy)
 				wantErr(t, timeshim.Sleep(10*time.Millisecond), nil)

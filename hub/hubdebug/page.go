@@ -41,7 +41,9 @@ type activity struct {
 func activityOf(info hub.GreenletInfo) activity {
 	a := activity{State: info.State, Reason: info.Reason, Cancelled: info.Cancelled != ""}
 	if info.Cure != "" {
-		a.Location, a.Call, a.Cure = info.Location, info.Call, info.Cure
+		a.Location = info.Location
+		a.Call = info.Call
+		a.Cure = info.Cure
 	}
 	return a
 }
@@ -61,7 +63,8 @@ type row struct {
 func (hubs handler) views() (views []hubView) {
 	for i, h := range hubs.resolve() {
 		dump := h.Dump()
-		views = append(views, hubView{i + 1, dump.Stats, groupByWait(dump.Greenlets, (*core.Hub)(h).Now())})
+		groups := groupByWait(dump.Greenlets, (*core.Hub)(h).Now())
+		views = append(views, hubView{Number: i + 1, Stats: dump.Stats, Groups: groups})
 	}
 	return views
 }
@@ -75,9 +78,11 @@ func groupByWait(greenlets []hub.GreenletInfo, now time.Time) (groups []*group) 
 		g := byWait[wait]
 		if g == nil {
 			g = &group{activity: wait}
-			byWait[wait], groups = g, append(groups, g)
+			byWait[wait] = g
+			groups = append(groups, g)
 		}
-		if g.Count++; g.Count > mostListed {
+		g.Count++
+		if g.Count > mostListed {
 			g.Unlisted++
 			continue
 		}

@@ -20,7 +20,8 @@ func (in *Inspector) diagnose(idle bool) *Stall {
 	case in.hub.Holder() != holder:
 		return nil
 	case !found:
-		if !idle && in.taskOn(holder) == nil && in.probe.microtasks.Load() <= 1 {
+		nobodyToBlame := !idle && in.taskOn(holder) == nil && in.probe.microtasks.Load() <= 1
+		if nobodyToBlame {
 			return nil
 		}
 		return in.diagnoseWithoutStack(idle)
@@ -39,8 +40,9 @@ func (in *Inspector) sampleWait() (s *Stall, location string) {
 	if caller < 0 || !isUsers(frames[caller]) {
 		return nil, ""
 	}
+	s = in.blame(holder, g)
 	// A goroutine that starts a collection waits in semacquire for the sample itself.
-	if s = in.blame(holder, g); s == nil || !s.Blocked || s.Reason == "semacquire" {
+	if s == nil || !s.Blocked || s.Reason == "semacquire" {
 		return nil, ""
 	}
 	return s, s.Location
@@ -81,10 +83,11 @@ func (in *Inspector) blame(holder int64, g traceback.Goroutine) *Stall {
 	switch t := in.taskOn(holder); {
 	case t == nil && in.probe.microtasks.Load() > 1:
 		in.blameChain(s)
-	case betweenJobs(frames) || t == nil && !calls(frames, "(*Hub).invoke"):
+	case betweenJobs(frames), t == nil && !calls(frames, "(*Hub).invoke"):
 		return nil
 	case t != nil:
-		s.ID, s.Name = t.ID(), t.Name()
+		s.ID = t.ID()
+		s.Name = t.Name()
 	}
 	s.blameLock(holder)
 	s.Cure = s.cure()
@@ -101,7 +104,9 @@ func (in *Inspector) diagnoseWithoutStack(idle bool) *Stall {
 		if state.Waiting {
 			return nil
 		}
-		s.ID, s.Name, s.Location = t.ID(), t.Name(), locate(reflect.ValueOf(state.Func).Pointer())
+		s.ID = t.ID()
+		s.Name = t.Name()
+		s.Location = locate(reflect.ValueOf(state.Func).Pointer())
 	case in.probe.microtasks.Load() > 1:
 		in.blameChain(s)
 	}
@@ -110,8 +115,8 @@ func (in *Inspector) diagnoseWithoutStack(idle bool) *Stall {
 	return s
 }
 
-// blameLock completes s if the baton's holder waits for a lock. It does so by napping,
-// which a stack shows as a system call.
+// blameLock completes s if the baton's holder waits for a lock. The holder waits in short
+// sleeps, which a stack shows as a system call.
 func (s *Stall) blameLock(holder int64) {
 	s.Holder = describeLockHolder(holder)
 	if s.Holder == "" {
@@ -124,7 +129,8 @@ func (s *Stall) blameLock(holder int64) {
 }
 
 func (in *Inspector) blameChain(s *Stall) {
-	if s.Name = chainName; s.Location == "" { // caught between two links
+	s.Name = chainName
+	if s.Location == "" { // caught between two links
 		s.Location = locate(in.probe.lastMicrotask.Load())
 	}
 }

@@ -35,7 +35,7 @@ type Inspector struct {
 
 // New returns an Inspector for h.
 func New(h *core.Hub, config Config) *Inspector {
-	return &Inspector{hub: h, config: config, labels: newLabels(), probe: probe{hub: h, stirred: make(chan struct{}, 1)}}
+	return &Inspector{hub: h, config: config, labels: newLabels(), probe: probe{hub: h, wakeMonitor: make(chan struct{}, 1)}}
 }
 
 // Of returns h's Inspector.
@@ -85,7 +85,7 @@ func (in *Inspector) Running(t *core.Task)          { in.labels.apply(t) }
 func (in *Inspector) Ended(t *core.Task)            { in.labels.remove(t) }
 func (in *Inspector) Microtask(fn func())           { in.probe.noteMicrotask(fn) }
 func (in *Inspector) Sleeping()                     { in.gauges.switches.Store(in.hub.Switches()) }
-func (in *Inspector) Woke()                         { in.probe.stir() }
+func (in *Inspector) Woke()                         { in.probe.rouseMonitor() }
 func (in *Inspector) TimersFired(lag time.Duration) { in.gauges.loopLag.record(lag) }
 
 func (in *Inspector) Asked() {
@@ -99,7 +99,8 @@ func (in *Inspector) Asked() {
 func (in *Inspector) LogError(err error) {
 	level, message := slog.LevelError, "greenhub: unhandled error"
 	if errors.Is(err, fault.ErrDeadlock) {
-		level, message = slog.LevelWarn, "greenhub: possible deadlock"
+		level = slog.LevelWarn
+		message = "greenhub: possible deadlock"
 	} else if fault.IsPanic(errors.Unwrap(err)) {
 		message = "greenhub: panic"
 	}

@@ -38,7 +38,8 @@ func newLabels() labels {
 // apply gives the calling goroutine t's name. One with none must still lose the
 // label of whichever greenlet made it.
 func (l *labels) apply(t *core.Task) {
-	if l.remove(t); t == nil || t.Name() == "" {
+	l.remove(t)
+	if t == nil || t.Name() == "" {
 		return
 	}
 	name := t.Name()
@@ -63,7 +64,8 @@ func (l *labels) remove(t *core.Task) {
 // noticeTracing has the greenlets that are older than a trace name themselves in it.
 func (l *labels) noticeTracing(h *core.Hub) {
 	was := l.tracing
-	if l.tracing = trace.IsEnabled(); was || !l.tracing {
+	l.tracing = trace.IsEnabled()
+	if was || !l.tracing {
 		return
 	}
 	for _, t := range h.Tasks(true) {

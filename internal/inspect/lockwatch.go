@@ -31,7 +31,8 @@ func (in *Inspector) WaitsForLock() {
 		return
 	}
 	w := &in.locks
-	if w.due.Load() || w.due.Swap(true) {
+	running := w.due.Load() || w.due.Swap(true) // the Load saves most waits a write
+	if running {
 		return
 	}
 	w.mu.Lock()
@@ -51,7 +52,8 @@ func (in *Inspector) lookForLockCycles() {
 			waiters = append(waiters, goroutine)
 		}
 	}
-	if cycles := in.locks.newCycles(graph, waiters); len(cycles) > 0 {
+	cycles := in.locks.newCycles(graph, waiters)
+	if len(cycles) > 0 {
 		in.reportDeadlock(describeLockCycles(cycles))
 	}
 	if len(waiters) > 0 {
@@ -59,7 +61,7 @@ func (in *Inspector) lookForLockCycles() {
 	}
 }
 
-// newCycles returns those that the last look saw too, and that have not been returned before.
+// newCycles returns the cycles that the last look saw too, and that have not been returned before.
 func (w *lockWatch) newCycles(graph lockGraph, waiters []int64) (cycles [][]int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -106,7 +108,8 @@ func describeLockCycles(cycles [][]int64) error {
 	var text strings.Builder
 	text.WriteString("hub: deadlock: each of these waits for a lock that the next holds, and the last for the first's; ")
 	text.WriteString("take locks in one order, and none twice:")
-	names, goroutines := greenletNames(), traceback.Capture().ByID()
+	names := greenletNames()
+	goroutines := traceback.Capture().ByID()
 	cycle := cycles[0]
 	for _, id := range cycle[:min(len(cycle), mostDescribed)] {
 		g := goroutines[id]

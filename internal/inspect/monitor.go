@@ -19,8 +19,8 @@ const (
 	quietThresholds = 10
 	quietCaptures   = 20
 
-	// hookPatience is how long the end of Run waits for a stall hook.
-	hookPatience = 100 * time.Millisecond
+	// hookTimeout is how long the end of Run waits for a stall hook.
+	hookTimeout = 100 * time.Millisecond
 
 	// slowAnswer is how long a hub takes to answer if it may be in a short wait.
 	slowAnswer = 100 * time.Microsecond
@@ -31,21 +31,21 @@ type monitor struct {
 	*Inspector
 	stop, stopped chan struct{}
 	tick          time.Duration
-	timer         oneshot.Timer // not running while it dozes
+	timer         oneshot.Timer // not running while the monitor is paused
 
-	probing   bool      // a probe is out
-	asked     uint64    // probe.answers when it was raised
-	askedAt   time.Time // likewise
-	missed    int       // ticks since
-	suspect   *Stall    // seen at the last tick, and reported if the next agrees
-	idle      bool      // at one of those ticks, no goroutine was running
-	unlocated bool      // the stall was reported before its stack was affordable
+	probing      bool      // the probe has been raised
+	asked        uint64    // probe.answers when it was raised
+	askedAt      time.Time // when it was raised
+	missed       int       // how many ticks have passed since
+	suspect      *Stall    // seen at the last tick, and reported if the next agrees
+	idle         bool      // at one of those ticks, no goroutine was running
+	stackPending bool      // the stall was reported before its stack was affordable
 
 	shortWaits shortwait.Detector[*Stall]
 
 	quietUntil time.Time
 	reported   uint64 // gauges.stalls at the last report
-	hook       outlet
+	hook       hookCaller
 }
 
 func newMonitor(in *Inspector) *monitor {
@@ -70,7 +70,7 @@ func (m *monitor) watch() {
 			return
 		case <-m.timer.Rings():
 			m.check()
-		case <-m.probe.stirred:
+		case <-m.probe.wakeMonitor:
 			m.ask()
 		}
 	}
@@ -80,21 +80,24 @@ func (m *monitor) watch() {
 func (m *monitor) check() {
 	switch {
 	case m.hub.Asleep():
-		m.dozeWhile(m.hub.Asleep)
+		m.pauseWhile(m.hub.Asleep)
 	case !m.probing || !m.unanswered():
 		m.observe(time.Duration(m.probe.delay.Load()) >= slowAnswer)
 		m.ask()
 	case m.suspect != nil:
-		if m.reportSuspect(); m.unlocated {
+		m.reportSuspect()
+		if m.stackPending {
 			m.timer.Set(m.tick)
 		} else {
-			m.dozeWhile(m.unanswered)
+			m.pauseWhile(m.unanswered)
 		}
 	default:
-		if !m.idle && m.missed > 0 && m.missed < ticksPerStall {
+		mayBecomeStall := m.missed > 0 && m.missed < ticksPerStall
+		if mayBecomeStall && !m.idle {
 			m.idle = traceback.OthersWait()
 		}
-		if m.missed++; m.missed >= ticksPerStall {
+		m.missed++
+		if m.missed >= ticksPerStall {
 			m.investigate()
 		} else {
 			m.observe(true)
@@ -103,32 +106,38 @@ func (m *monitor) check() {
 	}
 }
 
-// observe looks out for short waits, which switch in a patched build.
+// observe looks out for loops of short waits. A patched build has none, since its waits switch.
 func (m *monitor) observe(slow bool) {
 	if native.Patch != nil {
 		return
 	}
 	if stall, age, proved := m.shortWaits.Observe(slow); proved {
 		m.gauges.stalls.Add(1)
-		stall.Repeated, stall.Duration = true, age
+		stall.Repeated = true
+		stall.Duration = age
 		m.report(*stall)
 	}
 }
 
+// ask raises the probe, and starts to count the ticks until the hub answers.
 func (m *monitor) ask() {
 	m.asked = m.probe.raise()
-	m.probing, m.askedAt, m.missed, m.suspect = true, time.Now(), 0, nil
-	m.idle, m.unlocated = false, false
+	m.probing = true
+	m.askedAt = time.Now()
+	m.missed = 0
+	m.suspect = nil
+	m.idle = false
+	m.stackPending = false
 	m.timer.Set(m.tick)
 }
 
 func (m *monitor) unanswered() bool { return m.probe.answers.Load() == m.asked }
 
-// dozeWhile leaves the timer stopped, for the hub to stir the monitor instead.
-func (m *monitor) dozeWhile(still func() bool) {
-	m.probe.dozing.Swap(true) // under QEMU, the Load in still could overtake a Store
+// pauseWhile leaves the timer stopped, for the hub to wake the monitor instead.
+func (m *monitor) pauseWhile(still func() bool) {
+	m.probe.monitorPaused.Swap(true) // under QEMU, the Load in still could overtake a Store
 	if !still() {
-		m.probe.stir()
+		m.probe.rouseMonitor()
 	}
 }
 
@@ -144,12 +153,12 @@ func (m *monitor) investigate() {
 		return
 	case affordable:
 		m.suspect = m.diagnose(m.idle)
-	case m.unlocated:
+	case m.stackPending:
 		return
 	default:
 		m.suspect = m.diagnoseWithoutStack(m.idle)
 	}
-	m.unlocated = !affordable && m.suspect != nil
+	m.stackPending = !affordable && m.suspect != nil
 	m.quietUntil = time.Now().Add(quietCaptures * time.Since(start))
 	if m.suspect == nil {
 		m.missed = 0
@@ -159,15 +168,18 @@ func (m *monitor) investigate() {
 // count adds the present stall to the hub's counters, once.
 func (m *monitor) count() {
 	m.shortWaits.Reset()
-	if g := &m.gauges; g.stalledUntil.Swap(m.asked+1) != m.asked+1 {
-		g.stalls.Add(1)
+	endsAt := m.asked + 1
+	counted := m.gauges.stalledUntil.Swap(endsAt) == endsAt
+	if !counted {
+		m.gauges.stalls.Add(1)
 	}
 }
 
 func (m *monitor) reportSuspect() {
 	m.count()
 	stall := *m.suspect
-	stall.Duration, m.suspect = time.Since(m.askedAt), nil
+	stall.Duration = time.Since(m.askedAt)
+	m.suspect = nil
 	if until := time.Now().Add(quietThresholds * m.config.StallThreshold); until.After(m.quietUntil) {
 		m.quietUntil = until
 	}
@@ -176,7 +188,8 @@ func (m *monitor) reportSuspect() {
 
 func (m *monitor) report(stall Stall) {
 	stalls := m.gauges.stalls.Load()
-	stall.Suppressed, m.reported = max(0, int(stalls-m.reported)-1), stalls
+	stall.Suppressed = max(0, int(stalls-m.reported)-1)
+	m.reported = stalls
 	m.logStall(stall) // first, since the hook may end the process
 	if hook := m.config.StallHook; hook != nil {
 		m.hook.send(hook, stall, m.LogError)
@@ -187,5 +200,5 @@ func (m *monitor) close() {
 	close(m.stop)
 	<-m.stopped
 	m.timer.Close()
-	m.hook.flush(hookPatience)
+	m.hook.flush(hookTimeout)
 }

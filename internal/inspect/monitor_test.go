@@ -45,9 +45,7 @@ func newRig(t *testing.T) *rig {
 	h.Start()
 	t.Cleanup(func() {
 		_ = h.Post(func() { h.Stop(nil) })
-		for !h.Stopped() {
-			time.Sleep(time.Millisecond)
-		}
+		await(t, "the hub has stopped", h.Stopped)
 		in.Close()
 		log.SetOutput(logged)
 	})
@@ -55,11 +53,17 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) awaitSleep() {
-	for start := time.Now(); !r.hub.Asleep(); time.Sleep(50 * time.Microsecond) {
+func (r *rig) awaitSleep() { await(r.t, "the hub sleeps", r.hub.Asleep) }
+
+// await is testkit.Await, which this package cannot import.
+func await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	start := time.Now()
+	for !holds() {
 		if time.Since(start) > 20*time.Second {
-			r.t.Fatal("the hub never slept")
+			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(50 * time.Microsecond)
 	}
 }
 
@@ -67,7 +71,7 @@ func (r *rig) awaitSleep() {
 func (r *rig) ticks(n int) int {
 	for i := range n {
 		select {
-		case <-r.probe.stirred:
+		case <-r.probe.wakeMonitor:
 			r.ask()
 		default:
 		}
@@ -114,7 +118,7 @@ func TestHubSignalsTheMonitorOnceATick(t *testing.T) {
 	for range 20 {
 		r.stall()()
 		select {
-		case <-r.probe.stirred:
+		case <-r.probe.wakeMonitor:
 			signals++
 		default:
 		}
@@ -134,7 +138,8 @@ func TestSuspendedProcessIsNoStall(t *testing.T) {
 func TestSuspectThatMovesOnIsCleared(t *testing.T) {
 	r := newRig(t)
 	end := r.stall()
-	if r.ticks(1 + ticksPerStall); r.suspect == nil {
+	r.ticks(1 + ticksPerStall)
+	if r.suspect == nil {
 		t.Error("no suspect")
 	}
 	end()
@@ -168,7 +173,8 @@ func TestStallsAreReportedOnceAndRateLimited(t *testing.T) {
 
 	r.quietUntil = time.Time{}
 	r.ticks(100)
-	if r.want("reports after it", r.reportCount(), 1); !t.Failed() {
+	r.want("reports after it", r.reportCount(), 1)
+	if !t.Failed() {
 		r.want("suppressed", (<-r.reports).Suppressed, 2)
 	}
 	r.want("stalls", int(r.Stats().Stalls), 4)

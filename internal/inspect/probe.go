@@ -27,10 +27,10 @@ type probe struct {
 	microtasks    atomic.Int64
 	lastMicrotask atomic.Uintptr // its code
 
-	// The monitor sets dozing and then looks at the hub; the hub wakes or
-	// answers and then reads dozing. One of them sees the other.
-	dozing  atomic.Bool
-	stirred chan struct{}
+	// The monitor sets monitorPaused and then looks at the hub; the hub wakes or
+	// answers and then reads monitorPaused. One of them sees the other.
+	monitorPaused atomic.Bool
+	wakeMonitor   chan struct{}
 }
 
 // raise returns the count that answers keeps until the hub has moved on.
@@ -54,7 +54,7 @@ func (p *probe) answer() {
 	p.microtasks.Store(0)
 	p.answers.Add(1)
 	p.gate.Unlock()
-	p.stir()
+	p.rouseMonitor()
 }
 
 func (p *probe) noteMicrotask(fn func()) {
@@ -62,11 +62,11 @@ func (p *probe) noteMicrotask(fn func()) {
 	p.microtasks.Add(1)
 }
 
-// stir wakes the monitor if it dozes, which it starts to at most once a tick.
-func (p *probe) stir() {
-	if p.dozing.Load() && p.dozing.Swap(false) {
+// rouseMonitor wakes the monitor if it is paused. That happens at most once a tick.
+func (p *probe) rouseMonitor() {
+	if p.monitorPaused.Load() && p.monitorPaused.Swap(false) {
 		select {
-		case p.stirred <- struct{}{}:
+		case p.wakeMonitor <- struct{}{}:
 		default:
 		}
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// answerPatience is how long Stats waits for a busy hub's count of switches.
-	answerPatience = 5 * time.Millisecond
-	answerRecheck  = 50 * time.Microsecond
+	// answerTimeout is how long Stats waits for a busy hub's count of switches.
+	answerTimeout = 5 * time.Millisecond
+	answerRecheck = 50 * time.Microsecond
 )
 
 // Stats is a hub's counters. Package hub documents it.
@@ -98,7 +98,7 @@ func (in *Inspector) awaitAnswer() {
 	native.Hide() // a greenlet of another hub must not switch here
 	defer native.Reveal()
 	asked, start := in.probe.raise(), time.Now()
-	for in.probe.answers.Load() == asked && time.Since(start) < answerPatience {
+	for in.probe.answers.Load() == asked && time.Since(start) < answerTimeout {
 		if in.hub.Asleep() || in.stalled() || in.hub.Stopped() {
 			return
 		}

@@ -78,7 +78,8 @@ func (in *Inspector) lookForStuck() {
 	w.mu.Unlock()
 
 	overdue, longest := in.reviewSuspects()
-	if len(overdue) > 0 && !time.Now().Before(w.quietUntil) && traceback.Affordable(longest) {
+	stacksDue := len(overdue) > 0 && !time.Now().Before(w.quietUntil)
+	if stacksDue && traceback.Affordable(longest) {
 		in.reportStuck(overdue)
 	}
 
@@ -100,18 +101,22 @@ func (in *Inspector) reviewSuspects() (overdue []*core.Task, longest time.Durati
 			continue
 		}
 		if s.began.IsZero() || !since.Equal(s.since) {
-			s.since, s.began = since, since
+			s.since = since
+			s.began = since
 			if in.hub.World().Virtual() {
 				s.began = time.Now()
 			}
 		}
 		kept = append(kept, s)
-		state, lasted := s.task.State(), time.Since(s.began)
+		state := s.task.State()
+		lasted := time.Since(s.began)
 		parked := state.Waiting && state.Reason != ""
 		running := !state.Waiting && state.Runner == in.hub.Holder() // that is for the stall monitor
 		woken := !state.Waiting && !s.task.WaitedAgain()
-		if lasted >= stuckAfter && !parked && !running && !woken {
-			overdue, longest = append(overdue, s.task), max(longest, lasted)
+		waitsNatively := !parked && !running && !woken
+		if waitsNatively && lasted >= stuckAfter {
+			overdue = append(overdue, s.task)
+			longest = max(longest, lasted)
 		}
 	}
 	in.stuck.suspects = kept
@@ -120,7 +125,8 @@ func (in *Inspector) reviewSuspects() (overdue []*core.Task, longest time.Durati
 
 // reportStuck takes the stacks once, and logs each wait once, however many of tasks are in it.
 func (in *Inspector) reportStuck(tasks []*core.Task) {
-	w, start := &in.stuck, time.Now()
+	w := &in.stuck
+	start := time.Now()
 	slices.SortFunc(tasks, func(a, b *core.Task) int { return cmp.Compare(a.ID(), b.ID()) })
 	infos := in.describeAll(tasks, mayWaitNatively)
 	cost := time.Since(start)
@@ -151,7 +157,8 @@ func (in *Inspector) reportStuck(tasks []*core.Task) {
 
 // logStuck tells of count greenlets that wait where first does, and reports false if it only counts them.
 func (in *Inspector) logStuck(first GreenletInfo, count int) bool {
-	w, wait := &in.stuck, first.nativeWait().place()
+	w := &in.stuck
+	wait := first.nativeWait().place()
 	last := cmp.Or(w.logged[wait], new(loggedWait))
 	if time.Since(last.at) < repeatAfter {
 		last.suppressed += count
@@ -169,7 +176,8 @@ func (in *Inspector) logStuck(first GreenletInfo, count int) bool {
 func (w *stuckWatch) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.closed, w.arrivals = true, nil
+	w.closed = true
+	w.arrivals = nil
 	if w.timer != nil {
 		w.timer.Stop()
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/world"
 )
 
-// Baton is that of a patched build, whichever was asked for: the runtime passes it
-// from goroutine to goroutine. A task's carrier is its mark.
+// Baton is the baton of every patched build, whichever kind was asked for. The runtime
+// passes it from goroutine to goroutine.
 //
 // A greenlet made by a go statement is a goroutine in every other respect. The
 // hub neither kills it nor waits for it, and keeps running it after Run returns.
@@ -43,7 +43,8 @@ func (b *Baton) Lend(t *core.Task) core.Job {
 		return b.hub.Next(false)
 	}
 	j := b.forLoop
-	b.forLoop, b.chosen = core.Job{}, false
+	b.forLoop = core.Job{}
+	b.chosen = false
 	return j
 }
 
@@ -53,13 +54,15 @@ func (b *Baton) Suspend(t *core.Task) {
 		return
 	}
 	native.Patch.BeginSuspend() // the hub's own waits, in Next, keep the baton
-	switch j := b.hub.Next(false); {
+	j := b.hub.Next(false)
+	switch {
 	case j.Task == t:
 		b.hub.Take(t)
 	case j.Task != nil:
 		native.Patch.Switch(b.give(j.Task))
 	default:
-		b.forLoop, b.chosen = j, true
+		b.forLoop = j
+		b.chosen = true
 		native.Patch.Switch(b.loop)
 	}
 	native.Patch.EndSuspend()
@@ -74,7 +77,8 @@ func (b *Baton) successor() native.Handle {
 	if j.Task != nil && j.Task.Carrier() != nil {
 		return b.give(j.Task)
 	}
-	b.forLoop, b.chosen = j, j.Task != nil || j.Call != nil
+	b.forLoop = j
+	b.chosen = j.Task != nil || j.Call != nil
 	return b.loop
 }
 
@@ -104,9 +108,14 @@ func (b *Baton) QueueErrorHandler(call func()) {
 
 func (b *Baton) Collect() { b.collect(true) }
 
-// collect takes no lock of the library's unless it may adopt.
+// collect queues the greenlets that the runtime has made ready, and the new ones too if adopt
+// is set. Only adopting takes a lock of the library's.
 func (b *Baton) collect(adopt bool) {
-	for mark := native.Patch.Take(b.handle, adopt); mark != nil; mark = native.Patch.Take(b.handle, adopt) {
+	for {
+		mark := native.Patch.Take(b.handle, adopt)
+		if mark == nil {
+			return
+		}
 		if t := (*core.Task)(native.Patch.Task(mark)); t != nil {
 			t.EndNativeWait()
 		} else {

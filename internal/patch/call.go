@@ -8,7 +8,7 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
-// call is one of the standard library's that waits in Go's own ways. It is aborted once its
+// call is a call of the standard library's that waits natively. It is aborted once its
 // greenlet is cancelled and it is not exempt. The baton's holder owns it.
 type call struct {
 	watch   cancel.Call
@@ -35,7 +35,8 @@ func (h *host) WaitExempt(reading native.Handle, wait func() (interrupted bool))
 	native.Patch.SetExempt(mark, true)
 	defer endExemption(nil)
 	c := beginCall(h.hub.Running(), native.CurrentFrame(), reading, endExemption)
-	return c.End(wait())
+	interrupted := wait()
+	return c.End(interrupted)
 }
 
 // Call holds fn to the rule for the standard library's calls, for t, the calling greenlet.

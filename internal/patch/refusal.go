@@ -33,7 +33,8 @@ func (h *host) BeginRead(conn native.Handle) error {
 func (h *host) BeginPeek() error {
 	t := h.hub.Running()
 	t.PaceIO()
-	if !t.CancellationArrived() || isExempt(t) || cancellation(t).SpendCall() {
+	allowed := !t.CancellationArrived() || isExempt(t) || cancellation(t).SpendCall()
+	if allowed {
 		return nil
 	}
 	return t.Checkpoint()
@@ -58,7 +59,8 @@ func (h *host) BeginWrite(conn native.Handle, request bool) error {
 		return nil
 	}
 	c := cancellation(t)
-	if isExempt(t) || !request && c.SpendCall() {
+	allowed := isExempt(t) || !request && c.SpendCall()
+	if allowed {
 		c.NoteWrite(conn)
 		return nil
 	}
@@ -75,10 +77,10 @@ func (h *host) ContinueWrite(conn native.Handle) {
 // EndWrite follows a write to a socket.
 func (h *host) EndWrite() { h.hub.Running().EndWrite() }
 
-// Cancelled reports whether the caller is.
+// Cancelled reports whether the caller is cancelled.
 func (h *host) Cancelled() bool { return h.hub.Running().CancellationArrived() }
 
-// cancellation returns that of t, which is the caller and is cancelled.
+// cancellation returns the cancellation of t, which is the caller and is cancelled.
 func cancellation(t *core.Task) cancel.Cancellation {
 	c, _ := t.Scopes().CancellationAt(t.Scopes().Innermost())
 	return c

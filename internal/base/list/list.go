@@ -22,11 +22,15 @@ func (l *List[T]) Front() *Node[T] { return l.front }
 // PushBack appends n, which must be in no list.
 func (l *List[T]) PushBack(n *Node[T]) {
 	if l.front == nil {
-		l.front, n.prev, n.next = n, n, n
+		l.front = n
+		n.prev = n
+		n.next = n
 		return
 	}
-	n.prev, n.next = l.front.prev, l.front
-	n.prev.next, n.next.prev = n, n
+	n.prev = l.front.prev
+	n.next = l.front
+	n.prev.next = n
+	n.next.prev = n
 }
 
 // Remove takes n out of l. It does nothing if n is in no list.
@@ -39,15 +43,19 @@ func (l *List[T]) Remove(n *Node[T]) {
 	case n == l.front:
 		l.front = n.next
 	}
-	n.prev.next, n.next.prev = n.next, n.prev
-	n.prev, n.next = nil, nil
+	n.prev.next = n.next
+	n.next.prev = n.prev
+	n.prev = nil
+	n.next = nil
 }
 
 // All yields the values, oldest first. The list must not change meanwhile.
 func (l *List[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for n := l.front; n != nil && yield(n.Value); {
-			if n = n.next; n == l.front {
+		n := l.front
+		for n != nil && yield(n.Value) {
+			n = n.next
+			if n == l.front {
 				return
 			}
 		}

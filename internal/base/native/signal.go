@@ -5,7 +5,7 @@ import "time"
 // Signal is a channel that is only ever closed.
 type Signal chan struct{}
 
-// Closed reports whether s is.
+// Closed reports whether s is closed.
 func (s Signal) Closed() bool {
 	select {
 	case <-s:
@@ -22,7 +22,7 @@ func (s Signal) Wait() {
 	Reveal()
 }
 
-// Await is Closed, after waiting up to limit of real time for that.
+// Await waits up to limit of real time for s to be closed, and reports whether it is.
 func (s Signal) Await(limit time.Duration) bool {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()

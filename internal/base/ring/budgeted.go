@@ -26,4 +26,7 @@ func (b *Budgeted[T]) Spend(budget int) (item T, ok bool) {
 }
 
 // Throttle ends the queue's turn, and renews its budget.
-func (b *Budgeted[T]) Throttle() { b.spent, b.Throttled = 0, true }
+func (b *Budgeted[T]) Throttle() {
+	b.spent = 0
+	b.Throttled = true
+}

@@ -46,7 +46,8 @@ func (q *Queue[T]) resize(size int) {
 	slots := make([]T, size)
 	n := copy(slots[:q.count], q.slots[q.head:])
 	copy(slots[n:q.count], q.slots)
-	q.slots, q.head = slots, 0
+	q.slots = slots
+	q.head = 0
 }
 
 // Shrink moves s to a smaller array if its own is large and mostly empty, as a

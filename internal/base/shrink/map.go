@@ -38,7 +38,8 @@ func (m *Map[K, V]) Delete(key K) bool {
 	if left := len(m.entries); m.peak >= minPeak && left <= m.peak/4 {
 		smaller := make(map[K]V, left) // maps.Clone would keep the size
 		maps.Copy(smaller, m.entries)
-		m.entries, m.peak = smaller, left
+		m.entries = smaller
+		m.peak = left
 	}
 	return len(m.entries) < before
 }

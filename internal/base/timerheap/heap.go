@@ -28,9 +28,9 @@ type Timer struct {
 type Heap struct {
 	mu       native.Mutex
 	entries  []entry
-	armed    uint64
-	timeouts int           // how many of entries are
-	firedAt  time.Duration // when fire last looked
+	armed    uint64        // how many times a timer has been set
+	timeouts int           // how many of entries are timeouts
+	firedAt  time.Duration // when Fire last looked
 	closed   bool
 	inUse    atomic.Bool // false only if entries is empty; changes under mu
 }
@@ -43,7 +43,10 @@ type entry struct {
 const arity = 4
 
 func (e entry) before(other entry) bool {
-	return e.when < other.when || e.when == other.when && e.timer.order < other.timer.order
+	if e.when != other.when {
+		return e.when < other.when
+	}
+	return e.timer.order < other.timer.order
 }
 
 // Set arms t for when, and reports whether it was armed already.
@@ -90,7 +93,8 @@ func (h *Heap) Fire(now time.Duration) (lag time.Duration, fired bool) {
 	for len(h.entries) > 0 && h.entries[0].when <= now {
 		if !fired {
 			// A deadline that had passed when it was set is not the loop's lag.
-			lag, fired = now-max(h.entries[0].when, h.firedAt), true
+			lag = now - max(h.entries[0].when, h.firedAt)
+			fired = true
 		}
 		t := h.entries[0].timer
 		h.remove(t)
@@ -134,7 +138,9 @@ func (h *Heap) Close() {
 	for _, e := range h.entries {
 		e.timer.place = 0
 	}
-	h.entries, h.timeouts, h.closed = nil, 0, true
+	h.entries = nil
+	h.timeouts = 0
+	h.closed = true
 }
 
 func (h *Heap) remove(t *Timer) bool {
@@ -144,9 +150,12 @@ func (h *Heap) remove(t *Timer) bool {
 	if t.Timeout {
 		h.timeouts--
 	}
-	hole, last := int(t.place)-1, len(h.entries)-1
+	hole := int(t.place) - 1
+	last := len(h.entries) - 1
 	moved := h.entries[last]
-	h.entries[last], h.entries, t.place = entry{}, h.entries[:last], 0
+	h.entries[last] = entry{}
+	h.entries = h.entries[:last]
+	t.place = 0
 	if hole < last {
 		h.settle(hole, moved)
 	}

@@ -57,7 +57,8 @@ func TestTimerHeapMatchesSortedSlice(t *testing.T) {
 					want = append(want, model[0].id)
 				}
 				rung = nil
-				if heap.Fire(now); !slices.Equal(rung, want) {
+				heap.Fire(now)
+				if !slices.Equal(rung, want) {
 					t.Fatalf("rang %v, want %v", rung, want)
 				}
 			},

@@ -29,7 +29,8 @@ func (l *Log) Print(level slog.Level, message string, args ...any) {
 	record.Add(args...)
 	handler := slog.Default().Handler()
 	fallBack := onlyFirst(func(reason any) { l.printToStderr(record, reason) })
-	if !l.logger.do(func() { handle(handler, record, fallBack) }) {
+	inTime := l.logger.do(func() { handle(handler, record, fallBack) })
+	if !inTime {
 		fallBack("it is stuck or slow")
 	}
 }
@@ -52,7 +53,8 @@ func handle(handler slog.Handler, record slog.Record, failed func(reason any)) {
 	}
 }
 
-// onlyFirst differs from sync.Once in that later callers do not wait.
+// onlyFirst returns a function that calls fn only the first time. Unlike with sync.Once,
+// later callers do not wait.
 func onlyFirst(fn func(any)) func(any) {
 	var called atomic.Bool
 	return func(arg any) {

@@ -34,7 +34,7 @@ func withLogger(t *testing.T, write writerFunc, body func(*testing.T, *Log)) str
 }
 
 func TestLateLoggerGetsEverythingInOrder(t *testing.T) {
-	for _, delay := range []time.Duration{0, patience / 2, 5 * patience} {
+	for _, delay := range []time.Duration{0, callTimeout / 2, 5 * callTimeout} {
 		var got string
 		stderr := withLogger(t, func(line string) error {
 			time.Sleep(delay)
@@ -47,7 +47,7 @@ func TestLateLoggerGetsEverythingInOrder(t *testing.T) {
 			l.Print(slog.LevelDebug, "disabled")
 			l.Flush()
 		})
-		if got != "0123456789" || (stderr != "") != (delay > patience) {
+		if got != "0123456789" || (stderr != "") != (delay > callTimeout) {
 			t.Errorf("delay %v: logged %q, and on standard error %q", delay, got, stderr)
 		}
 	}
@@ -79,10 +79,11 @@ func TestStuckCallCostsOneDelayAndBoundedMemory(t *testing.T) {
 				t.Fatal("a stuck call ended")
 			}
 		}
-		if waited := time.Since(start); waited != patience || q.calls.Len() != mostQueued {
+		if waited := time.Since(start); waited != callTimeout || q.calls.Len() != mostQueued {
 			t.Errorf("waited %v and queued %d", waited, q.calls.Len())
 		}
-		if q.flush(); time.Since(start) != flushPatience {
+		q.flush()
+		if time.Since(start) != flushTimeout {
 			t.Errorf("flush gave up after %v", time.Since(start))
 		}
 	})

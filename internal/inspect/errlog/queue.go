@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// patience is how long do waits, and how long a call runs before it is stuck.
-	patience = 100 * time.Millisecond
-	// flushPatience is how long a call runs before flush gives up on it.
-	flushPatience = time.Second
+	// callTimeout is how long do waits, and how long a call runs before it is stuck.
+	callTimeout = 100 * time.Millisecond
+	// flushTimeout is how long a call runs before flush gives up on it.
+	flushTimeout = time.Second
 	// mostQueued bounds the memory behind a call that never returns.
 	mostQueued = 10_000
 )
@@ -38,7 +38,7 @@ func (q *queue) do(fn func()) bool {
 	if idle {
 		q.since = time.Now()
 	}
-	stuck := !idle && time.Since(q.since) >= patience
+	stuck := !idle && time.Since(q.since) >= callTimeout
 	if !stuck || q.calls.Len() < mostQueued {
 		q.calls.Push(c)
 	}
@@ -46,7 +46,7 @@ func (q *queue) do(fn func()) bool {
 	if idle {
 		go q.run(c)
 	}
-	return !stuck && c.await(patience)
+	return !stuck && c.await(callTimeout)
 }
 
 // run makes c, the first call. The next gets a new goroutine, since c may end this one.
@@ -54,8 +54,10 @@ func (q *queue) run(c call) {
 	defer func() {
 		var next call
 		q.mu.Lock()
-		if q.calls.Pop(); q.calls.Len() > 0 {
-			next, q.since = *q.calls.At(0), time.Now()
+		q.calls.Pop()
+		if q.calls.Len() > 0 {
+			next = *q.calls.At(0)
+			q.since = time.Now()
 		}
 		q.mu.Unlock()
 		close(c.done)
@@ -66,7 +68,7 @@ func (q *queue) run(c call) {
 	c.fn()
 }
 
-// flush waits until the queue is empty, or one call has run for flushPatience.
+// flush waits until the queue is empty, or one call has run for flushTimeout.
 func (q *queue) flush() {
 	for {
 		q.mu.Lock()
@@ -74,7 +76,8 @@ func (q *queue) flush() {
 			q.mu.Unlock()
 			return
 		}
-		first, left := *q.calls.At(0), flushPatience-time.Since(q.since)
+		first := *q.calls.At(0)
+		left := flushTimeout - time.Since(q.since)
 		q.mu.Unlock()
 		if !first.await(left) {
 			return

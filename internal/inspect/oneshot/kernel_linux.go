@@ -11,7 +11,7 @@ import (
 
 // kernel is a timerfd, and a goroutine that waits for it in Go's poller.
 type kernel struct {
-	fd    int // file's; File.Fd would make it blocking
+	fd    int // the descriptor of file, kept since File.Fd would make it blocking
 	file  *os.File
 	rings chan time.Time
 	ended chan struct{}
@@ -24,37 +24,37 @@ func Kernel() Timer {
 	if err != nil {
 		return Plain()
 	}
-	a := &kernel{fd, os.NewFile(uintptr(fd), "timer"), make(chan time.Time, 1), make(chan struct{})}
-	if a.file.SetDeadline(time.Time{}) != nil { // Go's poller did not take it
-		_ = a.file.Close()
+	k := &kernel{fd, os.NewFile(uintptr(fd), "timer"), make(chan time.Time, 1), make(chan struct{})}
+	if k.file.SetDeadline(time.Time{}) != nil { // Go's poller did not take it
+		_ = k.file.Close()
 		return Plain()
 	}
-	native.Daemon(a.relay)
-	return a
+	native.Daemon(k.relay)
+	return k
 }
 
-func (a *kernel) relay() {
-	defer close(a.ended)
+func (k *kernel) relay() {
+	defer close(k.ended)
 	var expirations [8]byte
 	for {
-		if _, err := a.file.Read(expirations[:]); err != nil {
+		if _, err := k.file.Read(expirations[:]); err != nil {
 			return
 		}
 		select {
-		case a.rings <- time.Now():
+		case k.rings <- time.Now():
 		default:
 		}
 	}
 }
 
-func (a *kernel) Rings() <-chan time.Time { return a.rings }
+func (k *kernel) Rings() <-chan time.Time { return k.rings }
 
-func (a *kernel) Set(d time.Duration) {
+func (k *kernel) Set(d time.Duration) {
 	// This fails only if someone closed a descriptor that is not theirs.
-	_ = unix.TimerfdSettime(a.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil)
+	_ = unix.TimerfdSettime(k.fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil)
 }
 
-func (a *kernel) Close() {
-	_ = a.file.Close() // nothing was written
-	<-a.ended
+func (k *kernel) Close() {
+	_ = k.file.Close() // nothing was written
+	<-k.ended
 }

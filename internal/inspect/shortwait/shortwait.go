@@ -65,12 +65,15 @@ func (d *Detector[R]) Observe(slow bool) (report R, age time.Duration, proved bo
 
 // Reset forgets the evidence so far.
 func (d *Detector[R]) Reset() {
-	d.window, d.spell = signs{}, spell[R]{}
+	d.window = signs{}
+	d.spell = spell[R]{}
 }
 
 // count judges a window by its length in time, since a loop at rest gets no ticks.
 func (d *Detector[R]) count(slow bool) {
-	w, s, now := &d.window, &d.spell, d.Now()
+	w := &d.window
+	s := &d.spell
+	now := d.Now()
 	if w.ticks == 0 {
 		w.start = now
 	}
@@ -112,6 +115,7 @@ func (s *samples[R]) add(report R, location string) {
 	s.waits++
 	s.byLocation[location]++
 	if count := s.byLocation[location]; count > s.most {
-		s.commonest, s.most = report, count
+		s.commonest = report
+		s.most = count
 	}
 }

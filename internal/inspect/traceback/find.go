@@ -52,9 +52,11 @@ func Find(q Query) (Goroutine, bool) {
 	if body, ok := only(bodies); ok && g.Status == "coroutine" {
 		calls, _, _ := strings.Cut(body.Stack, "\ncreated by ")
 		_, callers, _ := strings.Cut(g.Stack, "\n")
-		g.Status, g.Stack = body.Status, calls+"\n"+callers
+		g.Status = body.Status
+		g.Stack = calls + "\n" + callers
 	}
-	g.Status, g.Stack = strings.Clone(g.Status), strings.Clone(g.Stack) // to let the snapshot go
+	g.Status = strings.Clone(g.Status)
+	g.Stack = strings.Clone(g.Stack) // to let the snapshot go
 	return g, found
 }
 

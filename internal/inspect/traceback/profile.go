@@ -38,10 +38,14 @@ func parseEntry(entry string) (g Goroutine) {
 	var calls strings.Builder
 	innermost := true // no call outside the runtime has been seen
 	g.Status = "runnable"
-	for frames, more := runtime.CallersFrames(pcs), len(pcs) > 0; more; {
+	frames := runtime.CallersFrames(pcs)
+	more := len(pcs) > 0
+	for more {
 		var f runtime.Frame
 		f, more = frames.Next()
-		if status, waits := waitsIn[f.Function]; waits && innermost && (status == "syscall" || g.Status == "waiting") {
+		status, waits := waitsIn[f.Function]
+		blocked := status == "syscall" || g.Status == "waiting"
+		if waits && innermost && blocked {
 			g.Status = status
 		}
 		switch {
@@ -84,7 +88,8 @@ var waitsIn = map[string]string{
 // LastWait returns the status that a goroutine had in its innermost call, if that is one that waits.
 func LastWait(frames []Frame) (status string, found bool) {
 	for _, f := range frames {
-		if status, found = waitsIn[f.Function]; found {
+		status, found = waitsIn[f.Function]
+		if found {
 			return status, true
 		}
 		if f.Function == "internal/poll.runtime_pollWait" {

@@ -6,8 +6,8 @@ import "github.com/greenhub/greenhub/internal/sched/core"
 const (
 	// mostSpare bounds what a baton keeps for greenlets yet to be spawned.
 	mostSpare = 256
-	// pollsToEarn is how many polls a greenlet leaves to the loop before it counts as busy.
-	pollsToEarn = 32
+	// pollsUntilBusy is how many polls a greenlet leaves to the loop before it counts as busy.
+	pollsUntilBusy = 32
 )
 
 // Channel gives each greenlet a goroutine and a channel. A greenlet that parks
@@ -21,14 +21,14 @@ const (
 // has ended under runtime.LockOSThread, and that costs more than a new goroutine.
 type Channel struct {
 	unpatched
-	toLoop   chan core.Job // the zero Job has the loop choose
-	starting *core.Task
-	start    func() // carry, bound once so that a go statement allocates nothing
-	spare    []chan struct{}
-	pollers  [64]poller // by task id
+	toLoop   chan core.Job   // given the zero Job, the loop chooses the next job itself
+	starting *core.Task      // the greenlet that the newest goroutine is to run
+	start    func()          // carry, bound once so that a go statement allocates nothing
+	spare    []chan struct{} // the channels of greenlets that have ended
+	pollers  [64]poller      // by task id
 }
 
-// poller is a greenlet that has needed a poll, and how often since it displaced another.
+// poller counts the polls that a greenlet has needed since it took its place in Channel.pollers.
 type poller struct{ id, polls uint64 }
 
 // NewChannel returns a channel baton for h.
@@ -41,7 +41,8 @@ func NewChannel(h *core.Hub) *Channel {
 func (b *Channel) Lend(t *core.Task) core.Job {
 	b.handTo(core.Job{Task: t})
 	j := <-b.toLoop
-	if b.hub.Take(nil); j.Call == nil {
+	b.hub.Take(nil)
+	if j.Call == nil {
 		return b.hub.Next(false)
 	}
 	return j
@@ -50,7 +51,8 @@ func (b *Channel) Lend(t *core.Task) core.Job {
 func (b *Channel) Suspend(t *core.Task) {
 	shallow := t.WaitsOutside()
 	j := b.hub.Next(shallow)
-	if shallow && j.Task == nil && j.Call == nil && b.busy(t) {
+	needsPoll := shallow && j.Task == nil && j.Call == nil
+	if needsPoll && b.busy(t) {
 		j = b.hub.Next(false)
 	}
 	if j.Task != t {
@@ -68,7 +70,7 @@ func (b *Channel) busy(t *core.Task) bool {
 		*p = poller{id: t.ID()}
 	}
 	p.polls++
-	return p.polls > pollsToEarn
+	return p.polls > pollsUntilBusy
 }
 
 // handTo passes the baton on. The caller must touch no hub state afterwards.
@@ -83,16 +85,19 @@ func (b *Channel) handTo(j core.Job) {
 	}
 }
 
+// carry is the goroutine of one greenlet.
 func (b *Channel) carry() {
 	t := b.starting
-	defer b.retire(b.equip(t)) // deferred, to survive runtime.Goexit
+	token := b.equip(t)
+	defer b.retire(token) // deferred, to survive runtime.Goexit
 	t.Run()
 }
 
 // equip gives t its channel now, while there is room on the stack to allocate one.
 func (b *Channel) equip(t *core.Task) (token chan struct{}) {
 	if last := len(b.spare) - 1; last >= 0 {
-		token, b.spare = b.spare[last], b.spare[:last]
+		token = b.spare[last]
+		b.spare = b.spare[:last]
 	} else {
 		token = make(chan struct{}, 1)
 	}
@@ -101,6 +106,7 @@ func (b *Channel) equip(t *core.Task) (token chan struct{}) {
 	return token
 }
 
+// retire keeps the channel of a greenlet that has ended, and passes the baton on.
 func (b *Channel) retire(token chan struct{}) {
 	if len(b.spare) < mostSpare {
 		b.spare = append(b.spare, token)

@@ -35,12 +35,14 @@ func (b *Coroutine) Lend(t *core.Task) core.Job {
 			c.task = t
 			t.SetCarrier(c)
 		}
-		if c.resume(); c.task == nil {
+		c.resume()
+		if c.task == nil {
 			t.SetCarrier(nil)
 			b.keep(c)
 		}
 		j := b.hub.Next(false)
-		if t = j.Task; t == nil {
+		t = j.Task
+		if t == nil {
 			return j
 		}
 	}
@@ -54,7 +56,8 @@ func (b *Coroutine) Suspend(t *core.Task) {
 func (b *Coroutine) idleCarrier() *carrier {
 	if last := len(b.spare) - 1; last >= 0 {
 		c := b.spare[last]
-		b.spare[last], b.spare = nil, b.spare[:last]
+		b.spare[last] = nil
+		b.spare = b.spare[:last]
 		return c
 	}
 	c := new(carrier)
@@ -72,9 +75,12 @@ func (b *Coroutine) keep(c *carrier) {
 
 func (c *carrier) serve(yield func(struct{}) bool) {
 	c.yield = yield
-	for more := true; more; more = yield(struct{}{}) {
+	for {
 		c.task.Run()
 		c.task = nil
+		if !yield(struct{}{}) {
+			return
+		}
 	}
 }
 

@@ -6,12 +6,12 @@ import (
 	"github.com/greenhub/greenhub/internal/base/native"
 )
 
-// What a cancelled task may still do with the patched standard library's I/O. Both limits
+// These limit what a cancelled task may still do with the patched standard library's I/O. Both
 // hold for one cancellation, however many scopes inside it are cancelled too.
 const (
 	// AllowedTime is for its deferred calls, and for the replies to writes that were let through.
 	AllowedTime = time.Second
-	// AllowedCalls is for what cannot be a request.
+	// AllowedCalls is for the calls that cannot be a request, such as a peek.
 	AllowedCalls = 100
 )
 
@@ -68,7 +68,7 @@ func (k *Stack) CancellationAt(s *Scope) (c Cancellation, cancelled bool) {
 func (c Cancellation) Entry() native.Frame { return c.innermost.Entry }
 
 // TimeLeft returns what is left of AllowedTime, which starts when it is first asked for. It is
-// package time's, since a virtual clock would not wait for a real server.
+// measured by package time, since a virtual clock would not wait for a real server.
 func (c Cancellation) TimeLeft() time.Duration {
 	spent := c.outermost.allowance()
 	if spent.end.IsZero() {

@@ -47,7 +47,7 @@ func (k *Stack) EndCall(c *Call) {
 	}
 }
 
-// tellCalls tells the calls that s, which has just been cancelled, reaches. The caller holds k.mu.
+// tellCalls tells each call inside s that s has just been cancelled. The caller holds k.mu.
 func (k *Stack) tellCalls(s *Scope) {
 	for c := k.calls; c != nil; c = c.outer {
 		if c.scope.base == s.base && c.scope.depth >= s.depth {

@@ -23,7 +23,8 @@ func (k *Stack) settleContexts(s *Scope, cause error) (reached []*source) {
 	return reached
 }
 
-// innermostUncancelled returns that of the scopes on base. The caller holds k.mu.
+// innermostUncancelled returns the innermost scope with that base which no cancellation
+// has reached. The caller holds k.mu.
 func (k *Stack) innermostUncancelled(base *Scope) *Scope {
 	if base.outermost != nil {
 		return base.outermost.parent
@@ -72,7 +73,7 @@ func (k *Stack) Context(virtual bool) context.Context {
 	}
 	k.CheckDeadlines()
 	if k.Check() {
-		s.context.announce() // however slow a canceller on another goroutine is
+		s.context.announce() // a canceller on another goroutine may not have done so yet
 	}
 	return s.context.child
 }
@@ -89,7 +90,7 @@ func (k *Stack) Values() context.Context {
 // Inherit gives a task that has not started the values of ctx, and nothing else of it.
 func (k *Stack) Inherit(ctx context.Context) { k.inherited = ctx }
 
-// newContext has the task's values, and the earliest deadline that applies.
+// newContext returns a context with the task's values, and the earliest deadline that applies.
 func (k *Stack) newContext(virtual bool) *source {
 	values := context.Background()
 	if source := k.Values(); source != nil {
@@ -105,7 +106,8 @@ func (k *Stack) newContext(virtual bool) *source {
 	}
 	for s := range k.top.eachValued {
 		deadline, ok := s.values.Deadline()
-		if ok && (earliest.IsZero() || deadline.Before(earliest)) {
+		sooner := ok && (earliest.IsZero() || deadline.Before(earliest))
+		if sooner {
 			earliest = deadline
 		}
 	}
@@ -118,7 +120,8 @@ func (k *Stack) newContext(virtual bool) *source {
 
 // SetContext gives a task that has not started the values and deadline of a context that never ends.
 func (k *Stack) SetContext(ctx context.Context) {
-	k.root.values, k.root.valued = ctx, &k.root
+	k.root.values = ctx
+	k.root.valued = &k.root
 }
 
 // Watched is a scope that a context cancels.
@@ -133,12 +136,14 @@ func (k *Stack) Watch(ctx context.Context) *Watched {
 	return &Watched{Scope{values: ctx}, k}
 }
 
-// Done lets the task return, without failing, what s brought if its context ended
-// with no other cause. err is what came out of s.
+// Done is told the error that came out of s. If the context of s ended with no other cause,
+// Done notes that error, so that the task may return it without failing.
 func (s *Watched) Done(err error) {
 	k := s.stack.home(&s.Scope)
 	k.contexts--
-	if cause := context.Cause(s.values); cause != context.Canceled && !fault.IsKill(cause) { //nolint:errorlint // one that wraps it is another cause
+	cause := context.Cause(s.values)
+	endedPlainly := cause == context.Canceled || fault.IsKill(cause) //nolint:errorlint // an error that wraps it is another cause
+	if !endedPlainly {
 		return
 	}
 	if !fault.FollowsKill(err) {
@@ -146,8 +151,9 @@ func (s *Watched) Done(err error) {
 		err = s.cause
 		k.mu.Unlock()
 	}
-	if ends := k.note().contextEnds; err != nil {
+	if err != nil {
 		const remembered = 8 // enough for clean-up under the same context, and a bound for a loop
+		ends := k.note().contextEnds
 		k.notes.contextEnds = append(ends[max(0, len(ends)-remembered):], err)
 	}
 }

@@ -20,7 +20,9 @@ type Limit struct {
 // NewLimit returns a scope that is to be cancelled after d.
 func (k *Stack) NewLimit(d time.Duration, shield bool) *Limit {
 	l := &Limit{stack: k, Deadline: k.owner.Now().Add(max(d, 0))}
-	l.limit, l.Shield, l.Timer.Alarm = l, shield, l
+	l.limit = l
+	l.Shield = shield
+	l.Timer.Alarm = l
 	return l
 }
 
@@ -46,20 +48,25 @@ func (k *Stack) earliestUncancelled() *Limit {
 }
 
 // Conclude reports whether l, and not an outer scope, cut short the function that
-// has returned err inside it. It makes a library's word for that match ErrTimeout.
+// has returned err inside it. If err is a library's own error for that, the outcome
+// matches ErrTimeout as well.
 func (l *Limit) Conclude(err error) (expired bool, outcome error) {
-	k, late := l.stack.home(&l.Scope), errors.Is(err, context.DeadlineExceeded)
+	k := l.stack.home(&l.Scope)
+	late := errors.Is(err, context.DeadlineExceeded)
 	if late {
 		k.CheckDeadlines() // a library may have acted on Context's deadline before the timer rang
 	}
 	// Code that was given the scope's context may say in any words that it gave up.
-	if noticed := late || l.delivered > 0 || err != nil && l.context != nil; !noticed {
+	mayHaveGivenUp := err != nil && l.context != nil
+	noticed := late || l.delivered > 0 || mayHaveGivenUp
+	if !noticed {
 		return false, err
 	}
 	k.mu.Lock()
 	expired = k.cancelledScope() == &l.Scope
 	k.mu.Unlock()
-	if expired && fault.IsTimeout(err) && !errors.Is(err, fault.ErrTimeout) {
+	librarysTimeout := expired && fault.IsTimeout(err) && !errors.Is(err, fault.ErrTimeout)
+	if librarysTimeout {
 		err = fault.TimeoutError(err)
 	}
 	return expired, err

@@ -12,9 +12,9 @@ import (
 // cancelled while any scope from its innermost out to the nearest shield is.
 type Scope struct {
 	// Fixed before the scope is entered.
-	limit   *Limit          // if it has a deadline
+	limit   *Limit          // nil unless it has a deadline
 	values  context.Context // for Context's values; watched too if it can be done
-	Entry   native.Frame    // of the function that runs code in it; zero for a root or a mere shield
+	Entry   native.Frame    // the frame of the function that runs code in it; zero for a root or a mere shield
 	Shield  bool
 	CleanUp bool // the shield is the program's own, not the library's
 
@@ -22,21 +22,21 @@ type Scope struct {
 	spent     *allowance // nil until needed
 
 	position                       // written only by the task, under Stack.mu
-	moved    atomic.Pointer[Stack] // where it is, unless that is where it was entered
+	moved    atomic.Pointer[Stack] // the stack that it is on; nil if it was entered on that one
 
 	// Guarded by Stack.mu.
 	cause     error
 	since     time.Duration // when cause was set, as the owner's Elapsed
 	context   *source       // made on demand
-	outermost *Scope        // of the cancelled scopes that have this one for their base
+	outermost *Scope        // the outermost cancelled scope that has this one for its base
 }
 
 // position is what a scope knows of those around it, so that no call need walk them all.
 type position struct {
 	parent    *Scope
 	base      *Scope // the nearest shield, which may be this scope, or else the root
-	valued    *Scope // likewise, the nearest with values, or nil
-	earliest  *Limit // from here out to base, or nil; the outer of two that tie
+	valued    *Scope // the nearest scope with values, which may be this one, or nil
+	earliest  *Limit // the first limit to expire from here out to base, or nil; the outer wins a tie
 	depth     int32
 	inCleanUp bool
 	left      bool
@@ -49,12 +49,14 @@ func (s *Scope) placeOn(parent *Scope) {
 	s.depth++
 	s.inCleanUp = s.inCleanUp || s.CleanUp
 	if s.Shield {
-		s.base, s.earliest = s, nil
+		s.base = s
+		s.earliest = nil
 	}
 	if s.values != nil {
 		s.valued = s
 	}
-	if s.limit != nil && (s.earliest == nil || s.limit.Deadline.Before(s.earliest.Deadline)) {
+	expiresFirst := s.limit != nil && (s.earliest == nil || s.limit.Deadline.Before(s.earliest.Deadline))
+	if expiresFirst {
 		s.earliest = s.limit
 	}
 	if s.cause != nil && !s.withinCancelled() {

@@ -58,7 +58,8 @@ func (s *source) settle(cause error) {
 	if s.cause != nil {
 		return
 	}
-	s.cause, s.err = cause, context.Canceled
+	s.cause = cause
+	s.err = context.Canceled
 	if fault.IsTimeout(cause) {
 		s.err = context.DeadlineExceeded
 	}

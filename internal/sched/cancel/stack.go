@@ -1,15 +1,14 @@
-// Package cancel says whether a task is cancelled, and why: its stack of scopes, which
-// kills, timeouts and contexts cancel and shields interrupt.
+// Package cancel says whether a task is cancelled, and why. Each task has a stack of scopes.
+// A kill, a timeout or a context cancels one scope, and that reaches all the scopes inside
+// it, as far as the next shield.
 package cancel
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
-	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // Owner is the task of a Stack.
@@ -27,10 +26,10 @@ type Stack struct {
 	cancelled  atomic.Bool // cancelledScope() != nil; changes under mu
 	killed     atomic.Bool
 	announcing atomic.Int32 // cancellers that have settled contexts and not yet announced them
-	contexts   int32        // the Watched scopes that it is in
+	contexts   int32        // how many Watched scopes the task is in
 	owner      Owner
 
-	lastFailed *Scope // whose cause a call last failed with
+	lastFailed *Scope // the scope whose cause a call last failed with
 	notes      *notes // nil until needed
 
 	inherited context.Context // has the values of a task that is in no scope with any; may be nil
@@ -41,25 +40,10 @@ type Stack struct {
 	root  Scope  // cancelled by Kill
 }
 
-// notes is what Classify needs to know of a task's past.
-type notes struct {
-	contextEnds []error // what its last few contexts to end with no other cause brought
-	taken       error   // the last failure of another greenlet's that it was given
-}
-
-func (k *Stack) note() *notes {
-	if k.notes == nil {
-		k.notes = new(notes)
-	}
-	return k.notes
-}
-
-// NoteTaken keeps a failure that the task passes on from being taken for its own kill.
-func (k *Stack) NoteTaken(failure error) { k.note().taken = failure }
-
 // Init makes k the stack of owner.
 func (k *Stack) Init(owner Owner) {
-	k.owner, k.top = owner, &k.root
+	k.owner = owner
+	k.top = &k.root
 	k.root.base = &k.root
 }
 
@@ -123,12 +107,13 @@ func (k *Stack) Killed() bool { return k.killed.Load() }
 // Cancel cancels s, from any goroutine. The first cause sticks, and is returned.
 func (k *Stack) Cancel(s *Scope, cause error) (first error) {
 	k = k.lockHome(s)
-	isNews := s.cause == nil && !s.left
+	isNew := s.cause == nil && !s.left
 	if s.cause == nil {
-		s.cause, s.since = cause, k.owner.Elapsed()
+		s.cause = cause
+		s.since = k.owner.Elapsed()
 	}
 	first = s.cause
-	if isNews {
+	if isNew {
 		k.tellCalls(s)
 	}
 	if s.left || s.withinCancelled() {
@@ -142,9 +127,11 @@ func (k *Stack) Cancel(s *Scope, cause error) (first error) {
 	return first
 }
 
+// refresh tells the owner if it has been cancelled or has ceased to be. The caller holds k.mu.
 func (k *Stack) refresh() {
 	if now := k.cancelledScope() != nil; now != k.cancelled.Load() {
-		k.cancelled.Swap(now) // a park sets its status and then reads this; under QEMU that could overtake a Store
+		// A park sets its status and then reads this flag. Under QEMU that read could overtake a Store.
+		k.cancelled.Swap(now)
 		k.owner.SetCancelled(now)
 	}
 }
@@ -168,9 +155,9 @@ func (k *Stack) Cause(failsCall bool) error {
 	return cause
 }
 
-// Retract takes back the last Cause that failed a call, if that call succeeded after
-// all, so that its scope does not count as having cut anything short. A scope that does
-// not reach the caller can only have failed an earlier call.
+// Retract is for a call that was given a Cause and then succeeded after all. It keeps the
+// cancelled scope from counting as having cut that call short. It ignores a scope that does
+// not reach the caller, which can only have failed an earlier call.
 func (k *Stack) Retract() {
 	for s := k.top; s != nil; s = s.outer() {
 		if s == k.lastFailed {
@@ -190,14 +177,14 @@ func (k *Stack) Enter(s *Scope) {
 }
 
 // Leave ends s and its context, and reports whether that ended the task's cancellation.
-func (k *Stack) Leave(s *Scope) (relieved bool) {
+func (k *Stack) Leave(s *Scope) (cancellationOver bool) {
 	k = k.lockHome(s)
 	k.popTo(s.parent)
 	k.refresh()
-	relieved = s.cause != nil && !k.cancelled.Load()
+	cancellationOver = s.cause != nil && !k.cancelled.Load()
 	k.mu.Unlock()
 	k.finishContext(s)
-	return relieved
+	return cancellationOver
 }
 
 // popTo takes off the scopes inside s. The caller holds k.mu.
@@ -210,13 +197,3 @@ func (k *Stack) popTo(s *Scope) {
 
 // End ends the context of a task that has ended.
 func (k *Stack) End() { k.finishContext(&k.root) }
-
-// Classify reports whether err, the task's result, is no failure: its own kill, which
-// it is then made to match, or the plain end of a context of its own.
-func (k *Stack) Classify(err error) (excused bool, outcome error) {
-	past := cmp.Or(k.notes, &notes{})
-	if k.cancelled.Load() && fault.FollowsKill(err) && (past.taken == nil || !fault.Carries(err, past.taken)) {
-		return true, fault.KillError(err)
-	}
-	return len(past.contextEnds) > 0 && fault.OnlyOf(err, past.contextEnds...), err
-}

@@ -4,7 +4,8 @@ package core
 // the given id. A shutdown neither kills it nor waits for it.
 func (h *Hub) Adopt(id int64) *Task {
 	t := h.NewTask(nil)
-	t.adopted, t.member.Value = true, t
+	t.adopted = true
+	t.member.Value = t
 	t.life.Store(started)
 	t.runner.Store(id)
 	h.ready.Push(Job{Task: t})
@@ -27,15 +28,15 @@ func (t *Task) EndAdopted() {
 
 // BeginNativeWait records that t has given the baton up to wait in one of Go's own ways.
 func (t *Task) BeginNativeWait() {
-	t.parkedAt = t.hub.seenAt
-	t.hub.idle.expecting++
-	if x := t.peek(); x.scopes.Cancelled() {
+	t.parkedAt = t.hub.lastClockRead
+	t.hub.idle.awaitingOutside++
+	if x := t.readExtras(); x.scopes.Cancelled() {
 		x.waitedAgain.Store(true)
 	}
 }
 
-// EndNativeWait queues t again.
+// EndNativeWait queues t again, once its native wait has ended.
 func (t *Task) EndNativeWait() {
-	t.hub.idle.expecting--
+	t.hub.idle.awaitingOutside--
 	t.hub.ready.Push(Job{Task: t})
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
-// Microtask queues fn ahead of everything.
-func (h *Hub) Microtask(fn func()) { h.micro.Push(fn) }
+// Microtask queues fn ahead of every greenlet and callback.
+func (h *Hub) Microtask(fn func()) { h.microtasks.Push(fn) }
 
+// nextMicrotask returns the oldest microtask, or throttleMicrotasks once the budget is spent.
 func (h *Hub) nextMicrotask() func() {
-	fn, ok := h.micro.Spend(h.config.MicrotaskBudget)
+	fn, ok := h.microtasks.Spend(h.config.MicrotaskBudget)
 	if !ok {
 		return h.throttleMicrotasks
 	}
@@ -22,13 +23,14 @@ func (h *Hub) nextMicrotask() func() {
 	return fn
 }
 
+// throttleMicrotasks gives timers, I/O and the ready queue one pass before more microtasks run.
 func (h *Hub) throttleMicrotasks() {
-	h.micro.Throttle()
+	h.microtasks.Throttle()
 	h.world.PollDue()
 	h.Poll(0)
-	h.pass = h.world.Choose(&h.ready)
+	h.leftInPass = h.world.Choose(&h.ready)
 	if hook := h.config.MicrotaskHook; hook != nil {
-		hook(h.micro.Len())
+		hook(h.microtasks.Len())
 	}
 }
 
@@ -36,25 +38,26 @@ func (h *Hub) throttleMicrotasks() {
 func (h *Hub) invoke(fn func()) {
 	native.SetDaemon(false)
 	defer native.SetDaemon(true)
-	h.handling = false
+	h.inErrorHandler = false
 	h.guard("callback", fn, func(err error) {
-		if !h.handling { // or else the handler has called runtime.Goexit, which is logged
+		if !h.inErrorHandler { // callErrorHandler has logged a runtime.Goexit of the handler's already
 			h.Report(err)
 		}
 	})
 }
 
-// guard calls fn, and then failed if fn does not return.
+// guard calls fn. If fn panics or calls runtime.Goexit, guard calls failed, unless that stops the hub.
 func (h *Hub) guard(who string, fn func(), failed func(error)) {
 	fault.Guard(fn, func(cause error) {
-		if err := fmt.Errorf("%s: %w", who, cause); !h.stopsFor(err) {
+		err := fmt.Errorf("%s: %w", who, cause)
+		if !h.stopIfGoexit(err) {
 			failed(err)
 		}
 	})
 }
 
-// stopsFor stops the hub if err is a runtime.Goexit that must, and reports whether it did.
-func (h *Hub) stopsFor(err error) bool {
+// stopIfGoexit stops the hub if err is a runtime.Goexit and StopOnGoexit is set. It reports whether it did.
+func (h *Hub) stopIfGoexit(err error) bool {
 	fatal := h.config.StopOnGoexit && errors.Is(err, fault.ErrGoexit)
 	if fatal {
 		h.Stop(err)
@@ -81,7 +84,7 @@ func (h *Hub) callErrorHandler(err error) {
 // QueueHandlerCallback is a Baton.QueueErrorHandler that runs call as a callback.
 func (h *Hub) QueueHandlerCallback(call func()) {
 	h.Enqueue(func() {
-		h.handling = true
+		h.inErrorHandler = true
 		call()
 	})
 }

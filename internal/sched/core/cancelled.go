@@ -2,18 +2,12 @@ package core
 
 import "time"
 
-// What an observer can learn of a greenlet's cancellation, from any goroutine.
+// This file holds what an observer can learn of a greenlet's cancellation, from any goroutine.
 
-func (o *scopeOwner) Elapsed() time.Duration {
-	if o.hub == nil {
-		return 0
-	}
-	return o.hub.Elapsed()
-}
-
-// Cancellation returns since when t has been cancelled, on its hub's clock, and why; nil if it is not.
+// Cancellation returns since when t has been cancelled, on its hub's clock, and why.
+// The cause is nil if t is not cancelled.
 func (t *Task) Cancellation() (since time.Time, cause error) {
-	elapsed, cause := t.peek().scopes.Cancellation()
+	elapsed, cause := t.readExtras().scopes.Cancellation()
 	if cause == nil || t.Dead() {
 		return time.Time{}, nil
 	}
@@ -23,32 +17,41 @@ func (t *Task) Cancellation() (since time.Time, cause error) {
 // AnnounceCancellation tells the observer if t is cancelled, unless it is watching t already.
 // A baton whose greenlets wait natively calls it from CancellationChanged.
 func (t *Task) AnnounceCancellation() {
-	switch x := t.peek(); {
-	case !x.scopes.Cancelled():
+	x := t.readExtras()
+	if !x.scopes.Cancelled() {
 		if x.waitedAgain.Load() {
 			x.waitedAgain.Store(false)
 		}
-	case t != &t.hub.callbacks && !x.watched.Swap(true):
+		return
+	}
+	if t == &t.hub.callbacks {
+		return
+	}
+	alreadyWatched := x.watched.Swap(true)
+	if !alreadyWatched {
 		t.hub.observer.Cancelled(t)
 	}
 }
 
 // MarkedCancelled reports whether a cancellation has reached t. It takes no lock, and looks
 // at neither the clock nor a context.
-func (t *Task) MarkedCancelled() bool { return t.peek().scopes.Cancelled() }
+func (t *Task) MarkedCancelled() bool { return t.readExtras().scopes.Cancelled() }
 
 // WaitedAgain reports whether t has begun a native wait since it was cancelled.
-func (t *Task) WaitedAgain() bool { return t.peek().waitedAgain.Load() }
+func (t *Task) WaitedAgain() bool { return t.readExtras().waitedAgain.Load() }
 
 // InAbortableCall reports whether t is in a call of the standard library's that a cancellation
 // ends, though perhaps not at once.
-func (t *Task) InAbortableCall() bool { return t.peek().scopes.Cancelled() && t.peek().scopes.InCall() }
+func (t *Task) InAbortableCall() bool {
+	return t.readExtras().scopes.Cancelled() && t.readExtras().scopes.InCall()
+}
 
-// Recheck is Cancellation for an observer that has been told of one. If that is over, it is told of the next.
+// Recheck is Cancellation for an observer that has been told of one. If that cancellation
+// is over, the observer will be told of the next.
 func (t *Task) Recheck() (since time.Time, cause error) {
 	since, cause = t.Cancellation()
 	if cause == nil && !t.Dead() {
-		t.peek().watched.Store(false)
+		t.readExtras().watched.Store(false)
 		t.AnnounceCancellation() // one may have come meanwhile
 	}
 	return since, cause

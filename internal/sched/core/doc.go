@@ -7,6 +7,13 @@
 // Everyone else goes through the inbox. A method is for the baton's holder, or
 // for the task's own goroutine, unless it says "any goroutine".
 //
+// A job is a greenlet to resume or a callback to call. A pass runs the jobs that were
+// ready when it began. A turn comes between two passes: it polls for timers, I/O and posts
+// if that is due, and sleeps if nothing is ready. [Hub.Next] is the place to start reading.
+//
+// A native wait is one of Go's own, such as a channel operation. An adopted greenlet is
+// one that a go statement made. Only the patched build's baton has either.
+//
 // Locks are taken in the order cancel.Stack's, Task.mu, the timer heap's, Hub.mu. None is held
 // across a switch or a call to user code.
 package core

@@ -14,7 +14,8 @@ type grace struct {
 	start time.Time
 }
 
-// graces is guarded by Hub.mu, which also keeps a simulation's clock from time.Now.
+// graces is the grace periods of a shutdown. It is guarded by Hub.mu. Holding that lock
+// also makes time.Now give the real time, even in a simulation.
 type graces struct {
 	running []grace   // oldest first
 	latest  time.Time // the last start, which bounds callbacks and the tasks that have no grace
@@ -25,6 +26,7 @@ func (g *graces) start(t *Task) {
 	g.running = append(g.running, grace{t, g.latest})
 }
 
+// restart begins every grace afresh.
 func (g *graces) restart() {
 	g.latest = time.Now()
 	for i := range g.running {
@@ -66,7 +68,8 @@ func (h *Hub) awaitGraces() {
 	h.mu.Unlock()
 	for _, g := range running {
 		ended := make(native.Signal)
-		if g.task.OnEnd(func(*Task) { close(ended) }) != nil {
+		watch := g.task.OnEnd(func(*Task) { close(ended) })
+		if watch != nil {
 			ended.Await(h.config.Grace - time.Since(g.start))
 		}
 	}

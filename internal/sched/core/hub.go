@@ -34,35 +34,37 @@ type Hub struct {
 	epoch    time.Time // the hub's instants are offsets from this
 	main     *Task     // nil in a hub that never ends
 
-	holder atomic.Int64 // id of the goroutine that has the baton
-	asked  atomic.Bool  // the observer wants a word
+	holder atomic.Int64 // the id of the goroutine that has the baton
+	asked  atomic.Bool  // Observer.Asked is to be called before the next job
 
 	// Owned by the baton's holder.
-	running   *Task
-	callbacks Task // stands for callbacks, microtasks and hooks
-	ready     ring.Queue[Job]
-	pass      int    // how many of ready run before the next turn
-	switches  uint64 // greenlets taken off ready
-	io        ioStreaks
-	seenAt    time.Duration         // the clock when it was last read
-	handling  bool                  // the last callback is the error handler
-	micro     ring.Budgeted[func()] // microtasks
-	idle      idleState
+	running        *Task
+	callbacks      Task // stands for callbacks, microtasks and hooks
+	ready          ring.Queue[Job]
+	leftInPass     int    // how many jobs of ready run before the next turn
+	switches       uint64 // how many greenlets have been taken off ready
+	io             ioStreaks
+	lastClockRead  time.Duration // the time when the clock was last read
+	inErrorHandler bool          // the latest callback is the error handler
+	microtasks     ring.Budgeted[func()]
+	idle           idleState
 
+	// Any goroutine may use these.
 	timers timerheap.Heap
 	inbox  inbox
 	ledger fault.Ledger
-	ended  atomic.Uint64 // how many greenlets have
+	ended  atomic.Uint64 // how many greenlets have ended
 
+	// Guarded by mu.
 	mu       native.Mutex
-	tasks    list.List[*Task] // the living, in spawn order
-	adopted  list.List[*Task] // likewise, those that a shutdown neither kills nor waits for
-	living   int
+	tasks    list.List[*Task] // the living greenlets, in spawn order, except for the adopted
+	adopted  list.List[*Task] // a shutdown neither kills these nor waits for them
+	living   int              // the length of both lists together
 	lastID   uint64
 	shutdown shutdown
 }
 
-// Init gives h its rules and fills its seams, none of which may use h before that.
+// Init gives h its rules and fills its seams, none of which may use h until then.
 func (h *Hub) Init(config Config, baton Baton, world World, observer Observer) {
 	h.config = config
 	h.baton = baton

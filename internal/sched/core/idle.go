@@ -1,7 +1,6 @@
 package core
 
 import (
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -10,24 +9,25 @@ import (
 
 // idleState is what a hub with an empty ready queue needs to know.
 type idleState struct {
-	holds     atomic.Int64      // promises that something outside may wake the hub
-	expecting int               // greenlets in an Outside wait or a native one
-	working   int               // greenlets in a Work wait
-	idlers    list.List[Waiter] // greenlets in WaitIdle
-	since     time.Time         // real time at which a bounded wait began; zero outside one
-	warned    bool              // the deadlock has been reported
+	holds           atomic.Int64      // promises that something outside may wake the hub
+	awaitingOutside int               // greenlets in an Outside wait or a native one
+	awaitingWork    int               // greenlets in a Work wait
+	idlers          list.List[Waiter] // greenlets in WaitIdle
+	since           time.Time         // the real time at which Linger began; zero outside it
+	warned          bool              // the deadlock has been reported
 
-	sleptUnder   int    // Timeout calls whose greenlets are in Sleep
-	outsideWaits uint64 // how many Work waits have begun, and others that need real time
-	closedIdleAt uint64 // Hub.switches once the last closing of idle connections had started
+	timeoutsAroundSleep int    // Timeout calls whose greenlets are in Sleep
+	outsideWaits        uint64 // how many waits that need real time have begun
+	closedIdleAt        uint64 // Hub.switches once the last closing of idle connections had started
 }
 
+// count adds waits, which is 1 as a wait of that kind begins and -1 as it ends.
 func (s *idleState) count(kind WaitKind, waits int) {
 	if kind&Outside != 0 {
-		s.expecting += waits
+		s.awaitingOutside += waits
 	}
 	if kind&Work != 0 {
-		s.working += waits
+		s.awaitingWork += waits
 		s.outsideWaits += uint64(max(waits, 0))
 	}
 }
@@ -38,11 +38,12 @@ func (h *Hub) rest() {
 	if h.closeIdle() {
 		return
 	}
-	// Holds are read before the inbox is: a waker wakes and then releases.
-	expected := !h.config.Sealed && (h.idle.holds.Load() > 0 || h.idle.expecting > 0) || h.Working() || h.shutdown.returned
+	expected := h.expectsWake()
 	when, timed := h.timers.Earliest()
+	virtualTimerDue := timed && h.world.Virtual() && when <= h.Elapsed()
+	shutdownStuck := h.Stopping() && !expected && !timed
 	switch {
-	case timed && h.world.Virtual() && when <= h.Elapsed():
+	case virtualTimerDue:
 		h.Poll(0) // a timeout may end a context, which only the next turn finds
 	case h.idle.idlers.Front() != nil:
 		if h.Quiet() {
@@ -50,8 +51,9 @@ func (h *Hub) rest() {
 				w.Wake()
 			}
 		}
-	case h.Stopping() && !expected && !timed && h.killLeastNeeded(stillInUse):
-		// Nothing else could have woken the killed, so they may have been waiting for these.
+	case shutdownStuck && h.killLeastNeeded(stillInUse):
+		// Nothing else could have woken the greenlets that were killed earlier, so
+		// they may have been waiting for those that have now been killed.
 	case timed:
 		h.world.Idle(max(0, when-h.Elapsed()))
 	case expected:
@@ -65,8 +67,21 @@ func (h *Hub) rest() {
 	}
 }
 
-// closeIdle keeps idle connections from keeping the hub alive once Run has returned. Requests
-// may outlast Run, so it starts afresh whenever anything else has run, and reports whether it did.
+// expectsWake reports whether something outside the hub may yet give it work. It must be asked
+// before the inbox is read, since a goroutine first wakes a greenlet and then releases its hold.
+func (h *Hub) expectsWake() bool {
+	if h.shutdown.returned {
+		return true // only adopted greenlets are left, and those are never deadlocked
+	}
+	if h.config.Sealed {
+		return false
+	}
+	return h.idle.holds.Load() > 0 || h.idle.awaitingOutside > 0 || h.idle.awaitingWork > 0
+}
+
+// closeIdle starts to close idle connections, which would keep the hub alive once Run has
+// returned, and reports whether it did. Requests may outlast Run, so it does so again
+// whenever anything else has run.
 func (h *Hub) closeIdle() bool {
 	due := h.shutdown.returned && h.switches > h.idle.closedIdleAt
 	if !due {
@@ -79,10 +94,11 @@ func (h *Hub) closeIdle() bool {
 // AwaitsTimeout reports whether the next timer is a timeout, or any
 // timeout is pending other than those around a Sleep.
 func (h *Hub) AwaitsTimeout() bool {
-	return h.timers.Timeouts() > h.idle.sleptUnder || h.timers.TimeoutIsNext()
+	return h.timers.Timeouts() > h.idle.timeoutsAroundSleep || h.timers.TimeoutIsNext()
 }
 
-// OutsideCalls changes with each socket call of a hub, and each other wait that needs real time.
+// OutsideCalls is a value that changes with each socket call of a hub, and with each other
+// wait that needs real time.
 type OutsideCalls struct {
 	sockets Streak
 	waits   uint64
@@ -91,11 +107,11 @@ type OutsideCalls struct {
 // OutsideCalls returns the present value.
 func (h *Hub) OutsideCalls() OutsideCalls { return OutsideCalls{h.io.calls, h.idle.outsideWaits} }
 
-// CountOutsideWait records such a wait that the hub cannot see.
+// CountOutsideWait records a wait that needs real time, and that the hub cannot see.
 func (h *Hub) CountOutsideWait() { h.idle.outsideWaits++ }
 
 // Working reports whether a greenlet waits for a goroutine, which needs real time.
-func (h *Hub) Working() bool { return h.idle.working > 0 && !h.config.Sealed }
+func (h *Hub) Working() bool { return h.idle.awaitingWork > 0 && !h.config.Sealed }
 
 // Quiet polls without waiting, and reports whether nothing at all happened.
 func (h *Hub) Quiet() bool {
@@ -118,29 +134,6 @@ func (h *Hub) Linger(limit time.Duration) (expired bool) {
 	return true
 }
 
-func (h *Hub) suspectDeadlock() {
-	strict := h.config.StrictDeadlock
-	if !strict && (h.idle.warned || h.Stopping()) {
-		h.Poll(-1)
-		return
-	}
-	if !strict && !h.Linger(h.config.DeadlockWarning) {
-		return
-	}
-	if !h.Quiet() || h.Stopping() && h.windDown() || h.ready.Len() > 0 || h.inbox.pending.Load() {
-		return
-	}
-	switch err := h.observer.Deadlock(); {
-	case !strict:
-		h.idle.warned = true
-		h.Report(err)
-	case h.Stopping():
-		h.Abandon() // the grace period would change nothing
-	default:
-		h.Stop(err)
-	}
-}
-
 // WaitIdle parks the caller until its hub has nothing else to run.
 func (t *Task) WaitIdle() error {
 	h := t.Hub()
@@ -151,14 +144,4 @@ func (t *Task) WaitIdle() error {
 	h.idle.idlers.PushBack(place)
 	defer h.idle.idlers.Remove(place)
 	return place.Value.Park("WaitIdle", Inside, time.Time{})
-}
-
-// Hold declares, from any goroutine, that something outside may still wake the hub.
-func (h *Hub) Hold() (release func()) {
-	h.idle.holds.Add(1)
-	return sync.OnceFunc(func() {
-		if h.idle.holds.Add(-1) == 0 {
-			h.Nudge() // it may be deadlocked now
-		}
-	})
 }

@@ -15,8 +15,8 @@ import (
 // under QEMU a Load can overtake a Store.
 type inbox struct {
 	jobs    []Job // guarded by Hub.mu
-	spare   []Job // owned by the baton's holder
-	taken   int   // how many jobs have come this way; likewise
+	spare   []Job // an empty buffer to swap with jobs; owned by the baton's holder
+	taken   int   // how many jobs have come this way; owned by the baton's holder
 	pending atomic.Bool
 	asleep  atomic.Bool
 }
@@ -24,7 +24,9 @@ type inbox struct {
 // enqueue appends j to the ready queue, from any goroutine.
 func (h *Hub) enqueue(j Job) {
 	if h.Held() {
-		h.Push(j)
+		// This repeats Push, to save a call in every wake-up.
+		h.Collect()
+		h.ready.Push(j)
 		return
 	}
 	h.mu.Lock()
@@ -58,11 +60,13 @@ func (h *Hub) Post(fn func()) error {
 
 // Nudge, from any goroutine, makes the hub take a fresh look before it sleeps any further.
 func (h *Hub) Nudge() {
-	if !h.inbox.pending.Swap(true) && h.Asleep() {
+	alreadyNudged := h.inbox.pending.Swap(true)
+	if !alreadyNudged && h.Asleep() {
 		h.world.Interrupt()
 	}
 }
 
+// drainInbox moves the jobs of the inbox to the ready queue.
 func (h *Hub) drainInbox() {
 	if !h.inbox.pending.Load() {
 		return

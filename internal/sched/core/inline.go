@@ -4,15 +4,18 @@ package core
 // with no switch. The caller shows as waiting for reason meanwhile, and its own cancellation
 // does not reach t. killed is called by each Kill of t, before that takes effect.
 func (t *Task) RunInline(reason string, killed func(cause error)) {
-	h, host := t.hub, t.hub.running
-	if t.extras().killed = killed; !t.enlist(false) {
+	h := t.hub
+	host := h.running
+	t.extras().killed = killed
+	if !t.enlist(false) {
 		t.Kill(nil)
 	}
 	if !t.resumable() {
 		return
 	}
 	w := host.NewWaiter()
-	w.begin(reason, Shielded).wait.Store(w.generation + shielded)
+	w.begin(reason, Shielded)
+	host.wait.Store(w.generation + shielded)
 	host.passCarrier(t)
 	returned := false
 	defer func() {
@@ -21,7 +24,8 @@ func (t *Task) RunInline(reason string, killed func(cause error)) {
 		}
 		t.passCarrier(host)
 		host.wait.Store(w.generation + woken)
-		if h.Take(host); host.peek().name.Load() != nil {
+		h.Take(host)
+		if host.readExtras().name.Load() != nil {
 			h.observer.Running(host)
 		}
 	}()

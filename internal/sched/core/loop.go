@@ -16,16 +16,15 @@ type Job struct {
 func (h *Hub) drive() {
 	ended := false
 	defer func() {
-		if !ended { // runtime.Goexit in a callback or a coroutine has ended this goroutine too
-			left := make(chan struct{}) // a baton must never see two loops
-			native.Daemon(func() { <-left; h.drive() })
-			close(left)
+		if !ended {
+			h.replaceLoop()
 		}
 	}()
 	h.baton.JoinLoop()
 	h.Take(nil)
 	h.observer.Running(nil)
-	for j := h.Next(false); j.Task != nil || j.Call != nil; {
+	j := h.Next(false)
+	for j.Task != nil || j.Call != nil {
 		if j.Task != nil {
 			j = h.baton.Lend(j.Task)
 			continue
@@ -39,31 +38,48 @@ func (h *Hub) drive() {
 	h.release()
 }
 
+// replaceLoop starts a new loop goroutine. It is the last act of one that runtime.Goexit, in
+// a callback or a coroutine, has ended.
+func (h *Hub) replaceLoop() {
+	left := make(chan struct{}) // a baton must never see two loops
+	native.Daemon(func() {
+		<-left
+		h.drive()
+	})
+	close(left)
+}
+
 // Next returns what runs now, waiting for it if need be. It is the whole of the
 // hub's order: microtasks, then the rest of this pass over the ready queue, then
 // a turn. If shallow, it returns the zero Job rather than do what needs much stack.
 func (h *Hub) Next(shallow bool) Job {
 	for !h.shutdown.abandoned.Load() {
-		if h.micro.Due() {
+		if h.microtasks.Due() {
 			return Job{Call: h.nextMicrotask()}
 		}
-		if asked := h.asked.Load(); shallow && (asked || h.pass == 0) {
+		if shallow && h.leftInPass == 0 {
 			break
-		} else if asked { // not between microtasks: a chain keeps the baton as one
-			h.seenAt = h.Elapsed()
+		}
+		if h.asked.Load() { // this comes after the microtasks, so that a chain of them counts as one stall
+			if shallow {
+				break
+			}
+			h.lastClockRead = h.Elapsed()
 			h.observer.Asked()
 		}
 		switch {
-		case h.pass > 0:
-			h.pass--
-			if j := h.ready.Pop(); j.Task == nil {
+		case h.leftInPass > 0:
+			h.leftInPass--
+			j := h.ready.Pop()
+			if j.Task == nil {
 				return j
-			} else if j.Task.resumable() {
+			}
+			if j.Task.resumable() {
 				h.switches++
 				return j
 			}
-		case h.micro.Throttled:
-			h.micro.Throttled = false
+		case h.microtasks.Throttled:
+			h.microtasks.Throttled = false
 		case h.Stopping() && h.windDown():
 			return Job{}
 		default:
@@ -76,21 +92,28 @@ func (h *Hub) Next(shallow bool) Job {
 // turn looks outside if it is time to, and starts a pass over the ready queue.
 func (h *Hub) turn() {
 	h.Collect()
-	switch due := h.world.PollDue(); {
+	due := h.world.PollDue()
+	switch {
 	case h.ready.Len() == 0:
 		h.rest()
 	case due || h.inbox.pending.Load():
 		h.Poll(0)
 	}
-	h.pass = h.world.Choose(&h.ready)
+	h.leftInPass = h.world.Choose(&h.ready)
 }
 
-// QuickTurn is turn for a caller that must not block, and does nothing unless that is safe.
+// QuickTurn is turn for a caller that must not block. It starts a pass only if that is
+// all that turn would do.
 func (h *Hub) QuickTurn() {
-	if h.pass == 0 && h.ready.Len() > 0 && !h.micro.Throttled && !h.Stopping() &&
-		!h.inbox.pending.Load() && !h.world.Virtual() && !h.world.PollDue() {
-		h.pass = h.ready.Len()
+	passCanStart := h.leftInPass == 0 && h.ready.Len() > 0
+	if !passCanStart {
+		return
 	}
+	needsFullTurn := h.microtasks.Throttled || h.Stopping() || h.inbox.pending.Load() || h.world.Virtual()
+	if needsFullTurn || h.world.PollDue() {
+		return
+	}
+	h.leftInPass = h.ready.Len()
 }
 
 // Poll waits up to timeout for something to happen, then queues due timers, I/O
@@ -100,11 +123,11 @@ func (h *Hub) Poll(timeout time.Duration) {
 	if err := h.sleep(timeout); err != nil {
 		h.Stop(err)
 	}
-	h.seenAt = h.Elapsed()
-	if lag, fired := h.timers.Fire(h.seenAt); fired {
+	h.lastClockRead = h.Elapsed()
+	if lag, fired := h.timers.Fire(h.lastClockRead); fired {
 		h.observer.TimersFired(lag)
 	}
-	h.world.Dispatch(h.seenAt)
+	h.world.Dispatch(h.lastClockRead)
 	h.Collect()
 	h.drainInbox()
 }

@@ -14,6 +14,13 @@ type scopeOwner Task
 func (o *scopeOwner) Now() time.Time            { return (*Task)(o).Now() }
 func (o *scopeOwner) Reached(at time.Time) bool { return (*Task)(o).Reached(at) }
 
+func (o *scopeOwner) Elapsed() time.Duration {
+	if o.hub == nil {
+		return 0
+	}
+	return o.hub.Elapsed()
+}
+
 func (o *scopeOwner) SetCancelled(now bool) {
 	t := (*Task)(o)
 	if t.hub != nil {
@@ -25,7 +32,8 @@ func (o *scopeOwner) SetCancelled(now bool) {
 }
 
 func (t *Task) leaveScope(s *cancel.Scope) {
-	if t.Scopes().Leave(s) {
+	cancellationOver := t.Scopes().Leave(s)
+	if cancellationOver {
 		t.ignored = 0
 	}
 }
@@ -71,7 +79,8 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 		t.startTimeout(l)
 		defer t.stopTimeout(l)
 	} else {
-		defer native.AfterFunc(d, l.Ring).Stop()
+		timer := native.AfterFunc(d, l.Ring)
+		defer timer.Stop()
 	}
 	return l.Conclude(fn())
 }
@@ -86,22 +95,27 @@ func WithContext(ctx context.Context, fn func() error) (err error) {
 	defer t.leaveScope(&s.Scope)
 	defer func() { s.Done(err) }()
 	switch h := t.hub; {
-	case ctx.Done() == nil:
+	case ctx.Done() == nil: // ctx can never end
 	case h == nil:
-		defer native.AfterContext(ctx, s.Check)()
+		stop := native.AfterContext(ctx, s.Check)
+		defer stop()
 	default:
-		defer h.Hold()()
-		defer h.world.Watch(s)()
+		release := h.Hold()
+		defer release()
+		stop := h.world.Watch(s)
+		defer stop()
 	}
 	return fn()
 }
 
 // Context returns a context that is done once t's innermost scope is cancelled or left.
 func (t *Task) Context() context.Context {
-	if t == nil || t.kind == callback && t.Scopes().Empty() {
+	neverEnds := t == nil || t.kind == callback && t.Scopes().Empty()
+	if neverEnds {
 		return context.Background()
 	}
-	return t.Scopes().Context(t.hub != nil && t.hub.world.Virtual())
+	virtual := t.hub != nil && t.hub.world.Virtual()
+	return t.Scopes().Context(virtual)
 }
 
 // Cancelled returns why t should stop, or nil. It reads the clock, and never switches.
@@ -109,11 +123,11 @@ func (t *Task) Cancelled() error {
 	if t == nil {
 		return nil
 	}
-	return t.peek().scopes.Verdict()
+	return t.readExtras().scopes.Verdict()
 }
 
 // CancellationArrived reports whether t is cancelled. Unlike Cancelled it does not read the clock.
-func (t *Task) CancellationArrived() bool { return t.peek().scopes.Check() }
+func (t *Task) CancellationArrived() bool { return t.readExtras().scopes.Check() }
 
 // InheritContextValues gives t, which has not started, the values of the caller's Context.
 // The caller is nil on a plain goroutine.
@@ -121,7 +135,7 @@ func (t *Task) InheritContextValues(caller *Task) {
 	if caller == nil {
 		return
 	}
-	if values := caller.peek().scopes.Values(); values != nil {
+	if values := caller.readExtras().scopes.Values(); values != nil {
 		t.Scopes().Inherit(values)
 	}
 }

@@ -15,22 +15,25 @@ import (
 // loop that is stalled for longer closes them when it gets the baton back.
 const releaseWait = 100 * time.Millisecond
 
+// shutdown is the state of a hub's end. waves.go says who is killed when, grace.go how long
+// each has to end, and cleanup.go what happens if their clean-up is stuck.
 type shutdown struct {
 	// Guarded by Hub.mu.
-	waves   waves
-	graces  graces
-	failure error // why the hub stopped before main returned
-	late    error // the first failure during the shutdown
+	waves       waves
+	graces      graces
+	failure     error // why the hub stopped before main returned
+	lateFailure error // the first failure during the shutdown
 
-	stopping    atomic.Bool // set under Hub.mu
-	abandoned   atomic.Bool // nothing runs again
-	begun, done native.Signal
-	stragglers  func() string // describes who was left alive; the first answer stands
+	stopping   atomic.Bool // set under Hub.mu
+	abandoned  atomic.Bool // nothing runs again
+	begun      native.Signal
+	done       native.Signal
+	stragglers func() string // describes who was left alive; the first answer stands
 
 	// Owned by the baton's holder.
-	active   []*Task // those that were last found cleaning up
-	flushing bool    // only the adopted live, and the last callbacks are running
-	returned bool    // done is closed
+	active   []*Task // the tasks that were last found cleaning up
+	flushing bool    // only adopted greenlets are left, and the last callbacks are running
+	returned bool    // done is closed, so Run may return
 
 	// outlivesRun says that adopted greenlets keep the loop running. It is set before done is closed.
 	outlivesRun bool
@@ -47,24 +50,33 @@ func (h *Hub) Stopped() bool { return h.shutdown.done.Closed() }
 func (h *Hub) supervise() error {
 	s := &h.shutdown
 	<-s.begun
-	if !h.awaitLoop() && !h.endWithoutStragglers() {
+	done := h.awaitLoop() || h.endWithoutStragglers()
+	if !done {
 		h.Abandon()
 		h.Nudge()
 		s.done.Await(releaseWait)
 	}
+	return h.result()
+}
 
-	// The result is the first error, and what would otherwise be lost.
-	first, abandoned := h.Failure(), s.abandoned.Load()
+// result returns what Run does: the first error, joined with those that would otherwise be lost.
+func (h *Hub) result() error {
+	s := &h.shutdown
+	first := h.Failure()
+	abandoned := s.abandoned.Load()
 	errs := []error{first}
-	if abandoned || !s.outlivesRun {
+	if abandoned || !s.outlivesRun { // the error handler will not run again
 		h.ledger.Close(abandoned, func(err error) { errs = append(errs, err) })
 	}
-	if err := h.main.Failure(); err != nil && s.failure != nil && !errors.Is(err, fault.ErrShutdownTimeout) {
-		errs = append(errs, err)
+	mainFailure := h.main.Failure()
+	mainFailedToo := mainFailure != nil && s.failure != nil
+	if mainFailedToo && !errors.Is(mainFailure, fault.ErrShutdownTimeout) {
+		errs = append(errs, mainFailure)
 	}
-	if stragglers := s.stragglers(); stragglers != "" {
+	switch stragglers := s.stragglers(); {
+	case stragglers != "":
 		errs = append(errs, fmt.Errorf("%w; they must return once a call fails with ErrKilled:%s", fault.ErrShutdownTimeout, stragglers))
-	} else if !h.Stopped() || abandoned && !h.drained() {
+	case !h.Stopped(), abandoned && !h.drained():
 		errs = append(errs, fmt.Errorf("%w: callbacks or microtasks were still running or queued", fault.ErrShutdownTimeout))
 	}
 	if len(errs) == 1 {
@@ -88,11 +100,11 @@ func (h *Hub) endWithoutStragglers() bool {
 func (h *Hub) Failure() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return cmp.Or(h.shutdown.failure, h.main.Err(), h.shutdown.late)
+	return cmp.Or(h.shutdown.failure, h.main.Err(), h.shutdown.lateFailure)
 }
 
-// Stop begins the shutdown, unless it has begun. A failure, if any, becomes
-// Run's result: in place of main's, or in a shutdown if main had none.
+// Stop begins the shutdown, unless it has begun. A failure that begins it becomes Run's result,
+// in place of main's. One that comes later becomes the result only if there is no other.
 func (h *Hub) Stop(failure error) {
 	s := &h.shutdown
 	h.mu.Lock()
@@ -100,8 +112,8 @@ func (h *Hub) Stop(failure error) {
 	if first {
 		s.failure = failure
 		s.graces.restart()
-	} else if s.late == nil {
-		s.late = failure
+	} else if s.lateFailure == nil {
+		s.lateFailure = failure
 	}
 	h.mu.Unlock()
 	if first {
@@ -123,16 +135,18 @@ func (h *Hub) windDown() bool {
 	s := &h.shutdown
 	h.Take(nil)
 	h.advanceShutdown()
-	for h.relieveCleanUp() { // those that it killed may have ended at once
+	for h.unblockCleanUp() {
+		// The tasks that it killed may have ended at once, so look again.
 	}
 	h.mu.Lock()
-	empty, adopted := h.tasks.Front() == nil && s.waves.closed(), h.adopted.Front() != nil
+	allEnded := h.tasks.Front() == nil && s.waves.closed()
+	hasAdopted := h.adopted.Front() != nil
 	h.mu.Unlock()
-	if !empty || h.ledger.ReportHeld() {
+	if !allEnded || h.ledger.ReportHeld() {
 		return false
 	}
 	drained := h.drained()
-	if !adopted {
+	if !hasAdopted {
 		return drained && h.baton.TryClose()
 	}
 	// The adopted may never let the queue drain, so callbacks get only one more pass.
@@ -151,18 +165,18 @@ func (h *Hub) drained() bool {
 	posted := len(h.inbox.jobs) > 0
 	h.mu.Unlock()
 	if posted {
-		h.Nudge() // the sender may not have yet
+		h.Nudge() // the sender may not have done so yet
 	}
-	return !posted && h.ready.Len() == 0 && h.micro.Len() == 0
+	return !posted && h.ready.Len() == 0 && h.microtasks.Len() == 0
 }
 
 // release frees what the hub holds, once the loop has ended.
 func (h *Hub) release() {
 	h.observer.Sleeping()
-	h.shutdown.stragglers() // while there are any to describe
-	// Ending the abandoned frees those who wait for them from outside the hub.
+	h.shutdown.stragglers() // this records them while they still live
+	// Ending the abandoned greenlets frees those who wait for them from outside the hub.
 	for _, t := range h.Tasks(false) {
-		if t.resumable() { // or else its killer is ending it
+		if t.resumable() { // otherwise its killer is ending it
 			t.SuppressReport() // Run's error names it
 			t.end(fault.ErrShutdownTimeout, false)
 		}

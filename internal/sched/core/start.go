@@ -1,13 +1,9 @@
 package core
 
-import (
-	"fmt"
-	"time"
+import "time"
 
-	"github.com/greenhub/greenhub/internal/sched/fault"
-)
-
-// NewTask returns a greenlet, for one of the Start methods. Any goroutine may call these.
+// NewTask returns a greenlet, to be given to one of the Start methods. Any goroutine
+// may call it, and those methods.
 func (h *Hub) NewTask(fn func() error) *Task {
 	t := &Task{hub: h, fn: fn}
 	if h.Held() && h.running.Site() != nil {
@@ -20,7 +16,7 @@ func (h *Hub) NewTask(fn func() error) *Task {
 func (h *Hub) NewChild(fn func() error) *Task {
 	t := h.NewTask(fn)
 	if parent := h.running; parent.IsGreenlet() {
-		t.SetParent(parent, parent.peek().values.Inherited)
+		t.SetParent(parent, parent.readExtras().values.Inherited)
 		t.InheritContextValues(parent)
 	}
 	return t
@@ -28,12 +24,13 @@ func (h *Hub) NewChild(fn func() error) *Task {
 
 // SetParent makes t, which has not been started, a child of a greenlet of its hub.
 func (t *Task) SetParent(parent *Task, inherited map[any]any) {
-	if t.parent.Store(parent); inherited != nil {
+	t.parent.Store(parent)
+	if inherited != nil {
 		t.Values().Inherited = inherited
 	}
 }
 
-// MakeHelper is for a greenlet, not yet started, that anyone's clean-up may depend on.
+// MakeHelper has a shutdown kill t last, since anyone's clean-up may depend on it. t has not been started.
 func (t *Task) MakeHelper() { t.helper = true }
 
 // Parent returns the greenlet that made t, while t lives. Any goroutine may call it.
@@ -78,33 +75,35 @@ func (t *Task) StartAfter(d time.Duration) {
 	}
 }
 
-// StartAnyway is Start for a greenlet that runs even if it is killed first, and even
-// in a closed hub, provided that another lives or the caller knows that the loop runs.
+// StartAnyway is Start for a greenlet that runs even if it is killed first. It runs in a closed
+// hub too, provided that another greenlet lives or the caller knows that the loop is running.
 func (t *Task) StartAnyway(loopRunning bool) bool {
-	if t.mustRun = true; !t.enlist(loopRunning) {
+	t.mustRun = true
+	if !t.enlist(loopRunning) {
 		return false
 	}
 	t.hub.enqueue(Job{Task: t})
 	return true
 }
 
-// enlist adds t to its hub, unless that is closed to it.
+// enlist adds t to its hub, and reports false if the hub is closed to it.
 func (t *Task) enlist(loopRunning bool) bool {
 	h, s := t.hub, &t.hub.shutdown
 	h.mu.Lock()
 	h.lastID++
 	t.id = h.lastID
-	parent := t.parent.Load()
-	inherits := parent != nil && parent.stage != notInWave && !parent.Dead() && (!t.helper || s.waves.closed())
-	loopRunning = loopRunning || t.mustRun && h.tasks.Front() != nil && !s.abandoned.Load()
-	if s.waves.closed() && !inherits && !loopRunning {
+	closed := s.waves.closed()
+	joinsParent := t.joinsParentsWave()
+	loopStaysAlive := loopRunning || t.mustRun && h.keptAliveByTasks()
+	admitted := !closed || joinsParent || loopStaysAlive
+	if !admitted {
 		h.mu.Unlock()
 		return false
 	}
 	t.member.Value = t
 	h.tasks.PushBack(&t.member)
 	h.living++
-	inWave := inherits || s.waves.closed()
+	inWave := joinsParent || closed
 	if inWave {
 		s.waves.add(t)
 	}
@@ -115,6 +114,20 @@ func (t *Task) enlist(loopRunning bool) bool {
 	return true
 }
 
+// joinsParentsWave reports whether t's parent is being shut down, and t is to be along with it.
+// A helper waits for the last wave. The caller holds Hub.mu.
+func (t *Task) joinsParentsWave() bool {
+	parent := t.parent.Load()
+	parentInWave := parent != nil && parent.stage != notInWave && !parent.Dead()
+	return parentInWave && (!t.helper || t.hub.shutdown.waves.closed())
+}
+
+// keptAliveByTasks reports whether the loop must go on for a greenlet's sake. The caller holds h.mu.
+func (h *Hub) keptAliveByTasks() bool {
+	return h.tasks.Front() != nil && !h.shutdown.abandoned.Load()
+}
+
+// delist undoes enlist, if that added t.
 func (t *Task) delist() {
 	h := t.hub
 	h.mu.Lock()
@@ -133,46 +146,8 @@ func (t *Task) delist() {
 	}
 }
 
-// resumable is asked as t comes off the ready queue, where a greenlet killed
-// before its start still has an entry.
+// resumable marks t as started, and reports whether it may run. A greenlet that was killed
+// before its start may not, though it still has an entry in the ready queue.
 func (t *Task) resumable() bool {
 	return t.life.Load() == started || t.life.CompareAndSwap(unstarted, started) || t.halted
-}
-
-// Run is the whole life of a greenlet, on the goroutine that the baton gave it.
-// Its frame lies under all the greenlet's own, so it leaves the work to others.
-func (t *Task) Run() {
-	t.begin()
-	defer t.leave() // apart from finish, whose watchers may call runtime.Goexit
-	defer t.finish()
-	t.classify(t.fn())
-}
-
-func (t *Task) begin() {
-	t.hub.Take(t)
-	t.runner.Store(t.hub.holder.Load())
-	t.hub.observer.Running(t)
-}
-
-func (t *Task) classify(err error) {
-	if err != nil {
-		t.excused, t.err = t.extras().scopes.Classify(err) // calls err's methods, which may panic too
-	}
-	t.returned = true
-}
-
-func (t *Task) finish() {
-	if !t.returned {
-		t.err = fault.Panic(recover())
-		if t != t.hub.main && t.hub.stopsFor(fmt.Errorf("%s: %w", t, t.err)) {
-			t.SuppressReport()
-		}
-	}
-	t.end(t.err, t.excused)
-}
-
-func (t *Task) leave() {
-	if t.hub.observer.Ended(t); t == t.hub.main {
-		t.hub.Stop(nil)
-	}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
-// What a hub shows to its seams. Any goroutine may call all but the first three.
+// This file holds what a hub shows to its seams. Switches, Ready and Posted are for the
+// baton's holder. Any goroutine may call the rest.
 
 // Switches counts the times that a greenlet has been started or resumed.
 func (h *Hub) Switches() uint64 { return h.switches }
@@ -71,7 +72,8 @@ func (t *Task) State() State {
 	s.Working = s.Waiting && t.forWork
 	// A native wait counts once the baton has moved on, which also publishes what t wrote before it.
 	if t.hub.baton.InNativeWait(t) && t.hub.Holder() != s.Runner {
-		s.Waiting, s.Reason = true, ""
+		s.Waiting = true
+		s.Reason = ""
 	}
 	return s
 }
@@ -86,7 +88,7 @@ type Request interface {
 func (t *Task) SetRequest(r Request) { t.extras().request = r }
 
 // Request returns what SetRequest was given, or nil.
-func (t *Task) Request() Request { return t.peek().request }
+func (t *Task) Request() Request { return t.readExtras().request }
 
 // ParkedAt returns roughly when t began to wait, for a caller who knows that t cannot resume.
 func (t *Task) ParkedAt() time.Time { return t.hub.epoch.Add(t.parkedAt) }

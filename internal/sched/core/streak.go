@@ -3,8 +3,8 @@ package core
 // ioCallsPerSwitch keeps an always-ready socket from starving the hub.
 const ioCallsPerSwitch = 64
 
-// A Streak counts calls made with no switch in between. It holds the count, and above
-// that the hub's number of switches, so that a switch ends it without touching it.
+// A Streak counts calls made with no switch in between. Its low bits hold the count, and the
+// rest hold the hub's number of switches. So a switch ends a streak without having to write to it.
 type Streak uint64
 
 const (

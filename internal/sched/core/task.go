@@ -1,7 +1,6 @@
 package core
 
 import (
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -35,36 +34,37 @@ type Task struct {
 	hub *Hub // nil for a guest
 
 	// Owned by the task.
-	kind    taskKind
-	failed  bool  // a call failed on cancellation, and none has waited since
-	ignored uint8 // Sleep and Yield calls that have failed in a row
-	forWork bool  // reason is that of a Work wait; written along with it, under mu
+	kind           taskKind
+	lastCallFailed bool  // a call has failed on cancellation, and no call has waited since
+	ignored        uint8 // Sleep and Yield calls that have failed in a row
+	forWork        bool  // reason is that of a Work wait; written along with it, under mu
 
-	life     atomic.Uint32
-	wait     atomic.Uint64 // the current Waiter's generation and status
-	carrier  any           // the baton's record of it, or a guest's channel
-	reason   string        // what it last parked for; written only by the task, under mu
-	parkedAt time.Duration
-	rare     atomic.Pointer[extras] // nil until needed
-	runner   atomic.Int64
-	parent   atomic.Pointer[Task] // once dead, the nearest ancestor that lived then
+	life     atomic.Uint32          // unstarted, started, killedUnstarted or dead
+	wait     atomic.Uint64          // the current Waiter's generation and status
+	carrier  any                    // the baton's record of it, or a guest's channel
+	reason   string                 // what it last parked for; written only by the task, under mu
+	parkedAt time.Duration          // roughly when it last began to wait
+	optional atomic.Pointer[extras] // nil until needed
+	runner   atomic.Int64           // the id of its goroutine; zero before its start
+	parent   atomic.Pointer[Task]   // once dead, the nearest ancestor that lived then
 	record   fault.Slot
 
+	// Guarded by mu.
 	mu       native.Mutex
 	fn       func() error
 	watchers list.List[Watcher]
 
 	// Set before life is dead.
-	err      error
-	endRank  uint64
-	excused  bool // err is no failure
-	returned bool // fn did not panic
+	err         error
+	endRank     uint64
+	notAFailure bool // err is only the task's own kill, or the plain end of its context
+	returned    bool // fn neither panicked nor called runtime.Goexit
 
-	waiting WaitKind // of the wait that it is suspended in, or zero; owned by the task
-	mustRun bool     // runs even if killed before it starts
-	adopted bool
-	halted  bool // dead to others, but it may yet unwind
-	helper  bool // a shutdown kills it last
+	waiting WaitKind // the kind of wait that it is suspended in, or zero; owned by the task
+	mustRun bool     // it runs even if it is killed before it starts
+	adopted bool     // a go statement made it
+	halted  bool     // it is dead to others, but has yet to unwind
+	helper  bool     // a shutdown kills it last
 
 	// Guarded by Hub.mu.
 	stage  stage
@@ -82,31 +82,32 @@ type extras struct {
 	site     *Site       // owned by the baton's holder
 	values   Values      // owned by the task
 	killed   func(error) // told first of each kill; fixed before the task is shared
-	request  Request     // fixed likewise
+	request  Request     // fixed before the task is shared
 
 	watched     atomic.Bool // the observer has been told of a cancellation
-	waitedAgain atomic.Bool // it has begun a native wait under the present one
+	waitedAgain atomic.Bool // it has begun a native wait since it was cancelled
 }
 
 // noExtras is what a task with none reads. Nobody writes it.
 var noExtras extras
 
-// peek returns t's extras, to be read only. Any goroutine may call it, and extras.
-func (t *Task) peek() *extras {
-	if x := t.rare.Load(); x != nil {
+// readExtras returns t's extras, to be read only. It allocates nothing. Any goroutine may call it.
+func (t *Task) readExtras() *extras {
+	if x := t.optional.Load(); x != nil {
 		return x
 	}
 	return &noExtras
 }
 
+// extras returns t's extras, which it makes if need be. Any goroutine may call it.
 func (t *Task) extras() *extras {
-	if x := t.rare.Load(); x != nil {
+	if x := t.optional.Load(); x != nil {
 		return x
 	}
 	x := &extras{timer: timerheap.Timer{Alarm: (*taskAlarm)(t)}}
 	x.scopes.Init((*scopeOwner)(t))
-	t.rare.CompareAndSwap(nil, x)
-	return t.rare.Load()
+	t.optional.CompareAndSwap(nil, x)
+	return t.optional.Load()
 }
 
 // Values is a greenlet's variables. Inherited is shared with relatives, so it is
@@ -138,10 +139,14 @@ func (t *Task) InCallback() bool { return t != nil && t.kind == callback }
 func (t *Task) Values() *Values { return &t.extras().values }
 
 // Site returns where t runs.
-func (t *Task) Site() *Site { return t.peek().site }
+func (t *Task) Site() *Site { return t.readExtras().site }
 
 // Place puts t, which has not started, at s, with nothing inherited.
-func (t *Task) Place(s *Site) { t.extras().site, t.extras().values = s, Values{} }
+func (t *Task) Place(s *Site) {
+	x := t.extras()
+	x.site = s
+	x.values = Values{}
+}
 
 // Carrier returns what SetCarrier was given, or nil.
 func (t *Task) Carrier() any { return t.carrier }
@@ -152,47 +157,3 @@ func (t *Task) SetCarrier(carrier any) { t.carrier = carrier }
 // CarrierLock is for a baton that reads t's carrier from any goroutine. It holds the lock
 // to do so, and to call SetCarrier.
 func (t *Task) CarrierLock() *native.Mutex { return &t.mu }
-
-// ID returns t's number in its hub. Any goroutine may call it, and the four below.
-func (t *Task) ID() uint64 { return t.id }
-
-// Name returns what SetName was given.
-func (t *Task) Name() string {
-	if name := t.peek().name.Load(); name != nil {
-		return *name
-	}
-	return ""
-}
-
-// SetName names t. Only a goroutine can label itself, so unless t is the caller,
-// the observer hears of it when t next runs.
-func (t *Task) SetName(name string) {
-	t.extras().name.Store(&name)
-	if t.Relabel(); t.hub.Held() && t.hub.running == t {
-		t.noticeName()
-	}
-}
-
-// Relabel has Observer.Running called again when t next runs.
-func (t *Task) Relabel() { t.extras().renamed.Store(true) }
-
-// String names t in reports.
-func (t *Task) String() string {
-	if name := t.Name(); name != "" {
-		return fmt.Sprintf("greenlet %d %q", t.id, name)
-	}
-	return fmt.Sprintf("greenlet %d", t.id)
-}
-
-// noticeName follows every switch, so it is small enough to inline.
-func (t *Task) noticeName() {
-	if t.rare.Load() != nil {
-		t.tellName()
-	}
-}
-
-func (t *Task) tellName() {
-	if renamed := &t.peek().renamed; renamed.Load() && renamed.Swap(false) {
-		t.hub.observer.Running(t)
-	}
-}

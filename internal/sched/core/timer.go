@@ -62,6 +62,7 @@ func (t *Task) stopTimeout(l *cancel.Limit) {
 // taskAlarm is a Task as its own timer sees it.
 type taskAlarm Task
 
+// Ring ends a park at its deadline, or else starts a task whose start was delayed.
 func (a *taskAlarm) Ring() {
 	if t := (*Task)(a); t.life.Load() != unstarted {
 		t.interrupt(expired)
@@ -86,14 +87,14 @@ func (h *Hub) NewTimer(site *Site, fire func()) *Timer {
 	return t
 }
 
-// NewDelay is NewTimer for a timer that, like a sleep, cuts nothing short.
+// NewDelay is NewTimer for a timer that is no time limit: like a sleep, it cuts nothing short.
 func (h *Hub) NewDelay(site *Site, fire func()) *Timer {
 	t := &Timer{hub: h, site: site, fire: fire}
 	t.place.Alarm = t
 	return t
 }
 
-// Ring is for the heap to call.
+// Ring fires t, unless its site is down. Only the timer heap calls it.
 func (t *Timer) Ring() {
 	if t.site == nil || !t.site.Down {
 		t.hub.callbacks.extras().site = t.site

@@ -15,7 +15,7 @@ import (
 const (
 	armed    uint64 = iota // made, but not parked yet
 	parked                 // a Wake, a cancellation or a deadline may settle it
-	shielded               // only a Wake may
+	shielded               // only a Wake may settle it
 	woken
 	cancelled
 	expired
@@ -32,12 +32,12 @@ const (
 	Inside   WaitKind = 0         // only the hub's own greenlets, so the wait counts towards a deadlock
 	Outside  WaitKind = 1 << iota // the outside world too
 	Work                          // a goroutine, which needs real time: a virtual clock stands still for it
-	Shielded                      // no cancellation or deadline; in a callback, the park panics
+	Shielded                      // no cancellation or deadline ends it; in a callback, the park panics
 	Switch                        // others run first even if the wait is over already
 	Pause                         // its deadline is what it waits for, and no timeout
 
-	suspended // in Task.waiting, always
-	timed     // in Task.waiting, if the task's timer is set
+	suspended // always set in Task.waiting, so that an Inside wait is not zero there
+	timed     // set in Task.waiting if the task's timer is set
 )
 
 // forever is the deadline of a park that has none.
@@ -91,11 +91,13 @@ func (w Waiter) Abandoned() bool {
 // interrupt settles whatever wait t is parked in, unless it is shielded.
 func (t *Task) interrupt(outcome uint64) {
 	state := t.wait.Load()
-	if state&statusMask == parked && t.wait.CompareAndSwap(state, state-parked+outcome) {
+	settled := state&statusMask == parked && t.wait.CompareAndSwap(state, state-parked+outcome)
+	if settled {
 		t.schedule()
 	}
 }
 
+// schedule lets t go on, once its wait is settled.
 func (t *Task) schedule() {
 	if t.hub == nil {
 		t.carrier.(chan struct{}) <- struct{}{}
@@ -117,17 +119,19 @@ func (w Waiter) Park(reason string, kind WaitKind, deadline time.Time) error {
 	return w.task.outcome(kind)
 }
 
-// enter is the first half of a park until when: an instant of the hub's, or for a
-// guest a duration. It reports whether the caller must suspend the task, which it
-// leaves undone so that its frame is no part of a parked greenlet's stack.
+// enter is the first half of a park that lasts until when, which is an instant of the hub's or,
+// for a guest, a duration. It reports whether the caller must suspend the task. It does not do
+// that itself, so that its frame is no part of a parked greenlet's stack.
 func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend bool) {
-	t, status := w.begin(reason, kind), parked
-	if t.kind == callback || t.peek().scopes.Check() && kind&Shielded == 0 {
+	t := w.begin(reason, kind)
+	status := parked
+	mustFail := t.kind == callback || t.readExtras().scopes.Check() && kind&Shielded == 0
+	if mustFail {
 		status = cancelled
 	} else if kind&Shielded != 0 {
 		status = shielded
 	}
-	if !t.wait.CompareAndSwap(w.generation+armed, w.generation+status) { // woken already
+	if !t.wait.CompareAndSwap(w.generation+armed, w.generation+status) { // it has been woken already
 		if kind&Switch != 0 {
 			t.GiveWay()
 		}
@@ -136,10 +140,13 @@ func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend
 	if status == cancelled {
 		return false
 	}
-	if t.peek().scopes.Cancelled() {
+	if t.readExtras().scopes.Cancelled() {
 		t.interrupt(cancelled) // the canceller came too early to see us parked
 	}
-	if t.failed = t.failed && status == shielded; t.hub == nil {
+	if status != shielded {
+		t.lastCallFailed = false
+	}
+	if t.hub == nil {
 		w.block(when)
 		return false
 	}
@@ -154,12 +161,13 @@ func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend
 	return true
 }
 
-// outcome is the second half of a park.
+// outcome is the second half of a park. It undoes what enter did, and says how the wait ended.
 func (t *Task) outcome(kind WaitKind) error {
 	if was := t.waiting; was != 0 {
 		t.waiting = 0
 		t.hub.idle.count(kind, -1)
-		if t.noticeName(); was&timed != 0 {
+		t.noticeName()
+		if was&timed != 0 {
 			t.hub.timers.Stop(&t.extras().timer)
 		}
 	}
@@ -190,11 +198,12 @@ func (w Waiter) begin(reason string, kind WaitKind) *Task {
 	}
 	if t.reason != reason {
 		t.mu.Lock()
-		t.reason, t.forWork = reason, kind&Work != 0
+		t.reason = reason
+		t.forWork = kind&Work != 0
 		t.mu.Unlock()
 	}
 	if t.hub != nil {
-		t.parkedAt = t.hub.seenAt // before a dump can see it parked
+		t.parkedAt = t.hub.lastClockRead // before a dump can see it parked
 	}
 	return t
 }
@@ -203,19 +212,26 @@ func (w Waiter) begin(reason string, kind WaitKind) *Task {
 func (w Waiter) block(d time.Duration) {
 	t := w.task
 	if d != forever {
-		defer native.AfterFunc(d, func() {
+		timer := native.AfterFunc(d, func() {
 			if t.wait.CompareAndSwap(w.generation+parked, w.generation+expired) {
 				t.schedule()
 			}
-		}).Stop()
+		})
+		defer timer.Stop()
 	}
 	<-t.carrier.(chan struct{})
 }
 
 // BelongsToCaller reports whether the caller could be the one who made w.
 func (w Waiter) BelongsToCaller() bool {
-	if h := w.task.Hub(); h != nil {
-		return h.Held() && (h.running == w.task || w.task == &h.callbacks && h.running.InCallback())
+	h := w.task.Hub()
+	switch {
+	case h == nil:
+		return w.task == nil || CurrentHub() == nil
+	case !h.Held():
+		return false
+	case w.task == &h.callbacks:
+		return h.running.InCallback()
 	}
-	return w.task == nil || CurrentHub() == nil
+	return w.task == h.running
 }

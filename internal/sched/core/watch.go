@@ -16,7 +16,9 @@ type Watch struct {
 func (w *Watch) Start(t *Task, watcher Watcher) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if w.task, w.node.Value = t, watcher; t.Dead() {
+	w.task = t
+	w.node.Value = watcher
+	if t.Dead() {
 		return false
 	}
 	t.watchers.PushBack(&w.node)
@@ -43,7 +45,8 @@ func (f watcherFunc) Ended(t *Task) { f(t) }
 
 // OnEnd is Watch.Start for a function. It returns nil if t has ended.
 func (t *Task) OnEnd(notify func(*Task)) *Watch {
-	if w := new(Watch); w.Start(t, watcherFunc(notify)) {
+	w := new(Watch)
+	if w.Start(t, watcherFunc(notify)) {
 		return w
 	}
 	return nil

@@ -6,9 +6,9 @@ import "slices"
 // after any other kill. In each, a greenlet is killed once its ancestors have ended,
 // or sooner if the clean-up is stuck.
 const (
-	mainWave   = iota + 1 // main's descendants; the hub still takes posts and new greenlets
-	strayWave             // those without a parent: of Do, links, timers and callbacks
-	closedWave            // helpers, and whatever has come since; now the hub takes no more
+	mainWave       = iota + 1 // main's descendants; the hub still takes posts and new greenlets
+	parentlessWave            // those without a parent: of Do, links, timers and callbacks
+	closedWave                // helpers, and whatever has come since; now the hub takes no more
 )
 
 // stage is how far the shutdown has come with a task.
@@ -23,8 +23,8 @@ const (
 // waves is guarded by Hub.mu.
 type waves struct {
 	current int    // zero before the shutdown
-	living  int    // tasks of that wave and earlier ones
-	lastID  uint64 // of the tasks that were there when it began
+	living  int    // how many tasks of that wave and earlier ones have yet to end
+	lastID  uint64 // the highest id of a task when the wave began
 }
 
 func (w *waves) closed() bool { return w.current == closedWave }
@@ -37,16 +37,17 @@ func (w *waves) add(t *Task) {
 	}
 }
 
-// found reports whether t was there when the wave began. One that was not is part of
+// beganAfter reports whether t was there when the wave began. A task that was not is part of
 // another's clean-up, and gets no grace of its own: otherwise clean-ups that spawn could
 // prolong the shutdown for ever.
-func (w *waves) found(t *Task) bool { return t.id <= w.lastID }
+func (w *waves) beganAfter(t *Task) bool { return t.id <= w.lastID }
 
 // advanceShutdown begins the next wave if the last has ended.
 func (h *Hub) advanceShutdown() {
 	var added []*Task
 	h.mu.Lock()
-	for w := &h.shutdown.waves; w.living == 0 && !w.closed(); {
+	w := &h.shutdown.waves
+	for w.living == 0 && !w.closed() {
 		added = h.beginWave()
 	}
 	h.mu.Unlock()
@@ -61,10 +62,7 @@ func (h *Hub) beginWave() (added []*Task) {
 	w.current++
 	w.lastID = h.lastID
 	for t := range h.tasks.All() { // parents come first
-		above := t.ancestor()
-		fromMain := t == h.main || above != nil && (above == h.main || above.stage != notInWave)
-		belongs := w.closed() || !t.helper && (w.current == strayWave || fromMain)
-		if belongs && t.stage == notInWave {
+		if t.stage == notInWave && t.belongsTo(w.current) {
 			w.add(t)
 			added = append(added, t)
 		}
@@ -72,14 +70,35 @@ func (h *Hub) beginWave() (added []*Task) {
 	return added
 }
 
-func (t *Task) killAfterAncestors() {
-	if t.Dead() {
-		return // or else it would follow each of its ancestors in turn
+// belongsTo reports whether t is to be killed in the given wave, if no earlier one had it.
+func (t *Task) belongsTo(wave int) bool {
+	switch {
+	case wave == closedWave:
+		return true
+	case t.helper:
+		return false
+	case wave == parentlessWave, t == t.hub.main:
+		return true
 	}
 	above := t.ancestor()
-	if above == nil || above.OnEnd(func(*Task) { t.killAfterAncestors() }) == nil {
-		t.killForShutdown()
+	if above == nil {
+		return false
 	}
+	return above == t.hub.main || above.stage != notInWave
+}
+
+// killAfterAncestors kills t, which is in the wave, once it has no living ancestor.
+func (t *Task) killAfterAncestors() {
+	if t.Dead() {
+		return // otherwise it would go on to watch each of its ancestors in turn
+	}
+	if above := t.ancestor(); above != nil {
+		watch := above.OnEnd(func(*Task) { t.killAfterAncestors() })
+		if watch != nil {
+			return
+		}
+	}
+	t.killForShutdown()
 }
 
 // killForShutdown kills t, which is in the wave, and starts its grace.
@@ -88,7 +107,7 @@ func (t *Task) killForShutdown() {
 	h.mu.Lock()
 	if t.stage == awaitingKill {
 		t.stage = killSent
-		if s.waves.found(t) {
+		if s.waves.beganAfter(t) {
 			s.graces.start(t)
 		}
 	}
@@ -96,7 +115,7 @@ func (t *Task) killForShutdown() {
 	t.Kill(nil)
 }
 
-// killRest kills every task that the shutdown has yet to. Any goroutine may call it.
+// killRest kills every task that the shutdown has not killed yet. Any goroutine may call it.
 func (h *Hub) killRest() {
 	w := &h.shutdown.waves
 	h.mu.Lock()

@@ -15,7 +15,7 @@ const mostIgnored = 100
 
 // Checkpoint returns t's cancellation, if any, as the failure of a call.
 func (t *Task) Checkpoint() error {
-	if t != nil && t.peek().scopes.Check() {
+	if t != nil && t.readExtras().scopes.Check() {
 		return t.fail()
 	}
 	return nil
@@ -24,12 +24,12 @@ func (t *Task) Checkpoint() error {
 // fail returns the cause of t's cancellation. A repeated failure yields first,
 // so that a careless retry loop cannot freeze the hub.
 func (t *Task) fail() error {
-	if t.failed && t.kind == guest {
+	if t.lastCallFailed && t.kind == guest {
 		runtime.Gosched()
-	} else if t.failed {
+	} else if t.lastCallFailed {
 		t.GiveWay()
 	}
-	t.failed = true
+	t.lastCallFailed = true
 	return t.extras().scopes.Cause(true)
 }
 
@@ -49,16 +49,19 @@ func (t *Task) Yield() error {
 		return fault.ErrCannotBlock
 	}
 	if t != nil {
-		if t.peek().scopes.Check() {
-			return t.tally(t.fail())
+		if t.readExtras().scopes.Check() {
+			return t.countIgnored(t.fail())
 		}
-		t.failed, t.ignored = false, 0
+		t.lastCallFailed = false
+		t.ignored = 0
 	}
 	if !t.IsGreenlet() {
 		runtime.Gosched()
 		return nil
 	}
-	t.hub.Push(Job{Task: t}) // GiveWay, spelt out: after a switch, every return is mispredicted
+	// This repeats GiveWay and Push, to save two calls in the commonest switch.
+	t.hub.Collect()
+	t.hub.ready.Push(Job{Task: t})
 	t.hub.baton.Suspend(t)
 	t.noticeName()
 	return nil
@@ -78,26 +81,27 @@ func (t *Task) Sleep(d time.Duration) error {
 	}
 	w := t.NewWaiter()
 	if w.enter("Sleep", Inside|Pause, min(d, forever-1)) {
-		timeouts := int(t.peek().timeouts)
-		t.hub.idle.sleptUnder += timeouts
+		timeouts := int(t.readExtras().timeouts)
+		t.hub.idle.timeoutsAroundSleep += timeouts
 		t.hub.baton.Suspend(t)
-		t.hub.idle.sleptUnder -= timeouts
+		t.hub.idle.timeoutsAroundSleep -= timeouts
 	}
 	err := w.task.outcome(Inside)
 	if err == os.ErrDeadlineExceeded { //nolint:errorlint // a cancellation's cause may wrap it
 		err = nil
 	}
-	return t.tally(err)
+	return t.countIgnored(err)
 }
 
-// tally counts the failures of Sleep and Yield, whose errors are the easiest
-// to ignore.
-func (t *Task) tally(err error) error {
+// countIgnored counts the failures of Sleep and Yield, whose errors are the easiest to ignore,
+// and panics once there have been too many in a row. It returns err.
+func (t *Task) countIgnored(err error) error {
 	if err == nil || t.kind == callback {
 		t.ignored = 0
 		return err
 	}
-	if t.ignored++; t.ignored >= mostIgnored {
+	t.ignored++
+	if t.ignored >= mostIgnored {
 		t.ignored = 0
 		panic(fmt.Errorf("greenlet: %d Sleep or Yield calls in a row failed; return when they do, instead of ignoring: %w", mostIgnored, err))
 	}

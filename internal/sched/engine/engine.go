@@ -86,12 +86,14 @@ func Run(main func() error, config Config) error {
 		return err
 	}
 	defer inspect.Of(h).Close()
-	if err = h.Run(main); errors.Is(err, fault.ErrShutdownTimeout) {
+	err = h.Run(main)
+	if errors.Is(err, fault.ErrShutdownTimeout) {
 		wait.FreeAbandonedTurns()
 	}
 	return err
 }
 
+// assemble returns a hub that has yet to be started, and its baton.
 func assemble(config Config) (*core.Hub, core.Baton, error) {
 	if core.CurrentHub() != nil {
 		return nil, nil, fault.ErrNested
@@ -107,7 +109,8 @@ func assemble(config Config) (*core.Hub, core.Baton, error) {
 	case config.Coroutines:
 		b = baton.NewCoroutine(h)
 	default:
-		b, config.World.HandsOff = baton.NewChannel(h), true
+		b = baton.NewChannel(h)
+		config.World.HandsOff = true
 	}
 	w, err := newWorld(h, config)
 	if err != nil {

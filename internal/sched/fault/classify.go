@@ -38,7 +38,8 @@ func OnlyOf(err error, kinds ...error) bool {
 			return OnlyOf(ErrTimeout, kinds...)
 		case interface{ Unwrap() []error }:
 			branches := err.Unwrap()
-			return len(branches) > 0 && !slices.ContainsFunc(branches, func(branch error) bool { return !OnlyOf(branch, kinds...) })
+			isOther := func(branch error) bool { return !OnlyOf(branch, kinds...) }
+			return len(branches) > 0 && !slices.ContainsFunc(branches, isOther)
 		}
 	}
 	return false

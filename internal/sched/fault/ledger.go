@@ -50,16 +50,28 @@ func (f *Failure) Keep() { f.update(func(f *Failure) { f.kept = true }) }
 
 // Hold makes f wait until release is called.
 func (f *Failure) Hold() (release func()) {
-	f.update(func(f *Failure) { f.holds, f.kept = f.holds+1, false })
+	f.update(func(f *Failure) {
+		f.holds++
+		f.kept = false
+	})
 	return func() { f.update(func(f *Failure) { f.holds-- }) }
 }
 
 // Forget reports f, which nobody can take any more.
-func (f *Failure) Forget() { f.update(func(f *Failure) { f.claims, f.holds, f.kept = 0, 0, false }) }
+func (f *Failure) Forget() {
+	f.update(func(f *Failure) {
+		f.claims = 0
+		f.holds = 0
+		f.kept = false
+	})
+}
 
 // Open says that who has failed with err, and returns whether f waits to be taken.
 func (f *Failure) Open(who string, err error) (waits bool) {
-	return f.update(func(f *Failure) { f.err, f.kept = &namedError{who, err}, f.kept && !IsPanic(err) })
+	return f.update(func(f *Failure) {
+		f.err = &namedError{who, err}
+		f.kept = f.kept && !IsPanic(err)
+	})
 }
 
 // namedError says which greenlet failed. It is formatted only if someone looks.
@@ -81,7 +93,9 @@ func (f *Failure) update(change func(*Failure)) (waits bool) {
 		f.node.Value = f
 		l.open.PushBack(&f.node)
 	}
-	due, closed := open && f.claims == 0 && (f.holds == 0 && !f.kept || l.closed), l.closed
+	closed := l.closed
+	held := (f.holds > 0 || f.kept) && !closed
+	due := open && f.claims == 0 && !held
 	f.reported = f.reported || due
 	l.mu.Unlock()
 
@@ -104,8 +118,10 @@ func (f *Failure) Deliver(handle func(error)) {
 // Settle keeps f from the error handler, and reports whether it was the first to.
 func (f *Failure) Settle() bool {
 	f.ledger.mu.Lock()
-	first, undo := !f.settled, f.undo
-	f.settled, f.undo = true, nil
+	first := !f.settled
+	undo := f.undo
+	f.settled = true
+	f.undo = nil
 	f.ledger.open.Remove(&f.node)
 	f.ledger.mu.Unlock()
 	for _, step := range undo {
@@ -134,8 +150,9 @@ func (l *Ledger) selectOpen(chosen func(*Failure) bool) []*Failure {
 	return slices.DeleteFunc(slices.Collect(l.open.All()), func(f *Failure) bool { return !chosen(f) })
 }
 
-// ReportHeld is for a hub whose greenlets have all ended, and returns whether it
-// found anything. A claim now is that of a caller outside, who will honour it.
+// ReportHeld reports the failures that are only held or kept, and returns whether there were
+// any. It is for a hub whose greenlets have all ended. It leaves the claimed ones, since any
+// claim by then is that of a caller outside the hub, who will honour it.
 func (l *Ledger) ReportHeld() bool {
 	held := l.selectOpen(func(f *Failure) bool { return f.claims == 0 && !f.reported })
 	for _, f := range held {

@@ -15,7 +15,10 @@ var (
 // RegisterPanic makes P the error of a panic. It is for package hub's initialiser.
 func RegisterPanic[P error](construct func(value any, stack []byte) P) {
 	newPanic = func(value any, stack []byte) error { return construct(value, stack) }
-	isPanic = func(err error) bool { _, ok := err.(P); return ok } //nolint:errorlint // see IsPanic
+	isPanic = func(err error) bool {
+		_, ok := err.(P) //nolint:errorlint // see IsPanic
+		return ok
+	}
 }
 
 // Panic describes why a function did not return, given what recover gave.

@@ -2,7 +2,7 @@ package fault
 
 import "sync/atomic"
 
-// failedBit is set in Slot.claims once the Failure counts them instead.
+// failedBit is set in Slot.claims once the greenlet has failed. From then on its Failure counts the claims.
 const failedBit = 1 << 30
 
 // Slot is a greenlet's Failure, made only when needed. Any goroutine may use it.
@@ -26,8 +26,8 @@ func (s *Slot) Claim(n int32) {
 	}
 }
 
-// Fail passes the claims to the Failure, and returns that to be opened. A withdrawal
-// may overtake them, which is harmless until then.
+// Fail passes the claims to the Failure, and returns that for the caller to open. A withdrawal
+// may reach the Failure before its claim does, which is harmless until it is opened.
 func (s *Slot) Fail(l *Ledger) *Failure {
 	f := s.Failure(l)
 	claims := s.claims.Add(failedBit) - failedBit

@@ -40,7 +40,8 @@ func Detach[T any](reason string, fn func(context.Context) (T, error)) (value T,
 		value, err = fn(ctx)
 		returned = true
 	})
-	// Whether others run must not hang on a race between threads.
+	// Switch lets others run even if fn has returned already, so that the order does not depend
+	// on a race between threads.
 	_ = w.Park(reason, core.Work|core.Shielded|core.Switch, time.Time{})
 
 	if errors.Is(crash, fault.ErrGoexit) {

@@ -13,15 +13,17 @@ import (
 // come first served, and it gives the verdict on a call that must fail: net.ErrClosed,
 // the caller's cancellation or os.ErrDeadlineExceeded, in that order. The zero value is open.
 type Gate struct {
-	deadline      time.Time   // no parked caller's timer is set for later than this
-	holder        core.Waiter // the holder's last wait here; if that is abandoned, the turn is free
-	others        *others     // nil until there have been any
-	taken, closed bool
+	deadline time.Time   // no parked caller's timer is set for later than this
+	holder   core.Waiter // the holder's last wait here; if that is abandoned, the turn is free
+	others   *others     // nil until a second caller or an onlooker has come
+	taken    bool        // somebody has the turn
+	closed   bool
 
-	lateInMessages bool
+	lateInMessages bool  // late counts messages, not bytes
 	late           int32 // how much late reads may still take, or unmeasured
 }
 
+// others is the callers at a Gate that do not have the turn.
 type others struct {
 	turns     Queue[bool] // true once given the turn; empty unless it is taken
 	onlookers Queue[struct{}]
@@ -71,32 +73,39 @@ func (g *Gate) Enter(c *Call, cancelled error) error {
 	if g.taken && !g.holder.Abandoned() {
 		return g.awaitTurn(c)
 	}
-	g.taken, g.holder = true, core.Waiter{}
+	g.taken = true
+	g.holder = core.Waiter{}
 	return nil
 }
 
 func (g *Gate) awaitTurn(c *Call) (err error) {
-	defer g.noteContention(c.Lock)()
+	done := g.noteContention(c.Lock)
+	defer done()
 	turns := &g.ensureOthers().turns
 	p := turns.Join(core.Waiter{}, false)
 	for err == nil && !p.Value {
-		err = g.Check(c.Task, park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline))
+		cancellation := park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline)
+		err = g.Check(c.Task, cancellation)
 	}
-	if given, _ := turns.Leave(p); given && err != nil {
+	given, _ := turns.Leave(p)
+	if given && err != nil {
 		g.Leave()
 	} else if given {
-		g.holder = core.Waiter{} // it may go on to wait elsewhere, holding what nobody can take over
+		g.holder = core.Waiter{} // it may now wait elsewhere, and nobody may take its turn meanwhile
 	}
 	return err
 }
 
 // Leave hands the turn straight to the longest waiter, so that no newcomer can overtake it.
 func (g *Gate) Leave() {
-	g.taken, g.holder = false, core.Waiter{}
+	g.taken = false
+	g.holder = core.Waiter{}
 	for g.others != nil && g.others.turns.Len() > 0 && !g.taken {
 		p := g.others.turns.Front()
 		g.others.turns.Serve(p) // one that was cancelled meanwhile passes the turn on
-		g.taken, g.holder, p.Value = !p.Waiter.Abandoned(), p.Waiter, true
+		g.taken = !p.Waiter.Abandoned()
+		g.holder = p.Waiter
+		p.Value = true
 	}
 }
 
@@ -120,7 +129,8 @@ func (g *Gate) Await(c *Call, cancelled error, done func() bool) error {
 	}
 	defer g.Leave()
 	for err == nil && !done() {
-		err = g.Check(c.Task, g.Park(c))
+		cancellation := g.Park(c)
+		err = g.Check(c.Task, cancellation)
 	}
 	return err
 }
@@ -132,7 +142,8 @@ func (g *Gate) Watch(c *Call, cancelled error, done func() bool) error {
 	defer onlookers.Leave(p)
 	err := g.Check(c.Task, cancelled)
 	for err == nil && !done() {
-		err = g.Check(c.Task, park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline))
+		cancellation := park(c.Task, &p.Waiter, c.Lock, c.Reason, c.Kind, g.deadline)
+		err = g.Check(c.Task, cancellation)
 	}
 	return err
 }
@@ -164,7 +175,8 @@ func (g *Gate) WakeOnlookers() {
 }
 
 func (g *Gate) wakeAll() {
-	if g.Wake(); g.others != nil {
+	g.Wake()
+	if g.others != nil {
 		g.others.turns.WakeAll()
 		g.others.onlookers.WakeAll()
 	}
@@ -197,7 +209,8 @@ func (g *Gate) SetDeadline(deadline time.Time) error {
 		return net.ErrClosed
 	}
 	sooner := !deadline.IsZero() && (g.deadline.IsZero() || deadline.Before(g.deadline))
-	g.deadline, g.late = deadline, 0
+	g.deadline = deadline
+	g.late = 0
 	if sooner {
 		g.wakeAll()
 	}

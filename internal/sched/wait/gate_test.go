@@ -37,7 +37,8 @@ func (o *gateOwner) call(name string, await func(*wait.Call, error, func() bool)
 	c := &wait.Call{Task: core.Current(), Lock: &o.mu, Reason: name, Kind: core.Inside}
 	o.locked(func() {
 		err := await(c, nil, func() bool { return o.ready })
-		if o.ended[name] = err; err == nil {
+		o.ended[name] = err
+		if err == nil {
 			o.served = append(o.served, name)
 		}
 	})
@@ -64,7 +65,8 @@ func (o *gateOwner) want(t *testing.T, want error, names ...string) {
 func withGate(t *testing.T, body func(t *testing.T, o *gateOwner)) {
 	testkit.RunVirtual(t, func(t *testing.T, _ *hubtest.Clock) {
 		o := &gateOwner{ended: map[string]error{}}
-		if body(t, o); o.gate.Len() != 0 {
+		body(t, o)
+		if o.gate.Len() != 0 {
 			t.Errorf("%d callers are left at the gate", o.gate.Len())
 		}
 	})
@@ -92,7 +94,8 @@ func TestGateFollowsADeadlineThatMoves(t *testing.T) {
 			o.start("waiter", o.gate.Await)
 			o.start("onlooker", o.gate.Watch)
 			_ = o.gate.SetDeadline(start.Add(time.Minute))
-			if _ = timeshim.Sleep(time.Minute - timeshim.Since(start) - 1); len(o.ended) > 0 {
+			_ = timeshim.Sleep(time.Minute - timeshim.Since(start) - 1)
+			if len(o.ended) > 0 {
 				t.Errorf("ended before the deadline: %v", o.ended)
 			}
 			o.want(t, os.ErrDeadlineExceeded, "holder", "waiter", "onlooker")
@@ -141,15 +144,17 @@ func TestGatePassesOverTheAbandoned(t *testing.T) {
 	if err == nil || o.gate.Len() != 1 {
 		t.Fatalf("Run gave %v with %d callers at the gate, want one abandoned", err, o.gate.Len())
 	}
-	callers := func() int { o.mu.Lock(); defer o.mu.Unlock(); return o.gate.Len() }
+	callers := func() int {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		return o.gate.Len()
+	}
 	served := make(chan struct{})
 	err = hub.Run(func() error {
 		o.start("second holder", shielded)
 		o.start("waiter", shielded)
 		native.Go(func() { defer close(served); o.call("outsider", o.gate.Await) })
-		for callers() < 3 {
-			time.Sleep(time.Millisecond)
-		}
+		testkit.Await(t, "the outsider is at the gate", func() bool { return callers() >= 3 })
 		return nil
 	}, hub.WithGrace(time.Millisecond))
 	if err == nil {
@@ -161,7 +166,8 @@ func TestGatePassesOverTheAbandoned(t *testing.T) {
 	delete(o.ended, "outsider")
 	_ = o.gate.SetDeadline(time.Now().Add(5 * time.Second))
 	o.call("newcomer", o.gate.Await)
-	if o.want(t, nil, "newcomer"); o.gate.Len() != 0 {
+	o.want(t, nil, "newcomer")
+	if o.gate.Len() != 0 {
 		t.Errorf("%d callers are left at the gate", o.gate.Len())
 	}
 }

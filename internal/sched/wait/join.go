@@ -17,7 +17,7 @@ type joiner struct {
 	core.Watch
 	waiter core.Waiter
 	holder *core.Task // the caller, if it is a greenlet
-	takes  bool
+	takes  bool       // the caller goes on to return the error
 }
 
 func await(t *core.Task, reason string, takes bool) error {
@@ -50,8 +50,9 @@ func await(t *core.Task, reason string, takes bool) error {
 // Ended decides the fate of a failure before the hub can report it, though the
 // joiner reads it only when it resumes.
 func (j *joiner) Ended(t *core.Task) {
+	woke := j.waiter.Wake()
 	switch {
-	case !j.waiter.Wake():
+	case !woke: // the joiner was cancelled first
 	case j.takes:
 		_ = TakeErr(t)
 	default:
@@ -70,12 +71,13 @@ func HoldFailure(t, waiter *core.Task) {
 		return
 	}
 	watch := waiter.OnEnd(func(*core.Task) { release() })
-	if t.Record().OnSettle(func() { watch.Stop() }); watch == nil {
+	t.Record().OnSettle(func() { watch.Stop() })
+	if watch == nil {
 		release()
 	}
 }
 
-// TakeErr is t.Err for a caller who passes the error on, which the error handler then need not.
+// TakeErr is t.Err for a caller who passes the error on, so that the error handler need not get it.
 func TakeErr(t *core.Task) error {
 	if t.Failure() != nil {
 		t.SuppressReport()

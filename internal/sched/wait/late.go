@@ -54,7 +54,8 @@ func (g *Gate) EnterLate(verdict error, held Held) bool {
 	if g.taken || !g.MayReadLate(verdict, held) {
 		return false
 	}
-	g.taken, g.holder = true, core.Waiter{}
+	g.taken = true
+	g.holder = core.Waiter{}
 	return true
 }
 

@@ -7,9 +7,9 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
-// longestFeed is how many Writes in a row to one prompt connection keep the baton. It is
+// mostPromptWrites is how many Writes in a row to one prompt connection keep the baton. It is
 // more than the messages in a 4 KiB read, which a server may broadcast under one lock.
-const longestFeed = 1024
+const mostPromptWrites = 1024
 
 // The values of Pacer.mode.
 const (
@@ -26,7 +26,7 @@ const (
 // them gives way, no Read of that hub returns data.
 type Pacer struct {
 	mode      atomic.Uint32
-	feed      atomic.Uint64            // a core.Streak of prompt Writes
+	streak    atomic.Uint64            // a core.Streak of prompt Writes
 	givingWay atomic.Pointer[core.Hub] // where a prompt Write is doing so
 }
 
@@ -55,7 +55,7 @@ func (p *Pacer) Begin(t *core.Task, writes bool) error {
 
 // BeginWrite returns the cancellation that fails t's Write.
 func (p *Pacer) BeginWrite(t *core.Task) error {
-	if p.Prompt() && t.Cancelled() == nil { // this reads the clock, as timers seldom fire in a feed
+	if p.Prompt() && t.Cancelled() == nil { // this reads the clock, as timers seldom fire during a run of Writes
 		return nil
 	}
 	return t.Checkpoint()
@@ -68,9 +68,9 @@ func (p *Pacer) EndWrite(t *core.Task) {
 		return
 	}
 	t.CountIO() // if its Writes answer Reads, the next of those gives way instead
-	feed := core.Streak(p.feed.Load()).Extend(t.Hub())
-	p.feed.Store(uint64(feed))
-	if feed.Len() > longestFeed {
+	streak := core.Streak(p.streak.Load()).Extend(t.Hub())
+	p.streak.Store(uint64(streak))
+	if streak.Len() > mostPromptWrites {
 		p.givingWay.Store(t.Hub())
 		t.GiveWay()
 		p.givingWay.Store(nil)

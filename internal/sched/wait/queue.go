@@ -58,13 +58,16 @@ func (q *Queue[T]) All() iter.Seq[*Place[T]] { return q.waiting.All() }
 func (q *Queue[T]) Join(w core.Waiter, value T) *Place[T] {
 	p := q.spare
 	if p != nil {
-		q.spare, p.below = p.below, nil
+		q.spare = p.below
+		p.below = nil
 		q.spares--
 	} else {
 		p = new(Place[T])
 		p.node.Value = p
 	}
-	p.Waiter, p.Value, p.queued = w, value, true
+	p.Waiter = w
+	p.Value = value
+	p.queued = true
 	q.waiting.PushBack(&p.node)
 	q.length++
 	return p
@@ -73,10 +76,14 @@ func (q *Queue[T]) Join(w core.Waiter, value T) *Place[T] {
 // Leave gives p up, and returns what it carried and whether it was served.
 func (q *Queue[T]) Leave(p *Place[T]) (value T, served bool) {
 	q.Remove(p)
-	value, served = p.Value, p.served
-	p.Waiter, p.Value, p.served = core.Waiter{}, *new(T), false
+	value = p.Value
+	served = p.served
+	p.Waiter = core.Waiter{}
+	p.Value = *new(T)
+	p.served = false
 	if q.spares < mostSpare {
-		q.spare, p.below = p, q.spare
+		p.below = q.spare
+		q.spare = p
 		q.spares++
 	}
 	return value, served
@@ -101,7 +108,8 @@ func (q *Queue[T]) Serve(p *Place[T]) bool {
 // ServeNext serves the oldest waiter that is still waiting, or returns nil.
 func (q *Queue[T]) ServeNext() *Place[T] {
 	for {
-		if p := q.Front(); p == nil || q.Serve(p) {
+		p := q.Front()
+		if p == nil || q.Serve(p) {
 			return p
 		}
 	}
@@ -110,7 +118,8 @@ func (q *Queue[T]) ServeNext() *Place[T] {
 // ServeAll serves every waiter with value, and reports whether any was still waiting.
 func (q *Queue[T]) ServeAll(value T) (woke bool) {
 	for p := q.ServeNext(); p != nil; p = q.ServeNext() {
-		p.Value, woke = value, true
+		p.Value = value
+		woke = true
 	}
 	return woke
 }
@@ -150,8 +159,10 @@ func (q *Queue[T]) Until(mu *native.Mutex, reason string, kind core.WaitKind, re
 	}
 	p := q.Join(core.Waiter{}, *new(T))
 	defer q.Leave(p)
-	for done := false; err == nil && !done; done = ready() {
+	done := false
+	for err == nil && !done {
 		err = p.Park(mu, reason, kind, time.Time{})
+		done = ready()
 	}
 	return err
 }

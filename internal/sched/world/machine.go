@@ -32,8 +32,8 @@ type Machine struct {
 	hub      *core.Hub
 	config   Config
 	reactor  atomic.Pointer[reactor.Reactor] // nil until needed, or once broken
-	bell     chan struct{}                   // ends a sleep when there is no reactor
-	batches  bool
+	wakeUp   chan struct{}                   // ends a sleep when there is no reactor
+	batches  bool                            // the reactor groups the system calls of a pass
 	polledAt time.Duration
 	offloads offloadSlots
 }
@@ -46,9 +46,12 @@ func NewMachine(h *core.Hub, config Config) (*Machine, error) {
 
 // open makes the poller now if one was chosen, or is wanted.
 func (m *Machine) open(h *core.Hub, config Config, wanted bool) (err error) {
-	m.hub, m.config, m.bell = h, config, make(chan struct{}, 1)
+	m.hub = h
+	m.config = config
+	m.wakeUp = make(chan struct{}, 1)
 	m.offloads.limit = config.OffloadLimit
-	if config.Backend != poller.None && (wanted || config.Backend != poller.Default) {
+	chosen := config.Backend != poller.Default
+	if config.Backend != poller.None && (wanted || chosen) {
 		_, err = m.Reactor()
 	}
 	return err
@@ -73,7 +76,7 @@ func Backend(t *core.Task) poller.Backend {
 	return poller.Default
 }
 
-// Reactor returns that of t's hub; nil for a plain goroutine.
+// Reactor returns the reactor of t's hub, or nil for a plain goroutine.
 func Reactor(t *core.Task) (*reactor.Reactor, error) {
 	if h := t.Hub(); h != nil {
 		return Of(h).Reactor()
@@ -81,7 +84,7 @@ func Reactor(t *core.Task) (*reactor.Reactor, error) {
 	return nil, nil
 }
 
-// Network returns that of t's hub; nil for the machine's.
+// Network returns the transport for the new sockets of t's hub, or nil for the machine's.
 func Network(t *core.Task) any {
 	if h := t.Hub(); h != nil {
 		return Of(h).config.Network
@@ -128,23 +131,24 @@ func (m *Machine) PollDue() bool {
 	if r := m.reactor.Load(); r != nil && m.batches {
 		r.EndPass()
 	}
-	return (h.Timers().InUse() || m.Descriptors() > 0) && h.Ready() > 0 && h.Elapsed()-m.polledAt >= pollInterval
+	mayFindSomething := h.Timers().InUse() || m.Descriptors() > 0
+	return mayFindSomething && h.Ready() > 0 && h.Elapsed()-m.polledAt >= pollInterval
 }
 
 func (m *Machine) Wait(timeout time.Duration) error {
 	switch r := m.reactor.Load(); {
 	case r != nil && (timeout != 0 || r.Len() > 0):
 		if err := r.Wait(timeout); err != nil {
-			_ = m.reactor.Swap(nil).Close() // the hub's kills wake every waiter, and the bell serves the shutdown
+			_ = m.reactor.Swap(nil).Close() // the hub's kills wake every waiter, and m.wakeUp serves the shutdown
 			return fmt.Errorf("hub: the poller failed; did something close a descriptor it does not own? %w", err)
 		}
 	case timeout < 0:
-		<-m.bell
+		<-m.wakeUp
 	case timeout > 0:
 		timer := time.NewTimer(timeout)
 		defer timer.Stop()
 		select {
-		case <-m.bell:
+		case <-m.wakeUp:
 		case <-timer.C:
 		}
 	}
@@ -157,7 +161,7 @@ func (m *Machine) Interrupt() {
 		return
 	}
 	select {
-	case m.bell <- struct{}{}:
+	case m.wakeUp <- struct{}{}:
 	default:
 	}
 }

@@ -31,7 +31,7 @@ type nativeTimers struct {
 	now     time.Duration // how far the clock has moved while a timeout was pending
 	queue   timerQueue    // also holds timers that are no longer pending
 	started uint64
-	pruneAt int // the length at which queue next loses those
+	pruneAt int // the length at which those are next taken out of queue
 
 	outside   core.OutsideCalls // as last seen
 	outsideAt time.Time         // the real time at which that changed
@@ -59,9 +59,9 @@ func (n *nativeTimers) after(d time.Duration) time.Duration {
 	return n.now + min(d, math.MaxInt64-n.now)
 }
 
-// precede takes one step towards the first timer that must fire before the clock
+// stepBeforeJump takes one step towards the first timer that must fire before the clock
 // jumps by d. It reports false if there is none.
-func (n *nativeTimers) precede(d time.Duration) bool {
+func (n *nativeTimers) stepBeforeJump(d time.Duration) bool {
 	if !n.hub.AwaitsTimeout() {
 		return false
 	}
@@ -80,7 +80,7 @@ func (n *nativeTimers) precede(d time.Duration) bool {
 		return n.awaitRealOnly()
 	}
 	if n.hub.Quiet() {
-		n.approach(n.queue[0])
+		n.advanceTo(n.queue[0])
 	}
 	return true
 }
@@ -95,11 +95,11 @@ func (n *nativeTimers) awaitRealOnly() (held bool) {
 	return true
 }
 
-// approach moves the clock to the first timer and fires it, unless that needs real time.
-func (n *nativeTimers) approach(first queuedTimer) {
+// advanceTo moves the clock to the first timer and fires it, unless that needs real time.
+func (n *nativeTimers) advanceTo(first queuedTimer) {
 	gap := max(first.due-n.now, 0)
-	if patience := n.patience(first); patience > 0 {
-		n.keepPace(gap, patience)
+	if owed := n.realTimeOwed(first); owed > 0 {
+		n.followRealTime(gap, owed)
 		return
 	}
 	n.advance(gap)
@@ -113,9 +113,9 @@ func (n *nativeTimers) approach(first queuedTimer) {
 	n.hub.Poll(0)
 }
 
-// patience returns for how much longer timer may not fire early, because it could be the
+// realTimeOwed returns for how much longer timer may not fire early, because it could be the
 // limit of something real. A sleep or a tick limits nothing, but time stands still for work.
-func (n *nativeTimers) patience(timer native.Timer) time.Duration {
+func (n *nativeTimers) realTimeOwed(timer native.Timer) time.Duration {
 	if calls := n.hub.OutsideCalls(); calls != n.outside {
 		n.outside = calls
 		n.outsideAt = time.Now()
@@ -124,13 +124,13 @@ func (n *nativeTimers) patience(timer native.Timer) time.Duration {
 	if limitsNothing && !n.hub.Working() {
 		return 0
 	}
-	return offloadPatience - time.Since(n.outsideAt)
+	return longestStandstill - time.Since(n.outsideAt)
 }
 
-// keepPace polls for up to patience, and moves the clock as far as real time went, up to gap.
-func (n *nativeTimers) keepPace(gap, patience time.Duration) {
+// followRealTime polls for up to the time owed, and moves the clock as far as real time went, up to gap.
+func (n *nativeTimers) followRealTime(gap, owed time.Duration) {
 	start := time.Now()
-	n.hub.Poll(min(max(gap, pendingPoll), patience))
+	n.hub.Poll(min(max(gap, pendingPoll), owed))
 	n.advance(min(time.Since(start), gap))
 }
 
@@ -160,7 +160,10 @@ func (q timerQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
 func (q *timerQueue) Push(t any)   { *q = append(*q, t.(queuedTimer)) }
 
 func (q timerQueue) Less(i, j int) bool {
-	return q[i].due < q[j].due || q[i].due == q[j].due && q[i].order < q[j].order
+	if q[i].due != q[j].due {
+		return q[i].due < q[j].due
+	}
+	return q[i].order < q[j].order
 }
 
 func (q *timerQueue) Pop() any {

@@ -11,9 +11,9 @@ import (
 const (
 	// passesPerPoll stands in for pollInterval on a clock that stands still.
 	passesPerPoll = 64
-	// offloadPatience is the most real time for which virtual time stands still
+	// longestStandstill is the most real time for which virtual time stands still
 	// because work is under way off the hub.
-	offloadPatience = time.Second
+	longestStandstill = time.Second
 )
 
 // Clock is virtual time. Package hub documents it.
@@ -25,10 +25,10 @@ type Clock interface {
 // Virtual is a Machine whose clock jumps to the next timer when the hub is idle.
 type Virtual struct {
 	Machine
-	clock    Clock
-	passes   int // since PollDue last said so
-	contexts contextWatch
-	natives  *nativeTimers // nil unless the build is patched, and in a simulation
+	clock        Clock
+	passes       int // since PollDue last reported true
+	contexts     contextWatch
+	nativeTimers *nativeTimers // nil unless the build is patched, and in a simulation
 }
 
 // NewVirtual returns a world on clock, for h.
@@ -47,8 +47,8 @@ func (v *Virtual) Watch(s *cancel.Watched) (stop func()) { return v.contexts.wat
 // WatchTimers returns what the patched runtime is to tell of package time's timers.
 // firing reports whether one of them has fired, and has yet to wake anyone.
 func (v *Virtual) WatchTimers(firing func() bool) native.TimerWatcher {
-	v.natives = &nativeTimers{hub: v.hub, clock: v.clock, firing: firing}
-	return v.natives
+	v.nativeTimers = &nativeTimers{hub: v.hub, clock: v.clock, firing: firing}
+	return v.nativeTimers
 }
 
 // PollDue asks the watched contexts before each poll that it calls for, and before
@@ -56,7 +56,7 @@ func (v *Virtual) WatchTimers(firing func() bool) native.TimerWatcher {
 func (v *Virtual) PollDue() bool {
 	v.contexts.passes.Add(1)
 	v.passes++
-	clockMoved := v.Machine.PollDue() // by a greenlet
+	clockMoved := v.Machine.PollDue() // a greenlet may have advanced it
 	if v.hub.Ready() > 0 && v.passes < passesPerPoll && !clockMoved {
 		return false
 	}
@@ -68,16 +68,16 @@ func (v *Virtual) PollDue() bool {
 
 func (v *Virtual) Idle(d time.Duration) {
 	h := v.hub
-	if v.natives != nil && v.natives.precede(d) {
+	if v.nativeTimers != nil && v.nativeTimers.stepBeforeJump(d) {
 		return
 	}
-	if h.Working() && !h.Linger(min(d, offloadPatience)) {
+	if h.Working() && !h.Linger(min(d, longestStandstill)) {
 		return
 	}
 	// The poll may itself have fired the timer that d was measured to.
 	if h.Quiet() && d > 0 {
-		if v.natives != nil {
-			v.natives.jumped(d)
+		if v.nativeTimers != nil {
+			v.nativeTimers.jumped(d)
 		}
 		v.clock.Advance(d)
 		h.Poll(0)

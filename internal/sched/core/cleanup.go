@@ -2,6 +2,10 @@ package core
 
 import "slices"
 
+// A shutdown kills a greenlet only once its ancestors have ended. But an ancestor's clean-up
+// may wait for that very greenlet, for its lock say. This file finds when the killed greenlets
+// can get no further, and then kills others ahead of their turn.
+
 // progress is what a task is doing about its kill.
 type progress uint8
 
@@ -9,16 +13,16 @@ const (
 	notCleaningUp progress = iota // it has not been killed, or has lent its goroutine to another
 	cleaningUp                    // it can run, awaits a goroutine's work or a deferred call's I/O, or is in a shield of the program's
 	inLibraryWait                 // the library waits on its behalf, as Serve does for its handlers
-	inNativeWait                  // that may end by itself, or only once another greenlet acts
-	wantsLock                     // only the lock's holder can end that
+	inNativeWait                  // its wait may end by itself, or only once another greenlet acts
+	wantsLock                     // only the lock's holder can end its wait
 )
 
 // InCleanUp tells the baton's holder whether t is inside a shield of the program's own.
 func (t *Task) InCleanUp() bool { return t.Scopes().InCleanUp() }
 
-// progress is for the baton's holder, between passes.
+// progress says what t is doing about its kill. It is for the baton's holder, between passes.
 func (t *Task) progress() progress {
-	scopes := &t.peek().scopes
+	scopes := &t.readExtras().scopes
 	if !scopes.Killed() || t.Dead() {
 		return notCleaningUp
 	}
@@ -41,38 +45,42 @@ func (t *Task) progress() progress {
 	return cleaningUp
 }
 
-// need is how much the killed may yet need a task that has not been. When they are
-// stuck, the least needed go first.
+// need is how much the killed greenlets may still need a task that has not been killed.
+// When they are stuck, the least needed tasks are killed first.
 type need uint8
 
 const (
-	leftover   need = iota // of this wave, and no ancestor is about to use it
-	laterWave              // likewise, but its wave has yet to begin
-	stillInUse             // a helper of the library's, or the child of one that waits in the library
-	notYet                 // it has been killed, or its nearest ancestor has not
+	unused        need = iota // it is in this wave, and no ancestor is about to use it
+	laterWave                 // no ancestor is about to use it, but its wave has yet to begin
+	stillInUse                // it is a helper of the library's, or the child of one that waits in the library
+	notACandidate             // it has been killed, or its nearest ancestor has not
 )
 
-// need is for the baton's holder, with h.mu.
+// need ranks t. The caller holds the baton and Hub.mu.
 func (t *Task) need() need {
 	above := t.ancestor()
 	if above != nil && above.Dead() {
 		above = nil
 	}
+	ancestorNotKilled := above != nil && !above.readExtras().scopes.Killed()
+	if t.readExtras().scopes.Killed() || ancestorNotKilled {
+		return notACandidate
+	}
+	parentLives := above != nil && above == t.parent.Load()
 	switch {
-	case t.peek().scopes.Killed() || above != nil && !above.peek().scopes.Killed():
-		return notYet
-	case t.helper || above != nil && above == t.parent.Load() && above.progress() == inLibraryWait:
+	case t.helper, parentLives && above.progress() == inLibraryWait:
 		return stillInUse
 	case t.stage == notInWave:
 		return laterWave
 	}
-	return leftover
+	return unused
 }
 
-// relieveCleanUp kills tasks ahead of their turn if the killed may be waiting for them, and
-// reports whether it did. They are not while any is cleaning up, since that one may be the
-// holder. Nor are they if all are in the library's waits, which end without further kills.
-func (h *Hub) relieveCleanUp() bool {
+// unblockCleanUp kills tasks ahead of their turn if the killed greenlets may be waiting for them,
+// and reports whether it did. It kills none while any greenlet is cleaning up, since that one may
+// hold what the others wait for. Nor does it if all are in the library's waits, which end without
+// further kills.
+func (h *Hub) unblockCleanUp() bool {
 	s := &h.shutdown
 	if h.stillCleaningUp() {
 		return false
@@ -90,7 +98,7 @@ func (h *Hub) relieveCleanUp() bool {
 	switch {
 	case found[cleaningUp]:
 		return false
-	case found[inLibraryWait] && found[inNativeWait]: // those in use are kept, in case it ends by itself
+	case found[inLibraryWait] && found[inNativeWait]: // tasks in use are kept, in case the native wait ends by itself
 		return h.killLeastNeeded(laterWave)
 	case found[inLibraryWait] && !found[wantsLock]:
 		return false
@@ -98,8 +106,8 @@ func (h *Hub) relieveCleanUp() bool {
 	return h.killLeastNeeded(stillInUse)
 }
 
-// stillCleaningUp looks among the tasks that were cleaning up before and those that are
-// ready, so that most passes need not look at all the tasks.
+// stillCleaningUp reports whether a task that was cleaning up before still is, or a ready one
+// is now. It saves most passes from looking at all the tasks.
 func (h *Hub) stillCleaningUp() bool {
 	s := &h.shutdown
 	h.Collect() // so that a native wait which has ended no longer counts
@@ -126,7 +134,8 @@ func (h *Hub) killLeastNeeded(most need) bool {
 	for t := range h.tasks.All() {
 		switch need := t.need(); {
 		case need < most:
-			most, chosen = need, append(chosen[:0], t)
+			most = need
+			chosen = append(chosen[:0], t)
 		case need == most:
 			chosen = append(chosen, t)
 		}
@@ -134,8 +143,8 @@ func (h *Hub) killLeastNeeded(most need) bool {
 	for _, t := range chosen {
 		s.waves.add(t)
 	}
-	if slices.ContainsFunc(chosen, s.waves.found) {
-		s.graces.restart() // the stuck have only been waiting for this
+	if slices.ContainsFunc(chosen, s.waves.beganAfter) {
+		s.graces.restart() // the stuck greenlets have spent their time waiting for this kill
 	}
 	h.mu.Unlock()
 	for _, t := range chosen {

@@ -8,14 +8,14 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
-// outlet hands stalls to code that may never return: the stalled greenlet can
+// hookCaller hands stalls to code that may never return: the stalled greenlet can
 // hold the very lock that the hook wants.
-type outlet struct {
+type hookCaller struct {
 	done chan struct{} // closed when the last call has ended; nil before the first
 }
 
 // send calls receive on a new goroutine, unless the last call is still running.
-func (o *outlet) send(receive func(Stall), stall Stall, failed func(error)) {
+func (o *hookCaller) send(receive func(Stall), stall Stall, failed func(error)) {
 	if o.done != nil {
 		select {
 		case <-o.done:
@@ -37,7 +37,7 @@ func (o *outlet) send(receive func(Stall), stall Stall, failed func(error)) {
 }
 
 // flush waits up to limit for the last call to end.
-func (o *outlet) flush(limit time.Duration) {
+func (o *hookCaller) flush(limit time.Duration) {
 	if o.done == nil {
 		return
 	}
