@@ -4,11 +4,14 @@ package compat
 
 import (
 	"encoding/json"
+	"fmt"
 	"go/version"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +23,7 @@ type standardSuite struct {
 	pkg        string
 	atLeast    int // top-level tests and examples that pass
 	skips      []skip
-	everywhere bool // it runs on the next release of Go too
+	everywhere bool // it also runs on the next release of Go, and under the simulation's patch
 }
 
 var standardSuites = []standardSuite{
@@ -33,33 +36,57 @@ var standardSuites = []standardSuite{
 
 const readsCleanupQueue = "it takes an empty cleanup queue in the runtime to mean that cleanups have run, but they wait in the hub's"
 
+// simulationTest makes the command choose the simulation's patch, and compiles under no other.
+const simulationTest = `package %s_test
+
+import (
+	"runtime"
+
+	_ "github.com/greenhub/greenhub/sim"
+)
+
+var _ = runtime.GreenSyscall
+`
+
+// A standardBuild is a release of Go under one of the two patches.
+type standardBuild struct {
+	release    string
+	simulation bool
+}
+
 func TestStandardLibrary(t *testing.T) {
 	testkit.Slow(t, "compiles and runs Go's own tests")
 	command := buildGreenhub(t)
 	isolated := isolation(t)
 	own := version.Lang(runtime.Version())
-	t.Run(own, func(t *testing.T) {
-		for _, s := range standardSuites {
-			t.Run(s.pkg, func(t *testing.T) { s.run(t, command, isolated, own) })
-		}
-	})
 	next := version.Lang(nextToolchain)
-	if own == next {
-		return
-	}
-	t.Run(next, func(t *testing.T) {
-		t.Setenv("GOTOOLCHAIN", nextToolchain)
-		for _, s := range standardSuites {
-			if s.everywhere {
-				t.Run(s.pkg, func(t *testing.T) { s.run(t, command, isolated, next) })
+	run := func(name string, build standardBuild) {
+		t.Run(build.release+","+name, func(t *testing.T) {
+			if build.release != own {
+				t.Setenv("GOTOOLCHAIN", nextToolchain)
 			}
-		}
-	})
+			command.useOverlayableRoot(t)
+			runsAll := build == standardBuild{release: own}
+			for _, s := range standardSuites {
+				if runsAll || s.everywhere {
+					t.Run(s.pkg, func(t *testing.T) { s.run(t, command, isolated, build) })
+				}
+			}
+		})
+	}
+	for _, release := range slices.Compact([]string{own, next}) {
+		run("base", standardBuild{release: release})
+		run("simulation", standardBuild{release: release, simulation: true})
+	}
 }
 
-func (s standardSuite) run(t *testing.T, command greenhub, isolated, release string) {
-	added := addTest(t, filepath.Join(command.standardSource(t), s.pkg), greenletTest(s.pkg, release))
-	r := command.test(t, ".", nil, isolated, "-short", skipFlag(t, s.skips, release), added, s.pkg)
+func (s standardSuite) run(t *testing.T, command greenhub, isolated string, build standardBuild) {
+	tests := map[string][]byte{"greenlet_test.go": greenletTest(s.pkg, build.release)}
+	if build.simulation {
+		tests["simulation_test.go"] = fmt.Appendf(nil, simulationTest, path.Base(s.pkg))
+	}
+	added := addFiles(t, filepath.Join(os.Getenv("GOROOT"), "src", s.pkg), tests)
+	r := command.test(t, ".", nil, isolated, "-short", skipFlag(t, s.skips, build.release), added, s.pkg)
 	if got := r.asGreenlets(t, 1); got < s.atLeast {
 		t.Fatalf("%d tests passed, want at least %d\n%s", got, s.atLeast, r.log)
 	}
@@ -68,31 +95,36 @@ func (s standardSuite) run(t *testing.T, command greenhub, isolated, release str
 // manifest is the file that the go command's -overlay flag names.
 type manifest struct{ Replace map[string]string }
 
-// standardSource returns GOROOT/src as the command's builds name it. They reach a
-// downloaded toolchain through a link, and an overlay must use the same path.
-func (g greenhub) standardSource(t *testing.T) string {
+// useOverlayableRoot has every go command reach GOROOT by the path that patched builds use.
+// For a downloaded toolchain that is a link, since go refuses overlays in its module cache.
+func (g greenhub) useOverlayableRoot(t *testing.T) {
 	t.Helper()
 	output, err := exec.CommandContext(t.Context(), string(g), "overlay").Output()
 	check(t, err)
 	var patch manifest
 	check(t, json.Unmarshal(must(os.ReadFile(strings.TrimSpace(string(output)))), &patch))
 	for name := range patch.Replace {
-		if source, found := strings.CutSuffix(name, "/runtime/proc.go"); found {
-			return source
+		if root, found := strings.CutSuffix(name, "/src/runtime/proc.go"); found {
+			t.Setenv("GOROOT", root)
+			t.Setenv("GOTOOLCHAIN", "local")
+			t.Setenv("PATH", filepath.Join(root, "bin")+":"+os.Getenv("PATH"))
+			return
 		}
 	}
 	t.Fatalf("the overlay %s does not edit runtime/proc.go", output)
-	return ""
 }
 
-// addTest returns the flag that adds a test file to the package in dir, without writing there.
-func addTest(t *testing.T, dir string, test []byte) (flag string) {
+// addFiles returns the flag that adds files to the package in dir, without writing there.
+func addFiles(t *testing.T, dir string, files map[string][]byte) (flag string) {
 	t.Helper()
 	scratch := t.TempDir()
-	source := filepath.Join(scratch, "greenlet_test.go")
-	check(t, os.WriteFile(source, test, 0o644))
+	replace := map[string]string{}
+	for name, content := range files {
+		source := filepath.Join(scratch, name)
+		check(t, os.WriteFile(source, content, 0o644))
+		replace[filepath.Join(dir, name)] = source
+	}
 	overlay := filepath.Join(scratch, "overlay.json")
-	replace := map[string]string{filepath.Join(dir, "greenlet_test.go"): source}
 	check(t, os.WriteFile(overlay, must(json.Marshal(manifest{replace})), 0o644))
 	return "-overlay=" + overlay
 }

@@ -113,9 +113,13 @@ func newPatchedTree(t *testing.T, v variant) patchedTree {
 }
 
 // linkMissing gives the directory to a link for everything in from that it lacks, at any depth.
+// It leaves out Go's tests of the patched packages, for which go vet would compile each again.
 func linkMissing(t *testing.T, from, to string) {
 	t.Helper()
 	for _, entry := range must(os.ReadDir(from)) {
+		if strings.HasSuffix(entry.Name(), "_test.go") {
+			continue
+		}
 		original := filepath.Join(from, entry.Name())
 		link := filepath.Join(to, entry.Name())
 		existing, err := os.Stat(link)
@@ -174,7 +178,7 @@ func (tree patchedTree) vet(t *testing.T) (findings []finding) {
 func (tree patchedTree) lint(t *testing.T) (findings []finding) {
 	t.Helper()
 	output := tree.run(t, "golangci-lint", "run", "--config", must(filepath.Abs("../../../.golangci.yml")),
-		"--allow-parallel-runners", "--tests=false", "--path-mode=abs",
+		"--allow-parallel-runners", "--path-mode=abs",
 		"--issues-exit-code=0", "--show-stats=false", "--output.json.path=stdout")
 	var result struct {
 		Issues []struct {
