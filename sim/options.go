@@ -35,6 +35,9 @@ func configure(opts []Option) (*config, error) {
 	if c.seeds < 1 || c.stepLimit < 1 {
 		return nil, fmt.Errorf("sim: %d seeds of %d steps; give WithSeeds and WithStepLimit a count of 1 or more", c.seeds, c.stepLimit)
 	}
+	if err := simruntime.CheckPatch(); err != nil {
+		return nil, err
+	}
 	if simruntime.Available() {
 		return c, simruntime.CheckEntropy()
 	}

@@ -6,8 +6,8 @@ import (
 	"unsafe"
 )
 
-// patchVersion changes whenever Runtime does.
-const patchVersion = 5
+// patchVersion changes whenever Runtime or Simulator does.
+const patchVersion = 6
 
 // markBit is set in the ID of a mark, which is otherwise its first goroutine's.
 const markBit = 1 << 62
@@ -20,8 +20,6 @@ type Handle = unsafe.Pointer
 // that waits resumes its hub's next choice, and when the wait ends it joins a queue of
 // the hub's instead of running.
 type Runtime interface {
-	Simulator
-
 	// ID identifies the caller: its mark if it has one in use, else its goroutine.
 	ID() int64
 	// Hide makes the caller's waits and go statements plain until Reveal.
@@ -98,24 +96,6 @@ type Pools interface {
 	CloseIdle()
 	// Forget takes the hub, whose last greenlet has ended, out of those Transports.
 	Forget()
-}
-
-// Simulator is the part of Runtime for a simulation. The holder of its baton calls it.
-type Simulator interface {
-	// Simulate has the runtime ask hooks for the time, chance and system calls of the caller's hub.
-	Simulate(hooks any)
-	// Doom ends the goroutine of a mark that is in no queue of the hub's, and Vanish
-	// the caller. None of their code runs, not even a defer.
-	Doom(mark Handle)
-	Vanish()
-	// Intruder returns the first goroutine of the hub's that was woken from outside it, or zero.
-	Intruder() int64
-	// Creator returns the address of the go statement that made mark's goroutine.
-	Creator(mark Handle) uintptr
-	// MakeTime stores a time.Time with the given readings, in nanoseconds.
-	MakeTime(wall, mono int64, time unsafe.Pointer)
-	// InHeap reports whether p is memory that the collector allocated.
-	InHeap(p unsafe.Pointer) bool
 }
 
 // Patch is the patched runtime, or nil in an ordinary build.

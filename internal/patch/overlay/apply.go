@@ -37,21 +37,30 @@ func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
 		found := e.locate(file)
 		if e.how == redirect && len(found) == 0 {
 			return nil, fmt.Errorf("%s has no call in %s for %s", name, e.decl, e.code)
-		} else if e.how != redirect && len(found) != 1 {
+		}
+		if e.how != redirect && len(found) != 1 {
 			return nil, fmt.Errorf("%s declares %s %d times, not once", name, e.decl, len(found))
 		}
-		splices = append(splices, found...)
+		if e.how == prepend {
+			splices = append(found, splices...)
+		} else {
+			splices = append(splices, found...)
+		}
 	}
 	if needsRuntime && !slices.ContainsFunc(file.Imports, importsRuntime) {
 		splices = append(splices, splice{file.Name.End(), file.Name.End(), `; import "runtime"`})
 	}
+	return applySplices(source, files.File(file.Pos()), splices), nil
+}
 
-	slices.SortFunc(splices, func(a, b splice) int { return cmp.Compare(b.from, a.from) })
-	patched, offset := slices.Clone(source), files.File(file.Pos()).Offset
-	for _, s := range splices { // last first, so that the offsets of the rest hold
-		patched = slices.Replace(patched, offset(s.from), offset(s.to), []byte(s.text)...)
+// applySplices returns source with the splices made. Those at one position keep their order.
+func applySplices(source []byte, file *token.File, splices []splice) []byte {
+	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Compare(a.from, b.from) })
+	patched := slices.Clone(source)
+	for _, s := range slices.Backward(splices) { // last first, so that the offsets of the rest hold
+		patched = slices.Replace(patched, file.Offset(s.from), file.Offset(s.to), []byte(s.text)...)
 	}
-	return patched, nil
+	return patched
 }
 
 // onlyNewerSyntax reports whether all that the parser refused is generic methods, which
@@ -93,7 +102,7 @@ func (e edit) inFunc(fn *ast.FuncDecl) []splice {
 	case prepend:
 		return []splice{{fn.Body.Lbrace + 1, fn.Body.Lbrace + 1, " " + e.code + ";"}}
 	case finish:
-		return []splice{{fn.Body.Rbrace, fn.Body.Rbrace, e.code + " "}}
+		return []splice{{fn.Body.Rbrace, fn.Body.Rbrace, e.code + "; "}}
 	case wrap:
 		return []splice{{fn.Name.End(), fn.Name.End(), "Unpatched"}}
 	case redirect:
@@ -118,7 +127,7 @@ func (e edit) inType(spec *ast.TypeSpec) (found []splice) {
 		return nil
 	}
 	if e.how == addField && spec.Name.Name == e.decl {
-		return []splice{{structure.Fields.Closing, structure.Fields.Closing, e.code + " "}}
+		return []splice{{structure.Fields.Closing, structure.Fields.Closing, e.code + "; "}}
 	}
 	for _, field := range structure.Fields.List {
 		if e.how == retype && len(field.Names) == 1 && spec.Name.Name+"."+field.Names[0].Name == e.decl {

@@ -46,7 +46,8 @@ func Prepare(cache string, tc Toolchain, kind Kind) (Overlay, error) {
 	for name := range files {
 		replace[filepath.Join(root, "src", name)] = filepath.Join(dir, name)
 	}
-	if files[manifestName], err = json.Marshal(manifest{replace}); err != nil {
+	files[manifestName], err = json.Marshal(manifest{replace})
+	if err != nil {
 		return Overlay{}, err
 	}
 	return Overlay{Path: filepath.Join(dir, manifestName), GOROOT: root, dir: dir}, publish(dir, files)
@@ -80,9 +81,11 @@ func (o Overlay) Merge(userPath string) (Overlay, error) {
 		if within(cache, to) {
 			continue // from a patch of ours, perhaps an older one, that GOFLAGS names
 		}
-		if earlier, taken := ours.Replace[from]; taken && within(cache, earlier) {
+		earlier, taken := ours.Replace[from]
+		if taken && within(cache, earlier) {
 			return o, fmt.Errorf("%s replaces %s, which the patch must edit; remove that entry", userPath, name)
-		} else if taken {
+		}
+		if taken {
 			return o, fmt.Errorf("%s replaces %s twice; remove one entry", userPath, from)
 		}
 		ours.Replace[from] = to

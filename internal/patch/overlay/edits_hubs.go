@@ -1,35 +1,60 @@
 package overlay
 
-// poolEdits keep each hub, and each simulated host, from depending on another's greenlets.
-var poolEdits = []edit{
-	// HTTP connections.
-	{"net/http/transport.go", "Transport", addField, "greenPools greenPools"},
-	{"net/http/transport.go", "Transport.roundTrip", redirect, "t.alternateRoundTripper -> t.greenAlternate"},
-	{"net/http/transport.go", "Transport.CloseIdleConnections", wrap, ""},
-	{"net/http/transport.go", "Transport.CancelRequest", wrap, ""},
+// hubEdits make goroutines greenlets.
+var hubEdits = []edit{
+	// Who is a greenlet.
+	{"runtime/runtime2.go", "g", addField, "green *greenMark; greenLocks greenLockState; greenDaemon bool"},
+	{"runtime/proc.go", "newproc", prepend, "if getg().green != nil && greenGo(fn, sys.GetCallerPC()) { return }"},
+	{"runtime/proc.go", "goexit1", prepend, "greenExit()"},
+	{"time/sleep.go", "AfterFunc", prepend, "if clock := runtime.GreenCallersClock(); clock != nil { return greenAfterFunc(clock, d, f) }; f = greenCallback(f)"},
+	{"context/context.go", "AfterFunc", prepend, "f = greenCallback(f)"},
+	{"runtime/mcleanup.go", "AddCleanup", prepend, "cleanup = greenCleanup(cleanup)"},
+	{"runtime/mfinal.go", "SetFinalizer", redirect, "addfinalizer -> greenAddFinalizer"},
+	{"runtime/mfinal.go", "runFinalizers", redirect, "reflectcall -> greenFinalize"},
+	{"runtime/proc.go", "doInit", prepend, "greenInitHub(ts)"},
 
-	// Lookups in progress.
-	{"net/lookup.go", "Resolver.lookupIPAddr", redirect, "r.getLookupGroup -> r.greenLookups"},
-}
+	// A hub's own goroutines count as the runtime's.
+	{"runtime/traceback.go", "isSystemGoroutine", prepend, "if gp.greenDaemon && !fixed { return true }"},
+	{"runtime/traceback.go", "tracebacksomeothers", redirect, "isSystemGoroutine -> greenOmitted"},
 
-// clockEdits show the timers of package time to a hub that has a virtual clock.
-var clockEdits = []edit{
-	// The start of a timer. That of a new one is seen by greenModify.
-	{"time/sleep.go", "when", prepend, "runtime.GreenRequestTimer(int64(d))"},
-	{"runtime/time.go", "timeSleep", prepend, "if getg().green != nil { greenWatchSleep(ns) }"},
-	{"runtime/time.go", "resetTimer", prepend, "if t.greenArming != 0 || getg().green != nil { t.greenWatch(period) }"},
-	{"context/context.go", "WithDeadlineCause", redirect, "time.AfterFunc -> greenAfterDeadline"},
+	// The mark follows iter.Pull.
+	{"runtime/coro.go", "coro", addField, "green greenIterator"},
+	{"runtime/coro.go", "coroswitch", wrap, ""},
+	{"runtime/coro.go", "corostart", prepend, "getg().coroarg.green.start()"},
+	{"runtime/coro.go", "coroexit", prepend, "c.green.exit()"},
 
-	// The way from its firing to a greenlet.
-	{"runtime/time.go", "timer.unlockAndRun", prepend, "watched := t.greenArming != 0; if watched { greenFiring.Add(1) }"},
-	{"runtime/time.go", "timer.unlockAndRun", finish, "if watched { greenFiring.Add(-1) }"},
-	{"context/context.go", "afterFuncCtx", addField, "greenClock *runtime.GreenClock"},
-	{"context/context.go", "AfterFunc", redirect, "a.cancelCtx.propagateCancel -> a.greenPropagateCancel"},
-	{"context/context.go", "afterFuncCtx.cancel", redirect, "a.f -> a.greenExpected()"},
+	// A wait passes the baton on, and its end joins the hub's queue.
+	{"runtime/proc.go", "gopark", prepend, "green := getg().green != nil || getg().greenLocks.unlistedCount > 0; getg().greenLocks.changes++; if green { unlockf = greenPark(unlockf, reason) }"},
+	{"runtime/proc.go", "gopark", finish, "if green { greenResume() }"},
+	{"runtime/proc.go", "ready", prepend, "if gp.green != nil { if gp = greenDivert(gp); gp == nil { return } }"},
+	{"runtime/netpoll.go", "netpollready", wrap, ""},
+	{"runtime/proc.go", "Gosched", prepend, "if getg().green != nil && !greenInRuntime(sys.GetCallerPC()) && greenYield() { return }"},
+	{"runtime/time.go", "timeSleep", prepend, "if ns <= 0 && greenYield() { return }"},
+	{"runtime/sema.go", "semacquire1", prepend, "reason = greenSemaphoreWait(profile, reason)"},
 
-	// What needs real time.
-	{"net/http/client.go", "setRequestCancel", prepend, "if clock := runtime.GreenCallersClock(); clock != nil { defer clock.Treat(clock.Treat(runtime.GreenRealOnly)) }"},
-	{"net/http/transport.go", "Transport.tryPutIdleConn", redirect, "time.AfterFunc -> greenStartIdleTimer"},
-	{"net/http/transport.go", "Transport.tryPutIdleConn", redirect, "pconn.idleTimer.Reset -> pconn.greenResetIdleTimer"},
-	{"internal/poll/fd_poll_runtime.go", "pollDesc.waitWrite", prepend, "runtime.GreenNoteOutsideWait()"},
+	// A parked send holds the value as of the send.
+	{"runtime/chan.go", "chansend", prepend, "if block && getg().green != nil { var sent bool; if ep, sent = greenSend(c, ep, callerpc); sent { return true } }"},
+	{"runtime/select.go", "reflect_rselect", prepend, "greenSelect(cases)"},
+
+	// Calls that block in the kernel, in C or on the runtime's own goroutines.
+	{"os/exec_unix.go", "Process.wait", prepend, withoutBaton},
+	{"syscall/syscall_linux.go", "Wait4", prepend, withoutBaton},
+	{"syscall/syscall_bsd.go", "Wait4", prepend, withoutBaton},
+	{"net/cgo_unix.go", "doBlockingWithCtx", prepend, withoutBaton},
+	{"runtime/cpuprof.go", "runtime_pprof_readProfile", prepend, withoutBaton},
+	{"runtime/trace.go", "ReadTrace", prepend, withoutBaton},
+	{"runtime/trace.go", "traceAdvance", prepend, withoutBaton},
+	{"runtime/mgc.go", "GC", prepend, "if GreenSwitches() { " + withoutBaton + " }"}, // a loop may call it until a cleanup has run
+	{"runtime/synctest.go", "synctestRun", prepend, withoutBaton},
+
+	// What must not switch, or must work on a stalled hub.
+	{"runtime/mgc.go", "gcBgMarkStartWorkers", prepend, hidden},
+	{"sync/pool.go", "Pool.pinSlow", prepend, hidden},
+	{"context/context.go", "cancelCtx.mu", retype, "greenMutex"},
+	{"context/context.go", "cancelCtx.Err", wrap, ""},
+	{"testing/testing.go", "M.startAlarm", prepend, hidden},
+	{"net/http/server.go", "Server.Serve", wrap, ""},
+	{"os/signal/signal.go", "Notify", prepend, hidden},
+	{"os/signal/signal.go", "Stop", prepend, hidden},
+	{"os/signal/signal.go", "cancel", prepend, hidden},
 }

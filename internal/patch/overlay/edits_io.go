@@ -17,7 +17,8 @@ var ioEdits = []edit{
 	{"net/file_posix.go", "newFileFD", wrap, ""},
 	{"internal/poll/fd_mutex.go", "FD.writeUnlock", finish, "fd.greenEndWrite()"},
 
-	// A busy hub blames no peer.
+	// A call does not fail only because its hub was too busy to make it in time.
+	{"internal/poll/fd_poll_runtime.go", "setDeadlineImpl", redirect, "runtime_pollSetDeadline -> fd.greenSetDeadline"},
 	{"internal/poll/fd_unix.go", "FD.ReadMsg", wrap, ""},
 	{"internal/poll/splice_linux.go", "spliceDrain", wrap, ""},
 	{"net/http/transport.go", "Transport.queueForIdleConn", redirect, "pconn.isBroken -> pconn.greenIsBroken"},

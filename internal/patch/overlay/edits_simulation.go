@@ -15,12 +15,12 @@ var simulationEdits = []edit{
 	{"time/time.go", "Now", prepend, "if wall, mono := runtime.GreenNow(); mono != 0 { runtime.GreenPolled(); return greenAt(wall, mono) }"},
 	{"runtime/time.go", "time_runtimeNano", prepend, "if _, mono := GreenNow(); mono != 0 { return mono }"},
 	{"runtime/time.go", "time_runtimeIsBubbled", prepend, "if GreenSimulating() { return true }"},
-	{"runtime/time.go", "timer", addField, "greenArming uint32; green *greenTimer"}, // the first is for clockEdits, and fits in padding here
-	{"runtime/time.go", "newTimer", redirect, "t.modify -> t.greenModify"},
+	{"runtime/time.go", "timer", addField, "green *greenTimer"},
+	{"runtime/time.go", "timeSleep", prepend, "if greenSimulating() != nil { greenSleep(ns); return }"},
+	{"context/context.go", "AfterFunc", prepend, "if runtime.GreenSimulating() { f = greenOnCallersHost(f) }"},
 	{"runtime/time.go", "stopTimer", prepend, "if t.green != nil { return t.green.stop() }"},
-	{"runtime/time.go", "resetTimer", prepend, "if t.green != nil || GreenSimulating() { return t.greenReset(when, period) }"},
+	{"runtime/time.go", "resetTimer", prepend, "if t.green != nil || GreenSimulating() { t.greenWatch(period); return t.greenReset(when, period) }"},
 	{"runtime/time.go", "timer.maybeRunChan", prepend, "if t.green != nil { t.green.receiving(); return }"},
-	{"internal/poll/fd_poll_runtime.go", "setDeadlineImpl", redirect, "runtime_pollSetDeadline -> fd.greenSetDeadline"},
 
 	// Chance.
 	{"runtime/select.go", "selectgo", redirect, "cheaprandn -> greenSelectRand"},
@@ -32,7 +32,7 @@ var simulationEdits = []edit{
 	{"hash/maphash/maphash.go", "MakeSeed", redirect, "randUint64 -> runtime.GreenRand"},
 	{"os/tempfile.go", "nextRandom", redirect, "runtime_rand -> runtime.GreenTempRand"},
 	// GOFIPS140 can replace package drbg with a snapshot that no overlay reaches. That draws
-	// on sysrand, and simruntime refuses a snapshot which draws on anything else.
+	// on sysrand, and a simulation refuses a snapshot which draws on anything else.
 	{"crypto/internal/fips140/drbg/rand.go", "Read", prepend, seededEntropy},
 	{"crypto/internal/sysrand/rand.go", "Read", prepend, seededEntropy},
 	{"internal/runtime/maps/table.go", "Iter.Init", finish, "if GreenActive { it.greenOrder() }"},
@@ -48,6 +48,7 @@ var simulationEdits = []edit{
 	{"sync/pool.go", "Pool.Get", prepend, "if runtime.GreenSimulating() { return p.greenGet() }"},
 	{"sync/pool.go", "Pool.Put", prepend, "if runtime.GreenSimulating() { p.greenPut(x); return }"},
 	{"runtime/mfinal.go", "SetFinalizer", prepend, "if finalizer != nil && GreenSimulating() { return }"},
+	{"runtime/mcleanup.go", "AddCleanup", prepend, "if GreenSimulating() { return Cleanup{} }"},
 	{"runtime/debug.go", "NumCPU", prepend, "if GreenSimulating() { return greenCPUs }"},
 	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenCPUs }"},
 	{"os/exec.go", "Getpid", prepend, "if runtime.GreenSimulating() { return 2 }"},
@@ -55,7 +56,13 @@ var simulationEdits = []edit{
 	{"os/proc.go", "Exit", prepend, "if runtime.GreenSimulating() && runtime.GreenSwitches() { runtime.GreenExit(code) }"},
 
 	// No goroutine outlives its simulation.
+	{"runtime/runtime2.go", "g", addField, "greenTerminated bool"},
+	{"runtime/proc.go", "gopark", finish, "if green { greenVanishIfTerminated() }"}, // hubEdits declare green
+	{"runtime/proc.go", "goexit1", prepend, "getg().greenTerminated = false"},
+	{"runtime/coro.go", "coro", addField, "greenSim greenSimIterator"},
 	{"runtime/coro.go", "newcoro", redirect, "c.gp.set -> c.greenBegin"},
+	{"runtime/coro.go", "coroswitch", finish, "greenVanishIfTerminated()"},
+	{"runtime/coro.go", "coroexit", prepend, "c.greenSim.exit()"},
 
 	// What a test sets up in a simulation, it takes down there.
 	{"testing/testing.go", "common", addField, "greenSimulated bool"},
@@ -73,6 +80,7 @@ var simulationEdits = []edit{
 	{"syscall/syscall_unix.go", "Errno.Is", prepend, "if e == runtime.GreenNotSimulated { e = ENOSYS }"},
 	{"runtime/netpoll_epoll.go", "netpollopen", prepend, "if fd >= GreenFirstDescriptor { return 0 }"},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.init", wrap, ""},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.close", prepend, "if pd.green.simulated() { pd.green.sim.close() }"},
 
 	// Names, and what package net learns once of the real machine.
 	{"net/lookup_unix.go", "Resolver.lookupHost", prepend, "if runtime.GreenSimulating() { return runtime.GreenLookupHost(host) }"},

@@ -99,12 +99,20 @@ func TestEachKindOfEdit(t *testing.T) {
 		{edit{"", "f", prepend, "runtime.G()"}, `package p; import "runtime"; func f() {}`, `package p; import "runtime"; func f() { runtime.G();}`},
 		{edit{"", "f", prepend, "runtime.G()"}, "package runtime; func f() {}", "package runtime; func f() { G();}"},
 		{edit{"", "T.f", wrap, ""}, "package p; func f() {}; func (*T) f() {}", "package p; func f() {}; func (*T) fUnpatched() {}"},
-		{edit{"", "T", addField, "b B"}, "package p; type T struct {\na A\n}", "package p; type T struct {\na A\nb B }"},
+		{edit{"", "T", addField, "b B"}, "package p; type T struct {\na A\n}", "package p; type T struct {\na A\nb B; }"},
 		{edit{"", "T.a", retype, "B"}, "package p; type T struct { a A; c A }", "package p; type T struct { a B; c A }"},
 	} {
 		if got, err := applyEdits("p.go", []byte(c.source), []edit{c.edit}); string(got) != c.want {
 			t.Errorf("%v gave %q, %v, want %q", c.edit, got, err, c.want)
 		}
+	}
+}
+
+func TestEditsOfOneDeclarationApplyInOrder(t *testing.T) {
+	edits := []edit{{"", "f", prepend, "a()"}, {"", "f", finish, "b()"}, {"", "f", prepend, "c()"}, {"", "f", finish, "d()"}}
+	got, err := applyEdits("p.go", []byte("package p; func f() {}"), edits)
+	if want := "package p; func f() { c(); a();b(); d(); }"; string(got) != want {
+		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }
 

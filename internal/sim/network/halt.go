@@ -46,7 +46,7 @@ func (s *Schedule) StopIfHalted() {
 	switch t := s.hub.Running(); {
 	case !t.Dead():
 	case s.Dispose != nil:
-		native.Patch.Vanish()
+		native.PatchSimulator().Vanish()
 	default:
 		t.GiveWay()
 	}

@@ -27,7 +27,7 @@ func (o *keyOrder) NoteKey(typ any, key unsafe.Pointer) {
 func (o *keyOrder) number(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Chan, reflect.UnsafePointer:
-		if p := v.UnsafePointer(); o.serials[p] == 0 && native.Patch.InHeap(p) {
+		if p := v.UnsafePointer(); o.serials[p] == 0 && native.PatchSimulator().InHeap(p) {
 			o.serials[p] = len(o.serials) + 1
 		}
 	case reflect.Interface:

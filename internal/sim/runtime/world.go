@@ -22,7 +22,19 @@ import (
 )
 
 // Available reports whether this build can do that.
-func Available() bool { return native.Patch != nil && kernel.Supported }
+func Available() bool { return native.PatchSimulator() != nil && kernel.Supported }
+
+var errBasePatch = errors.New("sim: this program was built with the base patch, which has no simulator; " +
+	"build it with `go tool greenhub`, or give go the overlay that `go tool greenhub overlay -sim` prints")
+
+// CheckPatch fails under the base patch. Code that expects to be simulated would use
+// real sockets and files there.
+func CheckPatch() error {
+	if native.Patch != nil && native.PatchSimulator() == nil {
+		return errBasePatch
+	}
+	return nil
+}
 
 // startOfMono is the monotonic clock's first reading, which must not be zero.
 const startOfMono = 1
@@ -60,7 +72,7 @@ func New(h *core.Hub, schedule *network.Schedule, hosts *network.World, seed uin
 
 // Main is the whole of the hub's first greenlet.
 func (w *World) Main(main func() error) error {
-	native.Patch.Simulate(&w.hooks)
+	native.PatchSimulator().Simulate(&w.hooks)
 	w.posted = w.hub.Posted()
 	defer w.hooks.cleanUp()
 	err := main()
@@ -77,7 +89,7 @@ func (w *World) Origin(t *core.Task) string {
 	if !started || t.State().Func != nil {
 		return ""
 	}
-	pc := native.Patch.Creator(mark)
+	pc := native.PatchSimulator().Creator(mark)
 	name, known := w.origins[pc]
 	if !known {
 		name = "from " + path.Base(goruntime.FuncForPC(pc).Name())
@@ -101,7 +113,7 @@ func (w *World) Now() time.Time {
 
 // makeTime returns the time with both readings. It allocates, so Now avoids it where it can.
 func makeTime(wall, mono int64) (t time.Time) {
-	native.Patch.MakeTime(wall, mono, unsafe.Pointer(&t))
+	native.PatchSimulator().MakeTime(wall, mono, unsafe.Pointer(&t))
 	return t
 }
 
@@ -140,7 +152,7 @@ var errIntrusion = errors.New("sim: a goroutine outside the simulation woke one 
 
 // checkSeal fails the run if anything has come from outside.
 func (w *World) checkSeal(ready *ring.Queue[core.Job]) {
-	id := native.Patch.Intruder()
+	id := native.PatchSimulator().Intruder()
 	if id == 0 && w.hub.Posted() == w.posted {
 		return
 	}
@@ -183,7 +195,7 @@ func (w *World) dispose(t *core.Task) {
 	w.hub.Collect() // so that it is in none of the runtime's queues
 	t.Discard()
 	if mark, ok := t.Carrier().(native.Handle); ok && t != w.hub.Running() {
-		native.Patch.Doom(mark)
+		native.PatchSimulator().Terminate(mark)
 	}
 }
 

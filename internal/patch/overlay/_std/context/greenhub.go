@@ -31,15 +31,6 @@ func greenCallback(f func()) func() {
 	if hub == nil {
 		return f
 	}
-	if runtime.GreenSimulating() { // whoever ends the context may be on another host
-		site := runtime.GreenSite()
-		return func() {
-			if runtime.GreenJoin(hub); runtime.GreenSimulating() {
-				runtime.GreenMoveTo(site)
-				f()
-			}
-		}
-	}
 	return func() {
 		runtime.GreenJoin(hub)
 		f()

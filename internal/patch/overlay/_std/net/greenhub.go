@@ -21,7 +21,7 @@ func (sd *sysDialer) dialParallel(ctx context.Context, primaries, fallbacks addr
 
 func (r *Resolver) lookupIPAddr(ctx context.Context, network, host string) ([]IPAddr, error) {
 	if runtime.GreenSimulating() && host != "" && ParseIP(host) == nil {
-		return greenLookupIP(host) // not through the group of calls, which hosts would share
+		return greenLookupSimulated(host)
 	}
 	if !runtime.GreenSwitches() || ParseIP(host) != nil {
 		return r.lookupIPAddrUnpatched(ctx, network, host)
@@ -30,19 +30,6 @@ func (r *Resolver) lookupIPAddr(ctx context.Context, network, host string) ([]IP
 		return r.lookupIPAddrUnpatched(ctx, network, host)
 	})
 }
-
-func greenLookupIP(host string) (addrs []IPAddr, err error) {
-	if err := runtime.GreenBeginDial(); err != nil {
-		return nil, err
-	}
-	found, err := runtime.GreenLookupHost(host)
-	for _, ip := range found {
-		addrs = append(addrs, IPAddr{IP: ParseIP(ip)})
-	}
-	return addrs, err
-}
-
-func greenNoRecord(name string) error { return newDNSError(errNoSuchHost, name, "") }
 
 // newFileFD notes that whoever made f may still hold the socket.
 func newFileFD(f *os.File) (*netFD, error) {

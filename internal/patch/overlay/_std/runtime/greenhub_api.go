@@ -8,7 +8,7 @@ import (
 
 // GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
 // this method, which compiles with or without the patch.
-func (*Func) GreenhubPatch() (version int, api any) { return 5, greenAPI{} }
+func (*Func) GreenhubPatch() (version int, api any) { return 6, greenAPI{} }
 
 // greenAPI implements the library's native.Runtime, where it is documented.
 type greenAPI struct{}
@@ -44,8 +44,10 @@ func (greenAPI) NewHub(host any) (hub, loop unsafe.Pointer) {
 }
 
 func (greenAPI) BecomeLoop(hub unsafe.Pointer) {
-	gp, loop := getg(), (*greenHub)(hub).loop
-	loop.id, loop.hidden = int64(gp.goid)|greenIDBit, 0
+	gp := getg()
+	loop := (*greenHub)(hub).loop
+	loop.id = int64(gp.goid) | greenIDBit
+	loop.hidden = 0
 	loop.attach(gp)
 }
 
@@ -87,11 +89,16 @@ func (greenAPI) Take(hub unsafe.Pointer, newcomers bool) unsafe.Pointer {
 	h := (*greenHub)(hub)
 	if h.local.empty() && h.pending.Load() {
 		lock(&h.lock)
-		h.local, h.remote = h.remote, gQueue{}
+		h.local = h.remote
+		h.remote = gQueue{}
 		h.pending.Store(false)
 		unlock(&h.lock)
 	}
-	if h.local.empty() || !newcomers && h.local.head.ptr().green.task == nil {
+	if h.local.empty() {
+		return nil
+	}
+	isNewcomer := h.local.head.ptr().green.task == nil
+	if isNewcomer && !newcomers {
 		return nil
 	}
 	m := h.local.pop().green
@@ -104,7 +111,8 @@ func (greenAPI) SetAsleep(hub unsafe.Pointer, asleep bool) bool {
 	wasDozing := h.dozing
 	lock(&h.lock)
 	asleep = asleep && h.idle()
-	h.asleep, h.dozing = asleep, asleep
+	h.asleep = asleep
+	h.dozing = asleep
 	unlock(&h.lock)
 	if asleep { // a callback may have left a lock for a greenlet to release
 		getg().greenLocks.beginAway()

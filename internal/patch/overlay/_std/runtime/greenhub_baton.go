@@ -41,7 +41,8 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 	if m == nil || !greenUserWait(reason) {
 		return unlockf
 	}
-	m.unlockf, m.reason = unlockf, reason
+	m.unlockf = unlockf
+	m.noteWait(reason)
 	m.beginWait()
 	m.releaseToRace()
 	return greenCommitWait
@@ -51,11 +52,7 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 //
 //go:yeswritebarrierrec
 func greenResume() {
-	gp := getg()
-	if gp.greenDoomed {
-		greenVanish()
-	}
-	if m := gp.green; raceenabled && m != nil && m.released {
+	if m := getg().green; raceenabled && m != nil && m.released {
 		m.released = false
 		greenRace(raceacquire, m.hub)
 	}
@@ -85,12 +82,14 @@ func (m *greenMark) passTo(next *greenMark) {
 		greenRace(racereleasemerge, m.hub)
 		raceacquireg(next.g.ptr(), unsafe.Pointer(m.hub))
 	}
-	m.next, next.newborn = next, false
+	m.next = next
+	next.newborn = false
 }
 
 // takeNext returns whom passTo named.
-func (m *greenMark) takeNext() (next *greenMark) {
-	next, m.next = m.next, nil
+func (m *greenMark) takeNext() *greenMark {
+	next := m.next
+	m.next = nil
 	return next
 }
 
@@ -107,11 +106,12 @@ func (m *greenMark) park(commit func(*g, unsafe.Pointer) bool) {
 
 func greenCommitWait(gp *g, arg unsafe.Pointer) bool {
 	m := gp.green
-	next, polled := m.takeNext(), gp.waitreason == waitReasonIOWait && !m.watched
-	// No sooner: the collector stops a running goroutine and then readies it,
-	// which must not be taken for the end of this wait.
+	next := m.takeNext()
+	polled := gp.waitreason == waitReasonIOWait && !m.watched
+	// This cannot be set sooner, since the collector stops a running goroutine and
+	// then readies it, which must not be taken for the end of this wait.
 	m.waiting = true
-	if m.unlockf != nil && !m.unlockf(gp, arg) { // it is over already, but the hub has moved on
+	if m.unlockf != nil && !m.unlockf(gp, arg) { // the wait is over already, but the hub has moved on
 		m.waiting = false
 		m.hub.submit(gp)
 	} else if polled && sched.lastpoll.Load() != 0 {
@@ -132,22 +132,29 @@ func greenCommitReturn(gp *g, _ unsafe.Pointer) bool {
 	return true
 }
 
-// greenHandOffs is how often a hand-off goes through Go's scheduler regardless, for
-// the sake of its timers. Behind slow greenlets, pre-emption sees to those.
+// One in every greenHandOffs hand-offs goes through Go's scheduler, so that its timers
+// run. When greenlets are slow, pre-emption runs the timers sooner.
 const greenHandOffs = 8
 
 // takeOver ends a commit function. It runs m at once if Go's scheduler has nothing
 // else to do, and then does not return.
 func (m *greenMark) takeOver() bool {
-	gp, mp := m.g.ptr(), getg().m
+	gp := m.g.ptr()
+	mp := getg().m
 	pp := mp.p.ptr()
 	m.hub.handOffs++
-	if mp.lockedg != 0 || gp.lockedm != 0 || !runqempty(pp) || !sched.runq.empty() || m.hub.handOffs%greenHandOffs == 0 ||
-		pp.preempt || pp.runSafePointFn != 0 || sched.gcwaiting.Load() || gcBlackenEnabled != 0 || traceEnabled() || traceShuttingDown() {
+	threadLocked := mp.lockedg != 0 || gp.lockedm != 0
+	othersRunnable := !runqempty(pp) || !sched.runq.empty()
+	timersDue := m.hub.handOffs%greenHandOffs == 0
+	askedToStop := pp.preempt || pp.runSafePointFn != 0 || sched.gcwaiting.Load()
+	runtimeBusy := gcBlackenEnabled != 0 || traceEnabled() || traceShuttingDown()
+	needsScheduler := threadLocked || othersRunnable || timersDue || askedToStop || runtimeBusy
+	if needsScheduler {
 		m.resume()
 		return true
 	}
-	mp.waitunlockf, mp.waitlock = nil, nil
+	mp.waitunlockf = nil
+	mp.waitlock = nil
 	casgstatus(gp, _Gwaiting, _Grunnable)
 	execute(gp, true)
 	return true
@@ -197,7 +204,7 @@ func GreenRelease() (released bool) {
 		locks.beginAway()
 	}
 	m := greenSwitching()
-	if m == nil || m.hub.sim != nil { // the order of a simulation cannot hang on the kernel
+	if m == nil || m.hub.simulated() { // the order of a simulation cannot hang on the kernel
 		return false
 	}
 	GreenNoteOutsideWait()

@@ -30,7 +30,8 @@ func greenInterrupted() bool {
 // polled returns what GreenPolling was told.
 func (m *greenMark) polled() (pd *pollDesc, mode int32) {
 	polling := m.polling.Load()
-	if mode = 'r'; polling&1 != 0 {
+	mode = 'r'
+	if polling&1 != 0 {
 		mode = 'w'
 	}
 	return (*pollDesc)(unsafe.Pointer(polling &^ 1)), mode

@@ -47,7 +47,8 @@ func greenFinalize(_ *_type, fn, frame unsafe.Pointer, size, _, _ uint32, regist
 		return
 	}
 	f := (*greenFinalizer)(fn)
-	f.argument, f.frameSize = *greenArgument(frame, registers), size
+	f.argument = *greenArgument(frame, registers)
+	f.frameSize = size
 	f.hub.host.Go(f)
 }
 

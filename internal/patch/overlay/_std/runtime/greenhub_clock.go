@@ -32,7 +32,7 @@ func (greenAPI) WatchTimers(hub unsafe.Pointer, watcher any) {
 }
 
 func (greenAPI) TimersFiring(hub unsafe.Pointer) bool {
-	// In this order, since a firing expects its goroutine before it ends.
+	// The order matters, since a timer that fires calls Expect before it leaves greenFiring.
 	return greenFiring.Load() > 0 || (*greenHub)(hub).clock.expected.Load() > 0
 }
 
@@ -69,15 +69,16 @@ func GreenRequestTimer(d int64) {
 type GreenTreatment uint8
 
 const (
-	greenFiresEarly GreenTreatment = iota
-	GreenRealOnly                  // a longer timeout waits for it, in real time
-	GreenUnwatched                 // nothing
+	greenFiresEarly GreenTreatment = iota // the clock fires it when it jumps that far
+	GreenRealOnly                         // a longer timeout waits for it, in real time
+	GreenUnwatched                        // the clock ignores it
 )
 
 // Treat applies to the timers that the caller starts, and returns the old
 // treatment. The caller must restore that before it next switches.
 func (c *GreenClock) Treat(treatment GreenTreatment) (old GreenTreatment) {
-	old, c.treatment = c.treatment, treatment
+	old = c.treatment
+	c.treatment = treatment
 	return old
 }
 
@@ -105,6 +106,15 @@ func greenWatchSleep(ns int64) {
 	}
 	GreenRequestTimer(ns)
 	gp.timer.greenWatch(0)
+}
+
+// greenModify starts a new timer.
+func (t *timer) greenModify(when, period int64, f func(any, uintptr, int64), arg any, seq uintptr) {
+	if t.greenStartSimulated(when, period, f, arg) {
+		return
+	}
+	t.greenWatch(period)
+	t.modify(when, period, f, arg, seq)
 }
 
 // greenWatch precedes the arming of t. It voids what any hub knows of t, and shows t to the caller's.
@@ -154,7 +164,8 @@ func (w *greenWatched) Fire() { systemstack(func() { w.fire() }) }
 // fire makes the timer due, and runs the heap that it is in. A timer that is
 // in none has no receiver yet, and fires when it gets one.
 func (w *greenWatched) fire() {
-	t, now := w.timer, nanotime()
+	t := w.timer
+	now := nanotime()
 	t.lock()
 	var heap *timers
 	if w.pendingLocked() {

@@ -24,7 +24,8 @@ func greenSetDaemon(gp *g, daemon bool) {
 		return
 	}
 	mp := acquirem() // the world must not stop with the count wrong
-	if gp.greenDaemon = daemon; daemon {
+	gp.greenDaemon = daemon
+	if daemon {
 		sched.ngsys.Add(1)
 	} else {
 		sched.ngsys.Add(-1)

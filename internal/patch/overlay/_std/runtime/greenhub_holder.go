@@ -89,7 +89,10 @@ type greenLockState struct {
 // parksIn reports whether a wait is the program's. Only a plain goroutine is ever in those
 // that greenUserWait leaves out.
 func (s *greenLockState) parksIn(reason waitReason) bool {
-	return greenUserWait(reason) || reason.isIdleInSynctest() || reason == waitReasonSemacquire && s.programsSemaphore
+	if reason == waitReasonSemacquire {
+		return s.programsSemaphore
+	}
+	return greenUserWait(reason) || reason.isIdleInSynctest()
 }
 
 // beginPark precedes each wait of the program's.
@@ -136,7 +139,10 @@ func (s *greenLockState) end() {
 	if s.held != 0 {
 		atomic.Store((*uint32)(&s.name), uint32(s.name+1<<greenPlaceBits))
 	}
-	s.held, s.away, s.hidden = 0, 0, 0
-	s.awaited, s.pulling = 0, 0
+	s.held = 0
+	s.away = 0
+	s.hidden = 0
+	s.awaited = 0
+	s.pulling = 0
 	s.changes++
 }

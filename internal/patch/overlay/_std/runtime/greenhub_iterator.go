@@ -1,9 +1,6 @@
 package runtime
 
-import (
-	"internal/abi"
-	"unsafe"
-)
+import "unsafe"
 
 // greenIterator is what the patch adds to the coroutine behind an iter.Pull. The
 // body runs as its consumer's greenlet, but takes its cancel scopes along when it yields.
@@ -19,9 +16,6 @@ type greenIterator struct {
 	scopes unsafe.Pointer
 	// The body holds this until it yields, so that those who want the consumer's locks look at the body.
 	running GreenLock
-
-	forget func() // not nil if a simulation made it, and so ends it
-	ended  bool
 }
 
 func (it *greenIterator) start() {
@@ -42,7 +36,8 @@ func (it *greenIterator) lend() {
 		if gp == it.body.ptr() && !m.away {
 			it.scopes = m.hub.host.SuspendIterator(it.scopes)
 		}
-		it.mark, gp.green = m, nil
+		it.mark = m
+		gp.green = nil
 		greenRace(racereleasemerge, m.hub) // package iter orders only what comes outside lend and borrow
 	}
 }
@@ -57,13 +52,15 @@ func (it *greenIterator) relink(gp *g) {
 	if it.consumer == 0 {
 		it.consumer.set(gp)
 		it.outer = innermost
-		if innermost = it.inner; innermost == nil {
+		innermost = it.inner
+		if innermost == nil {
 			innermost = it
 		}
 	} else {
 		it.consumer = 0
 		it.inner = innermost
-		innermost, it.outer = it.outer, nil
+		innermost = it.outer
+		it.outer = nil
 	}
 	if gp.green != nil {
 		gp.green.iterator = innermost
@@ -89,44 +86,15 @@ func (it *greenIterator) borrow() {
 }
 
 func coroswitch(c *coro) {
-	it := &c.green
-	if it.ended {
-		panic(plainError("sim: this iter.Pull ended with its simulation; make one for each run"))
+	if GreenHasSimulator {
+		if after := c.greenBeforeSwitch(); after != nil {
+			defer after()
+		}
 	}
-	if it.forget == nil && getg() != it.body.ptr() && GreenSimulating() {
-		defer GreenAtEnd((*greenAbandonedCoro)(c))() // the body is the outside's, but the consumer is not
-	}
-	it.lend()
+	c.green.lend()
 	coroswitchUnpatched(c)
-	if getg().greenDoomed {
-		greenVanish()
-	}
-	it.borrow()
+	c.green.borrow()
 }
 
-// greenBegin parks the body of a new coroutine on it.
-func (c *coro) greenBegin(body *g) {
-	if c.gp.set(body); GreenSimulating() {
-		c.green.forget = GreenAtEnd((*greenAbandonedCoro)(c))
-	}
-}
-
-func (it *greenIterator) exit() {
-	if it.forget != nil {
-		it.forget()
-	}
-	it.lend()
-}
-
-// greenAbandonedCoro has a goroutine parked on it, its body or its consumer, which is
-// no greenlet meanwhile, so that its hub cannot end it.
-type greenAbandonedCoro coro
-
-func (c *greenAbandonedCoro) End() {
-	gp := c.gp.ptr()
-	if c.green.body == 0 { // it has yet to run
-		gp.sched.pc, gp.coroarg = abi.FuncPCABIInternal(greenNothing), nil
-	}
-	c.green.ended, gp.greenDoomed = true, true
-	goready(gp, 0)
-}
+// exit precedes the last switch from the body.
+func (it *greenIterator) exit() { it.lend() }

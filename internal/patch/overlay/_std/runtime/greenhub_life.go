@@ -4,7 +4,8 @@ import "unsafe"
 
 // newGreenlet is a go statement whose goroutine waits for h's baton.
 func (h *greenHub) newGreenlet(fn *funcval, pc uintptr) *greenMark {
-	m, caller := &greenMark{hub: h, newborn: true}, getg()
+	m := &greenMark{hub: h, newborn: true}
+	caller := getg()
 	systemstack(func() {
 		gp := newproc1(fn, caller, pc, true, greenWaitReason)
 		m.id = int64(gp.goid) | greenIDBit
@@ -43,7 +44,8 @@ func GreenHub() unsafe.Pointer {
 // GreenJoin makes the caller a greenlet of hub, for the rest of its life. If
 // the hub has ended, the caller stays a plain goroutine.
 func GreenJoin(hub unsafe.Pointer) {
-	gp, h := getg(), (*greenHub)(hub)
+	gp := getg()
+	h := (*greenHub)(hub)
 	if gp.green != nil && gp.green.hub == h {
 		return
 	}
@@ -79,7 +81,6 @@ func greenExit() {
 		systemstack(func() { next.resume() })
 	}
 	getg().greenLocks.end()
-	getg().greenDoomed = false
 	greenSetDaemon(getg(), false)
 }
 

@@ -31,16 +31,16 @@ type GreenWait struct {
 
 // How a greenlet looks at a lock whose holder is running. No outcome depends on these.
 const (
-	greenSpins      = 4  // looks before the first nap
-	greenShortNaps  = 24 // looks before the naps grow long
-	greenSpinLength = 30
-	greenShortNap   = 10_000 // nanoseconds
-	greenLongNap    = 1_000_000
+	greenSpins       = 4  // looks before the first sleep
+	greenShortSleeps = 24 // looks before the sleeps grow long
+	greenSpinLength  = 30
+	greenShortSleep  = 10_000 // nanoseconds
+	greenLongSleep   = 1_000_000
 )
 
-// greenCourtesy is how many nanoseconds a free lock is left to a starving greenlet of
+// greenGiveWayTime is how many nanoseconds a free lock is left to a starving greenlet of
 // another hub. It bounds how long a busy hub keeps others from the lock.
-const greenCourtesy = 50_000_000
+const greenGiveWayTime = 50_000_000
 
 // Contend calls try until that succeeds. If the caller is then not the lock's one holder,
 // it must call Wake, for the next in line.
@@ -49,7 +49,7 @@ func (w GreenWait) Contend(try func() bool) {
 		if try() {
 			return
 		}
-		greenNap(look)
+		greenPause(look)
 	}
 	began := int64(0)
 	if atomic.Load64(&blockprofilerate) > 0 {
@@ -63,15 +63,15 @@ func (w GreenWait) Contend(try func() bool) {
 		if try() {
 			break
 		}
-		if lostTurn || look >= greenShortNaps {
+		if lostTurn || look >= greenShortSleeps {
 			line.starving.cas(0, guintptr(unsafe.Pointer(getg())))
 		}
 		if w.Lock.holderParked(greenPath{}) {
 			w.announce()
 			lostTurn = line.park(&w, releases, lostTurn) || lostTurn
 		} else {
-			greenNap(look)
-			look = min(look+1, greenShortNaps)
+			greenPause(look)
+			look = min(look+1, greenShortSleeps)
 		}
 	}
 	line.leave(getg())
@@ -93,16 +93,16 @@ func (w *GreenWait) announce() {
 	w.Lock.BeginWait() // a wait for one of the hub's own locks would have ended this one
 }
 
-// greenNap passes the time before the next look, and keeps the baton.
-func greenNap(look int) {
+// greenPause passes the time before the next look, and keeps the baton.
+func greenPause(look int) {
 	var never note
 	switch {
 	case look < greenSpins:
 		procyield(greenSpinLength)
-	case look < greenShortNaps:
-		notetsleepg(&never, greenShortNap)
+	case look < greenShortSleeps:
+		notetsleepg(&never, greenShortSleep)
 	default:
-		notetsleepg(&never, greenLongNap)
+		notetsleepg(&never, greenLongSleep)
 	}
 }
 
@@ -130,9 +130,9 @@ func (id GreenLockID) GiveWay() {
 		return
 	}
 	starving := line.starving
-	deadline := nanotime() + greenCourtesy
+	deadline := nanotime() + greenGiveWayTime
 	for look := 0; line.starving == starving && nanotime() < deadline; look++ {
-		greenNap(look)
+		greenPause(look)
 	}
 	line.starving.cas(starving, 0) // its hub is busy
 }

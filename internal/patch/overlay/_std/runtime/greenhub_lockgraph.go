@@ -2,7 +2,7 @@ package runtime
 
 import "internal/runtime/atomic"
 
-// What diagnostics may know of who waits for whom.
+// This file tells diagnostics who waits for whom.
 
 func (greenAPI) Locks(waits func(goroutine int64, lock uintptr, serial uint32), holds func(goroutine int64, lock uintptr)) {
 	all, count := atomicAllG()

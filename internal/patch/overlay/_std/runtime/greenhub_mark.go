@@ -26,10 +26,9 @@ type greenMark struct {
 
 	released bool // the race detector was told that it gave the baton up
 
-	// What it waits in, for Doom.
-	reason waitReason
-	line   *greenLine
-	sleep  interface{ Stop() bool }
+	greenMarkSimulation
+
+	line *greenLine // the line that it is in for a lock, or nil
 
 	iterator *greenIterator // the innermost whose body it is running, or nil
 
@@ -90,7 +89,8 @@ func GreenHide() {
 func GreenDetour() (hidden int32) {
 	getg().greenLocks.hidden++
 	if m := getg().green; m != nil {
-		if hidden = m.hidden; m.hub.sim != nil {
+		hidden = m.hidden
+		if m.hub.simulated() {
 			m.hidden = 0
 		} else {
 			m.hidden++

@@ -28,6 +28,7 @@ func (h greenHolder) observe() greenActivity {
 	case atomic.Loadint32(&s.away) > 0:
 		activity.parked = true
 	case atomic.Loadint32(&s.hidden) > 0:
+		// A hidden holder counts as running, whatever it waits for.
 	default:
 		activity.awaited = GreenLockID(atomic.Loaduintptr((*uintptr)(&s.awaited)))
 		if activity.awaited == 0 {

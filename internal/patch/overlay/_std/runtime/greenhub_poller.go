@@ -17,13 +17,11 @@ func GreenPoller() unsafe.Pointer {
 // It returns nil if the hub cannot take desc.
 func GreenWatch(desc uintptr, ready func(read, write, unusual bool)) (stop func()) {
 	pd := (*pollDesc)(unsafe.Pointer(desc))
-	if pd.fd >= GreenFirstDescriptor {
-		if s := getg().green.hub.sim; s != nil {
-			stop = s.Watch(int(pd.fd), ready)
-		}
+	if stop, simulated := pd.greenWatchSimulated(ready); simulated {
 		return stop
 	}
-	if stop = getg().green.hub.host.Watch(int(pd.fd), ready); stop != nil {
+	stop = getg().green.hub.host.Watch(int(pd.fd), ready)
+	if stop != nil {
 		netpollclose(pd.fd)
 	}
 	return stop

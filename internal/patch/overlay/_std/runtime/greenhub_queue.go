@@ -10,13 +10,12 @@ type greenHub struct {
 	clock *GreenClock // nil unless it has a virtual one
 	pools any         // net/http's; owned by the baton's holder
 
-	sim      greenSim // nil unless simulated
-	intruder guintptr // the first greenlet of a simulation that was woken from outside it
+	greenHubSimulation
 
 	// Greenlets whose waits have ended, oldest first, are those of local and then
 	// those of remote. The baton's holder owns these.
 	local    gQueue
-	dozing   bool // it is about to sleep, or has just woken
+	dozing   bool // the hub is about to sleep, or has just woken
 	handOffs uint8
 
 	lock    mutex
@@ -28,7 +27,7 @@ type greenHub struct {
 	// The courier is a plain goroutine that nudges a sleeping hub. Wakers
 	// cannot, since they may be deep in the scheduler.
 	courier guintptr // set while it is parked
-	errand  bool     // it has a nudge to deliver
+	errand  bool     // the courier has a nudge to deliver
 }
 
 func (h *greenHub) idle() bool { return h.local.empty() && h.remote.empty() }
@@ -61,7 +60,8 @@ func (h *greenHub) enqueue(gp *g) *g {
 	if !h.asleep {
 		return nil
 	}
-	h.asleep, h.errand = false, true
+	h.asleep = false
+	h.errand = true
 	return h.takeCourier()
 }
 

@@ -15,7 +15,8 @@ func greenRace(event func(unsafe.Pointer), h *greenHub) {
 // with it off, which would hide what orders the greenlets of a hub.
 func greenEnableRace() (ignoring int8) {
 	gp := getg()
-	if ignoring = gp.raceignore; ignoring != 0 {
+	ignoring = gp.raceignore
+	if ignoring != 0 {
 		gp.raceignore = 1
 		RaceEnable()
 	}

@@ -100,11 +100,12 @@ func (r *greenRecord) removeRead(reader greenHolder) bool {
 	return true
 }
 
-// checkNames forgets r's readers unless the lock vouches for them. They may be those of
-// an earlier lock at this address, which was never released.
+// checkNames forgets r's readers unless the lock says that it has named ones. They may be
+// those of an earlier lock at this address, which was never released.
 func (r *greenRecord) checkNames(listed greenListed) {
 	if !listed.named() {
-		r.readers.root, r.reads = nil, 0
+		r.readers.root = nil
+		r.reads = 0
 	}
 }
 

@@ -6,10 +6,12 @@ import "unsafe"
 // later. Other greenlets may have changed a shared variable by then, so what is
 // not on the sender's own stack is copied first.
 
+// greenShared reports whether other greenlets could change a value while its sender is parked.
 func greenShared(c *hchan, value unsafe.Pointer) bool {
 	stack := getg().stack
-	return c != nil && c.elemsize != 0 && greenSwitching() != nil &&
-		(uintptr(value) < stack.lo || uintptr(value) >= stack.hi)
+	hasValue := c != nil && c.elemsize != 0
+	onOwnStack := stack.lo <= uintptr(value) && uintptr(value) < stack.hi
+	return hasValue && !onOwnStack && greenSwitching() != nil
 }
 
 func greenCopy(c *hchan, value unsafe.Pointer) unsafe.Pointer {

@@ -1,11 +1,8 @@
 package runtime
 
-import (
-	"internal/abi"
-	"unsafe"
-)
+import "unsafe"
 
-// greenSim is the library's side of a simulation: its simruntime.hooks, where the
+// greenSim is the library's side of a simulation: its hooks in internal/sim/runtime, where the
 // methods are documented. Only the baton's holder calls them.
 type greenSim interface {
 	Now() (wall, mono int64)
@@ -31,15 +28,31 @@ type greenSim interface {
 	LookupHost(name string) ([]string, error)
 }
 
-const (
-	// GreenFirstDescriptor is where a simulation's descriptors begin.
-	GreenFirstDescriptor = 1 << 30
-	// GreenNotSimulated is the errno of a system call that a simulation refuses.
-	GreenNotSimulated = 4000
+// GreenHasSimulator tells the base patch's files which patch they are part of.
+const GreenHasSimulator = true
 
-	greenCPUs = 4 // that every simulated host has
-)
+// greenCPUs is how many processors every simulated host has.
+const greenCPUs = 4
 
+// greenHubSimulation is the simulator's part of a greenHub.
+type greenHubSimulation struct {
+	sim      greenSim // nil unless the hub is simulated
+	intruder guintptr // the first of its greenlets that was woken from outside it
+}
+
+func (h *greenHub) simulated() bool { return h.sim != nil }
+
+// greenMarkSimulation is the simulator's part of a greenMark. It tells Terminate what the greenlet waits in.
+type greenMarkSimulation struct {
+	reason waitReason
+	sleep  interface{ Stop() bool }
+}
+
+// noteWait precedes each wait that passes the baton on.
+func (m *greenMark) noteWait(reason waitReason) { m.reason = reason }
+
+// Simulate and the other methods of greenAPI in the greenhub_sim files implement the
+// library's native.Simulator, where they are documented.
 func (greenAPI) Simulate(sim any) {
 	getg().green.hub.sim = sim.(greenSim)
 	greenOrderMaps()
@@ -51,10 +64,15 @@ func (greenAPI) Simulate(sim any) {
 //go:nosplit
 func greenSimulating() greenSim {
 	gp := getg()
-	if m := gp.green; m != nil && m.hub.sim != nil && m.hidden == 0 && !gp.greenDaemon && gp.m.locks == 0 {
-		return m.hub.sim
+	m := gp.green
+	if m == nil || m.hub.sim == nil {
+		return nil
 	}
-	return nil
+	inRealWorld := m.hidden != 0 || gp.greenDaemon || gp.m.locks != 0
+	if inRealWorld {
+		return nil
+	}
+	return m.hub.sim
 }
 
 // GreenSimulating reports whether the caller is in a simulation. The functions below
@@ -90,34 +108,6 @@ func GreenAtEnd(left interface{ End() }) (forget func()) { return getg().green.h
 
 // GreenLookupHost resolves a name in the caller's simulation.
 func GreenLookupHost(name string) ([]string, error) { return getg().green.hub.sim.LookupHost(name) }
-
-// GreenSimulatesCall reports whether a system call with this first argument is for
-// GreenSyscall. One on a simulated descriptor is, even from hidden code.
-//
-//go:nosplit
-func GreenSimulatesCall(first uintptr) bool {
-	m := getg().green
-	return m != nil && m.hub.sim != nil && (first/GreenFirstDescriptor == 1 || greenSimulating() != nil)
-}
-
-// GreenSyscall has the simulation answer a system call. Arguments that point into
-// the caller's stack are made pointers again before that can move.
-//
-//go:nosplit
-func GreenSyscall(trap, a1, a2, a3, a4, a5, a6 uintptr) (result, errno uintptr) {
-	gp, words := getg(), [6]uintptr{a1, a2, a3, a4, a5, a6}
-	var stack [6]unsafe.Pointer
-	for i := range words {
-		if gp.stack.lo <= words[i] && words[i] < gp.stack.hi {
-			stack[i] = *(*unsafe.Pointer)(unsafe.Pointer(&words[i]))
-		}
-	}
-	m := gp.green
-	m.hidden++
-	result, errno = m.hub.sim.Syscall(trap, (*[6]uintptr)(abi.NoEscape(unsafe.Pointer(&words))), (*[6]unsafe.Pointer)(abi.NoEscape(unsafe.Pointer(&stack))))
-	m.hidden--
-	return result, errno
-}
 
 // greenUnrecovered makes a panic the failure of its simulation, not of the process.
 func greenUnrecovered(p *_panic) {

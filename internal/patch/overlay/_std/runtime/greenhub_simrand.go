@@ -26,7 +26,9 @@ func greenRand() uint64 {
 	if s := greenSimulating(); s != nil {
 		return s.Rand(greenMathStream)
 	}
-	if gp := getg(); greenFixesInit && gp.goid == 1 && gp.m.lockedInt != 0 { // as it is until main.main
+	gp := getg()
+	initialising := gp.goid == 1 && gp.m.lockedInt != 0 // the runtime locks that thread until main.main
+	if greenFixesInit && initialising {
 		return greenFixedRand()
 	}
 	return rand()
@@ -87,7 +89,9 @@ func greenFixedRand() uint64 {
 }
 
 func init() {
-	maps.GreenOrdered, maps.GreenNote, maps.GreenOrder = greenOrdered, greenNote, greenOrder
+	maps.GreenOrdered = greenOrdered
+	maps.GreenNote = greenNote
+	maps.GreenOrder = greenOrder
 }
 
 // greenOrdered is GreenSimulating, but holds for the hub's loop too. A timeout or a

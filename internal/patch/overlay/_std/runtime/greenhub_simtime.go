@@ -24,7 +24,7 @@ func (greenAPI) MakeTime(wall, mono int64, time unsafe.Pointer) { GreenMakeTime(
 
 // GreenAfter rings alarm after d, on the hub of the caller's simulation.
 func GreenAfter(d int64, alarm interface{ Ring() }) interface{ Stop() bool } {
-	// Never at once, or a loop that sleeps until after some time would not get there.
+	// It never rings at once, or a loop that sleeps until after some time would not get there.
 	return getg().green.hub.sim.After(max(d, 1), alarm)
 }
 
@@ -65,14 +65,15 @@ type greenTimer struct {
 	dormant      bool // a ticker that nobody is reading, which must not keep time passing
 }
 
-func (t *timer) greenModify(when, period int64, f func(any, uintptr, int64), arg any, seq uintptr) {
+// greenStartSimulated starts a new timer, and reports true, only if the caller is in a simulation.
+func (t *timer) greenStartSimulated(when, period int64, f func(any, uintptr, int64), arg any) bool {
 	if !GreenSimulating() {
-		t.greenWatch(period)
-		t.modify(when, period, f, arg, seq)
-		return
+		return false
 	}
-	t.f, t.arg = f, arg
+	t.f = f
+	t.arg = arg
 	t.greenReset(when, period)
+	return true
 }
 
 // greenReset moves t to the caller's clock and host, whichever it was on before.
@@ -82,7 +83,8 @@ func (t *timer) greenReset(when, period int64) (pending bool) {
 	} else {
 		pending = t.stop()
 	}
-	if t.green = nil; GreenSimulating() {
+	t.green = nil
+	if GreenSimulating() {
 		t.green = &greenTimer{owner: t, when: when, period: period}
 		t.green.arm()
 	} else {
@@ -96,7 +98,8 @@ func (t *greenTimer) arm() {
 	if t.period > 0 && t.when <= now {
 		t.when += t.period * (1 + (now-t.when)/t.period)
 	}
-	t.alarm, t.dormant = GreenAfter(t.when-now, t), false
+	t.alarm = GreenAfter(t.when-now, t)
+	t.dormant = false
 }
 
 // Ring runs on the hub's loop, which joins the simulation for it.
@@ -104,7 +107,9 @@ func (t *greenTimer) Ring() {
 	daemon := getg().greenDaemon
 	greenSetDaemon(getg(), false)
 	t.owner.f(t.owner.arg, 0, 0)
-	if t.dormant = t.period > 0; t.dormant && (!t.owner.isChan || t.owner.blocked > 0) {
+	t.dormant = t.period > 0
+	awaited := !t.owner.isChan || t.owner.blocked > 0
+	if t.dormant && awaited {
 		t.arm()
 	}
 	greenSetDaemon(getg(), daemon)
@@ -117,6 +122,8 @@ func (t *greenTimer) receiving() {
 }
 
 func (t *greenTimer) stop() (pending bool) {
-	pending, t.dormant = t.alarm.Stop() || t.dormant, false
-	return t.owner.isChan && timerchandrain(t.owner.hchan()) || pending
+	pending = t.alarm.Stop() || t.dormant
+	t.dormant = false
+	unreceived := t.owner.isChan && timerchandrain(t.owner.hchan())
+	return pending || unreceived
 }

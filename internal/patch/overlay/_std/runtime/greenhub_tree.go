@@ -97,5 +97,8 @@ func (t *greenTree[V]) retainAt(link **greenNode[V], keep func(uintptr, *V) bool
 func (t *greenTree[V]) contains(match func(key uintptr) bool) bool { return t.root.contains(match) }
 
 func (n *greenNode[V]) contains(match func(key uintptr) bool) bool {
-	return n != nil && (match(n.key) || n.children[0].contains(match) || n.children[1].contains(match))
+	if n == nil {
+		return false
+	}
+	return match(n.key) || n.children[0].contains(match) || n.children[1].contains(match)
 }

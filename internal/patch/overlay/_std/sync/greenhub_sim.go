@@ -24,7 +24,8 @@ func (p *Pool) greenPut(x any) {
 func (p *Pool) greenGet() (x any) {
 	free := p.greenFree()
 	if last := len(*free) - 1; last >= 0 {
-		x, (*free)[last] = (*free)[last], nil
+		x = (*free)[last]
+		(*free)[last] = nil
 		*free = (*free)[:last]
 	} else if p.New != nil {
 		x = p.New()

@@ -109,7 +109,7 @@ func (pd *pollDesc) greenPollCancelled(mode int, isFile bool) (err error) {
 
 // GreenPeerClosed reports whether the kernel knows that fd's peer will send no more.
 func (fd *FD) GreenPeerClosed() bool {
-	if fd.pd.green.sim != nil || fd.incref() != nil {
+	if fd.pd.green.simulated() || fd.incref() != nil {
 		return false
 	}
 	defer fd.decref()
@@ -123,7 +123,7 @@ func (fd *FD) greenWriteFailed(err error) {
 		return
 	}
 	if fd.incref() == nil {
-		fd.pd.green.unsafe.Store(true)
+		fd.pd.green.mustTry.Store(true)
 		if fd.pd.pollable() {
 			runtime.GreenReady(fd.pd.runtimeCtx, 'r')
 		}

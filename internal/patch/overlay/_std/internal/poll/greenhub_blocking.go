@@ -92,5 +92,11 @@ func (fd *FD) greenCopiesPlainly() bool {
 	if runtime.GreenSimulating() {
 		return true
 	}
-	return runtime.GreenSwitches() && (fd.greenMayBlock() || fd.isFile && fd.greenFileKind() == greenStandardOutput)
+	if !runtime.GreenSwitches() {
+		return false
+	}
+	return fd.greenMayBlock() || fd.greenPrints()
 }
+
+// greenPrints reports whether fd is the standard output or error.
+func (fd *FD) greenPrints() bool { return fd.isFile && fd.greenFileKind() == greenStandardOutput }

@@ -75,7 +75,8 @@ func (p *greenPipe) dropReader() {
 
 // greenCapture returns the listed pipe that a greenlet's print to fd goes into, or nil.
 func (fd *FD) greenCapture() *greenPipe {
-	if !fd.isFile || !greenPipes.any.Load() || !runtime.GreenSwitches() || fd.greenFileKind() != greenStandardOutput {
+	mayBeCaptured := fd.isFile && greenPipes.any.Load() && runtime.GreenSwitches()
+	if !mayBeCaptured || !fd.greenPrints() {
 		return nil
 	}
 	if fd.incref() != nil {

@@ -18,7 +18,8 @@ func greenOnlyReads(int) bool { return false }
 func greenPeerClosed(fd int) bool {
 	var next [1]byte
 	n, _, err := syscall.Recvfrom(fd, next[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
-	return n == 0 && err == nil || err == syscall.ECONNRESET
+	atEnd := n == 0 && err == nil
+	return atEnd || err == syscall.ECONNRESET
 }
 
 // greenQueuedBytes returns what a stream or a pipe holds to be read; zero for a listener.

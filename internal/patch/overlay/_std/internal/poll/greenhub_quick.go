@@ -7,8 +7,8 @@ import (
 	"unsafe"
 )
 
-// These calls cannot block, so they leave Go's scheduler out. They also spare the
-// kernel the file layer that read and write go through.
+// These calls cannot block, so they leave Go's scheduler out. They also skip the
+// kernel's file layer that read and write go through.
 
 func greenReceive(fd int, p []byte) (int, error) { return greenTransfer(syscall.SYS_RECVFROM, fd, p) }
 func greenSend(fd int, p []byte) (int, error)    { return greenTransfer(syscall.SYS_SENDTO, fd, p) }

@@ -8,7 +8,22 @@ import (
 // A simulated socket is a descriptor like any other here. Its system calls are the
 // simulation's, and its events come through the same seam as a hub's poller's.
 
-// greenSimulated is what such a socket needs besides.
+// greenSourceSimulation is the simulator's part of a greenSource.
+type greenSourceSimulation struct {
+	sim *greenSimulated // nil for a real descriptor
+}
+
+func (s *greenSource) simulated() bool { return s.sim != nil }
+
+// checkCaller refuses a wait on a simulated socket from outside the simulation.
+func (s *greenSource) checkCaller() error {
+	if s.simulated() && !runtime.GreenSimulating() {
+		return syscall.Errno(runtime.GreenNotSimulated)
+	}
+	return nil
+}
+
+// greenSimulated is what a simulated socket has beyond a real one.
 type greenSimulated struct {
 	deadlines [2]greenDeadline
 	forget    func()
@@ -30,7 +45,7 @@ func (pd *pollDesc) init(fd *FD) error {
 	if err := pd.initUnpatched(fd); err != nil {
 		return err
 	}
-	pd.green.unsafe.Store(true) // a read may stop short anywhere
+	pd.green.mustTry.Store(true) // a read may stop short anywhere
 	pd.green.sim = &greenSimulated{deadlines: [2]greenDeadline{{desc: pd.runtimeCtx, mode: 'r'}, {desc: pd.runtimeCtx, mode: 'w'}}}
 	pd.green.sim.forget = runtime.GreenAtEnd((*greenAbandoned)(fd))
 	return nil
@@ -70,7 +85,8 @@ func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 	runtime_pollSetDeadline(desc, min(d, 0), mode)
 	for i := range s.deadlines {
 		if deadline := &s.deadlines[i]; mode == deadline.mode || mode == 'r'+'w' {
-			if deadline.stop(); d > 0 {
+			deadline.stop()
+			if d > 0 {
 				deadline.timer = runtime.GreenAfter(d, deadline)
 			}
 		}

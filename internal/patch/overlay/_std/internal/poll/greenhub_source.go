@@ -14,7 +14,8 @@ type greenSource struct {
 	mu   sync.Mutex
 	hub  unsafe.Pointer // nil at first, then a hub or greenShared; changes under mu, atomically
 	stop func()         // takes it off the hub's poller
-	sim  *greenSimulated
+
+	greenSourceSimulation
 
 	sysfd   int
 	late    greenLate
@@ -26,8 +27,8 @@ type greenSource struct {
 
 	// A read that does not fill its buffer has emptied a Linux TCP socket, and later
 	// data makes a fresh event, so the next Read can wait without trying.
-	tcp    bool
-	unsafe atomic.Bool // it is exposed, or a read may stop short with no event to follow
+	tcp     bool
+	mustTry atomic.Bool // it is exposed, or a read may stop short with no event to follow
 
 	// Owned by the hub.
 	drained bool
@@ -41,7 +42,8 @@ func (fd *FD) greenInit(network string, pollable bool) {
 	s := &fd.pd.green
 	s.sysfd = fd.Sysfd
 	s.tcp = len(network) >= 3 && network[:3] == "tcp"
-	if network == "file" && pollable && runtime.GreenSwitches() && !runtime.GreenSimulating() {
+	mayBePipe := network == "file" && pollable
+	if mayBePipe && runtime.GreenSwitches() && !runtime.GreenSimulating() {
 		s.drains = greenNoteReader(fd.Sysfd)
 	}
 }
@@ -49,13 +51,14 @@ func (fd *FD) greenInit(network string, pollable bool) {
 // GreenExpose says, for good, that other code can reach the descriptor.
 func (fd *FD) GreenExpose() {
 	fd.pd.green.exposed.Store(true)
-	fd.pd.green.unsafe.Store(true)
+	fd.pd.green.mustTry.Store(true)
 }
 
 // keepNonblocking comes before a greenlet's system call on a socket. That shares its mode with
 // its duplicates, such as a File on which Fd is called, and a call that blocked would freeze the hub.
 func (s *greenSource) keepNonblocking(isFile bool) {
-	if s.exposed.Load() && !isFile && s.sim == nil && runtime.GreenSwitches() {
+	isRealSocket := !isFile && !s.simulated()
+	if isRealSocket && s.exposed.Load() && runtime.GreenSwitches() {
 		syscall.SetNonblock(s.sysfd, true) // fails only on a bad descriptor, which the call reports
 	}
 }
@@ -69,11 +72,13 @@ func (s *greenSource) ours() bool {
 // follow makes sure that the events of desc will reach the caller.
 func (s *greenSource) follow(desc uintptr) error {
 	hub := runtime.GreenPoller()
-	if now := atomic.LoadPointer(&s.hub); now == greenShared || now == hub && hub != nil {
+	current := atomic.LoadPointer(&s.hub)
+	onCallersPoller := hub != nil && current == hub
+	if onCallersPoller || current == greenShared {
 		return nil
 	}
-	if s.sim != nil && !runtime.GreenSimulating() {
-		return syscall.Errno(runtime.GreenNotSimulated)
+	if err := s.checkCaller(); err != nil {
+		return err
 	}
 	runtime.GreenHide()
 	defer runtime.GreenReveal()
@@ -97,7 +102,7 @@ func (s *greenSource) follow(desc uintptr) error {
 
 func (s *greenSource) ready(desc uintptr, read, write, unusual bool) {
 	if unusual {
-		s.unsafe.Store(true)
+		s.mustTry.Store(true)
 	}
 	if read {
 		s.drained = false
@@ -110,9 +115,6 @@ func (s *greenSource) ready(desc uintptr, read, write, unusual bool) {
 
 // close is called once nobody uses the descriptor.
 func (s *greenSource) close() {
-	if s.sim != nil {
-		s.sim.close()
-	}
 	if s.drains != nil {
 		s.drains.dropReader()
 		s.drains = nil
@@ -126,15 +128,17 @@ func (s *greenSource) close() {
 // greenRead makes the system call of a Read, unless that could only find nothing.
 func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
 	s := &fd.pd.green
-	if !s.tcp || !s.ours() || s.unsafe.Load() {
+	if !s.tcp || !s.ours() || s.mustTry.Load() {
 		return ignoringEINTRIO(syscall.Read, sysfd, p)
 	}
 	if s.drained {
-		s.drained, s.skipped = false, true
+		s.drained = false
+		s.skipped = true
 		return 0, syscall.EAGAIN
 	}
 	n, err := greenReceive(sysfd, p)
-	s.drained, s.skipped = 0 < n && n < len(p), false
+	s.drained = 0 < n && n < len(p)
+	s.skipped = false
 	return n, err
 }
 
@@ -143,7 +147,7 @@ func (fd *FD) greenWrite(_ func(int, []byte) (int, error), sysfd int, p []byte) 
 	if pipe := fd.greenCapture(); pipe != nil {
 		return pipe.print(sysfd, p)
 	}
-	if s := &fd.pd.green; s.tcp && s.ours() && !s.unsafe.Load() {
+	if s := &fd.pd.green; s.tcp && s.ours() && !s.mustTry.Load() {
 		return greenSend(sysfd, p)
 	}
 	return ignoringEINTRIO(syscall.Write, sysfd, p)

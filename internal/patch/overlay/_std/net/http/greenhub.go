@@ -26,8 +26,8 @@ func greenOriginal(req *Request) *Request {
 }
 
 func send(req *Request, rt RoundTripper, deadline time.Time) (resp *Response, didTimeout func() bool, err error) {
-	if _, seesToItself := rt.(*Transport); seesToItself {
-		return sendUnpatched(req, rt, deadline)
+	if _, isTransport := rt.(*Transport); isTransport {
+		return sendUnpatched(req, rt, deadline) // its RoundTrip calls greenRoundTrip
 	}
 	resp, err = greenRoundTrip(req, func(req *Request) (resp *Response, err error) {
 		resp, didTimeout, err = sendUnpatched(req, rt, deadline)
@@ -83,7 +83,8 @@ func (b *greenBody) Read(p []byte) (n int, err error) {
 	ended := false
 	read := func() (int, error) {
 		n, err := b.ReadCloser.Read(p)
-		if ended = err == io.EOF; ended {
+		ended = err == io.EOF
+		if ended {
 			err = nil // which is no failure for a cancellation to explain
 		}
 		return n, err

@@ -29,5 +29,6 @@ func (s *Server) greenRunsOnlyDebugPage(l net.Listener) bool {
 	_, isTCP := l.(*net.TCPListener)
 	_, isUnix := l.(*net.UnixListener)
 	hasHook := s.BaseContext != nil || s.ConnContext != nil || s.ConnState != nil
-	return isPage && (isTCP || isUnix) && !hasHook
+	isStandardListener := isTCP || isUnix
+	return isPage && isStandardListener && !hasHook
 }

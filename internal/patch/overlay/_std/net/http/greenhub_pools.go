@@ -38,6 +38,9 @@ type greenUser struct {
 
 var greenPlainUser greenUser
 
+// isSimulated is constant in the base patch, so that the compiler drops what it guards.
+func (u *greenUser) isSimulated() bool { return runtime.GreenHasSimulator && u.simulated }
+
 // greenCaller returns the user that the caller belongs to.
 func greenCaller() *greenUser {
 	simulated := runtime.GreenSimulating()
@@ -61,12 +64,12 @@ func (t *Transport) greenOwnPool() *Transport {
 		return pool
 	}
 	user.remember(t)
-	mayOwn := !user.simulated || RoundTripper(t) != greenDefault
+	mayOwn := !user.isSimulated() || RoundTripper(t) != greenDefault
 	if mayOwn && t.greenPools.owner.CompareAndSwap(nil, user) {
 		return t
 	}
 	pool := t.greenCopy() // may switch, so another of user's greenlets may get there first
-	if user.simulated {
+	if user.isSimulated() {
 		own := runtime.GreenLocal(unsafe.Pointer(t)) // which ends with the host
 		if *own == nil {
 			*own = pool
@@ -83,7 +86,7 @@ func (t *Transport) greenPoolOf(user *greenUser) *Transport {
 		return t
 	}
 	var found any
-	if user.simulated {
+	if user.isSimulated() {
 		found = *runtime.GreenLocal(unsafe.Pointer(t))
 	} else {
 		found, _ = t.greenPools.copies.Load(user)
@@ -99,7 +102,7 @@ func (t *Transport) greenEachPool(yield func(*Transport) bool) {
 		return
 	}
 	owner := t.greenPools.owner.Load()
-	isReal := owner == nil || !owner.simulated
+	isReal := owner == nil || !owner.isSimulated()
 	if isReal && !yield(t) {
 		return
 	}
@@ -121,7 +124,7 @@ func (t *Transport) CancelRequest(req *Request) {
 // remember notes that u has a pool in t, if u is a hub. A program may make a Transport for
 // each request, so that keeps none alive; one that has connections is kept by those.
 func (u *greenUser) remember(t *Transport) {
-	if u.simulated || u == &greenPlainUser {
+	if u.isSimulated() || u == &greenPlainUser {
 		return
 	}
 	if len(u.used) >= u.pruneAt {

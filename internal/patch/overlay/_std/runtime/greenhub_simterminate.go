@@ -5,9 +5,9 @@ import (
 	"unsafe"
 )
 
-// Doom takes a greenlet off whatever it waits on, so that it swallows no wake-up, and
+// Terminate takes a greenlet off whatever it waits on, so that it swallows no wake-up, and
 // lets it run as a plain goroutine that does nothing but end.
-func (greenAPI) Doom(mark unsafe.Pointer) {
+func (greenAPI) Terminate(mark unsafe.Pointer) {
 	m := (*greenMark)(mark)
 	gp := m.g.ptr()
 	if m.waiting && !m.withdraw(gp) {
@@ -24,13 +24,23 @@ func (greenAPI) Doom(mark unsafe.Pointer) {
 	if m.newborn {
 		gp.sched.pc = abi.FuncPCABIInternal(greenNothing)
 	}
-	gp.green, gp.greenDoomed = nil, true
+	gp.green = nil
+	gp.greenTerminated = true
 	goready(gp, 0)
 }
 
 func greenNothing() {}
 
 func (greenAPI) Vanish() { greenVanish() }
+
+// greenVanishIfTerminated follows each park that Terminate can end.
+//
+//go:yeswritebarrierrec
+func greenVanishIfTerminated() {
+	if getg().greenTerminated {
+		greenVanish()
+	}
+}
 
 // greenVanish ends the caller where it stands, with no defer run.
 func greenVanish() {
@@ -40,7 +50,10 @@ func greenVanish() {
 			runningPanicDefers.Add(-1)
 		}
 	}
-	gp._defer, gp._panic, gp.waiting, gp.param = nil, nil, nil, nil
+	gp._defer = nil
+	gp._panic = nil
+	gp.waiting = nil
+	gp.param = nil
 	gp.activeStackChans = false
 	gp.selectDone.Store(0)
 	goexit1()
@@ -91,10 +104,13 @@ func greenLeaveCond(s *sudog) {
 	l := (*notifyList)(s.elem.get())
 	lock(&l.lock)
 	rest := l.head
-	l.head, l.tail = nil, nil
+	l.head = nil
+	l.tail = nil
 	for rest != nil {
 		waiter := rest
-		if rest, waiter.next = waiter.next, nil; waiter == s {
+		rest = waiter.next
+		waiter.next = nil
+		if waiter == s {
 			continue
 		}
 		if l.tail == nil {
@@ -128,7 +144,8 @@ func greenLeaveSemaphore(s *sudog) {
 		for ahead.waitlink != s {
 			ahead = ahead.waitlink
 		}
-		if ahead.waitlink = s.waitlink; first.waitlink == nil {
+		ahead.waitlink = s.waitlink
+		if first.waitlink == nil {
 			first.waittail = nil
 		} else if first.waittail == s {
 			first.waittail = ahead
@@ -149,7 +166,8 @@ func (line *greenLine) evict(gp *g) {
 			rest.pushBack(other)
 		}
 	}
-	if line.parked = rest; line.woken.ptr() == gp {
+	line.parked = rest
+	if line.woken.ptr() == gp {
 		line.woken = 0
 	}
 	unlock(&b.lock)

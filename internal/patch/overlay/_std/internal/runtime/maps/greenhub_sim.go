@@ -27,8 +27,10 @@ func (it *Iter) greenOrder() {
 	if it.m.used < 2 || !GreenOrdered() {
 		return
 	}
-	typ, n := it.typ.Key, uintptr(0)
-	keys, walk := newarray(typ, int(it.m.used)), *it
+	typ := it.typ.Key
+	keys := newarray(typ, int(it.m.used))
+	n := uintptr(0)
+	walk := *it
 	for walk.Next(); walk.key != nil; walk.Next() {
 		if key := abi.NoEscape(walk.key); !typ.Equal(key, key) {
 			return // a NaN could not be looked up again
@@ -37,13 +39,17 @@ func (it *Iter) greenOrder() {
 		n++
 	}
 	GreenOrder(typ, keys, int(n))
-	it.dirIdx, it.group.data, it.entryOffset, it.entryIdx = greenListed, keys, uint64(n), 0
+	it.dirIdx = greenListed
+	it.group.data = keys
+	it.entryOffset = uint64(n)
+	it.entryIdx = 0
 }
 
 func (it *Iter) greenNext() {
 	for present := false; !present; it.entryIdx++ {
 		if it.entryIdx >= it.entryOffset || it.m.used == 0 {
-			it.key, it.elem = nil, nil
+			it.key = nil
+			it.elem = nil
 			return
 		}
 		it.key, it.elem, present = it.m.getWithKey(it.typ, unsafe.Add(it.group.data, uintptr(it.entryIdx)*it.typ.Key.Size_))

@@ -1,0 +1,12 @@
+package poll
+
+// In the base patch no socket is simulated. greenhub_sim.go documents these declarations.
+
+type greenSourceSimulation struct{}
+
+func (*greenSource) simulated() bool    { return false }
+func (*greenSource) checkCaller() error { return nil }
+
+func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
+	fd.pd.green.late.setDeadline(desc, d, mode)
+}
