@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,28 +19,74 @@ func runGo(verb string, args []string) error {
 	if err != nil {
 		return err
 	}
-	patch, env, err := prepare(line)
+	env, err := enter(line)
 	if err != nil {
 		return err
 	}
-	if patch.FirstUse(fmt.Sprint(env, line.variant)) {
-		fmt.Fprintln(os.Stderr, "greenhub: compiling the patched standard library; later builds reuse it")
-	}
-	linked := patch.GOROOT != env.GOROOT
-	if linked {
-		if err := os.Setenv("GOROOT", patch.GOROOT); err != nil {
+	// What keeps go from listing the packages fails the build too, which reports it in
+	// go's own words. Should that pass, a simulation says which patch it lacks.
+	found, _ := findPrograms(line, env)
+
+	kind := overlay.Base
+	switch {
+	case len(found.simulations) == 0:
+	case len(found.services) == 0 || verb == "test":
+		kind = overlay.Simulation // one run of go test has one overlay
+	case line.writesEachProgram(env.GOFLAGS):
+		if err := buildSimulations(line.withPackages(found.simulations), env); err != nil {
 			return err
 		}
+		line = line.withPackages(found.services)
+	}
+	cmd, err := goCommand(line, env, kind)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("running %s: %w", cmd.Path, syscall.Exec(cmd.Path, cmd.Args, cmd.Environ()))
+}
+
+// buildSimulations builds some of a command line's programs in a run of their own, so that
+// the others get no simulator.
+func buildSimulations(line commandLine, env goEnv) error {
+	cmd, err := goCommand(line, env, overlay.Simulation)
+	if err != nil {
+		return err
+	}
+	return runChild(cmd)
+}
+
+// runChild runs cmd with our output. If that exits with a failure, so does this process.
+func runChild(cmd *exec.Cmd) error {
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		os.Exit(exit.ExitCode())
+	}
+	return err
+}
+
+// goCommand returns the go command that carries out line with a patch.
+func goCommand(line commandLine, env goEnv, kind overlay.Kind) (*exec.Cmd, error) {
+	patch, err := prepare(line, env, kind)
+	if err != nil {
+		return nil, err
+	}
+	if patch.FirstUse(fmt.Sprint(env, line.variant)) {
+		fmt.Fprintf(os.Stderr, "greenhub: compiling the patched standard library (%s patch); later builds reuse it\n", kind)
+	}
+	args := append([]string{line.verb, "-overlay=" + patch.Path}, line.rest...)
+	cmd := exec.Command(filepath.Join(patch.GOROOT, "bin", "go"), args...)
+	cmd.Env = os.Environ()
+	linked := patch.GOROOT != env.GOROOT
+	if linked {
+		cmd.Env = append(cmd.Env, "GOROOT="+patch.GOROOT)
 	}
 	// The overlay names one GOROOT. If go switched to another, it would build unpatched.
 	if linked || line.ownToolchain {
-		if err := os.Setenv("GOTOOLCHAIN", "local"); err != nil {
-			return err
-		}
+		cmd.Env = append(cmd.Env, "GOTOOLCHAIN=local")
 	}
-	goCommand := filepath.Join(patch.GOROOT, "bin", "go")
-	argv := append([]string{goCommand, verb, "-overlay=" + patch.Path}, line.rest...)
-	return fmt.Errorf("running %s: %w", goCommand, syscall.Exec(goCommand, argv, os.Environ()))
+	return cmd, nil
 }
 
 func printOverlay(args []string) error {
@@ -47,10 +94,18 @@ func printOverlay(args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(line.rest) > 0 {
-		return fmt.Errorf("overlay takes only -C, -overlay and -target, not %q", line.rest[0])
+	kind := overlay.Base
+	for _, arg := range line.rest {
+		if arg != "-sim" && arg != "--sim" {
+			return fmt.Errorf("overlay takes only -sim, -C, -overlay and -target, not %q", arg)
+		}
+		kind = overlay.Simulation
 	}
-	patch, env, err := prepare(line)
+	env, err := enter(line)
+	if err != nil {
+		return err
+	}
+	patch, err := prepare(line, env, kind)
 	if err != nil {
 		return err
 	}
@@ -61,28 +116,30 @@ func printOverlay(args []string) error {
 	return err
 }
 
-// prepare returns the overlay for a command line. It enters the -C directory,
-// whose go.mod picks the toolchain.
-func prepare(line commandLine) (patch overlay.Overlay, env goEnv, err error) {
+// enter goes to the -C directory, whose go.mod picks the toolchain, and returns go's settings there.
+func enter(line commandLine) (goEnv, error) {
 	if line.dir != "" {
 		if err := os.Chdir(line.dir); err != nil {
-			return patch, env, err
+			return goEnv{}, err
 		}
 	}
-	if env, err = readGoEnv(); err != nil {
-		return patch, env, err
-	}
+	return readGoEnv()
+}
+
+// prepare returns the overlay that holds a patch, and the user's own overlay if there is one.
+func prepare(line commandLine, env goEnv, kind overlay.Kind) (overlay.Overlay, error) {
 	cache, err := patchCache(env)
 	if err != nil {
-		return patch, env, err
+		return overlay.Overlay{}, err
 	}
-	if patch, err = overlay.Prepare(cache, env.Toolchain, overlay.Simulation); err != nil {
-		return patch, env, err
+	patch, err := overlay.Prepare(cache, env.Toolchain, kind)
+	if err != nil {
+		return overlay.Overlay{}, err
 	}
 	if user := line.userOverlay(env.GOFLAGS); user != "" {
-		patch, err = patch.Merge(user)
+		return patch.Merge(user)
 	}
-	return patch, env, err
+	return patch, nil
 }
 
 // patchCache returns where patches are kept. The go command needs no home directory once GOCACHE

@@ -3,6 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"go/build"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,9 +13,14 @@ import (
 
 // commandLine is the go command's arguments, less the two that greenhub acts on.
 type commandLine struct {
+	verb    string
 	dir     string
 	overlay *string // nil if not given; empty overrides GOFLAGS too
 	rest    []string
+
+	packages    []string // or the files of one; they are also in rest
+	importFlags []string // the flags that decide what those import
+	output      string   // the value of -o
 
 	variant      []string // the flags that make go compile the standard library afresh
 	ownToolchain bool     // something other than the directory's go.mod may pick the toolchain
@@ -27,6 +35,15 @@ var valueFlags = strings.Fields(`C o p asmflags buildmode compiler gccgoflags gc
 	bench benchtime blockprofile blockprofilerate count coverprofile cpu cpuprofile fuzz fuzzminimizetime
 	fuzztime list memprofile memprofilerate mutexprofile mutexprofilefraction outputdir parallel run
 	shuffle skip timeout trace vet`)
+
+// booleanFlags are the rest of their flags. Under go test, any other flag is the test
+// binary's, and no package can follow it.
+var booleanFlags = strings.Fields(`a n v x asan buildvcs cover json linkshared modcacherw msan race trimpath work
+	c artifacts benchmem failfast fullpath short`)
+
+func isGoFlag(flag string) bool {
+	return takesValue(flag) || slices.Contains(booleanFlags, strings.TrimPrefix(flag, "test."))
+}
 
 func takesValue(flag string) bool {
 	return slices.Contains(valueFlags, strings.TrimPrefix(flag, "test."))
@@ -48,37 +65,122 @@ func verbFirst(args []string) []string {
 	return slices.Concat(args[verb:verb+1], args[:verb], args[verb+1:])
 }
 
-func parseCommandLine(verb string, args []string) (line commandLine, err error) {
+func parseCommandLine(verb string, args []string) (commandLine, error) {
+	line := commandLine{verb: verb}
+	packagesMayFollow := true
 	for len(args) > 0 {
 		name, value, inline := splitFlag(args[0])
-		if name == "modfile" || name == "" && strings.Contains(args[0], "@") {
-			line.ownToolchain = true
-		}
-		if args[0] == "--" || name == "args" || name == "" && verb == "run" {
+		if args[0] == "--" && verb != "test" {
+			line.notePackages(args[1:])
 			break
+		}
+		if args[0] == "--" || name == "args" {
+			break
+		}
+		if name == "" && packagesMayFollow {
+			line.notePackages(args)
+			packagesMayFollow = false
+		}
+		if name == "" && verb == "run" {
+			break
+		}
+		if verb == "test" && !isGoFlag(name) {
+			packagesMayFollow = false
 		}
 		width := 1
 		if !inline && takesValue(name) {
 			if len(args) < 2 {
 				return line, fmt.Errorf("flag %s needs a value", args[0])
 			}
-			value, width = args[1], 2
+			value = args[1]
+			width = 2
 		}
-		switch name {
-		case "C":
-			line.dir = value
-		case "overlay":
-			line.overlay = &value
-		case "race", "msan", "asan", "trimpath":
-			line.variant = append(line.variant, args[0])
-			fallthrough
-		default:
-			line.rest = append(line.rest, args[:width]...)
-		}
+		line.noteArgument(name, value, args[:width])
 		args = args[width:]
 	}
 	line.rest = append(line.rest, args...)
 	return line, nil
+}
+
+// noteArgument takes in the words of one argument. name is empty if that is no flag.
+func (line *commandLine) noteArgument(name, value string, words []string) {
+	switch name {
+	case "C":
+		line.dir = value
+		return
+	case "overlay":
+		line.overlay = &value
+		return
+	case "o":
+		line.output = value
+	case "trimpath":
+		line.variant = append(line.variant, words...)
+	case "race", "msan", "asan": // each sets a build tag
+		line.variant = append(line.variant, words...)
+		line.importFlags = append(line.importFlags, words...)
+	case "modfile":
+		line.ownToolchain = true
+		line.importFlags = append(line.importFlags, words...)
+	case "tags", "mod", "modcacherw", "compiler":
+		line.importFlags = append(line.importFlags, words...)
+	}
+	line.rest = append(line.rest, words...)
+}
+
+// notePackages takes in the packages, or the files, that args begins with.
+func (line *commandLine) notePackages(args []string) {
+	count := 0
+	for count < len(args) && !strings.HasPrefix(args[count], "-") {
+		count++
+	}
+	if line.verb == "run" { // it takes some files or one package, and the rest is the program's
+		files := 0
+		for files < count && strings.HasSuffix(args[files], ".go") {
+			files++
+		}
+		count = min(count, max(files, 1))
+	}
+	line.packages = args[:count]
+	if line.version() != "" {
+		line.ownToolchain = true
+	}
+}
+
+// version returns the "@version" of the packages, or nothing. A path on disk may have an @ too.
+func (line commandLine) version() string {
+	if len(line.packages) == 0 {
+		return ""
+	}
+	first := line.packages[0]
+	isOnDisk := build.IsLocalImport(first) || filepath.IsAbs(first) || strings.HasSuffix(first, ".go")
+	at := strings.Index(first, "@")
+	if isOnDisk || at < 0 {
+		return ""
+	}
+	return first[at:]
+}
+
+// withPackages returns a line of go build or go install with other packages. There they come last.
+func (line commandLine) withPackages(packages []string) commandLine {
+	flags := line.rest[:len(line.rest)-len(line.packages)]
+	line.rest = slices.Concat(flags, packages)
+	line.packages = packages
+	return line
+}
+
+// writesEachProgram reports whether go keeps the binaries when line has several programs.
+func (line commandLine) writesEachProgram(goflags string) bool {
+	endsWithPackages := slices.Equal(line.rest[len(line.rest)-len(line.packages):], line.packages)
+	if !endsWithPackages {
+		return false // go refuses a flag that follows them
+	}
+	if line.verb != "build" {
+		return line.verb == "install"
+	}
+	output := cmp.Or(line.output, goflagValue(goflags, "o"))
+	info, err := os.Stat(output)
+	isDir := err == nil && info.IsDir()
+	return isDir || strings.HasSuffix(output, "/")
 }
 
 // splitFlag takes -name=value apart. name is empty if arg is no flag.
@@ -92,15 +194,20 @@ func splitFlag(arg string) (name, value string, inline bool) {
 // goflag matches one entry of GOFLAGS, where quotes may enclose a whole entry.
 var goflag = regexp.MustCompile(`'([^']*)'|"([^"]*)"|(\S+)`)
 
+// goflagValue returns the value that GOFLAGS gives a flag, or nothing.
+func goflagValue(goflags, flag string) (last string) {
+	for _, match := range goflag.FindAllStringSubmatch(goflags, -1) {
+		if name, value, _ := splitFlag(cmp.Or(match[1:]...)); name == flag {
+			last = value
+		}
+	}
+	return last
+}
+
 // userOverlay returns the overlay file that go would use, if any.
-func (line commandLine) userOverlay(goflags string) (path string) {
+func (line commandLine) userOverlay(goflags string) string {
 	if line.overlay != nil {
 		return *line.overlay
 	}
-	for _, match := range goflag.FindAllStringSubmatch(goflags, -1) {
-		if name, value, _ := splitFlag(cmp.Or(match[1:]...)); name == "overlay" {
-			path = value
-		}
-	}
-	return path
+	return goflagValue(goflags, "overlay")
 }

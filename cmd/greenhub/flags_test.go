@@ -28,3 +28,28 @@ func TestCommandLines(t *testing.T) {
 		}
 	}
 }
+
+func TestPackagesOfACommandLine(t *testing.T) {
+	for _, c := range []struct{ args, packages, importFlags, version string }{
+		{"build", "", "", ""},
+		{"build -tags a -o b -race ./x ./y", "./x ./y", "-tags a -race", ""},
+		{"build -mod=mod -modfile m -- ./x", "./x", "-mod=mod -modfile m", ""},
+		{"build ./at@home", "./at@home", "", ""},
+		{"install a.com/x@v1 a.com/y@v1", "a.com/x@v1 a.com/y@v1", "", "@v1"},
+		{"run ./x ./y -tags a", "./x", "", ""},
+		{"run a.go b.go c d.go", "a.go b.go", "", ""},
+		{"run -- a.com/x@latest b", "a.com/x@latest", "", "@latest"},
+		{"test -v -run X ./x ./y -tags a -update z", "./x ./y", "-tags a", ""},
+		{"test -update ./x", "", "", ""},
+		{"test ./x -args -tags a ./y", "./x", "", ""},
+		{"test -- ./x", "", "", ""},
+	} {
+		args := strings.Fields(c.args)
+		line, err := parseCommandLine(args[0], args[1:])
+		packages := strings.Join(line.packages, " ")
+		importFlags := strings.Join(line.importFlags, " ")
+		if err != nil || packages != c.packages || importFlags != c.importFlags || line.version() != c.version {
+			t.Errorf("%+v: got packages %q, flags %q, version %q, error %v", c, packages, importFlags, line.version(), err)
+		}
+	}
+}

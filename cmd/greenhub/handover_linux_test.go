@@ -9,13 +9,14 @@ import (
 	"testing"
 )
 
-// fakeScript answers go env, and otherwise says how it was called and runs $THEN.
+// fakeScript answers go env and go list, and otherwise says how it was called and runs $THEN.
 const fakeScript = `#!/bin/sh
 if [ "$1" = env ]; then
 	printf '{"GOROOT":"%s","GOVERSION":"%s","GOMODCACHE":"%s","GOOS":"linux","GOFLAGS":"%s"}' \
 		"$FAKE_ROOT" "$FAKE_VERSION" "$FAKE_MODCACHE" "$GOFLAGS"
 	exit
 fi
+case $1 in list | get) exit ;; esac
 printf '[%s]' "$@"
 echo " in $(pwd -P) with $GOTOOLCHAIN at $GOROOT."
 eval "$THEN"
@@ -127,7 +128,7 @@ func TestRefusalsNeverReachGo(t *testing.T) {
 	refuse(1, "-overlay needs a value", "build", "-overlay")
 	refuse(1, "missing.json", "build", "-overlay", "missing.json")
 	refuse(1, "nowhere", "build", "-C", "nowhere")
-	refuse(1, "takes only -C, -overlay and -target", "overlay", ".")
+	refuse(1, "takes only -sim, -C, -overlay and -target", "overlay", ".")
 	if err := os.Remove(filepath.Join(root, "src")); err != nil {
 		t.Fatal(err)
 	}

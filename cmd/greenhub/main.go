@@ -20,8 +20,10 @@ import (
 const usage = `Greenhub builds Go programs whose channels, locks, sleeps and I/O switch greenlets.
 
 	greenhub run|build|test|install [arguments of that go command]
-	greenhub overlay [-C dir] [-overlay file]
-		print the path to give to go's -overlay flag, for editors and GOFLAGS
+		a program or a run of tests gets the simulator only if it imports package sim
+	greenhub overlay [-sim] [-C dir] [-overlay file]
+		print the path to give to go's -overlay flag, for editors and GOFLAGS;
+		with -sim, that of the patch that has the simulator
 	greenhub vet [-patched] [-fix [-diff]] [arguments of go vet]
 		report native waits in greenlet code, and loops that ignore a cancellation;
 		with -patched, for code that greenhub builds, the waits that no kill can end,

@@ -45,7 +45,8 @@ func cutTarget(args []string) (target string, rest []string, err error) {
 		width := 1
 		valueFollows := !inline && (name == "target" || takesValue(name))
 		if valueFollows && len(args) > 1 {
-			value, width = args[1], 2
+			value = args[1]
+			width = 2
 		}
 		switch {
 		case name != "target":

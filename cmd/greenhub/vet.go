@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -34,14 +33,7 @@ func runGoVet(args []string) error {
 	if err != nil {
 		return fmt.Errorf("finding this program to give to go vet: %w", err)
 	}
-	cmd := exec.Command("go", vetArguments(self, args)...)
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	err = cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
-		os.Exit(exit.ExitCode())
-	}
-	return err
+	return runChild(exec.Command("go", vetArguments(self, args)...))
 }
 
 // vetArguments keeps a leading -C ahead of -vettool, as go insists.
