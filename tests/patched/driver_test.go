@@ -25,13 +25,13 @@ const (
 
 func TestPatched(t *testing.T) {
 	testkit.Slow(t, "compiles a patched standard library")
-	drive(t, nil)
+	driveOnBothPatches(t, nil)
 }
 
 // A downloaded toolchain lies in the module cache, where go refuses overlays.
 func TestPatchedOnNextGo(t *testing.T) {
 	testkit.Slow(t, "downloads and compiles another Go")
-	if output := drive(t, []string{"GOTOOLCHAIN=" + nextGo}); !strings.Contains(output, "built by "+nextGo) {
+	if output := driveOnBothPatches(t, []string{"GOTOOLCHAIN=" + nextGo}); !strings.Contains(output, "built by "+nextGo) {
 		t.Errorf("%s was not used:\n%s", nextGo, output)
 	}
 }
@@ -66,9 +66,18 @@ func TestWholeProgram(t *testing.T) {
 	}
 }
 
+// driveOnBothPatches returns the output of both runs.
+func driveOnBothPatches(t *testing.T, env []string) string {
+	base := drive(t, env, "basepatch")
+	contains(t, base, "--- PASS: TestThisIsTheBasePatch ")
+	simulation := drive(t, env, "")
+	contains(t, simulation, "--- PASS: TestSimulatedTime ")
+	return base + simulation
+}
+
 // drive runs this package's tests through the greenhub command.
-func drive(t *testing.T, env []string) string {
-	output := greenhub(t, env, "test", "-v", "-count=1", "-timeout=3m", ".")
+func drive(t *testing.T, env []string, tags string) string {
+	output := greenhub(t, env, "test", "-tags="+tags, "-v", "-count=1", "-timeout=3m", ".")
 	if !strings.Contains(output, "--- PASS: "+headline+" ") {
 		t.Fatalf("the patched tests did not run:\n%s", output)
 	}

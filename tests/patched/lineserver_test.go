@@ -1,11 +1,10 @@
-//go:build linux
+//go:build linux && !basepatch
 
 package patched
 
 import (
 	"bufio"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -172,32 +171,6 @@ func startWebServer(protocols *http.Protocols) journal {
 	sim.NewHost("server", server.ListenAndServe)
 	time.Sleep(time.Second)
 	return served
-}
-
-// timedOut calls fn once its time is up.
-func timedOut(fn func() error) error {
-	return greenlet.Timeout(moment, func() error {
-		<-greenlet.Context().Done()
-		return fn()
-	})
-}
-
-// killed calls fn in a greenlet that has been killed.
-func killed(fn func() error) (err error) {
-	victim := greenlet.Spawn(func() error {
-		greenlet.Current().Kill()
-		err = fn()
-		return nil
-	})
-	return errors.Join(victim.Wait(), err)
-}
-
-// deferred returns fn as a function that makes it a deferred call.
-func deferred(fn func() error) func() error {
-	return func() (err error) {
-		defer func() { err = fn() }()
-		return nil
-	}
 }
 
 // timesOutAfter checks that fn fails with a timeout after exactly so much simulated time.

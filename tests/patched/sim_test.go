@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && !basepatch
 
 package patched
 
@@ -18,7 +18,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,15 +44,6 @@ func failure(t *testing.T, body func()) string {
 	t.Helper()
 	needPatch(t)
 	return fmt.Sprint(sim.Run(1, func() error { body(); return nil }))
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
 }
 
 // on runs fn on a new host, and waits for it.
