@@ -21,7 +21,8 @@ type grid struct {
 }
 
 var headings = map[string]string{
-	contender.Baseline: "Goroutines", channel: "Channel", batched: "Channel, `BatchWrites`", coroutine: "Coroutine", bystander: "Patched, no hub",
+	contender.Baseline: "Goroutines", channel: "Channel", batched: "Channel, `BatchWrites`", coroutine: "Coroutine",
+	bystander: "Base patch, no hub", simBystander: "Simulation's patch, no hub",
 	"patched": "Goroutine code in a patched hub", "patched-net": "Patched, package net", "patched-shim": "Patched, shims",
 	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
 }
@@ -59,7 +60,7 @@ func grids() []grid {
 			cpu("Queue ping-pong: buffered channels", "queue"), cpu("100,000 timers: `time.AfterFunc`", "timers"),
 			cpu("A Timeout that does not fire: `context.WithTimeout`", "timeout"),
 		}},
-		{"patchcost", "Against a plain build", goroutines, []string{bystander}, []group{
+		{"patchcost", "Against a plain build", goroutines, []string{bystander, simBystander}, []group{
 			cpu("Channel ping-pong", "patchcost/switch"), cpu("Buffered send and receive", "patchcost/buffered"),
 			cpu("Spawn", "patchcost/spawn"), cpu("Mutex", "patchcost/mutex"), cpu("Echo", "patchcost/"+smallEcho(100)),
 		}},

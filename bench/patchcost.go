@@ -7,20 +7,27 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
-// bystander names plain goroutines in a patched build, with no hub running.
-const bystander = "patched-no-hub"
+// These name plain goroutines with no hub running, under the base patch and the simulation's.
+const (
+	bystander    = "patched-no-hub"
+	simBystander = "sim-patched-no-hub"
+)
 
-// patchCost runs a workload's baseline from a plain build and from a patched one.
+// patchCost runs a workload's baseline from a plain build and under each patch.
 type patchCost struct {
 	service
-	patched string // the patched build of the baseline's program
+	patched string // the baseline's program under the base patch; with "sim-" before it, under the other
 }
 
 func (p patchCost) name() string { return "patchcost/" + p.service.name() }
 
 func (p patchCost) entrants() []entrant {
 	plain := p.service.entrants()[0]
-	return []entrant{plain, {name: bystander, program: p.patched, args: plain.args}}
+	return []entrant{
+		plain,
+		{name: bystander, program: p.patched, args: plain.args},
+		{name: simBystander, program: "sim-" + p.patched, args: plain.args},
+	}
 }
 
 // buildCost times "go build" and then "greenhub build" of a small program,

@@ -24,17 +24,19 @@ const root = "github.com/greenhub/greenhub"
 
 // builds gives the tool, flags and package of each program built from source.
 var builds = map[string][]string{
-	"greenhub":      {"go", root + "/cmd/greenhub"},
-	"serve":         {"go", "./contender/serve"},
-	"patched":       {"greenhub", "./contender/serve"},
-	"ported":        {"greenhub", "-tags=ported", "./contender/serve"},
-	"micro":         {"go", "./contender/micro"},
-	"micro-patched": {"greenhub", "./contender/micro"},
-	"gnet":          {"go", "./contender/gnet"},
-	"fasthttp":      {"go", "./contender/fasthttp"},
-	"kv-channel":    {"go", root + "/examples/kv"},
-	"kv-coroutine":  {"go", root + "/examples/kv"},
-	"kvtwin":        {"go", "./contender/kvtwin"},
+	"greenhub":          {"go", root + "/cmd/greenhub"},
+	"serve":             {"go", "./contender/serve"},
+	"patched":           {"greenhub", "./contender/serve"},
+	"ported":            {"greenhub", "-tags=ported", "./contender/serve"},
+	"micro":             {"go", "./contender/micro"},
+	"micro-patched":     {"greenhub", "./contender/micro"},
+	"sim-patched":       {"greenhub", "-tags=simulator", "./contender/serve"},
+	"sim-micro-patched": {"greenhub", "-tags=simulator", "./contender/micro"},
+	"gnet":              {"go", "./contender/gnet"},
+	"fasthttp":          {"go", "./contender/fasthttp"},
+	"kv-channel":        {"go", root + "/examples/kv"},
+	"kv-coroutine":      {"go", root + "/examples/kv"},
+	"kvtwin":            {"go", "./contender/kvtwin"},
 }
 
 // profilable lists the programs that have the flag -cpuprofile.
