@@ -148,3 +148,22 @@ func TestAcceptedReleases(t *testing.T) {
 		}
 	}
 }
+
+func TestBasePatchLeavesTheSimulatorsFilesAlone(t *testing.T) {
+	patches := map[Kind]map[string][]byte{}
+	for _, kind := range Kinds {
+		patches[kind] = must(Patch(goroot(t), kind))
+		edited := map[string]bool{}
+		for _, e := range kind.edits() {
+			edited[e.file] = true
+		}
+		t.Logf("the %s patch makes %d edits in %d files, and adds %d files", kind, len(kind.edits()), len(edited), len(patches[kind])-len(edited))
+	}
+	for _, name := range []string{
+		"time/time.go", "math/rand/v2/rand.go", "crypto/internal/sysrand/rand.go", "internal/runtime/maps/runtime.go", "runtime/greenhub_sim.go",
+	} {
+		if patches[Base][name] != nil || patches[Simulation][name] == nil {
+			t.Errorf("%s must be in the simulation's patch, and only there", name)
+		}
+	}
+}
