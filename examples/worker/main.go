@@ -121,7 +121,7 @@ func (c *command) enqueue(args []string) error {
 		return usageError{errors.New("-n must be from 1 to 1000000")}
 	}
 	task := c.Arg(0)
-	args := c.Args()[1:]
+	args = c.Args()[1:]
 	for _, arg := range args {
 		if _, err := prepare(task, arg); err != nil {
 			return usageError{err}
