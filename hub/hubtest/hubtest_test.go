@@ -32,15 +32,24 @@ type fakeTB struct {
 func (*fakeTB) Helper()         {}
 func (f *fakeTB) Failed() bool  { return f.failed }
 func (f *fakeTB) Skipped() bool { return f.skipped }
-func (f *fakeTB) FailNow()      { f.failed = true; runtime.Goexit() }
-func (f *fakeTB) SkipNow()      { f.skipped = true; runtime.Goexit() }
+func (f *fakeTB) FailNow() {
+	f.failed = true
+	runtime.Goexit()
+}
+func (f *fakeTB) SkipNow() {
+	f.skipped = true
+	runtime.Goexit()
+}
 
 func (f *fakeTB) Errorf(format string, args ...any) {
 	f.failed = true
 	f.log += fmt.Sprintf(format, args...)
 }
 
-func (f *fakeTB) Fatalf(format string, args ...any) { f.Errorf(format, args...); f.FailNow() }
+func (f *fakeTB) Fatalf(format string, args ...any) {
+	f.Errorf(format, args...)
+	f.FailNow()
+}
 
 // beside runs fn in a greenlet while the caller sleeps until it is killed.
 func beside(fn func()) {
@@ -92,6 +101,25 @@ func TestVerdicts(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestAGroupsFailureFailsTheTestUnlessAJoinIsUnderWay(t *testing.T) {
+	boom := errors.New("boom")
+	for _, joinAfter := range []time.Duration{0, time.Second} {
+		tb := new(fakeTB)
+		hubtest.Run(tb, func() {
+			var group greenlet.Group
+			group.Spawn(func() error { return boom })
+			group.Spawn(func() error { return timeshim.Sleep(time.Hour) })
+			_ = timeshim.Sleep(joinAfter)
+			if err := group.Join(); !errors.Is(err, boom) {
+				t.Errorf("Join = %v, want %v", err, boom)
+			}
+		}, hub.WithClock(hubtest.NewClock()))
+		if want := joinAfter > 0; tb.failed != want {
+			t.Errorf("with a Join after %v, failed = %v, want %v", joinAfter, tb.failed, want)
+		}
 	}
 }
 
