@@ -94,7 +94,7 @@ func TestImportsDecideThePatch(t *testing.T) {
 
 // simulatorSymbols are some from each part of the standard library that the simulator changes.
 var simulatorSymbols = []string{
-	"runtime.GreenSyscall", "runtime.greenSimulating", "runtime.greenNow", "runtime.greenRand", "runtime.greenVanish",
+	"runtime.GreenSyscall", "runtime.greenNow", "runtime.greenRand", "runtime.greenVanish",
 	"runtime.(*greenTimer)", "internal/runtime/maps.GreenActive", "sync.(*Pool).greenGet", "internal/poll.(*greenAbandoned)",
 }
 
