@@ -22,7 +22,7 @@ func greenAfterDeadline(d time.Duration, expire func()) *time.Timer {
 // greenPropagateCancel also notes the virtual clock of the hub that a.f will join.
 func (a *afterFuncCtx) greenPropagateCancel(parent Context, child canceler) {
 	a.greenClock = runtime.GreenCallersClock()
-	a.cancelCtx.propagateCancel(parent, child)
+	a.propagateCancel(parent, child)
 }
 
 // greenExpected returns a.f, for a goroutine that is about to start. A virtual clock waits for that.

@@ -35,7 +35,7 @@ func greenHolds(fd int, events int16) bool {
 // greenQueuedBytes returns what a stream or a pipe holds to be read; zero for a listener.
 func greenQueuedBytes(fd int) int {
 	var n int32
-	syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(fd), syscall.TIOCINQ, uintptr(unsafe.Pointer(&n)))
+	_, _, _ = syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(fd), syscall.TIOCINQ, uintptr(unsafe.Pointer(&n))) // a failure leaves n zero
 	return int(n)
 }
 

@@ -26,6 +26,6 @@ func greenPeerClosed(fd int) bool {
 func greenQueuedBytes(fd int) int {
 	const inputQueueSize = 0x4004667f // FIONREAD
 	var n int32
-	syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), inputQueueSize, uintptr(unsafe.Pointer(&n)))
+	_, _, _ = syscall.Syscall(syscall.SYS_IOCTL, uintptr(fd), inputQueueSize, uintptr(unsafe.Pointer(&n))) // a failure leaves n zero
 	return int(n)
 }

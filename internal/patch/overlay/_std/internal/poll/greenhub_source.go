@@ -59,7 +59,7 @@ func (fd *FD) GreenExpose() {
 func (s *greenSource) keepNonblocking(isFile bool) {
 	isRealSocket := !isFile && !s.simulated()
 	if isRealSocket && s.exposed.Load() && runtime.GreenSwitches() {
-		syscall.SetNonblock(s.sysfd, true) // fails only on a bad descriptor, which the call reports
+		_ = syscall.SetNonblock(s.sysfd, true) // fails only on a bad descriptor, which the call reports
 	}
 }
 

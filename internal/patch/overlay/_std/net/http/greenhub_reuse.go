@@ -27,7 +27,7 @@ type greenPendingRequest struct {
 // connection, provided that it can rewind the body.
 func (p greenPendingRequest) write(w io.Writer, usingProxy bool, extra Header, waitForContinue func() bool) error {
 	if p.conn.isReused() && p.conn.greenServerClosed() {
-		p.request.closeBody()
+		_ = p.request.closeBody() // the closed connection is the error to report
 		return errServerClosedIdle
 	}
 	return p.request.write(w, usingProxy, extra, waitForContinue)
