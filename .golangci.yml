@@ -30,6 +30,25 @@ linters:
       - path: _test\.go
         linters: [errcheck]
         source: 'Set(Read|Write)?Deadline\(|^\s*defer '
+      # The remaining rules are for the files that the patch adds to the standard library.
+      # They tell Go's own errors, which come unwrapped, from a cancellation that wraps one.
+      - path: src/.*/greenhub\w*\.go
+        linters: [errorlint]
+      # Dropping a reference fails only as the descriptor's Close, which has returned.
+      - path: src/internal/poll/greenhub
+        linters: [errcheck]
+        source: 'fd\.decref\(\)'
+      # The base patch has empty stand-ins for the simulator's fields.
+      - path: src/internal/poll/greenhub
+        linters: [unused]
+        text: greenSourceSimulation
+      # The runtime is entered from assembly and through go:linkname, which the linter cannot follow.
+      - path: src/runtime/greenhub
+        linters: [unused]
+      # The runtime keeps addresses as integers, out of the collector's sight.
+      - path: src/runtime/greenhub
+        linters: [govet]
+        text: '^unsafeptr'
 
 formatters:
   enable:

@@ -26,12 +26,12 @@ type variant struct {
 	lint    bool
 }
 
-// variants are builds that .ci/run compiles anyway. The linter reads only the
-// release that it was built with, and has nothing to add on a second system.
+// variants are builds that .ci/run compiles anyway. The linter is slow, and cannot read a
+// release newer than the one that built it, so it runs once for each patch.
 func variants() (all []variant) {
 	for _, kind := range Kinds {
 		all = append(all, variant{releases[0], kind, "linux", true})
-		all = append(all, variant{releases[0], kind, "darwin", kind == Base})
+		all = append(all, variant{releases[0], kind, "darwin", false})
 		for _, release := range releases[1:] {
 			all = append(all, variant{release, kind, "linux", false})
 		}
@@ -205,6 +205,7 @@ func (tree patchedTree) report(t *testing.T, analyser string, findings []finding
 		switch {
 		case f.check == "typecheck": // the linter then analyses nothing
 			t.Errorf("%s: %s:%s: %s", analyser, f.file, f.line, f.message)
+		case f.check == "unsafeptr" && path.Dir(name) == "runtime": // as in .golangci.yml
 		case name == plantedFile:
 			foundPlanted = true
 		case tree.added[name] != nil:
