@@ -38,7 +38,7 @@ type Call[T any] struct {
 	ended func()
 
 	busy, ready bool
-	result      Result[T] // zero unless ready
+	result      Result[T] // the goroutine owns it while busy
 }
 
 // Init must come before the first Start. Each time that c becomes ready, its goroutine runs ended
@@ -64,32 +64,39 @@ func (c *Call[T]) Start(fn func() (T, error)) {
 		return
 	}
 	c.busy = true
+	c.result.Err = net.ErrClosed // this stands if fn does not return
 	native.Go(func() {
-		result := Result[T]{Err: net.ErrClosed}
-		defer func() {
-			if recovered := recover(); recovered != nil {
-				result.Crash = fault.Panic(recovered)
-			}
-			c.keep(result)
-		}()
-		result.Value, result.Err = fn()
+		defer c.end()
+		c.result.Value, c.result.Err = fn()
 	})
 }
 
-func (c *Call[T]) keep(result Result[T]) {
+// end is deferred by the goroutine. The frames from here to a wake-up are kept few and small, since
+// growing the stack of each new goroutine would add a good part to the cost of a call.
+func (c *Call[T]) end() {
+	if recovered := recover(); recovered != nil {
+		c.result.Crash = fault.Panic(recovered)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.busy = false
 	c.ready = true
-	c.result = result
 	c.ended()
 }
 
 // Peek returns the result that is kept, or a zero one, and leaves it for Take.
-func (c *Call[T]) Peek() Result[T] { return c.result }
+func (c *Call[T]) Peek() Result[T] {
+	if !c.ready {
+		return Result[T]{}
+	}
+	return c.result
+}
 
 // Take returns the result that is kept, or a zero one, and forgets it.
 func (c *Call[T]) Take() Result[T] {
+	if !c.ready {
+		return Result[T]{}
+	}
 	result := c.result
 	c.ready = false
 	c.result = Result[T]{}

@@ -12,9 +12,8 @@ const maxIdleBuffer = 64 << 10
 
 // A Reader has a goroutine read from a stream, and keeps what arrives until somebody takes it.
 type Reader struct {
-	call  Call[[]byte]
-	read  func([]byte) (int, error)
-	ended func(n int)
+	call Call[[]byte]
+	read func([]byte) (int, error)
 
 	// The goroutine reads into the spare capacity of unread, so nothing may be added to that
 	// while the call is busy. Taking from it moves no bytes, and is safe.
@@ -26,9 +25,8 @@ type Reader struct {
 // Init must come before the first Fetch. When a call of read has ended, and its n bytes and its
 // error are kept, the goroutine runs ended with mu held. ended may fetch again.
 func (r *Reader) Init(mu *native.Mutex, read func([]byte) (int, error), ended func(n int)) {
-	r.call.Init(mu, r.keep)
+	r.call.Init(mu, func() { ended(r.keep()) })
 	r.read = read
-	r.ended = ended
 }
 
 // Fetch has a goroutine read once, for at most size bytes. If a read is under way it does nothing,
@@ -45,12 +43,13 @@ func (r *Reader) Fetch(size int) {
 	})
 }
 
-func (r *Reader) keep() {
+// keep adds the outcome of a read to what is unread, and counts its bytes.
+func (r *Reader) keep() int {
 	result := r.call.Take()
 	r.unread.Write(result.Value) // as a rule the bytes are in place already
 	r.err = cmp.Or(r.err, result.Err)
 	r.crash = cmp.Or(r.crash, result.Crash)
-	r.ended(len(result.Value))
+	return len(result.Value)
 }
 
 // Busy reports whether a read is under way.
