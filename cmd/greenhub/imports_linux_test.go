@@ -132,11 +132,12 @@ func TestSimulationRefusesTheBasePatch(t *testing.T) {
 }
 
 // Without optimisation but with inlining, the frames of package syscall are at their largest,
-// and the linker checks that those which cannot grow the stack fit.
+// and the linker checks that those which cannot grow the stack fit. The longest chain of them
+// begins in package unix, with a call that has more than three arguments.
 func TestSimulatedSystemCallsLinkWithoutOptimisation(t *testing.T) {
 	testkit.Slow(t, "compiles a patched runtime")
 	isolatePatchCache(t)
-	const program = "package main\nimport \"syscall\"\nfunc main() { syscall.ForkExec(``, nil, nil) }\n"
+	const program = "package main\nimport \"golang.org/x/sys/unix\"\nfunc main() { unix.EpollWait(0, nil, 0) }\n"
 	source := write(t, filepath.Join(t.TempDir(), "main.go"), program)
 	run(t, "go", "build", "-gcflags=all=-N", "-overlay", overlayPath(t, "-sim"), "-o", os.DevNull, source).want(t, 0)
 }
