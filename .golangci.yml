@@ -50,9 +50,8 @@ linters:
         linters: [govet]
         text: '^unsafeptr'
 
-formatters:
-  enable:
-    - gofmt
+# No formatter is enabled, since .ci/run runs gofmt itself. On the patched standard library one
+# would open the paths in cgo's cached output, which may be those of an earlier run.
 
 issues:
   max-issues-per-linter: 0
