@@ -52,9 +52,11 @@ func checkWaitable(caller string, w Waitable) {
 	}
 }
 
-// watch is OnReady for a caller who waits for w, and may then take its error.
+// watch is like w.OnReady. If w is a greenlet that fails, it also keeps the failure from
+// the error handler while the caller lives, since the caller may still ask for it.
 func watch(w Waitable, notify func()) (stop func()) {
-	t, caller := taskOf(w), (*core.Task)(Current())
+	t := taskOf(w)
+	caller := (*core.Task)(Current())
 	if t == nil {
 		return w.OnReady(notify)
 	}
@@ -66,8 +68,8 @@ func watch(w Waitable, notify func()) (stop func()) {
 
 // WaitAny parks until one of ws is ready, and returns its index: the lowest, if
 // several already are. The rest are left alone. If the caller is killed or timed
-// out first, it returns -1 and that. It panics if ws is empty. A greenlet that
-// ends meanwhile counts as waited for: see [Greenlet.Wait].
+// out first, it returns -1 and the cancellation's error. It panics if ws is empty.
+// A greenlet that ends meanwhile counts as waited for: see [Greenlet.Wait].
 func WaitAny(ws ...Waitable) (int, error) {
 	if len(ws) == 0 {
 		panic("greenlet: WaitAny of nothing would never return; check for an empty list first")
@@ -89,7 +91,8 @@ func WaitAny(ws ...Waitable) (int, error) {
 			break
 		}
 	}
-	if err := waiter.Park("WaitAny", waitKind(slices.ContainsFunc(ws, isForeign)), time.Time{}); err != nil {
+	kind := waitKind(slices.ContainsFunc(ws, isForeign))
+	if err := waiter.Park("WaitAny", kind, time.Time{}); err != nil {
 		return -1, err
 	}
 	return int(winner.Load()), nil
@@ -98,8 +101,8 @@ func WaitAny(ws ...Waitable) (int, error) {
 // AsCompleted yields each of ws once, with a nil error, in the order they become
 // ready. Those that are ready when the loop starts come first: events and results
 // as given, then greenlets, each hub's in the order they ended. If the caller is
-// killed or timed out while it waits, the last pair is the zero W and that.
-// Leaving the loop leaves the rest running.
+// killed or timed out while it waits, the last pair is the zero W and the
+// cancellation's error. Leaving the loop leaves the rest running.
 //
 // A greenlet that ends during the loop counts as waited for, whether or not it is
 // yielded: see [Greenlet.Wait].
@@ -109,11 +112,13 @@ func AsCompleted[W Waitable](ws ...W) iter.Seq2[W, error] {
 	}
 	given := slices.Clone(ws)
 	return func(yield func(W, error) bool) {
+		// Watching something that is ready puts it in the mailbox at once, so this order is the
+		// order of the first yields. All but the greenlets that have ended have rank zero.
 		ws := slices.SortedStableFunc(slices.Values(given), func(a, b W) int {
 			return cmp.Compare(taskOf(a).EndRank(), taskOf(b).EndRank())
 		})
 		var ready mailbox[W]
-		foreign := 0
+		foreign := 0 // how many greenlets of other hubs have yet to be yielded
 		for _, w := range ws {
 			if isForeign(w) {
 				foreign++

@@ -16,8 +16,9 @@ var (
 	// It is a [net.Error], and also matches [context.DeadlineExceeded].
 	ErrTimeout = fault.ErrTimeout
 
-	// ErrDeadlock reports a hub that nothing inside can wake and nobody holds.
-	// Its text lists what each greenlet waits for. See [WithStrictDeadlock].
+	// ErrDeadlock reports a hub in which nothing can wake a greenlet, and on which
+	// there is no [Hub.Hold]. Its text lists what each greenlet waits for.
+	// See [WithStrictDeadlock].
 	ErrDeadlock = fault.ErrDeadlock
 
 	// ErrNested is returned by [Run] inside a hub.
@@ -31,10 +32,10 @@ var (
 	ErrCannotBlock = fault.ErrCannotBlock
 
 	// ErrShutdownTimeout is returned by [Run] when greenlets outlive the grace
-	// period. Its text names them, with the line and the cure for those in Go's
-	// own waits. They are never resumed, and it is the error that Join and
-	// [Hub.Do] give for them. A server's error for handlers that it has given up
-	// on matches it too.
+	// period. Its text names them. For each that is stuck in one of Go's own
+	// waits, it also gives the line of source and what to change. The greenlets
+	// are never resumed, and Join and [Hub.Do] return this error for them. The
+	// error that a server returns when it gives up on its handlers matches it too.
 	ErrShutdownTimeout = fault.ErrShutdownTimeout
 
 	// ErrGoexit is the value of a [PanicError] made by [runtime.Goexit].

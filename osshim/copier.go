@@ -17,7 +17,7 @@ type copier struct {
 	dir     direction
 	copy    func() error
 	release func()      // closes the pipe, which tells the child that the copy is over
-	ended   atomic.Bool // set before release
+	ended   atomic.Bool // copy has returned; set before release is called
 
 	// Set by start.
 	wait    func() error // fails only if the caller is cancelled
@@ -56,17 +56,21 @@ func (c *copier) run() error {
 	return c.copy()
 }
 
-// stop ends the copy and returns its failure. Input that is stopped here has not
-// failed, since the child has exited without seeing its end. Any other copy that
-// was cut short must not pass for complete.
+// stop kills the copier, waits for it and returns its failure.
+//
+// Killing a copier of Stdin here is no failure, since the child has already exited.
+// If something else killed it earlier, the child may have taken the closed pipe for
+// the end of its input, so that is a failure. So is output that was cut short.
 func (c *copier) stop() error {
-	ended := c.ended.Load()
+	endedBeforeStop := c.ended.Load()
 	c.kill()
 	_ = core.Shield(c.wait) // cannot fail behind a shield
-	switch err := c.outcome(); {
-	case c.dir == fromChild || !fault.IsKill(err):
+	err := c.outcome()
+	inputWasKilled := c.dir != fromChild && fault.IsKill(err)
+	if !inputWasKilled {
 		return err
-	case ended:
+	}
+	if endedBeforeStop {
 		return fmt.Errorf("osshim: the command got only part of its Stdin: %w", err)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package vet
 
-// What the analyser knows about greenhub.
+// This file lists what the analyser knows about greenhub. Each function is named by its key,
+// as the function key spells it. In a list, "hub.{Run,Offload}" stands for two keys.
 
 const (
 	bridgeKey  = "greenhub/netshim/server.Handler"
@@ -59,8 +60,8 @@ var callbacks = set(`
 	greenhub/greenlet.Greenlet.OnReady
 	greenhub/cluster.Cluster.{Send,Broadcast}`)
 
-// cancellers run what they are given where a kill or timeout can reach it. A hub's main is
-// left out, since nothing kills it.
+// cancellers run the function that they are given so that a kill or timeout can cancel it.
+// hub.Run is left out, since nothing kills a hub's main.
 var cancellers = set(`
 	greenhub/hub.Hub.{Do,DoContext}
 	greenhub/greenlet.{Timeout,MoveOnAfter,ShieldFor,WithContext,Scope,LimitedScope}
@@ -71,7 +72,8 @@ var cancellers = set(`
 	greenhub/netshim/server.{Handler,Timeout}
 	greenhub/cluster.{Call,CallAll} greenhub/cluster.Cluster.Run`)
 
-// The kinds of scope. A nested one is cancelled along with its caller, and a shield is not.
+// These run a function in a new scope of cancellation. The timeouts give the scope a deadline.
+// Cancelling the caller also cancels one of the nestedScopes, but not one of the shields.
 var (
 	timeouts     = set(`greenhub/greenlet.{Timeout,MoveOnAfter,ShieldFor}`)
 	nestedScopes = set(`greenhub/greenlet.{Timeout,MoveOnAfter,WithContext,Scope,LimitedScope}`)
@@ -101,7 +103,7 @@ var starters = set(`
 	greenhub/greenlet.{Spawn,SpawnLater,Async} greenhub/greenlet.Group.Spawn
 	greenhub/greenlet.Pool.{Spawn,TrySpawn} greenhub/timeshim.AfterFunc`)
 
-// hubChecks tell code how it is being run. A function that branches on one is
+// hubChecks tell their caller whether it is in a hub, or in the patched build. A function that branches on one is
 // trusted to wait natively only where that is safe.
 var hubChecks = []string{"greenhub/hub.Current", "greenhub/greenlet.Current", patchedKey}
 

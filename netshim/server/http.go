@@ -92,8 +92,8 @@ func (h *HTTP) Serve(l net.Listener) error {
 		return err
 	}
 	if h.Limit > 0 {
-		most := orDefault(h.MaxQueued, defaultMaxQueued)
-		h.queue.CompareAndSwap(nil, &queue{slots: syncshim.NewSemaphore(h.Limit), most: most})
+		maxWaiting := orDefault(h.MaxQueued, defaultMaxQueued)
+		h.queue.CompareAndSwap(nil, &queue{slots: syncshim.NewSemaphore(h.Limit), maxWaiting: maxWaiting})
 	}
 	s := h.newSite(l)
 	unhold := s.bridge.Hold()

@@ -12,13 +12,14 @@ import (
 	"github.com/greenhub/greenhub/syncshim"
 )
 
-// A queue is where requests wait under Limit.
+// A queue enforces HTTP.Limit. A request holds a slot while its handler runs, and a place while
+// it waits for a slot.
 type queue struct {
-	slots *syncshim.Semaphore
-	most  int // How many requests may wait. Zero means any number.
+	slots      *syncshim.Semaphore
+	maxWaiting int // How many requests may wait. Zero means any number.
 
-	mu      native.Mutex // It guards the rest, and the places.
-	waiting int
+	mu      native.Mutex      // It guards the fields below, and those of every place.
+	waiting int               // How many places are taken.
 	hungUp  list.List[*place] // The places whose clients have stopped sending, oldest first.
 }
 
@@ -29,11 +30,11 @@ type place struct {
 	displaced bool        // A newcomer has taken the place over.
 }
 
-// enter reports whether there is a place for a newcomer. A full queue gives it that of a request whose
-// client has stopped sending, since most such clients have left.
+// enter reports whether there is a place for a newcomer. A full queue takes the oldest place in
+// hungUp and gives it to the newcomer, since most clients that have stopped sending have left.
 func (q *queue) enter() bool {
 	q.mu.Lock()
-	if q.most == 0 || q.waiting < q.most {
+	if q.maxWaiting == 0 || q.waiting < q.maxWaiting {
 		q.waiting++
 		q.mu.Unlock()
 		return true
@@ -64,8 +65,9 @@ func (q *queue) leave(p *place) {
 	}
 }
 
-// awaitHungUp waits for a slot until a newcomer needs p.
-func (q *queue) awaitHungUp(p *place) error {
+// awaitAfterHangup waits for a slot for a request whose client has stopped sending.
+// It fails if a newcomer takes p over meanwhile.
+func (q *queue) awaitAfterHangup(p *place) error {
 	return core.WithCancel(func(cancel func(error)) error {
 		q.mu.Lock()
 		p.cancel = cancel
@@ -83,7 +85,8 @@ func (q *queue) limit(h http.Handler) http.Handler {
 		return h
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !q.slots.TryAcquire() && !q.await(w, r) {
+		gotSlot := q.slots.TryAcquire() || q.await(w, r)
+		if !gotSlot {
 			if core.Current().Cancelled() == nil { // Otherwise whoever cancelled the request answers.
 				answerUnavailable(w)
 			}
@@ -105,15 +108,17 @@ func (q *queue) await(w http.ResponseWriter, r *http.Request) bool {
 	p := new(place)
 	defer q.leave(p)
 	conn := h1.ConnOf(w)
-	if conn == nil { // HTTP/2 ends the context only when no answer can be read.
+	if conn == nil {
+		// This is HTTP/2, which ends the context only once the client can read no answer.
 		return core.WithContext(r.Context(), q.slots.Acquire) == nil
 	}
 	if conn.UntilHangup(q.slots.Acquire) != nil {
 		if core.Current().Cancelled() != nil || conn.Gone() {
 			return false
 		}
-		// The client has half-closed, or closed in a way that looks the same. Those known to wait go first.
-		if q.awaitHungUp(p) != nil {
+		// The client has either half-closed and still wants its answer, or left: TCP shows no
+		// difference. So wait again, behind the requests whose clients are known to be there.
+		if q.awaitAfterHangup(p) != nil {
 			return false
 		}
 	}

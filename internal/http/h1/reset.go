@@ -17,7 +17,8 @@ func Reset(conn net.Conn) {
 		}
 		conn = wrapper.NetConn()
 	}
-	// Not every socket has the option, and nobody is left to tell of a failure.
+	// A linger of zero makes Close send a reset. Errors are ignored, since not every socket has
+	// the option and nobody is left to tell of a failure.
 	if stream := transport.StreamOf(conn); stream != nil {
 		_ = stream.SetOption(transport.Linger, 0)
 		_ = conn.Close()
@@ -26,5 +27,6 @@ func Reset(conn net.Conn) {
 	if socket, ok := conn.(interface{ SetLinger(seconds int) error }); ok {
 		_ = socket.SetLinger(0)
 	}
+	// This is not one of greenhub's sockets, so its Close may block and must run off the hub.
 	_ = wait.Close("Close", conn.Close)
 }

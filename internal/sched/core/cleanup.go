@@ -10,25 +10,32 @@ import "slices"
 type progress uint8
 
 const (
-	notCleaningUp progress = iota // it has not been killed, or has lent its goroutine to another
-	cleaningUp                    // it can run, awaits a goroutine's work or a deferred call's I/O, or is in a shield of the program's
-	inLibraryWait                 // the library waits on its behalf, as Serve does for its handlers
-	inNativeWait                  // its wait may end by itself, or only once another greenlet acts
-	wantsLock                     // only the lock's holder can end its wait
+	// The task has not been killed, has ended, or has lent its goroutine to another in RunInline.
+	notCleaningUp progress = iota
+	// The task is taken to be getting on with its clean-up. It can run, or waits for a goroutine's
+	// work or a deferred call's I/O, or is inside a shield that the program set up.
+	cleaningUp
+	// The library waits on the task's behalf, as Serve does for its handlers.
+	inLibraryWait
+	// The task is in one of Go's own waits, which may end by itself or may need another greenlet.
+	inNativeWait
+	// The task waits for a lock, so only the lock's holder can end its wait.
+	wantsLock
 )
 
 // InCleanUp tells the baton's holder whether t is inside a shield of the program's own.
 func (t *Task) InCleanUp() bool { return t.Scopes().InCleanUp() }
 
-// progress says what t is doing about its kill. It is for the baton's holder, between passes.
+// progress says what t is doing about its kill. Only the baton's holder may call it, between passes.
 func (t *Task) progress() progress {
 	scopes := &t.readExtras().scopes
 	if !scopes.Killed() || t.Dead() {
 		return notCleaningUp
 	}
 	status := t.wait.Load() & statusMask
+	inRunInline := t.waiting == 0 && status == shielded
 	switch {
-	case t.waiting == 0 && status == shielded: // in RunInline
+	case inRunInline:
 		return notCleaningUp
 	case scopes.InCleanUp() || t.waiting&Work != 0 || t.InAbortableCall():
 		return cleaningUp
@@ -38,6 +45,7 @@ func (t *Task) progress() progress {
 		}
 		return inNativeWait
 	case status == shielded && t.waiting&Outside == 0:
+		// Only a greenlet of this hub can end such a wait, so it counts as a wait for a lock.
 		return wantsLock
 	case status == shielded || status == parked:
 		return inLibraryWait
@@ -58,17 +66,17 @@ const (
 
 // need ranks t. The caller holds the baton and Hub.mu.
 func (t *Task) need() need {
-	above := t.ancestor()
-	if above != nil && above.Dead() {
-		above = nil
+	ancestor := t.ancestor()
+	if ancestor != nil && ancestor.Dead() { // ancestor returns main even after it has ended
+		ancestor = nil
 	}
-	ancestorNotKilled := above != nil && !above.readExtras().scopes.Killed()
+	ancestorNotKilled := ancestor != nil && !ancestor.readExtras().scopes.Killed()
 	if t.readExtras().scopes.Killed() || ancestorNotKilled {
 		return notACandidate
 	}
-	parentLives := above != nil && above == t.parent.Load()
+	parentLives := ancestor != nil && ancestor == t.parent.Load()
 	switch {
-	case t.helper, parentLives && above.progress() == inLibraryWait:
+	case t.helper, parentLives && ancestor.progress() == inLibraryWait:
 		return stillInUse
 	case t.stage == notInWave:
 		return laterWave
@@ -85,7 +93,7 @@ func (h *Hub) unblockCleanUp() bool {
 	if h.stillCleaningUp() {
 		return false
 	}
-	var found [wantsLock + 1]bool
+	var found [wantsLock + 1]bool // found[p] says that some task's progress is p
 	h.mu.Lock()
 	for t := range h.tasks.All() {
 		progress := t.progress()
@@ -98,7 +106,8 @@ func (h *Hub) unblockCleanUp() bool {
 	switch {
 	case found[cleaningUp]:
 		return false
-	case found[inLibraryWait] && found[inNativeWait]: // tasks in use are kept, in case the native wait ends by itself
+	case found[inLibraryWait] && found[inNativeWait]:
+		// The native wait may end by itself, so leave the tasks that are stillInUse alive.
 		return h.killLeastNeeded(laterWave)
 	case found[inLibraryWait] && !found[wantsLock]:
 		return false
@@ -106,8 +115,8 @@ func (h *Hub) unblockCleanUp() bool {
 	return h.killLeastNeeded(stillInUse)
 }
 
-// stillCleaningUp reports whether a task that was cleaning up before still is, or a ready one
-// is now. It saves most passes from looking at all the tasks.
+// stillCleaningUp reports whether a task is cleaning up, looking only at those that were when last
+// seen and at those that are ready to run. It saves most passes from looking at all the tasks.
 func (h *Hub) stillCleaningUp() bool {
 	s := &h.shutdown
 	h.Collect() // so that a native wait which has ended no longer counts
@@ -125,18 +134,19 @@ func (h *Hub) stillCleaningUp() bool {
 	return len(s.active) > 0
 }
 
-// killLeastNeeded kills the tasks whose need is the least, unless that is above most.
-// It reports whether there were any.
-func (h *Hub) killLeastNeeded(most need) bool {
+// killLeastNeeded finds the lowest need that any task has, and kills every task with that need.
+// It kills none whose need is above limit, and reports whether it killed any.
+func (h *Hub) killLeastNeeded(limit need) bool {
 	s := &h.shutdown
+	lowest := limit
 	var chosen []*Task
 	h.mu.Lock()
 	for t := range h.tasks.All() {
 		switch need := t.need(); {
-		case need < most:
-			most = need
+		case need < lowest:
+			lowest = need
 			chosen = append(chosen[:0], t)
-		case need == most:
+		case need == lowest:
 			chosen = append(chosen, t)
 		}
 	}

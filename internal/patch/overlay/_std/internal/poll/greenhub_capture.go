@@ -7,12 +7,14 @@ import (
 	"syscall"
 )
 
-// A print keeps the baton even if it must wait, so that it never comes between a read and a
-// write of shared state. The exception is a program that captures its own output in a pipe
-// which a greenlet opened: the hub must run for that pipe to drain. Only Linux shows that two
-// descriptors are the ends of one pipe.
+// A print is a write to the standard output or error. It keeps the baton even if it must wait,
+// so that adding a print never lets another greenlet run in the middle of an update.
+//
+// The exception is a program that captures its own output in a pipe whose reading end a greenlet
+// opened. That pipe drains only while the hub runs, so a print that finds it full must give up
+// the baton. This works only on Linux, where both ends of a pipe have the same device and inode.
 
-// greenPipeRoom is what a pipe that is ready for writing is sure to take.
+// greenPipeRoom is how many bytes a pipe that polls as writable takes without blocking.
 const greenPipeRoom = 4096
 
 type greenPipeID struct{ device, inode uint64 }
@@ -20,8 +22,8 @@ type greenPipeID struct{ device, inode uint64 }
 // greenPipe is a pipe whose reading end a greenlet has opened.
 type greenPipe struct {
 	id      greenPipeID
-	readers int          // such ends that are open; guarded by greenPipes.mu
-	waiting atomic.Int32 // prints that have given up the baton, and will take any room first
+	readers int          // how many of those reading ends are still open; guarded by greenPipes.mu
+	waiting atomic.Int32 // how many prints have given up the baton to write to the pipe
 }
 
 var greenPipes struct {
@@ -37,7 +39,8 @@ func greenIdentifyPipe(sysfd int) (id greenPipeID, isPipe bool) {
 	return id, err == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFIFO
 }
 
-// greenNoteReader lists the pipe that sysfd is the reading end of, or else returns nil.
+// greenNoteReader adds sysfd's pipe to greenPipes and returns it. It returns nil if sysfd is
+// not the reading end of a pipe.
 func greenNoteReader(sysfd int) *greenPipe {
 	id, isPipe := greenIdentifyPipe(sysfd)
 	if !isPipe || !greenOnlyReads(sysfd) {
@@ -73,7 +76,8 @@ func (p *greenPipe) dropReader() {
 	}
 }
 
-// greenCapture returns the listed pipe that a greenlet's print to fd goes into, or nil.
+// greenCapture returns the pipe in greenPipes that fd writes to. It returns nil if there is none,
+// if fd is not the standard output or error, or if the caller cannot switch.
 func (fd *FD) greenCapture() *greenPipe {
 	mayBeCaptured := fd.isFile && greenPipes.any.Load() && runtime.GreenSwitches()
 	if !mayBeCaptured || !fd.greenPrints() {
@@ -94,13 +98,14 @@ func (fd *FD) greenCapture() *greenPipe {
 	return greenPipes.byID[id]
 }
 
-// print makes one system call of a Write to the pipe, without the baton if that may wait.
+// print makes one system call of a Write to the pipe. It gives up the baton if the call may block.
+// Room in the pipe proves nothing while another print is waiting, since that one may fill it first.
 func (p *greenPipe) print(sysfd int, data []byte) (int, error) {
 	if p.waiting.Load() == 0 && greenHasRoom(sysfd, greenPipeRoom) {
 		return ignoringEINTRIO(syscall.Write, sysfd, data[:min(len(data), greenPipeRoom)])
 	}
 	p.waiting.Add(1)
-	defer runtime.GreenAcquire(runtime.GreenRelease())
+	defer runtime.GreenAcquire(runtime.GreenRelease()) // releases the baton now, and takes it back on return
 	defer p.waiting.Add(-1)
 	return ignoringEINTRIO(syscall.Write, sysfd, data)
 }

@@ -5,8 +5,8 @@ import (
 	"syscall"
 )
 
-// A simulated socket is a descriptor like any other here. Its system calls are the
-// simulation's, and its events come through the same seam as a hub's poller's.
+// This package treats a simulated socket much as it does a real one. Package syscall hands its
+// system calls to the simulation, and the hub reports its readiness as it does a real socket's.
 
 // greenSourceSimulation is the simulator's part of a greenSource.
 type greenSourceSimulation struct {
@@ -25,33 +25,36 @@ func (s *greenSource) checkCaller() error {
 
 // greenSimulated is what a simulated socket has beyond a real one.
 type greenSimulated struct {
-	deadlines [2]greenDeadline
-	forget    func()
+	deadlines [2]greenDeadline // for reading, then for writing
+	forget    func()           // withdraws the request to close the socket when the simulation ends
 }
 
+// greenDeadline is one direction's deadline, as a timer on the virtual clock.
 type greenDeadline struct {
 	desc  uintptr
 	mode  int
 	timer interface{ Stop() bool }
 }
 
+// init prepares fd for waits. Descriptors from GreenFirstDescriptor up are simulated.
 func (pd *pollDesc) init(fd *FD) error {
 	if fd.Sysfd < runtime.GreenFirstDescriptor {
 		return pd.initUnpatched(fd)
 	}
 	if fd.isFile {
-		return syscall.EPERM // as epoll says of a file
+		return syscall.EPERM // epoll refuses a regular file with the same error
 	}
 	if err := pd.initUnpatched(fd); err != nil {
 		return err
 	}
-	pd.green.mustTry.Store(true) // a read may stop short anywhere
+	pd.green.mustTry.Store(true) // a short read does not prove this socket empty, so no read is skipped
 	pd.green.sim = &greenSimulated{deadlines: [2]greenDeadline{{desc: pd.runtimeCtx, mode: 'r'}, {desc: pd.runtimeCtx, mode: 'w'}}}
 	pd.green.sim.forget = runtime.GreenAtEnd((*greenAbandoned)(fd))
 	return nil
 }
 
-// greenAbandoned is a socket that was left open, which no finalizer will close.
+// greenAbandoned is a socket that is still open when its simulation ends. Finalizers never run
+// in a simulation, so the simulation calls End to close it.
 type greenAbandoned FD
 
 func (a *greenAbandoned) End() {
@@ -71,7 +74,8 @@ func (s *greenSimulated) close() {
 }
 
 // greenSetDeadline keeps a simulated socket's deadlines on the virtual clock, and
-// tells the runtime of one only when it has passed.
+// tells the runtime of one only when it has passed. As in runtime_pollSetDeadline, d is the
+// nanoseconds that are left: zero means no deadline, and a negative d one that has passed.
 func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 	s := fd.pd.green.sim
 	if s == nil {
@@ -93,6 +97,7 @@ func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 	}
 }
 
+// Ring tells the runtime that the deadline has passed. The timer calls it.
 func (d *greenDeadline) Ring() { runtime_pollSetDeadline(d.desc, -1, d.mode) }
 
 func (d *greenDeadline) stop() {
