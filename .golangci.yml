@@ -50,8 +50,9 @@ linters:
         linters: [govet]
         text: '^unsafeptr'
 
-# No formatter is enabled, since .ci/run runs gofmt itself. On the patched standard library one
-# would open the paths in cgo's cached output, which may be those of an earlier run.
+formatters:
+  enable:
+    - gofmt
 
 issues:
   max-issues-per-linter: 0

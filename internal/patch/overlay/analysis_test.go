@@ -26,8 +26,9 @@ type variant struct {
 	lint    bool
 }
 
-// variants are builds that .ci/run compiles anyway. The linter is slow, and cannot read a
-// release newer than the one that built it, so it runs once for each patch.
+// variants are builds that .ci/run compiles anyway, up to package net.
+// The linter is slow, and cannot read a release newer than the one that built it,
+// so it runs once for each patch.
 func variants() (all []variant) {
 	for _, kind := range Kinds {
 		all = append(all, variant{releases[0], kind, "linux", true})
@@ -39,8 +40,10 @@ func variants() (all []variant) {
 	return all
 }
 
+// The netgo tag keeps cgo out of package net. Its cached output names the files of whichever
+// tree compiled it first, and the analysers would fail to open those.
 var targetSettings = map[string][]string{
-	"linux":  {"GOFLAGS=" + os.Getenv("GOFLAGS") + " -race"},
+	"linux":  {"GOFLAGS=" + os.Getenv("GOFLAGS") + " -race -tags=netgo"},
 	"darwin": {"GOOS=darwin", "GOARCH=arm64"},
 }
 
