@@ -10,6 +10,7 @@ import (
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/hub/hubtest"
 	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/testkit"
 	"github.com/greenhub/greenhub/netshim"
 	"github.com/greenhub/greenhub/poller"
 )
@@ -69,6 +70,7 @@ func TestOnlyBatchWritesDecides(t *testing.T) {
 }
 
 func TestBatchWritesNeedsAStreamOfOurs(t *testing.T) {
+	testkit.NeedNetwork(t, "udp")
 	foreign, _ := net.Pipe()
 	datagrams, err := netshim.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	noError(t, err)

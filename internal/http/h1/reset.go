@@ -5,12 +5,13 @@ import (
 
 	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport"
+	"github.com/greenhub/greenhub/internal/transport/offhub"
 )
 
 // Reset closes the socket beneath conn so that the peer's read fails, and so that TLS cannot
 // announce an orderly end. The caller still closes conn, for the layers above the socket.
 func Reset(conn net.Conn) {
-	for {
+	for range offhub.MaxWrappers {
 		wrapper, ok := conn.(interface{ NetConn() net.Conn })
 		if !ok {
 			break

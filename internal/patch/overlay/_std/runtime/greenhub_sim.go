@@ -103,7 +103,8 @@ func GreenLocal(key unsafe.Pointer) *any {
 	return greenEnter().Local(key)
 }
 
-// GreenAtEnd has left ended once every greenlet of the caller's simulation has.
+// GreenAtEnd has the caller's simulation call left.End once all its greenlets have ended,
+// unless forget has been called by then.
 func GreenAtEnd(left interface{ End() }) (forget func()) { return getg().green.hub.sim.AtEnd(left) }
 
 // GreenLookupHost resolves a name in the caller's simulation.
