@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -33,10 +34,11 @@ func runGo(verb string, args []string) error {
 	case len(found.services) == 0 || verb == "test":
 		kind = overlay.Simulation // one run of go test has one overlay
 	case line.writesEachProgram(env.GOFLAGS):
-		if err := buildSimulations(line.withPackages(found.simulations), env); err != nil {
+		simulations := line.withPackages(slices.Concat(found.simulations, found.others))
+		if err := buildSimulations(simulations, env); err != nil {
 			return err
 		}
-		line = line.withPackages(found.services)
+		line = line.withPackages(slices.Concat(found.services, found.others))
 	}
 	cmd, err := goCommand(line, env, kind)
 	if err != nil {

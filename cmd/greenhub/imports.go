@@ -15,12 +15,26 @@ import (
 const simPackage = "github.com/greenhub/greenhub/sim"
 
 // programs are what a command line links, by the patch that each needs.
-type programs struct{ services, simulations []string }
+type programs struct {
+	services, simulations []string
+
+	// others are the rest of its packages: libraries, which its flags apply to, and
+	// those that go will refuse.
+	others []string
+}
 
 // listedPackage is what go list says of a package.
 type listedPackage struct {
-	ImportPath, Name string
-	Deps             []string
+	ImportPath, Name  string
+	Deps              []string
+	GoFiles, CgoFiles []string
+	Match             []string // the patterns that name it
+}
+
+// isPassedOver reports whether a build ignores p, which has only tests and is not asked for by name.
+func (p listedPackage) isPassedOver() bool {
+	isName := func(pattern string) bool { return !strings.Contains(pattern, "...") }
+	return p.Name != "" && len(p.GoFiles)+len(p.CgoFiles) == 0 && !slices.ContainsFunc(p.Match, isName)
 }
 
 // findPrograms asks go what a command line's packages import. Under go test, the
@@ -46,7 +60,10 @@ func findPrograms(line commandLine, env goEnv) (programs, error) {
 	for _, p := range packages {
 		isLinked := p.Name == "main" && (line.verb != "test" || strings.HasSuffix(p.ImportPath, ".test"))
 		switch {
+		case p.isPassedOver():
+		case !isLinked && version != "": // go refuses a library at a version
 		case !isLinked:
+			found.others = append(found.others, p.ImportPath)
 		case slices.ContainsFunc(p.Deps, isSimPackage):
 			found.simulations = append(found.simulations, p.ImportPath+version)
 		default:
@@ -71,7 +88,7 @@ type lister struct {
 }
 
 func (l lister) list(patterns []string) ([]listedPackage, error) {
-	args := []string{"list", "-e", "-buildvcs=false", "-json=ImportPath,Name,Deps"}
+	args := []string{"list", "-e", "-buildvcs=false", "-json=ImportPath,Name,Deps,GoFiles,CgoFiles,Match"}
 	output, err := l.run(slices.Concat(args, l.flags, []string{"--"}, patterns)...)
 	if err != nil {
 		return nil, err
