@@ -33,6 +33,7 @@ var importsModule = map[string]string{
 	"simulating.txt":       importsSim,
 	"overlay.json":         `{"Replace": {"service/added.go": "simulating.txt"}}`,
 	"renamed.mod":          "module renamed\ngo 1.26\n",
+	"suite/main_test.go":   "package main\n",
 	"sim/own_test.go":      "package sim\n",
 }
 
@@ -74,6 +75,7 @@ func TestImportsDecideThePatch(t *testing.T) {
 		{"install ./...", "service tested", "indirect"},
 		{"run service/main.go", "command-line-arguments", ""},
 		{"run indirect/main.go ./service", "", "command-line-arguments"},
+		{"test ./...", "service.test suite.test", "external.test sim.test tested.test"},
 		{"test ./service ./indirect", "service.test", ""},
 		{"test ./service -tags chaos", "", "service.test"},
 		{"test ./tested ./external ./sim", "", "external.test sim.test tested.test"},
@@ -89,6 +91,14 @@ func TestImportsDecideThePatch(t *testing.T) {
 		if err != nil || short(found.services) != c.services || short(found.simulations) != c.simulations {
 			t.Errorf("%+v: got %+v, %v", c, found, err)
 		}
+	}
+
+	// A build that is made in two runs names these in both.
+	found, err := findPrograms(must(parseCommandLine("install", []string{"./...", "./misspelt"})), env)
+	slices.Sort(found.others)
+	want := []string{"./misspelt", prefix + "external", prefix + "helper", prefix + "sim"}
+	if err != nil || !slices.Equal(found.others, want) {
+		t.Errorf("the other packages: got %q, %v; want %q", found.others, err, want)
 	}
 }
 
