@@ -124,6 +124,9 @@ func TestOnlyASimulationHasTheSimulator(t *testing.T) {
 		}
 	}
 	for symbol := range strings.Lines(service) {
+		if strings.HasSuffix(symbol, " runtime.GreenSimulating\n") {
+			continue // the stand-in that returns false, which is not inlined under the race detector
+		}
 		lower := strings.ToLower(symbol)
 		if strings.Contains(lower, "greensim") || strings.Contains(lower, "greenhub/internal/sim") {
 			t.Errorf("the service has %s", symbol)
