@@ -30,6 +30,7 @@ type variant struct {
 // The linter is slow, and cannot read a release newer than the one that built it,
 // so it runs once for each patch.
 func variants() (all []variant) {
+	all = append(all, variant{releases[0], Base, "linux-without-race", false})
 	for _, kind := range Kinds {
 		all = append(all, variant{releases[0], kind, "linux", true})
 		all = append(all, variant{releases[0], kind, "darwin", false})
@@ -43,8 +44,9 @@ func variants() (all []variant) {
 // The netgo tag keeps cgo out of package net. Its cached output names the files of whichever
 // tree compiled it first, and the analysers would fail to open those.
 var targetSettings = map[string][]string{
-	"linux":  {"GOFLAGS=" + os.Getenv("GOFLAGS") + " -race -tags=netgo"},
-	"darwin": {"GOOS=darwin", "GOARCH=arm64"},
+	"linux":              {"GOFLAGS=" + os.Getenv("GOFLAGS") + " -race -tags=netgo"},
+	"linux-without-race": {"GOFLAGS=" + os.Getenv("GOFLAGS") + " -tags=netgo"},
+	"darwin":             {"GOOS=darwin", "GOARCH=arm64"},
 }
 
 // Every run must report this file. That shows that the analysers reach our files, and that their findings reach us.
