@@ -33,7 +33,7 @@ func whileBusy(t *testing.T, first, meanwhile func()) {
 			first()
 			close(busy)
 			for !released.Load() {
-				_ = syscall.Nanosleep(&syscall.Timespec{Nsec: int64(moment)}, nil)
+				_ = syscall.Nanosleep(new(syscall.NsecToTimespec(int64(moment))), nil)
 			}
 		}, hub.WithStallThreshold(time.Hour))
 	})
