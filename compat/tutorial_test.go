@@ -39,7 +39,8 @@ func TestTutorial(t *testing.T) {
 	testkit.Slow(t, "builds the tutorial's programs")
 	testkit.NeedProgram(t, "curl")
 	database, dir := servers.Postgres(t), t.TempDir()
-	page := strings.ReplaceAll(string(must(os.ReadFile("../docs/tutorial.md"))), shownAddress, freeAddress(t))
+	address := net.JoinHostPort(servers.Loopback, servers.FreePort(t))
+	page := strings.ReplaceAll(string(must(os.ReadFile("../docs/tutorial.md"))), shownAddress, address)
 
 	var steps []step
 	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
@@ -56,12 +57,6 @@ func TestTutorial(t *testing.T) {
 			t.Errorf("$ %s\nprinted:\n%s\nbut the tutorial shows:\n%s", s.command, output, s.shown)
 		}
 	}
-}
-
-func freeAddress(t *testing.T) string {
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	check(t, l.Close())
-	return l.Addr().String()
 }
 
 // saveProgram writes source to the file that its first line names.

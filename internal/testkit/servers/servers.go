@@ -57,7 +57,7 @@ func (h Home) Serve(t *testing.T, ready string, argv func(port string) []string)
 	t.Helper()
 	var err error
 	for range 3 { // another process may take the port first
-		port := freePort(t)
+		port := FreePort(t)
 		err = start(t, h.command(t, argv(port)...), ready)
 		if err == nil {
 			return net.JoinHostPort(Loopback, port)
@@ -97,7 +97,8 @@ func start(t *testing.T, cmd *exec.Cmd, ready string) error {
 	return fmt.Errorf("%s exited before it was ready:\n%s", cmd.Path, &log)
 }
 
-func freePort(t *testing.T) string {
+// FreePort returns a loopback port that nothing listened on a moment ago.
+func FreePort(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
 	check(t, err)
