@@ -12,7 +12,7 @@ import (
 // connect gives a server a load process of its own, so that no process needs
 // more descriptors than one case has connections. Each connection has carried a
 // request by the time it returns.
-func (s *stage) connect(server server, target load.Target) (*child.Process, error) {
+func (s *stage) connect(server *server, target load.Target) (*child.Process, error) {
 	clients, err := child.Start(s.ctx, s.load)
 	if err != nil {
 		return nil, err
@@ -22,19 +22,13 @@ func (s *stage) connect(server server, target load.Target) (*child.Process, erro
 	return clients, clients.Call("Connect", target, nil)
 }
 
-func drive(server server, clients *child.Process, d time.Duration) sampler {
+func drive(server *server, clients *child.Process, d time.Duration) sampler {
 	return func() (report.Sample, error) {
 		return server.charge(func(tally *Tally) error { return clients.Call("Drive", d, tally) })
 	}
 }
 
-// warm discards a first round, in which stacks and heaps grow.
-func warm(sample sampler) (sampler, error) {
-	_, err := sample()
-	return sample, err
-}
-
-// Connect opens the connections that Drive and Pace use.
+// Connect opens the connections that Drive and Pace use. Any earlier ones stay open, and idle.
 func (w *Worker) Connect(target load.Target, _ *struct{}) (err error) {
 	w.clients, err = load.Dial(target)
 	if err != nil {

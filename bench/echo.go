@@ -58,9 +58,9 @@ func (e echo) open(s *stage, who entrant) (sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return warm(drive(server, clients, s.duration))
+	return drive(server, clients, s.duration), nil
 }
 
-func (e echo) connect(s *stage, server server) (*child.Process, error) {
+func (e echo) connect(s *stage, server *server) (*child.Process, error) {
 	return s.connect(server, load.Target{Conns: s.conns(e.conns), Size: e.size, Churn: e.churn})
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/greenhub/greenhub/bench/contender"
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
@@ -31,17 +32,61 @@ func (i idle) open(s *stage, who entrant) (sampler, error) {
 	if _, err := (echo{conns: 1, size: small}).connect(s, server); err != nil {
 		return nil, err
 	}
+	return footprint(server, s.conns(i.conns), func() error {
+		_, err := echo{conns: i.conns, size: small}.connect(s, server)
+		return err
+	}), nil
+}
+
+// idleWeb is idle for HTTP/1.1. Its clients come a hundred at a time, since a
+// server keeps for a while the memory that it needed for its busiest moment.
+type idleWeb struct {
+	web
+	conns int
+}
+
+func (i idleWeb) name() string        { return fmt.Sprintf("idle/http/%s/conns=%d", i.kind, i.conns) }
+func (idleWeb) compared() report.Unit { return report.BytesPerOp }
+
+func (i idleWeb) entrants() []entrant {
+	return only(i.web.entrants(), contender.Baseline, channel, "patched-shim", "fasthttp")
+}
+
+func (i idleWeb) open(s *stage, who entrant) (sampler, error) {
+	server, target, err := i.serve(s, who)
+	if err != nil {
+		return nil, err
+	}
+	first := target
+	first.Conns = 1
+	clients, err := s.connect(server, first)
+	if err != nil {
+		return nil, err
+	}
+	target.Address = server.address
+	conns := s.conns(i.conns)
+	return footprint(server, conns, func() error {
+		for range conns / target.Conns {
+			if err := clients.Call("Connect", target, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
+}
+
+// footprint shares the memory that a server gains during connect among the connections.
+func footprint(server *server, conns int, connect func() error) sampler {
 	return func() (report.Sample, error) {
 		before, err := server.Memory()
 		if err != nil {
 			return report.Sample{}, err
 		}
-		if _, err := (echo{conns: i.conns, size: small}).connect(s, server); err != nil {
+		if err := connect(); err != nil {
 			return report.Sample{}, err
 		}
 		after, err := server.Memory()
-		conns := s.conns(i.conns)
 		each := float64(after-before) / float64(conns)
 		return report.Sample{Ops: conns, Values: map[report.Unit]float64{report.BytesPerOp: each}}, err
-	}, nil
+	}
 }

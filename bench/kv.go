@@ -47,34 +47,36 @@ func (kv) open(s *stage, who entrant) (sampler, error) {
 	// The tool runs for a count, not a time. At usual speeds this fills a round.
 	count := max(500, int(s.duration/(40*time.Microsecond)))
 	sent := 0
-	sample := func() (report.Sample, error) {
+	return func() (report.Sample, error) {
 		sample, err := server.charge(func(tally *Tally) error { return benchmarkRedis(s, server, count, tally) })
 		if err != nil {
 			return sample, err
 		}
 		sent += count
 		return sample, checkStore(server.address, sent)
-	}
-	return warm(sample)
+	}, nil
 }
 
 // serveRedis chooses the port, as Redis cannot. Should another process take it
 // first, Redis never says that it is ready, and no load is sent.
-func (s *stage) serveRedis(who entrant, _ ...string) (server, error) {
+func (s *stage) serveRedis(who entrant, _ ...string) (*server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return server{}, err
+		return nil, err
 	}
 	address := listener.Addr().(*net.TCPAddr)
 	listener.Close()
 	program, err := s.launch(who, "--port", strconv.Itoa(address.Port), "--dir", s.programs.dir)
-	if err == nil {
-		_, err = program.Await(redisReady)
+	if err != nil {
+		return nil, err
 	}
-	return server{program, address.String()}, err
+	if _, err := program.Await(redisReady); err != nil {
+		return nil, err
+	}
+	return newServer(program, address.String())
 }
 
-func benchmarkRedis(s *stage, server server, count int, tally *Tally) error {
+func benchmarkRedis(s *stage, server *server, count int, tally *Tally) error {
 	host, port, err := net.SplitHostPort(server.address)
 	if err != nil {
 		return err

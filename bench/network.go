@@ -22,6 +22,7 @@ type listing struct {
 // services is the network half of the suite. Each kind has a file of its own.
 var services = []listing{
 	{webGet, true, 2},
+	{wrk{}, false, 0.45},
 	{webJSON, true, 1},
 	{webTLS, true, 1},
 	{echo{conns: 1, size: small}, true, 1},
@@ -35,6 +36,8 @@ var services = []listing{
 	{echo{conns: 100, size: small, churn: true}, true, 0.7},
 	{latency{echo{conns: 100, size: small}}, true, 1},
 	{idle{conns: 10_000}, false, 0},
+	{idleWeb{webGet, 10_000}, false, 0},
+	{idleWeb{webTLS, 5000}, false, 0},
 	{patchCost{echo{conns: 100, size: small}, "patched"}, false, 2},
 	{kv{}, true, 1},
 }
@@ -46,7 +49,7 @@ type service interface {
 	compared() report.Unit
 	// entrants come with the baseline first.
 	entrants() []entrant
-	// open starts a server and its load, and warms them up.
+	// open starts a server and its load.
 	open(s *stage, e entrant) (sampler, error)
 }
 
@@ -69,7 +72,7 @@ func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	}
 
 	rounds := max(1, int(c.weight*float64(r.rounds)+0.5))
-	limit := 3*time.Minute + 4*time.Duration(rounds*len(entrants))*r.duration
+	limit := 3*time.Minute + time.Duration(rounds*len(entrants))*(2*time.Second+20*r.duration)
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	s := &stage{ctx: ctx, trial: r.trial(c), programs: r.programs, servers: map[string]*child.Program{}}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -18,6 +19,11 @@ type entrant struct {
 	script  string   // for an interpreter to run
 	args    []string // after those that the workload gives
 	driver  string   // the outside program that sends it load, if any
+}
+
+// only keeps the entrants with the given names.
+func only(all []entrant, names ...string) []entrant {
+	return slices.DeleteFunc(all, func(e entrant) bool { return !slices.Contains(names, e.name) })
 }
 
 const root = "github.com/greenhub/greenhub"

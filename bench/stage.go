@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/greenhub/greenhub/bench/internal/child"
 	"github.com/greenhub/greenhub/bench/internal/report"
@@ -28,20 +29,26 @@ type stage struct {
 type server struct {
 	*child.Program
 	address string
+	charged time.Duration // its CPU time when it began to listen, or when its last round ended
+}
+
+func newServer(program *child.Program, address string) (*server, error) {
+	used, err := program.CPUTime()
+	return &server{program, address, used}, err
 }
 
 var listening = regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)`)
 
-func (s *stage) serve(e entrant, args ...string) (server, error) {
+func (s *stage) serve(e entrant, args ...string) (*server, error) {
 	program, err := s.launch(e, args...)
 	if err != nil {
-		return server{}, err
+		return nil, err
 	}
 	match, err := program.Await(listening)
 	if err != nil {
-		return server{}, err
+		return nil, err
 	}
-	return server{program, match[1]}, nil
+	return newServer(program, match[1])
 }
 
 func (s *stage) launch(e entrant, args ...string) (*child.Program, error) {
@@ -89,8 +96,9 @@ func (s *stage) close(failure error) error {
 }
 
 // charge runs drive, which leaves no request in flight, so that the server's
-// CPU time and the count cover the same requests.
-func (s server) charge(drive func(*Tally) error) (report.Sample, error) {
+// CPU time and the count cover the same requests. A round also pays for what
+// the server has done since the last, such as accepting or collecting garbage.
+func (s *server) charge(drive func(*Tally) error) (report.Sample, error) {
 	before, err := s.CPUTime()
 	if err != nil {
 		return report.Sample{}, err
@@ -100,9 +108,10 @@ func (s server) charge(drive func(*Tally) error) (report.Sample, error) {
 		return report.Sample{}, err
 	}
 	after, err := s.CPUTime()
-	tally.CPU = after - before
+	tally.CPU = after - s.charged
+	s.charged = after
 	sample := tally.sample()
-	sample.Values[report.ServerBusy] = 100 * tally.CPU.Seconds() / tally.Wall.Seconds()
+	sample.Values[report.ServerBusy] = 100 * (after - before).Seconds() / tally.Wall.Seconds()
 	sample.Values[report.LoadBusy] = 100 * tally.LoadCPU.Seconds() / tally.Wall.Seconds()
 	return sample, err
 }

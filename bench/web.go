@@ -13,7 +13,7 @@ import (
 )
 
 // web keeps one HTTP/1.1 request in flight on each of 100 connections. An
-// operation is one request; connecting and handshakes come before the rounds.
+// operation is one request; the first round also pays for the connections.
 type web struct {
 	kind     string
 	exchange load.Exchange
@@ -51,20 +51,8 @@ func (web) entrants() []entrant {
 	}
 }
 
-func (w web) open(s *stage, who entrant) (_ sampler, err error) {
-	target := load.Target{Conns: s.conns(webConns), HTTP: &w.exchange}
-	var args []string
-	if w.tls {
-		target.TLS, err = cert.New()
-		if err != nil {
-			return nil, err
-		}
-		args = []string{"-tls", filepath.Join(s.programs.dir, who.name+".pem")}
-		if err := os.WriteFile(args[1], target.TLS, 0o600); err != nil {
-			return nil, err
-		}
-	}
-	server, err := s.serve(who, args...)
+func (w web) open(s *stage, who entrant) (sampler, error) {
+	server, target, err := w.serve(s, who)
 	if err != nil {
 		return nil, err
 	}
@@ -72,5 +60,23 @@ func (w web) open(s *stage, who entrant) (_ sampler, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return warm(drive(server, clients, s.duration))
+	return drive(server, clients, s.duration), nil
+}
+
+// serve starts a server, and returns the load that suits it.
+func (w web) serve(s *stage, who entrant) (_ *server, target load.Target, err error) {
+	target = load.Target{Conns: s.conns(webConns), HTTP: &w.exchange}
+	var args []string
+	if w.tls {
+		target.TLS, err = cert.New()
+		if err != nil {
+			return nil, target, err
+		}
+		args = []string{"-tls", filepath.Join(s.programs.dir, who.name+".pem")}
+		if err := os.WriteFile(args[1], target.TLS, 0o600); err != nil {
+			return nil, target, err
+		}
+	}
+	server, err := s.serve(who, args...)
+	return server, target, err
 }
