@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"sync"
 
 	"github.com/greenhub/greenhub/internal/base/list"
 	"github.com/greenhub/greenhub/internal/base/native"
@@ -92,10 +91,9 @@ func (q *queue) limit(h http.Handler) http.Handler {
 			}
 			return
 		}
-		release := sync.OnceFunc(q.slots.Release)
-		defer release()
 		answer := r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
-		answer.OnHijack(release)
+		answer.HoldSlot(q.slots)
+		defer answer.ReleaseSlot()
 		h.ServeHTTP(w, r)
 	})
 }

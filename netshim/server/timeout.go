@@ -1,14 +1,13 @@
 package server
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"sync/atomic"
 	"time"
 
-	"github.com/greenhub/greenhub/internal/http/bridge"
 	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
@@ -41,41 +40,48 @@ func Timeout(d time.Duration, h http.Handler) http.Handler {
 		return h
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !core.Current().IsGreenlet() {
+		t := core.Current()
+		if !t.IsGreenlet() {
 			panic("server: Timeout's handler called outside a greenlet; serve it with server.HTTP or server.Handler")
 		}
-		l := &timeLimit{outer: w, header: w.Header().Clone(), request: r.Context()}
-		l.answer, _ = r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
-		bridge.InScope(r.Context(), func(ctx context.Context, cancel func(error)) {
-			l.Context = ctx
-			l.cancel = cancel
-			l.serve(d, h, r)
-		})
+		l := newTimeLimit(w, r)
+		t.InRequest(&l.Request, r.Context(), func() { l.serve(t, d, h, r) })
 		l.conclude()
 	})
 }
 
-// A timeLimit is one request under Timeout, and the context that its handler gets.
+// A timeLimit is one request under Timeout, and the context that its handler gets. It holds all that
+// the request needs, so that there is one allocation.
 type timeLimit struct {
-	context.Context
-	request  context.Context
-	deadline time.Time // It is zero on a virtual clock.
-	cancel   func(error)
-	timer    *core.Timer
+	cancel.Request
+	inner    http.Request // The handler's copy of the request.
+	deadline time.Time    // It is zero on a virtual clock.
+	timer    core.Timer
 	steps    int // How many steps have begun since the deadline. Only the timer uses this.
 
-	outer  http.ResponseWriter
-	header http.Header // A copy of outer's header, from before the handler ran.
-	answer *h1.Answer  // It is nil under another server.
+	outer    http.ResponseWriter
+	header   http.Header // A copy of outer's header, from before the handler ran. It is nil if that was empty.
+	answer   *h1.Answer  // It is nil under another server.
+	liftable bool        // The connection may yet be hijacked.
 
-	expired, lifted atomic.Bool
-	begun           atomic.Bool // A final status has gone through the limitedWriter.
+	expired atomic.Bool
+	begun   atomic.Bool // A final status has gone through the limitedWriter.
+}
+
+func newTimeLimit(w http.ResponseWriter, r *http.Request) *timeLimit {
+	l := &timeLimit{outer: w}
+	if header := w.Header(); len(header) > 0 {
+		l.header = header.Clone()
+	}
+	l.answer, _ = r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
+	l.liftable = l.answer != nil && !l.answer.IsHijacked()
+	return l
 }
 
 // Deadline shows the limit, until that is lifted.
 func (l *timeLimit) Deadline() (time.Time, bool) {
-	outer, ok := l.request.Deadline()
-	unlimited := l.deadline.IsZero() || l.lifted.Load()
+	outer, ok := l.Request.Deadline()
+	unlimited := l.deadline.IsZero() || l.lifted()
 	outerIsEarlier := ok && outer.Before(l.deadline)
 	if unlimited || outerIsEarlier {
 		return outer, ok
@@ -83,21 +89,21 @@ func (l *timeLimit) Deadline() (time.Time, bool) {
 	return l.deadline, true
 }
 
-func (l *timeLimit) serve(d time.Duration, h http.Handler, r *http.Request) {
-	t := core.Current()
+func (l *timeLimit) serve(t *core.Task, d time.Duration, h http.Handler, r *http.Request) {
+	deadline := t.Now().Add(d)
 	if !t.Hub().World().Virtual() { // A virtual deadline would be compared with the real time.
-		l.deadline = t.Now().Add(d)
+		l.deadline = deadline
 	}
-	l.timer = t.Hub().NewTimer(t.Site(), l.step)
-	l.timer.Reset(d)
+	l.timer.Init(t.Hub(), t.Site(), l)
+	l.timer.ResetAt(deadline)
 	defer l.timer.Stop()
 	if r.Trailer == nil && len(r.TransferEncoding) > 0 {
 		r.Trailer = http.Header{} // Otherwise the parser would give an undeclared trailer to r alone.
 	}
-	inner := r.WithContext(l)
+	l.inner = *r.WithContext(l)
+	inner := &l.inner
 	defer func() { r.MultipartForm = inner.MultipartForm }() // The server then removes the form's files.
 	if l.answer != nil {
-		l.answer.OnHijack(l.lift)
 		l.answer.Route.Follow(inner)
 	}
 	w := l.outer
@@ -113,11 +119,14 @@ func (l *timeLimit) serve(d time.Duration, h http.Handler, r *http.Request) {
 
 func (l *timeLimit) behindMiddleware() bool { return l.answer != nil && !l.answer.Owns(l.outer) }
 
-// step cancels the handler at the deadline, and after the last step has the server answer without it.
-func (l *timeLimit) step() {
+// Ring cancels the handler at the deadline, and after the last step has the server answer without it.
+func (l *timeLimit) Ring() {
+	if l.lifted() {
+		return
+	}
 	if l.steps == 0 {
 		l.expired.Store(true)
-		l.cancel(fault.ErrTimeout)
+		l.Cancel(fault.ErrTimeout)
 	}
 	switch {
 	case l.answer == nil:
@@ -129,15 +138,12 @@ func (l *timeLimit) step() {
 	}
 }
 
-func (l *timeLimit) lift() {
-	l.timer.Stop()
-	l.lifted.Store(true)
-}
+func (l *timeLimit) lifted() bool { return l.liftable && l.answer.IsHijacked() }
 
 // timeIsUp also counts an outer limit for which the server has answered.
 func (l *timeLimit) timeIsUp() bool {
 	overtaken := l.answer != nil && l.answer.Overtaken()
-	ranOut := l.expired.Load() && !l.lifted.Load()
+	ranOut := l.expired.Load() && !l.lifted()
 	return overtaken || ranOut
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/http/h1"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/wait"
 	"github.com/greenhub/greenhub/internal/transport/offhub"
@@ -24,9 +25,10 @@ type exchange struct {
 	request  *http.Request // net/http's
 	stopping func() bool
 	answer   h1.Answer
-	stalled  atomic.Bool // a body read was given up, and the body has not ended since
-	header   http.Header // the handler's; net/http gets copies
-	watch    core.Watch  // for the end of the handler's greenlet
+	scope    cancel.Request // the handler runs in it, and has it for a context
+	stalled  atomic.Bool    // a body read was given up, and the body has not ended since
+	header   http.Header    // the handler's; net/http gets copies
+	watch    core.Watch     // for the end of the handler's greenlet
 
 	mu       native.Mutex         // guards the rest, and the requestBody
 	calls    int                  // how many calls into net/http are under way

@@ -78,8 +78,8 @@ type ending struct {
 // run is the request's greenlet.
 func (b *Handler) run(x *exchange, end *ending) {
 	outer := x.request
-	InScope(context.WithValue(outer.Context(), h1.AnswerKey{}, &x.answer), func(ctx context.Context, _ func(error)) {
-		r := outer.WithContext(ctx)
+	core.Current().InRequest(&x.scope, context.WithValue(outer.Context(), h1.AnswerKey{}, &x.answer), func() {
+		r := outer.WithContext(&x.scope)
 		var body *requestBody
 		if outer.Body != nil && outer.Body != http.NoBody {
 			body = newRequestBody(x, r)

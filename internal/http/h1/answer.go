@@ -16,6 +16,9 @@ type Answer struct {
 	Route     Route
 
 	overtaken atomic.Bool // The server answers without the handler. It is set under mu.
+	hijacked  atomic.Bool
+	holdsSlot atomic.Bool
+	slot      Slot // It is set before holdsSlot.
 
 	mu          native.Mutex
 	late        bool        // The handler had been cancelled when it chose its status.
@@ -24,7 +27,6 @@ type Answer struct {
 	status      int         // It is 0 until the handler chooses one.
 	replacement int         // This is the result of Replacement at the moment of Overtake.
 	header      http.Header // This is the argument of Overtake.
-	onHijack    []func()
 }
 
 // A Responder is the server's own http.ResponseWriter.
@@ -186,20 +188,28 @@ func (a *Answer) Substitute() (status int, header http.Header, body string) {
 	return status, header, body
 }
 
-// OnHijack has fn called if the connection is hijacked.
-func (a *Answer) OnHijack(fn func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.onHijack = append(a.onHijack, fn)
+// A Slot is a request's share of a limit on how many run at once.
+type Slot interface{ Release() }
+
+// HoldSlot gives the request its only slot, until ReleaseSlot or Hijacked.
+func (a *Answer) HoldSlot(slot Slot) {
+	a.slot = slot
+	a.holdsSlot.Store(true)
 }
 
-// Hijacked calls what OnHijack was given.
-func (a *Answer) Hijacked() {
-	a.mu.Lock()
-	a.settled = true
-	calls := a.onHijack
-	a.mu.Unlock()
-	for _, fn := range calls {
-		fn()
+// ReleaseSlot releases the request's slot, if it still holds one.
+func (a *Answer) ReleaseSlot() {
+	if a.holdsSlot.Swap(false) {
+		a.slot.Release()
 	}
 }
+
+// Hijacked records that the handler has taken the connection, which frees it from the server's limits.
+func (a *Answer) Hijacked() {
+	a.Settle()
+	a.hijacked.Store(true)
+	a.ReleaseSlot()
+}
+
+// IsHijacked reports whether Hijacked has been called.
+func (a *Answer) IsHijacked() bool { return a.hijacked.Load() }

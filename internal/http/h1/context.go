@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/cancel"
 )
 
 // A requestContext costs nothing until someone asks whether it has ended, which most handlers never do.
@@ -14,16 +15,39 @@ type requestContext struct {
 	conn            *Conn
 	observed        bool // Someone has asked whether it has ended. conn.mu guards this.
 
-	mu     native.Mutex
-	live   context.Context // It is made on demand.
-	cancel context.CancelCauseFunc
-	cause  error     // It says why the context has ended.
-	gone   bool      // The client has gone.
-	notify chan bool // It is made on demand, for CloseNotify.
+	mu       native.Mutex
+	live     context.Context // It is made on demand.
+	cancel   context.CancelCauseFunc
+	cause    error           // It says why the context has ended.
+	gone     bool            // The client has gone.
+	follower *cancel.Request // It is the argument of Lead.
+	notify   chan bool       // It is made on demand, for CloseNotify.
 }
 
 func (c *requestContext) Done() <-chan struct{} { return c.start().Done() }
-func (c *requestContext) Err() error            { return c.start().Err() }
+
+func (c *requestContext) Err() error {
+	c.conn.observe(c)
+	c.mu.Lock()
+	cause := c.cause
+	c.mu.Unlock()
+	if cause == nil && c.Context.Err() == nil {
+		return nil
+	}
+	return c.start().Err()
+}
+
+// Lead is part of cancel.Leader. It has room for one follower, and hears nothing of the end of the
+// connection's context.
+func (c *requestContext) Lead(r *cancel.Request) bool {
+	if c.Context.Done() != nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.follower = cmp.Or(c.follower, r)
+	return c.follower == r
+}
 
 func (c *requestContext) Value(key any) any {
 	if key == (AnswerKey{}) {
@@ -38,26 +62,29 @@ func (c *requestContext) Value(key any) any {
 func (c *requestContext) start() context.Context {
 	c.conn.observe(c)
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	if c.live == nil {
 		c.live, c.cancel = context.WithCancelCause(c.Context)
-		if c.cause != nil {
-			c.cancel(c.cause)
-		}
+	}
+	cause := c.cause
+	c.mu.Unlock()
+	if cause != nil { // end may have come before there was anything to cancel, or be on its way.
+		c.cancel(cause)
 	}
 	return c.live
 }
 
 func (c *requestContext) end(cause error) {
 	c.mu.Lock()
-	first := c.cause == nil
-	cancel := c.cancel
-	if first {
+	if c.cause == nil {
 		c.cause = cause
 	}
+	cause, endLive, follower := c.cause, c.cancel, c.follower
 	c.mu.Unlock()
-	if first && cancel != nil {
-		cancel(cause)
+	if endLive != nil {
+		endLive(cause)
+	}
+	if follower != nil {
+		follower.Check()
 	}
 }
 

@@ -46,17 +46,6 @@ func (k *Stack) unlockAndAnnounce(settled []*source) {
 	}
 }
 
-// finishContext ends the context of s, a scope that the task is done with.
-func (k *Stack) finishContext(s *Scope) {
-	if s.context == nil { // only the task writes it
-		return
-	}
-	k.mu.Lock()
-	s.context.settle(context.Canceled)
-	k.mu.Unlock()
-	s.context.announce()
-}
-
 // Context returns a context that is done once the innermost scope is cancelled or
 // left. A virtual deadline would mislead whoever compares it with the real time, so
 // the context then has none.
@@ -65,17 +54,27 @@ func (k *Stack) Context(virtual bool) context.Context {
 	if s.context == nil { // only the task writes it
 		c := k.newContext(virtual)
 		k.mu.Lock()
-		s.context = c
-		if cancelled := k.cancelledScope(); cancelled != nil {
-			c.settle(cancelled.cause)
-		}
+		k.giveContext(s, c)
 		k.mu.Unlock()
 	}
+	k.catchUp(s.context)
+	return s.context.public()
+}
+
+// giveContext makes c the context of s, which the task is in. The caller holds k.mu.
+func (k *Stack) giveContext(s *Scope, c *source) {
+	s.context = c
+	if cancelled := k.cancelledScope(); cancelled != nil {
+		c.settle(cancelled.cause)
+	}
+}
+
+// catchUp ends c, the context of a scope that the task is in, if the task should stop.
+func (k *Stack) catchUp(c *source) {
 	k.CheckDeadlines()
 	if k.Check() {
-		s.context.announce() // a canceller on another goroutine may not have done so yet
+		c.announce() // a canceller on another goroutine may not have done so yet
 	}
-	return s.context.child
 }
 
 // Values returns the context whose values the task's own have, or nil: the innermost that was
@@ -92,30 +91,34 @@ func (k *Stack) Inherit(ctx context.Context) { k.inherited = ctx }
 
 // newContext returns a context with the task's values, and the earliest deadline that applies.
 func (k *Stack) newContext(virtual bool) *source {
-	values := context.Background()
-	if source := k.Values(); source != nil {
-		values = context.WithoutCancel(source)
+	c := &source{values: context.Background(), timer: k.realTimer(virtual)}
+	if values := k.Values(); values != nil {
+		c.values = values
 	}
 	if virtual {
-		return newSource(values, time.Time{})
+		return c
 	}
-	var earliest time.Time
-	first := k.top.earliest
-	if first != nil {
-		earliest = first.Deadline
+	if first := k.top.earliest; first != nil {
+		c.deadline = first.Deadline
 	}
 	for s := range k.top.eachValued {
 		deadline, ok := s.values.Deadline()
-		sooner := ok && (earliest.IsZero() || deadline.Before(earliest))
+		sooner := ok && (c.deadline.IsZero() || deadline.Before(c.deadline))
 		if sooner {
-			earliest = deadline
+			c.deadline = deadline
 		}
 	}
-	c := newSource(values, earliest)
-	if first != nil { // the hub's own timer cannot ring while the hub is stalled
-		c.timer = native.AfterFunc(time.Until(first.Deadline), first.Ring)
-	}
 	return c
+}
+
+// realTimer returns a timer that rings the first limit to expire, or nil if there is none. A context
+// needs one, since the hub's own timer cannot ring while the hub is stalled.
+func (k *Stack) realTimer(virtual bool) *time.Timer {
+	first := k.top.earliest
+	if virtual || first == nil {
+		return nil
+	}
+	return native.AfterFunc(time.Until(first.Deadline), first.Ring)
 }
 
 // SetContext gives a task that has not started the values and deadline of a context that never ends.
@@ -133,7 +136,7 @@ type Watched struct {
 // Watch returns a scope for ctx. The task must call Done before it leaves that.
 func (k *Stack) Watch(ctx context.Context) *Watched {
 	k.contexts++
-	return &Watched{Scope{values: ctx}, k}
+	return &Watched{Scope{values: ctx, watched: true}, k}
 }
 
 // Done is told the error that came out of s. If the context of s ended with no other cause,

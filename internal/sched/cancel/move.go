@@ -47,7 +47,7 @@ func (k *Stack) move(base *Scope, to *Stack) {
 		s.moved.Store(to)
 		s.placeOn(to.top)
 		to.top = s
-		if s.values != nil {
+		if s.watched {
 			k.contexts--
 			to.contexts++
 		}

@@ -17,6 +17,7 @@ type Scope struct {
 	Entry   native.Frame    // the frame of the function that runs code in it; zero for a root or a mere shield
 	Shield  bool
 	CleanUp bool // the shield is the program's own, not the library's
+	watched bool // it counts in Stack.contexts
 
 	delivered int32      // how many calls have failed with cause; owned by the task
 	spent     *allowance // nil until needed

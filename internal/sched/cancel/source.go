@@ -2,49 +2,64 @@ package cancel
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
 // source is a context whose error, as well as its cause, is chosen. Package context
 // lets one choose the error only through a real deadline, which a virtual clock cannot
-// use. So source is a parent, and users get an ordinary child of it.
+// use. So source is a parent, and users get an ordinary child of it, which is made on demand.
 //
-// It ends in two steps, since package context takes locks: settle,
-// under the owner's lock, and announce after it.
+// It ends in two steps, since package context takes locks: settle, which may be under
+// the owner's lock, and announce after it. Any goroutine may use it.
 type source struct {
-	context.Context // carries the values and the cause
-	setCause        context.CancelCauseFunc
-	deadline        time.Time
-	child           context.Context
-	release         context.CancelFunc
-	cancelChild     func()
-	timer           *time.Timer // if set before the source is shared, it is stopped at the end
+	// Fixed before it is shared.
+	values   context.Context // its own end is ignored
+	deadline time.Time
+	timer    *time.Timer // stopped at the end, unless it is nil
 
-	// Set once, before done is closed.
-	cause, err error
-	done       chan struct{}
+	ending atomic.Pointer[ending] // nil until it is settled
+
+	mu          native.Mutex // held to set the rest, which is then fixed
+	hasChild    atomic.Bool
+	child       context.Context
+	release     context.CancelFunc
+	cancelChild func()
 }
 
-// newSource returns a source with the values of another context, which must never end.
-func newSource(values context.Context, deadline time.Time) *source {
-	s := &source{deadline: deadline, done: make(chan struct{})}
-	s.Context, s.setCause = context.WithCancelCause(values)
-	s.child, s.release = context.WithCancel(s)
-	return s
+// An ending is how a source has ended.
+type ending struct {
+	err   error
+	cause context.Context // has no values, and holds the cause where context.Cause looks for it
 }
+
+var (
+	plainEnding = &ending{context.Canceled, context.Background()}
+	neverClosed = make(chan struct{})
+)
 
 func (s *source) Deadline() (time.Time, bool) { return s.deadline, !s.deadline.IsZero() }
-func (s *source) Done() <-chan struct{}       { return s.done }
+
+// Done only tells package context that s can end. The child learns when through AfterFunc.
+func (s *source) Done() <-chan struct{} { return neverClosed }
 
 func (s *source) Err() error {
-	select {
-	case <-s.done:
-		return s.err
-	default:
-		return nil
+	if e := s.ending.Load(); e != nil {
+		return e.err
 	}
+	return nil
+}
+
+func (s *source) Value(key any) any {
+	if e := s.ending.Load(); e != nil {
+		if holder := e.cause.Value(key); holder != nil {
+			return holder
+		}
+	}
+	return s.values.Value(key)
 }
 
 // AfterFunc is how package context attaches the child, with no goroutine.
@@ -53,17 +68,38 @@ func (s *source) AfterFunc(fn func()) (stop func() bool) {
 	return func() bool { return false }
 }
 
-// settle decides how the context ends; only the first call counts.
+// public returns the child, which has ended if s has settled.
+func (s *source) public() context.Context {
+	if !s.hasChild.Load() {
+		s.makeChild()
+	}
+	s.announce()
+	return s.child
+}
+
+func (s *source) makeChild() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.child == nil {
+		s.child, s.release = context.WithCancel(s)
+		s.hasChild.Swap(true) // under QEMU, announce's read of ending could overtake a Store
+	}
+}
+
+// settle decides that the context ends for cause; only the first call counts.
 func (s *source) settle(cause error) {
-	if s.cause != nil {
-		return
-	}
-	s.cause = cause
-	s.err = context.Canceled
 	if fault.IsTimeout(cause) {
-		s.err = context.DeadlineExceeded
+		s.settleAs(context.DeadlineExceeded, cause)
+	} else {
+		s.settleAs(context.Canceled, cause)
 	}
-	close(s.done)
+}
+
+// settleAs is settle with the error given too.
+func (s *source) settleAs(err, cause error) {
+	holder, setCause := context.WithCancelCause(context.Background())
+	setCause(cause)
+	s.ending.CompareAndSwap(nil, &ending{err, holder})
 }
 
 // announce ends the child, if s has settled. It accepts nil and may be repeated.
@@ -74,7 +110,19 @@ func (s *source) announce() {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
-	s.setCause(s.cause)
-	s.cancelChild()
-	s.release()
+	switch {
+	case !s.hasChild.Load():
+	case s.ending.Load() == plainEnding:
+		s.release()
+	default:
+		s.cancelChild()
+	}
+}
+
+// finish ends the context of a scope that the task is done with. It accepts nil.
+func (s *source) finish() {
+	if s != nil {
+		s.ending.CompareAndSwap(nil, plainEnding)
+		s.announce()
+	}
 }

@@ -183,7 +183,7 @@ func (k *Stack) Leave(s *Scope) (cancellationOver bool) {
 	k.refresh()
 	cancellationOver = s.cause != nil && !k.cancelled.Load()
 	k.mu.Unlock()
-	k.finishContext(s)
+	s.context.finish()
 	return cancellationOver
 }
 
@@ -196,4 +196,4 @@ func (k *Stack) popTo(s *Scope) {
 }
 
 // End ends the context of a task that has ended.
-func (k *Stack) End() { k.finishContext(&k.root) }
+func (k *Stack) End() { k.root.context.finish() }

@@ -108,14 +108,26 @@ func WithContext(ctx context.Context, fn func() error) (err error) {
 	return fn()
 }
 
+// InRequest runs fn in r, whose context then has the given parent. t must be the caller.
+func (t *Task) InRequest(r *cancel.Request, parent context.Context, fn func()) {
+	t.Scopes().EnterRequest(r, parent, native.CurrentFrame(), t.onVirtualClock())
+	defer func() {
+		if cancellationOver := r.Leave(); cancellationOver {
+			t.ignored = 0
+		}
+	}()
+	fn()
+}
+
+func (t *Task) onVirtualClock() bool { return t.hub != nil && t.hub.world.Virtual() }
+
 // Context returns a context that is done once t's innermost scope is cancelled or left.
 func (t *Task) Context() context.Context {
 	neverEnds := t == nil || t.kind == callback && t.Scopes().Empty()
 	if neverEnds {
 		return context.Background()
 	}
-	virtual := t.hub != nil && t.hub.world.Virtual()
-	return t.Scopes().Context(virtual)
+	return t.Scopes().Context(t.onVirtualClock())
 }
 
 // Cancelled returns why t should stop, or nil. It reads the clock, and never switches.

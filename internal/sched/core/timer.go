@@ -75,7 +75,7 @@ func (a *taskAlarm) Ring() {
 type Timer struct {
 	hub   *Hub
 	site  *Site
-	fire  func()
+	alarm timerheap.Alarm
 	place timerheap.Timer
 }
 
@@ -89,16 +89,25 @@ func (h *Hub) NewTimer(site *Site, fire func()) *Timer {
 
 // NewDelay is NewTimer for a timer that is no time limit: like a sleep, it cuts nothing short.
 func (h *Hub) NewDelay(site *Site, fire func()) *Timer {
-	t := &Timer{hub: h, site: site, fire: fire}
+	t := &Timer{hub: h, site: site, alarm: alarmFunc(fire)}
 	t.place.Alarm = t
 	return t
 }
+
+// Init is NewTimer for a Timer that is part of its alarm, and so needs no allocation.
+func (t *Timer) Init(h *Hub, site *Site, alarm timerheap.Alarm) {
+	*t = Timer{hub: h, site: site, alarm: alarm, place: timerheap.Timer{Alarm: t, Timeout: true}}
+}
+
+type alarmFunc func()
+
+func (f alarmFunc) Ring() { f() }
 
 // Ring fires t, unless its site is down. Only the timer heap calls it.
 func (t *Timer) Ring() {
 	if t.site == nil || !t.site.Down {
 		t.hub.callbacks.extras().site = t.site
-		t.fire()
+		t.alarm.Ring()
 		t.hub.callbacks.extras().site = nil
 	}
 }
@@ -107,6 +116,12 @@ func (t *Timer) Ring() {
 func (t *Timer) Reset(d time.Duration) bool {
 	defer t.hub.timersChanged()
 	return t.hub.timers.Set(&t.place, t.hub.after(d))
+}
+
+// ResetAt is Reset for a time that comes from the hub's Now.
+func (t *Timer) ResetAt(at time.Time) bool {
+	defer t.hub.timersChanged()
+	return t.hub.timers.Set(&t.place, t.hub.instant(at))
 }
 
 // Stop disarms t, and reports whether it was armed.
