@@ -31,12 +31,13 @@ func figures() []figure {
 	const (
 		cpu      = report.CPUPerOp
 		relative = "times goroutines (lower is better)"
-		timed    = "latency/conns=100"
 		silent   = "idle/conns=10000"
 	)
+	timed := echoLatency.name()
 	return []figure{
 		{"http", "Server CPU for an HTTP request", "times net/http (lower is better)", contender.Baseline, []group{
-			{"GET", webGet.name(), cpu, ""}, {"JSON POST", webJSON.name(), cpu, ""}, {"GET over TLS", webTLS.name(), cpu, ""},
+			{"GET", webGet.name(), cpu, ""}, {"GET, under wrk", wrk{}.name(), cpu, ""},
+			{"JSON POST", webJSON.name(), cpu, ""}, {"GET over TLS", webTLS.name(), cpu, ""},
 		}},
 		{"echo", "Server CPU for a 64-byte echo", relative, contender.Baseline, []group{
 			{"1 connection", smallEcho(1), cpu, ""}, {"100 connections", smallEcho(100), cpu, ""},
@@ -55,7 +56,8 @@ func figures() []figure {
 	}
 }
 
-// saveCharts writes an SVG file for each figure and placement that has results.
+// saveCharts writes an SVG file for each figure and placement whose cases all
+// ran, so that a partial run replaces no chart with a part of it.
 func saveCharts(dir string, results report.Results) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -63,7 +65,7 @@ func saveCharts(dir string, results report.Results) error {
 	for _, f := range figures() {
 		for _, p := range placements() {
 			bars := f.fill(results, p.label)
-			if len(bars.Series) == 0 {
+			if len(bars.Series) == 0 || len(bars.Groups) < len(f.groups) {
 				continue
 			}
 			if err := bars.Save(filepath.Join(dir, f.file+"-"+p.label+".svg")); err != nil {

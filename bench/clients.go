@@ -9,6 +9,26 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
+// A loaded service takes its requests from package load.
+type loaded interface {
+	service
+	// serve starts a server, and returns the load that suits it.
+	serve(s *stage, e entrant) (*server, load.Target, error)
+}
+
+// saturate starts a server, and drives it as fast as it will go.
+func saturate(s *stage, l loaded, who entrant) (sampler, error) {
+	server, target, err := l.serve(s, who)
+	if err != nil {
+		return nil, err
+	}
+	clients, err := s.connect(server, target)
+	if err != nil {
+		return nil, err
+	}
+	return drive(server, clients, s.duration), nil
+}
+
 // connect gives a server a load process of its own, so that no process needs
 // more descriptors than one case has connections. Each connection has carried a
 // request by the time it returns.

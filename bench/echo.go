@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/greenhub/greenhub/bench/contender"
-	"github.com/greenhub/greenhub/bench/internal/child"
 	"github.com/greenhub/greenhub/bench/internal/load"
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
@@ -49,18 +48,9 @@ func (e echo) entrants() []entrant {
 	}
 }
 
-func (e echo) open(s *stage, who entrant) (sampler, error) {
-	server, err := s.serve(who)
-	if err != nil {
-		return nil, err
-	}
-	clients, err := e.connect(s, server)
-	if err != nil {
-		return nil, err
-	}
-	return drive(server, clients, s.duration), nil
-}
+func (e echo) open(s *stage, who entrant) (sampler, error) { return saturate(s, e, who) }
 
-func (e echo) connect(s *stage, server *server) (*child.Process, error) {
-	return s.connect(server, load.Target{Conns: s.conns(e.conns), Size: e.size, Churn: e.churn})
+func (e echo) serve(s *stage, who entrant) (*server, load.Target, error) {
+	server, err := s.serve(who)
+	return server, load.Target{Conns: s.conns(e.conns), Size: e.size, Churn: e.churn}, err
 }

@@ -3,14 +3,18 @@ module github.com/greenhub/greenhub/bench
 go 1.26.0
 
 require (
+	github.com/redis/go-redis/v9 v9.24.1
 	github.com/greenhub/greenhub v0.0.0
 	github.com/valyala/fasthttp v1.73.0
+	golang.org/x/net v0.64.0
 	golang.org/x/sys v0.50.0
 )
 
 require (
 	github.com/andybalholm/brotli v1.2.2 // indirect
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/klauspost/compress v1.19.1 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
 
@@ -29,7 +33,7 @@ require (
 	go.uber.org/zap v1.27.0 // indirect
 	golang.org/x/image v0.30.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/text v0.40.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
 	gonum.org/v1/plot v0.17.0
 	gopkg.in/natefinch/lumberjack.v2 v2.2.1 // indirect
 )

@@ -24,16 +24,18 @@ func (idle) entrants() []entrant {
 }
 
 func (i idle) open(s *stage, who entrant) (sampler, error) {
-	server, err := s.serve(who)
+	server, target, err := echo{conns: i.conns, size: small}.serve(s, who)
 	if err != nil {
 		return nil, err
 	}
 	// The first connection pays for whatever a server sets up only once.
-	if _, err := (echo{conns: 1, size: small}).connect(s, server); err != nil {
+	first := target
+	first.Conns = 1
+	if _, err := s.connect(server, first); err != nil {
 		return nil, err
 	}
-	return footprint(server, s.conns(i.conns), func() error {
-		_, err := echo{conns: i.conns, size: small}.connect(s, server)
+	return footprint(server, target.Conns, func() error {
+		_, err := s.connect(server, target)
 		return err
 	}), nil
 }
@@ -44,6 +46,11 @@ type idleWeb struct {
 	web
 	conns int
 }
+
+var (
+	idlePlain = idleWeb{webGet, 10_000}
+	idleTLS   = idleWeb{webTLS, 5000}
+)
 
 func (i idleWeb) name() string        { return fmt.Sprintf("idle/http/%s/conns=%d", i.kind, i.conns) }
 func (idleWeb) compared() report.Unit { return report.BytesPerOp }

@@ -23,24 +23,17 @@ func (kv) compared() report.Unit { return report.CPUPerOp }
 func (kv) entrants() []entrant {
 	const driver = "redis-benchmark"
 	return []entrant{
-		{name: contender.Baseline, program: "kvtwin", driver: driver},
-		{name: "channel-baton", program: "kv-channel", args: []string{"-addr", "127.0.0.1:0"}, driver: driver},
-		{name: "coroutine-baton", program: "kv-coroutine", args: []string{"-addr", "127.0.0.1:0"}, driver: driver},
-		{name: "redis-server", program: "redis-server", args: []string{"--bind", "127.0.0.1", "--save", ""}, driver: driver},
+		{name: contender.Baseline, program: "kvtwin", needs: driver},
+		{name: "channel-baton", program: "kv-channel", args: []string{"-addr", "127.0.0.1:0"}, needs: driver},
+		{name: "coroutine-baton", program: "kv-coroutine", args: []string{"-addr", "127.0.0.1:0"}, needs: driver},
+		{name: redisServer, program: redisServer, needs: driver},
 	}
 }
 
-var (
-	redisReady = regexp.MustCompile(`Ready to accept connections`)
-	redisRate  = regexp.MustCompile(`(?m)^"(?:SET|INCR|GET)","([\d.]+)"`)
-)
+var redisRate = regexp.MustCompile(`(?m)^"(?:SET|INCR|GET)","([\d.]+)"`)
 
 func (kv) open(s *stage, who entrant) (sampler, error) {
-	start := s.serve
-	if who.program == "redis-server" {
-		start = s.serveRedis
-	}
-	server, err := start(who)
+	server, err := s.serveStore(who)
 	if err != nil {
 		return nil, err
 	}
@@ -57,23 +50,11 @@ func (kv) open(s *stage, who entrant) (sampler, error) {
 	}, nil
 }
 
-// serveRedis chooses the port, as Redis cannot. Should another process take it
-// first, Redis never says that it is ready, and no load is sent.
-func (s *stage) serveRedis(who entrant, _ ...string) (*server, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
+func (s *stage) serveStore(who entrant) (*server, error) {
+	if who.program == redisServer {
+		return s.serveRedis(s.server)
 	}
-	address := listener.Addr().(*net.TCPAddr)
-	listener.Close()
-	program, err := s.launch(who, "--port", strconv.Itoa(address.Port), "--dir", s.programs.dir)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := program.Await(redisReady); err != nil {
-		return nil, err
-	}
-	return newServer(program, address.String())
+	return s.serve(who)
 }
 
 func benchmarkRedis(s *stage, server *server, count int, tally *Tally) error {

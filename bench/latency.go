@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -13,17 +12,22 @@ import (
 // The rate is the same for every server in a round, and the peak is measured
 // anew before each, or a slow spell would turn 70% into overload. A server too
 // slow for the rate builds a queue, so its figures grow with the length of a round.
-type latency struct{ echo }
+type latency struct{ loaded }
 
-func (l latency) name() string        { return fmt.Sprintf("latency/conns=%d", l.conns) }
+var (
+	echoLatency = latency{echo{conns: 100, size: small}}
+	webLatency  = latency{webGet}
+)
+
+func (l latency) name() string        { return "latency/" + l.loaded.name() }
 func (latency) compared() report.Unit { return report.P99 }
 
 func (l latency) open(s *stage, who entrant) (sampler, error) {
-	server, err := s.serve(who)
+	server, target, err := l.serve(s, who)
 	if err != nil {
 		return nil, err
 	}
-	clients, err := l.connect(s, server)
+	clients, err := s.connect(server, target)
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@
 //
 // Pinning needs Linux and two cores; otherwise nothing is pinned. Network cases
 // need Linux, and the largest need 10,100 descriptors and about 3 GB of memory.
-// Whatever needs gevent, redis-benchmark or redis-server is skipped if that
-// is missing, except that -check then fails if CI=true.
+// Whatever needs gevent, redis-py, redis-benchmark, redis-server or wrk is skipped
+// if that is missing, except that -check then fails if CI=true.
 package main
 
 import (
@@ -53,7 +53,7 @@ func main() {
 	flag.IntVar(&o.repeats, "repeats", 0, "rounds for each case, instead of the mode's")
 	flag.DurationVar(&o.duration, "duration", 0, "length of a contender's round, instead of the mode's")
 	flag.StringVar(&o.output, "o", "", "also write every sample to this `file`, for benchstat")
-	charts := flag.String("charts", "", "also draw SVG charts in this `directory`")
+	charts := flag.String("charts", "", "also draw in this `directory` the SVG charts whose cases all ran")
 	page := flag.String("page", "", "also fill the marked tables of this Markdown `file`, in the rows that ran")
 	flag.Parse()
 	if flag.NArg() > 0 {

@@ -25,20 +25,26 @@ var services = []listing{
 	{wrk{}, false, 0.45},
 	{webJSON, true, 1},
 	{webTLS, true, 1},
-	{echo{conns: 1, size: small}, true, 1},
-	{echo{conns: 100, size: small}, true, 2},
-	{echo{conns: 1000, size: small}, true, 1},
-	{echo{conns: 10_000, size: small}, false, 0.7},
+	{webChurn, false, 0.6},
+	{web2Get, true, 1},
+	{web2JSON, false, 0.6},
+	{webGrowth{}, false, 0.45},
+	{shop{}, true, 1},
+	{echo{conns: 1, size: small}, true, 0.6},
+	{echo{conns: 100, size: small}, true, 1.4},
+	{echo{conns: 1000, size: small}, true, 0.6},
+	{echo{conns: 10_000, size: small}, false, 0.45},
 	{echo{conns: 1, size: large}, false, 0.4},
 	{echo{conns: 100, size: large}, true, 0.4},
 	{echo{conns: 1000, size: large}, false, 0.4},
 	{echo{conns: 10_000, size: large}, false, 0.4},
-	{echo{conns: 100, size: small, churn: true}, true, 0.7},
-	{latency{echo{conns: 100, size: small}}, true, 1},
+	{echo{conns: 100, size: small, churn: true}, true, 0.45},
+	{echoLatency, true, 0.8},
+	{webLatency, false, 1},
 	{idle{conns: 10_000}, false, 0},
-	{idleWeb{webGet, 10_000}, false, 0},
-	{idleWeb{webTLS, 5000}, false, 0},
-	{patchCost{echo{conns: 100, size: small}, "patched"}, false, 2},
+	{idlePlain, false, 0},
+	{idleTLS, false, 0},
+	{patchCost{echo{conns: 100, size: small}, "patched"}, false, 1.4},
 	{kv{}, true, 1},
 }
 
@@ -60,7 +66,7 @@ type sampler func() (report.Sample, error)
 func (r *runner) collectService(c benchCase) (table *report.Table, err error) {
 	var entrants []entrant
 	for _, e := range r.chosen(c) {
-		err := r.programs.find(e.program, e.driver)
+		err := r.programs.find(e.program, e.needs)
 		switch {
 		case errors.Is(err, errMissing) && !r.strict:
 			fmt.Fprintf(r.out, "\n%s: skipping %s: %v\n", c.name, e.name, err)

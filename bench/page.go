@@ -25,22 +25,40 @@ var headings = map[string]string{
 	bystander: "Base patch, no hub", simBystander: "Simulation's patch, no hub",
 	"patched": "Goroutine code in a patched hub", "patched-net": "Patched, package net", "patched-shim": "Patched, shims",
 	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
+	oneHub: "Patched, one hub", everyCore: "Patched, every core",
 }
 
 // grids returns the tables of docs/performance.md.
 func grids() []grid {
 	const (
-		goroutines  = contender.Baseline
-		latencyCase = "latency/conns=100"
-		idleCase    = "idle/conns=10000"
+		goroutines = contender.Baseline
+		idleCase   = "idle/conns=10000"
 	)
+	latencyCase := echoLatency.name()
 	cpu := func(label, workload string) group { return group{label, workload, report.CPUPerOp, ""} }
 	largeEcho := func(conns int) string { return echo{conns: conns, size: large}.name() }
 	servers := []string{channel, coroutine, "patched-shim", "patched-net"}
+	webServers := slices.Concat(servers, []string{"fasthttp", "gevent"})
 	echoServers := slices.Concat(servers, []string{"gnet", "gevent", "bare-epoll"})
 	return []grid{
-		{"http", "HTTP/1.1, 100 connections", goroutines, slices.Concat(servers, []string{"fasthttp", "gevent"}), []group{
-			cpu("GET", webGet.name()), cpu("JSON POST", webJSON.name()), cpu("GET over TLS", webTLS.name()),
+		{"http", "HTTP/1.1, 100 connections", goroutines, webServers, []group{
+			cpu("GET", webGet.name()), cpu("GET, under wrk", wrk{}.name()), cpu("JSON POST", webJSON.name()),
+			cpu("GET over TLS", webTLS.name()), cpu("GET, a connection for each", webChurn.name()),
+		}},
+		{"http2", "HTTP/2 over TLS, 100 connections", goroutines, servers, []group{
+			cpu("GET", web2Get.name()), cpu("JSON POST", web2JSON.name()),
+		}},
+		{"growth", "CPU for a GET", "", []string{goroutines, channel, "patched-shim"}, []group{
+			{"At 10,000 connections, over that at 100", webGrowth{}.name(), growth, ""},
+		}},
+		{"service", "The whole service", goroutines, []string{oneHub, everyCore, "gevent"}, []group{
+			cpu("CPU for a request", shop{}.name()), {"Requests a second (higher is better)", shop{}.name(), report.OpsPerSecond, ""},
+		}},
+		{"http-latency", "HTTP GET", goroutines, webServers, []group{
+			{"p50", webLatency.name(), report.P50, ""}, {"p99", webLatency.name(), report.P99, ""},
+		}},
+		{"http-memory", "Bytes, HTTP/1.1", "", []string{goroutines, channel, "patched-shim", "fasthttp"}, []group{
+			{"Plain", idlePlain.name(), report.BytesPerOp, ""}, {"TLS", idleTLS.name(), report.BytesPerOp, ""},
 		}},
 		{"echo", "Echo", goroutines, slices.Insert(slices.Clone(echoServers), 1, batched), []group{
 			cpu("64 B, 1 connection", smallEcho(1)), cpu("64 B, 100 connections", smallEcho(100)),
@@ -48,11 +66,11 @@ func grids() []grid {
 			cpu("64 KiB, 1 connection", largeEcho(1)), cpu("64 KiB, 100 connections", largeEcho(100)),
 			cpu("A connection for each request", echo{conns: 100, churn: true}.name()),
 		}},
-		{"latency", "Latency", goroutines, echoServers, []group{
+		{"latency", "Echo", goroutines, echoServers, []group{
 			{"p50", latencyCase, report.P50, ""}, {"p99", latencyCase, report.P99, ""}, {"p99.9", latencyCase, report.P999, ""},
 		}},
 		{"kv", "Under redis-benchmark", goroutines, []string{channel, coroutine, "redis-server"}, []group{cpu("SET, INCR and GET", "kv")}},
-		{"memory", "Bytes", "", []string{goroutines, channel, coroutine, "patched-net", "gnet", "gevent"}, []group{
+		{"memory", "Bytes, echo", "", []string{goroutines, channel, coroutine, "patched-net", "gnet", "gevent"}, []group{
 			{"With a 4 KiB buffer each", idleCase, report.BytesPerOp, ""}, {"With pooled buffers", idleCase, report.BytesPerOp, "-pooled"},
 		}},
 		{"micro", "Against", goroutines, []string{channel, coroutine, "patched"}, []group{

@@ -32,6 +32,18 @@ func TestPageTakesOnlyTheRowsThatRan(t *testing.T) {
 	}
 }
 
+func TestChartsNeedAllTheirCases(t *testing.T) {
+	table := new(report.Table)
+	table.Add(contender.Baseline, report.Sample{Values: map[report.Unit]float64{report.CPUPerOp: 1, report.P50: 1, report.P99: 1, report.P999: 1}})
+	dir := t.TempDir()
+	if err := saveCharts(dir, report.Results{"switch/unpinned": table, echoLatency.name() + "/unpinned": table}); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadDir(dir); len(got) != 1 || got[0].Name() != "latency-unpinned.svg" {
+		t.Errorf("drew %v (%v), want only the latency", got, err)
+	}
+}
+
 func TestPageWithNoTablesIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "page.md")
 	if err := os.WriteFile(path, []byte("| An unmarked | table |\n"), 0o644); err != nil {

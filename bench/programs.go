@@ -9,16 +9,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
 // An entrant is a server in a network case.
 type entrant struct {
 	name    string
-	program string   // a key of builds, "gevent", or a name to find on PATH
+	program string   // a key of builds or of pythons, or a name to find on PATH
 	script  string   // for an interpreter to run
 	args    []string // after those that the workload gives
-	driver  string   // the outside program that sends it load, if any
+	needs   string   // an outside program that sends it load or serves it, if any
 }
 
 // only keeps the entrants with the given names.
@@ -42,11 +43,16 @@ var builds = map[string][]string{
 	"fasthttp":          {"go", "./contender/fasthttp"},
 	"kv-channel":        {"go", root + "/examples/kv"},
 	"kv-coroutine":      {"go", root + "/examples/kv"},
+	"shop":              {"go", "./contender/shop"},
+	"shop-patched":      {"greenhub", "./contender/shop"},
 	"kvtwin":            {"go", "./contender/kvtwin"},
 }
 
+// pythons gives the modules that each use of Python needs.
+var pythons = map[string][]string{"gevent": {"gevent"}, "gevent-redis": {"gevent", "redis"}}
+
 // profilable lists the programs that have the flag -cpuprofile.
-var profilable = []string{"serve", "patched", "ported", "kv-channel", "kv-coroutine"}
+var profilable = []string{"serve", "patched", "ported", "shop", "shop-patched", "kv-channel", "kv-coroutine"}
 
 var errMissing = errors.New("not installed")
 
@@ -76,8 +82,8 @@ func (p *programs) command(name string) (command []string, err error) {
 		return p.found[name], nil
 	case builds[name] != nil:
 		command, err = p.build(name)
-	case name == "gevent":
-		command, err = findGevent()
+	case pythons[name] != nil:
+		command, err = findPython(pythons[name])
 	default:
 		if _, err := exec.LookPath(name); err != nil {
 			return nil, fmt.Errorf("%s is %w", name, errMissing)
@@ -112,14 +118,14 @@ func (p *programs) build(name string) ([]string, error) {
 	return []string{binary}, nil
 }
 
-// findGevent also tries the system's Python, since another may be first on PATH.
-func findGevent() ([]string, error) {
+// findPython also tries the system's Python, since another may be first on PATH.
+func findPython(modules []string) ([]string, error) {
 	for _, python := range []string{"python3", "/usr/bin/python3"} {
-		if _, err := output(time.Minute, python, "-c", "import gevent"); err == nil {
+		if _, err := output(time.Minute, python, "-c", "import "+strings.Join(modules, ",")); err == nil {
 			return []string{python}, nil
 		}
 	}
-	return nil, fmt.Errorf("gevent is %w; Debian calls it python3-gevent", errMissing)
+	return nil, fmt.Errorf("a Python module is %w; Debian has python3-%s", errMissing, strings.Join(modules, " and python3-"))
 }
 
 func output(limit time.Duration, program string, args ...string) ([]byte, error) {

@@ -20,6 +20,7 @@ type stage struct {
 	servers  map[string]*child.Program
 	loads    []*child.Process
 	arrivals arrivals // in a latency case
+	redis    *server  // in the whole service
 
 	profiles string // what the path of each CPU profile starts with, if they are wanted
 	profiled []*child.Program
@@ -40,7 +41,7 @@ func newServer(program *child.Program, address string) (*server, error) {
 var listening = regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)`)
 
 func (s *stage) serve(e entrant, args ...string) (*server, error) {
-	program, err := s.launch(e, args...)
+	program, err := s.launch(e, s.server, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (s *stage) serve(e entrant, args ...string) (*server, error) {
 	return newServer(program, match[1])
 }
 
-func (s *stage) launch(e entrant, args ...string) (*child.Program, error) {
+func (s *stage) launch(e entrant, cores []int, args ...string) (*child.Program, error) {
 	command, err := s.programs.command(e.program)
 	if err != nil {
 		return nil, err
@@ -63,7 +64,7 @@ func (s *stage) launch(e entrant, args ...string) (*child.Program, error) {
 	if profile {
 		args = slices.Concat(args, []string{"-cpuprofile", s.profiles + e.name + ".pprof"})
 	}
-	program, err := child.Launch(s.ctx, s.server, slices.Concat(command, args, e.args)...)
+	program, err := child.Launch(s.ctx, cores, slices.Concat(command, args, e.args)...)
 	if err != nil {
 		return nil, err
 	}

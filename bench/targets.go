@@ -25,24 +25,32 @@ func targets() []report.Target {
 		aimIn("unpinned", workload, who, unit, against, limit)
 	}
 
-	for _, w := range []web{webGet, webJSON, webTLS} {
-		aim(w.name(), channel, cpu, goroutines, 0.80)
-		aim(w.name(), coroutine, cpu, goroutines, 0.70)
-		aim(w.name(), "patched-net", cpu, goroutines, 1.00)
+	for _, workload := range []string{webGet.name(), wrk{}.name(), webJSON.name(), webTLS.name()} {
+		aim(workload, channel, cpu, goroutines, 0.75)
+		aim(workload, coroutine, cpu, goroutines, 0.70)
+		aim(workload, "patched-shim", cpu, goroutines, 0.70)
+		aim(workload, "patched-net", cpu, goroutines, 1.00)
 	}
+	for _, who := range []string{channel, "patched-shim"} {
+		aim(webGrowth{}.name(), who, growth, goroutines, 1.00)
+		aim(webLatency.name(), who, report.P99, goroutines, 1.00)
+		aim(idlePlain.name(), who, report.BytesPerOp, "", 2048)
+	}
+	aim(shop{}.name(), oneHub, cpu, goroutines, 0.85)
+	aim(shop{}.name(), everyCore, cpu, goroutines, 0.85)
 	aim(smallEcho(100), channel, cpu, goroutines, 0.90)
 	aimIn("unpinned", smallEcho(1000), channel, cpu, goroutines, 0.95)
 	aimIn("unpinned", smallEcho(10_000), channel, cpu, goroutines, 0.95)
 	aimIn("unpinned", smallEcho(100), coroutine, cpu, goroutines, 0.75)
 	aimIn("pinned", smallEcho(100), coroutine, cpu, goroutines, 0.85)
 	aim(smallEcho(100), coroutine, cpu, "gnet", 1.00)
-	aim(smallEcho(100), "patched-net", cpu, goroutines, 0.95)
+	aim(smallEcho(100), "patched-net", cpu, goroutines, 0.90)
 	aim("spawn", channel, cpu, goroutines, 1.3)
 	aim("queue", channel, cpu, goroutines, 1.6)
 	aim("switch", "patched", cpu, goroutines, 1.0)
 	for _, baton := range []string{channel, coroutine} {
 		aimIn("unpinned", smallEcho(1), baton, cpu, goroutines, 0.70)
-		aim("latency/conns=100", baton, report.P99, goroutines, 1.00)
+		aim(echoLatency.name(), baton, report.P99, goroutines, 1.00)
 		aim("kv", baton, cpu, goroutines, 0.85)
 		aim("idle/conns=10000", baton, report.BytesPerOp, goroutines, 1.00)
 		aim("idle/conns=10000", baton+"-pooled", report.BytesPerOp, goroutines, 0.60)

@@ -12,12 +12,14 @@ import (
 	"github.com/greenhub/greenhub/bench/internal/report"
 )
 
-// web keeps one HTTP/1.1 request in flight on each of 100 connections. An
+// web keeps one HTTP request in flight on each of 100 connections. An
 // operation is one request; the first round also pays for the connections.
 type web struct {
 	kind     string
 	exchange load.Exchange
 	tls      bool
+	http2    bool
+	churn    bool // each request has a connection of its own
 }
 
 const webConns = 100
@@ -31,16 +33,19 @@ var (
 		Reply: `{"id":"` + load.Stamp + `","customer":"corner shop","cents":1450}`,
 	}
 
-	webGet  = web{"get", greeting, false}
-	webJSON = web{"json", pricing, false}
-	webTLS  = web{"tls", greeting, true}
+	webGet   = web{kind: "get", exchange: greeting}
+	webJSON  = web{kind: "json", exchange: pricing}
+	webTLS   = web{kind: "tls", exchange: greeting, tls: true}
+	webChurn = web{kind: "churn", exchange: greeting, churn: true}
+	web2Get  = web{kind: "h2-get", exchange: greeting, tls: true, http2: true}
+	web2JSON = web{kind: "h2-json", exchange: pricing, tls: true, http2: true}
 )
 
 func (w web) name() string        { return fmt.Sprintf("http/%s/conns=%d", w.kind, webConns) }
 func (web) compared() report.Unit { return report.CPUPerOp }
 
-func (web) entrants() []entrant {
-	return []entrant{
+func (w web) entrants() []entrant {
+	all := []entrant{
 		{name: contender.Baseline, program: "serve", args: []string{"http-goroutines"}},
 		{name: "channel-baton", program: "serve", args: []string{"http-channel-baton"}},
 		{name: "coroutine-baton", program: "serve", args: []string{"http-coroutine-baton"}},
@@ -49,23 +54,16 @@ func (web) entrants() []entrant {
 		{name: "fasthttp", program: "fasthttp"},
 		{name: "gevent", program: "gevent", script: "contender/gevent/web.py"},
 	}
+	if w.http2 { // which the peers do not speak
+		return only(all, contender.Baseline, channel, coroutine, "patched-net", "patched-shim")
+	}
+	return all
 }
 
-func (w web) open(s *stage, who entrant) (sampler, error) {
-	server, target, err := w.serve(s, who)
-	if err != nil {
-		return nil, err
-	}
-	clients, err := s.connect(server, target)
-	if err != nil {
-		return nil, err
-	}
-	return drive(server, clients, s.duration), nil
-}
+func (w web) open(s *stage, who entrant) (sampler, error) { return saturate(s, w, who) }
 
-// serve starts a server, and returns the load that suits it.
 func (w web) serve(s *stage, who entrant) (_ *server, target load.Target, err error) {
-	target = load.Target{Conns: s.conns(webConns), HTTP: &w.exchange}
+	target = load.Target{Conns: s.conns(webConns), HTTP: &w.exchange, HTTP2: w.http2, Churn: w.churn}
 	var args []string
 	if w.tls {
 		target.TLS, err = cert.New()

@@ -20,7 +20,7 @@ func (wrk) compared() report.Unit { return report.CPUPerOp }
 func (wrk) entrants() []entrant {
 	all := webGet.entrants()
 	for i := range all {
-		all[i].driver = "wrk"
+		all[i].needs = "wrk"
 	}
 	return all
 }

@@ -17,7 +17,8 @@ const (
 	JSONType = "application/json"
 )
 
-type order struct {
+// An Order is the body of a POST.
+type Order struct {
 	ID       string `json:"id"`
 	Customer string `json:"customer"`
 	Items    []struct {
@@ -27,24 +28,33 @@ type order struct {
 	} `json:"items"`
 }
 
-type receipt struct {
+// A Receipt is the reply to an Order.
+type Receipt struct {
 	ID       string `json:"id"`
 	Customer string `json:"customer"`
 	Cents    int    `json:"cents"`
 }
 
-// Price turns an order into its receipt, both in JSON.
-func Price(body []byte) ([]byte, error) {
-	var o order
-	if err := json.Unmarshal(body, &o); err != nil {
-		return nil, err
-	}
-	r := receipt{ID: o.ID, Customer: o.Customer}
+// Receipt adds up the order.
+func (o Order) Receipt() Receipt {
+	r := Receipt{ID: o.ID, Customer: o.Customer}
 	for _, item := range o.Items {
 		r.Cents += item.Count * item.Cents
 	}
-	return json.Marshal(r)
+	return r
 }
+
+// Price turns an order into its receipt, both in JSON.
+func Price(body []byte) ([]byte, error) {
+	var o Order
+	if err := json.Unmarshal(body, &o); err != nil {
+		return nil, err
+	}
+	return json.Marshal(o.Receipt())
+}
+
+// DiscountKey gives the key under which Redis holds a customer's discount, in cents.
+func DiscountKey(customer string) string { return "discount:" + customer }
 
 // TLSConfig loads a certificate and its key from one file. With no file it returns nil.
 func TLSConfig(file string) (*tls.Config, error) {

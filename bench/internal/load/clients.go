@@ -18,6 +18,7 @@ type Target struct {
 	Address string
 	Conns   int
 	HTTP    *Exchange // nil for an echo server
+	HTTP2   bool      // speak HTTP/2, which needs TLS
 	Size    int       // of an echo in bytes; 8 to 64 KiB
 	Churn   bool      // replace each connection after one request
 	TLS     cert.PEM  // the server's certificate, if it speaks TLS
@@ -77,10 +78,13 @@ func connect(t Target) (_ *Clients, err error) {
 		return nil, errors.New("load: a target needs a connection or more, and cannot have both churn and TLS")
 	}
 	c := &Clients{churn: t.Churn, calls: make([]call, t.Conns), buf: make([]byte, maxSize+1), replyTimeout: 20 * time.Second}
-	if t.HTTP != nil {
-		c.protocol = newWeb(t)
-	} else {
+	switch {
+	case t.HTTP == nil:
 		c.protocol, err = newEcho(t)
+	case t.HTTP2:
+		c.protocol, err = newWeb2(t)
+	default:
+		c.protocol = newWeb(t)
 	}
 	if err != nil {
 		return nil, err
@@ -94,7 +98,7 @@ func connect(t Target) (_ *Clients, err error) {
 		return nil, err
 	}
 	if t.TLS != nil {
-		if err := c.shakeHands(t.TLS); err != nil {
+		if err := c.shakeHands(t); err != nil {
 			c.Close()
 			return nil, err
 		}
@@ -102,10 +106,13 @@ func connect(t Target) (_ *Clients, err error) {
 	return c, nil
 }
 
-func (c *Clients) shakeHands(trusted cert.PEM) error {
-	config, err := trusted.Config()
+func (c *Clients) shakeHands(t Target) error {
+	config, err := t.TLS.Config()
 	if err != nil {
 		return err
+	}
+	if t.HTTP2 {
+		config.NextProtos = []string{"h2"}
 	}
 	for i := range c.calls {
 		s, err := newSession(c.sockets, i, config)
@@ -216,8 +223,9 @@ func (c *Clients) receive(i int) (complete bool, err error) {
 			return false, err
 		}
 	}
-	if !c.calls[i].active {
+	complete, err = c.protocol.check(i, data) // HTTP/2 has frames to send even between calls
+	if complete && !c.calls[i].active {
 		return false, errWrongReply
 	}
-	return c.protocol.check(i, data)
+	return complete, err
 }

@@ -12,14 +12,14 @@ import (
 // Stamp, once in each of an Exchange's bodies, is replaced by the request's number.
 const Stamp = "################"
 
-// An Exchange is an HTTP/1.1 request for "/", and the reply that it must get with status 200.
+// An Exchange is an HTTP request for "/", and the reply that it must get with status 200.
 type Exchange struct {
 	Method           string
 	BodyType, Body   string
 	ReplyType, Reply string
 }
 
-// web is the protocol that repeats an Exchange. Parsing a reply costs as much
+// web is the protocol that repeats an Exchange in HTTP/1.1. Parsing a reply costs as much
 // as serving it, so one is parsed only if its header differs from the last.
 type web struct {
 	replyType  string
