@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -34,7 +35,7 @@ func (c *conn) Read(p []byte) (int, error) {
 //
 //go:noinline
 func (c *conn) readResult(n int, err error) (int, error) {
-	if err == nil || err == io.EOF { //nolint:errorlint // the end of a stream is never wrapped
+	if err == nil || err == io.EOF || err == core.ErrDozing { //nolint:errorlint // these are never wrapped
 		return n, err
 	}
 	return n, c.opError("read", err)

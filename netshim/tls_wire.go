@@ -45,6 +45,9 @@ type wire struct {
 // any error that is not temporary.
 type pause struct{ cause error }
 
+// errPausedToDoze saves an allocation each time that a connection falls idle.
+var errPausedToDoze error = pause{core.ErrDozing}
+
 func (pause) Error() string   { return "netshim: TLS read paused" }
 func (pause) Timeout() bool   { return false }
 func (pause) Temporary() bool { return true }
@@ -60,7 +63,10 @@ func (w *wire) Read(p []byte) (int, error) {
 		return 0, pause{}
 	}
 	n, err := w.Conn.Read(p)
-	if err != nil && interrupted(err) {
+	switch {
+	case err == core.ErrDozing: //nolint:errorlint // it is never wrapped
+		err = errPausedToDoze
+	case err != nil && interrupted(err):
 		err = pause{err}
 	}
 	return n, err

@@ -143,21 +143,13 @@ func (c *Cmd) launch() (*exec.Cmd, error) {
 		child.Stderr = errOut
 		return child, child.Start()
 	}
-	if core.Current().InCallback() || !lockedToThread() {
+	if core.Current().InCallback() || !native.LockedToThread() {
 		return offload(start)
 	}
 	if err := core.Current().Checkpoint(); err != nil {
 		return nil, err
 	}
 	return shielded(start)
-}
-
-// lockedToThread reports whether the caller is under [runtime.LockOSThread],
-// which the runtime tells only in the first line of a traceback.
-func lockedToThread() bool {
-	var buf [256]byte
-	header, _, _ := bytes.Cut(buf[:runtime.Stack(buf[:], false)], []byte("\n"))
-	return bytes.Contains(header, []byte(", locked to thread"))
 }
 
 // reap runs off the hub, so that no zombie is left whatever becomes of it.

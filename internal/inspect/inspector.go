@@ -82,7 +82,7 @@ func (in *Inspector) Exit() {
 }
 
 func (in *Inspector) Running(t *core.Task)          { in.labels.apply(t) }
-func (in *Inspector) Ended(t *core.Task)            { in.labels.remove(t) }
+func (in *Inspector) Left(t *core.Task)             { in.labels.remove(t) }
 func (in *Inspector) Microtask(fn func())           { in.probe.noteMicrotask(fn) }
 func (in *Inspector) Sleeping()                     { in.gauges.switches.Store(in.hub.Switches()) }
 func (in *Inspector) Woke()                         { in.probe.rouseMonitor() }

@@ -4,6 +4,7 @@ package patch
 
 import (
 	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/base/ring"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/world"
 )
@@ -19,11 +20,15 @@ type Baton struct {
 
 	forLoop core.Job // what a greenlet chose that only the loop can do
 	chosen  bool     // forLoop is set
+
+	start func()                     // carry, bound once
+	free  ring.Spares[native.Handle] // the marks of goroutines that have no greenlet
 }
 
 // NewBaton returns the runtime's baton for h.
 func NewBaton(h *core.Hub) *Baton {
 	b := &Baton{hub: h}
+	b.start = b.carry
 	b.handle, b.loop = native.Patch.NewHub((*host)(b))
 	native.Daemon(func() {
 		for native.Patch.AwaitErrand(b.handle) {
@@ -55,17 +60,23 @@ func (b *Baton) Suspend(t *core.Task) {
 	}
 	native.Patch.BeginSuspend() // the hub's own waits, in Next, keep the baton
 	j := b.hub.Next(false)
-	switch {
-	case j.Task == t:
+	if j.Task == t {
 		b.hub.Take(t)
-	case j.Task != nil:
-		native.Patch.Switch(b.give(j.Task))
-	default:
-		b.forLoop = j
-		b.chosen = true
-		native.Patch.Switch(b.loop)
+	} else {
+		b.switchTo(j)
 	}
 	native.Patch.EndSuspend()
+}
+
+// switchTo passes the baton on for j, and returns once it is the caller's again.
+func (b *Baton) switchTo(j core.Job) {
+	if j.Task != nil {
+		native.Patch.Switch(b.give(j.Task))
+		return
+	}
+	b.forLoop = j
+	b.chosen = true
+	native.Patch.Switch(b.loop)
 }
 
 // successor returns the mark that gets the baton from a greenlet that may hold the
@@ -87,7 +98,7 @@ func (b *Baton) successor() native.Handle {
 func (b *Baton) give(t *core.Task) native.Handle {
 	mark, started := t.Carrier().(native.Handle)
 	if !started {
-		mark = native.Patch.Spawn(b.handle, t.Run)
+		mark = b.findGoroutine(t)
 		pair(t, mark)
 	}
 	b.hub.Give(t, native.Patch.MarkID(mark))
@@ -126,7 +137,11 @@ func (b *Baton) collect(adopt bool) {
 
 func (b *Baton) SetAsleep(asleep bool) bool { return native.Patch.SetAsleep(b.handle, asleep) }
 func (b *Baton) JoinLoop()                  { native.Patch.BecomeLoop(b.handle) }
-func (b *Baton) Close()                     { native.Patch.Close(b.handle, true) }
+
+func (b *Baton) Close() {
+	b.endFreeGoroutines()
+	native.Patch.Close(b.handle, true)
+}
 
 func (b *Baton) TryClose() bool {
 	closed := native.Patch.Close(b.handle, false)

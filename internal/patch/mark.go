@@ -16,6 +16,14 @@ func pair(t *core.Task, mark native.Handle) {
 	copyCancellation(t)
 }
 
+// unpair parts t from its mark, which it returns.
+func unpair(t *core.Task) native.Handle {
+	mark := t.Carrier().(native.Handle)
+	setCarrier(t, nil)
+	native.Patch.SetTask(mark, nil)
+	return mark
+}
+
 func setCarrier(t *core.Task, carrier any) {
 	t.CarrierLock().Lock()
 	t.SetCarrier(carrier)
@@ -31,11 +39,7 @@ func copyCancellation(t *core.Task) {
 	t.CarrierLock().Unlock()
 }
 
-func (b *Baton) MoveCarrier(from, to *core.Task) {
-	mark := from.Carrier().(native.Handle)
-	setCarrier(from, nil)
-	pair(to, mark)
-}
+func (b *Baton) MoveCarrier(from, to *core.Task) { pair(to, unpair(from)) }
 
 // CancellationChanged also tells the observer, since no cancellation ends a native wait.
 func (b *Baton) CancellationChanged(t *core.Task) {

@@ -96,6 +96,8 @@ func (h *HTTP) Serve(l net.Listener) error {
 		h.queue.CompareAndSwap(nil, &queue{slots: syncshim.NewSemaphore(h.Limit), maxWaiting: maxWaiting})
 	}
 	s := h.newSite(l)
+	stopWatching := h.service.stopping.OnReady(s.loop.stopConnections)
+	defer stopWatching()
 	unhold := s.bridge.Hold()
 	if _, ok := l.(pendingReporter); !ok {
 		l = offhub.Listener(l) // not adopted, so that closing l still ends Serve

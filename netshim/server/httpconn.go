@@ -24,28 +24,33 @@ type httpConn struct {
 	job
 	accepted net.Conn // The connection beneath any TLS.
 	conn     net.Conn // The connection as hooks see it.
+	stream   net.Conn // The same for greenlets. Once it is set, closing it is up to the greenlet.
 	records  *records // It is nil unless the TLS is netshim's.
 	unhold   func()   // It lets net/http shut down.
-	started  bool     // The greenlet has begun, and closing the connection is up to it.
+	handed   bool     // net/http or a handler has taken the connection.
 }
 
 func (s *site) newJob(conn net.Conn) *job {
 	c := &httpConn{site: s, conn: conn, unhold: s.bridge.Hold()}
 	c.httpConn = true
 	c.task = s.loop.parent.Hub().NewTask(c.serve)
-	c.release = func() {
-		c.unhold()
-		switch {
-		case !c.started:
-			_ = conn.Close()
-		case !c.task.Dead(): // The server has given up on the greenlet.
-			h1.Reset(c.accepted)
-		}
-	}
+	c.release = c.abandon
 	return &c.job
 }
 
-func (c *httpConn) setState(state http.ConnState) {
+// abandon closes the connection if its greenlet has not, and never will.
+func (c *httpConn) abandon() {
+	c.unhold()
+	switch {
+	case c.stream == nil:
+		_ = c.conn.Close()
+	case !c.task.Dead(): // The server has given up on the greenlet.
+		h1.Reset(c.accepted)
+	}
+}
+
+// SetState is part of h1.Owner, as are the two below.
+func (c *httpConn) SetState(state http.ConnState) {
 	if state == http.StateHijacked {
 		c.loop.exempt(&c.job)
 	}
@@ -54,78 +59,112 @@ func (c *httpConn) setState(state http.ConnState) {
 	}
 }
 
+func (c *httpConn) SetRequest(t *core.Task) { c.request.Store(t) }
+func (c *httpConn) MidRecord() bool         { return c.records != nil && c.records.partial() }
+
+// serve is the greenlet. It returns each time that it dozes between requests, and is then called again.
 func (c *httpConn) serve() error {
-	socket, stream := c.wrap()
-	c.started = true // Closing may wait, which only a living greenlet can do.
-	handed := false  // It is true once net/http or a handler has taken the connection.
 	defer func() {
-		if !handed {
-			_ = stream.Close()
-			c.setState(http.StateClosed)
+		if !c.task.Dozing() {
+			c.close()
 		}
 	}()
+	resumed := c.stream != nil
+	if resumed || c.open() {
+		c.speaker.Load().Serve()
+	}
+	return nil
+}
+
+// open takes the connection as far as its first request, and reports whether that is one of HTTP/1.
+func (c *httpConn) open() bool {
+	socket := c.wrap()
 	if c.learnAddresses(socket) != nil {
-		_ = stream.Close() // This comes first, or a hook that asks for an address would wait as we did.
-		c.setState(http.StateNew)
-		return nil
+		_ = c.stream.Close() // This comes first, or a hook that asks for an address would wait as we did.
+		c.SetState(http.StateNew)
+		return false
 	}
 	ctx := c.base
 	if c.connContext != nil {
 		ctx = c.connContext(ctx, c.conn)
 	}
-	ctx = context.WithValue(ctx, http.LocalAddrContextKey, stream.LocalAddr())
-	c.setState(http.StateNew)
+	ctx = context.WithValue(ctx, http.LocalAddrContextKey, c.stream.LocalAddr())
+	c.SetState(http.StateNew)
 
 	state, ok := c.handshake(ctx)
 	if !ok {
-		return nil
+		return false
 	}
 	if state != nil && !meansHTTP1(state.NegotiatedProtocol) {
 		if _, bare := c.conn.(*tls.Conn); bare {
-			handed = true
 			c.handOver(ctx, c.conn, state)
 		} else if fitForHTTP2(state) {
-			handed = true
-			c.handOver(ctx, stream, state) // Unlike a wrapper's NetConn, stream never leads past a tls.Conn.
+			c.handOver(ctx, c.stream, state) // Unlike a wrapper's NetConn, stream never leads past a tls.Conn.
 		}
-		return nil
+		return false
 	}
-	conn := &h1.Conn{
-		Server: &c.http1, Conn: stream, Socket: c.accepted, Served: offhub.Served(stream),
-		Context: ctx, TLS: state, SetState: c.setState, Request: &c.request,
-	}
-	if c.records != nil {
-		conn.MidRecord = c.records.partial
-	}
-	conn.Open()
-	defer conn.Release()
-	hub := core.CurrentHub()
-	stopWatching := c.loop.stopping.OnReady(func() { conn.Stop(c.loop.settle(), hub.Now()) })
-	defer stopWatching()
+	speaker := c.openHTTP1(ctx, state)
 	if state == nil && c.protocols.UnencryptedHTTP2() {
-		if early, ok := conn.BeginsWith(preface); ok {
-			handed = true
-			conn.Release()
-			c.handOver(ctx, prefixed{stream, io.MultiReader(bytes.NewReader(early), stream)}, nil)
-			return nil
+		if early, ok := speaker.BeginsWith(preface); ok {
+			c.speaker.Store(nil)
+			speaker.Release()
+			c.handOver(ctx, prefixed{c.stream, io.MultiReader(bytes.NewReader(early), c.stream)}, nil)
+			return false
 		}
 	}
 	c.unhold()
-	if c.protocols.HTTP1() {
-		defer func() {
-			handed = conn.Hijacked()
-			if !handed && conn.CutOff() {
-				h1.Reset(c.accepted)
-			}
-		}()
-		conn.Serve()
-	}
-	return nil
+	return c.protocols.HTTP1()
 }
 
-// wrap adopts a connection of package net, and puts TLS on top. It returns what is beneath TLS and
-// the whole, in forms that greenlets can use.
-func (c *httpConn) wrap() (socket, stream net.Conn) {
+func (c *httpConn) openHTTP1(ctx context.Context, state *tls.ConnectionState) *h1.Conn {
+	speaker := &h1.Conn{
+		Server: &c.http1, Conn: c.stream, Socket: c.accepted, Served: offhub.Served(c.stream),
+		Context: ctx, TLS: state, Owner: c, MayDoze: c.onlyOurLayers(),
+	}
+	speaker.Open()
+	c.speaker.Store(speaker)
+	if c.loop.stopping.IsSet() { // The shutdown may have come too early to see speaker.
+		speaker.Stop(c.loop.settle())
+	}
+	return speaker
+}
+
+// onlyOurLayers reports whether all from the socket up is netshim's.
+func (c *httpConn) onlyOurLayers() bool {
+	switch c.accepted.(type) {
+	case *netshim.TCPConn, *netshim.UnixConn:
+		return !c.bareTLS || c.tls == nil
+	}
+	return false
+}
+
+// close ends the connection, unless net/http or a handler has taken it.
+func (c *httpConn) close() {
+	if speaker := c.speaker.Load(); speaker != nil {
+		if speaker.CutOff() && !speaker.Hijacked() {
+			h1.Reset(c.accepted)
+		}
+		speaker.Release()
+		c.handed = speaker.Hijacked()
+	}
+	if c.stream != nil && !c.handed {
+		_ = c.stream.Close()
+		c.SetState(http.StateClosed)
+	}
+}
+
+// stopConnections has the connections of HTTP/1 end once they are idle. Any goroutine may call it.
+func (l *loop) stopConnections() {
+	for _, j := range l.allJobs() {
+		if speaker := j.speaker.Load(); speaker != nil {
+			speaker.Stop(l.settle())
+		}
+	}
+}
+
+// wrap adopts a connection of package net, and puts TLS on top. It returns what is beneath TLS, in
+// a form that greenlets can use.
+func (c *httpConn) wrap() (socket net.Conn) {
 	if adopted, err := netshim.AdoptConn(c.conn); err == nil {
 		c.conn = adopted
 	}
@@ -133,14 +172,16 @@ func (c *httpConn) wrap() (socket, stream net.Conn) {
 	socket = bridge.Adopt(c.conn)
 	switch {
 	case c.tls == nil:
-		return socket, socket
+		c.stream = socket
 	case c.bareTLS:
 		c.conn = tls.Server(c.conn, c.tls)
-		return socket, bridge.Adopt(c.conn)
+		c.stream = bridge.Adopt(c.conn)
+	default:
+		c.records = &records{Conn: socket}
+		c.conn = netshim.TLSServer(c.records, c.tls)
+		c.stream = c.conn
 	}
-	c.records = &records{Conn: socket}
-	c.conn = netshim.TLSServer(c.records, c.tls)
-	return socket, c.conn
+	return socket
 }
 
 // learnAddresses waits until socket knows its addresses. Behind a listener that speaks the PROXY
@@ -155,7 +196,8 @@ func (c *httpConn) learnAddresses(socket net.Conn) error {
 
 // handOver waits while net/http serves conn. If killed, it leaves the requests under way to be answered.
 func (c *httpConn) handOver(ctx context.Context, conn net.Conn, state *tls.ConnectionState) {
-	await, atRest := c.bridge.Hand(ctx, conn, state, c.setState)
+	c.handed = true
+	await, atRest := c.bridge.Hand(ctx, conn, state, c.SetState)
 	c.atRest.Store(&atRest)
 	if c.loop.untilStopping(await) != nil && c.loop.stopping.IsSet() {
 		_, _ = core.Timeout(c.loop.settle(), false, await)

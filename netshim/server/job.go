@@ -24,6 +24,7 @@ type job struct {
 	exempt   bool                        // It does not count towards the limit. Once it has started, the lock guards this.
 	httpConn bool                        // It is an HTTP connection, which runs no handler itself.
 	request  atomic.Pointer[core.Task]   // The greenlet that runs the handler, on that connection's goroutine.
+	speaker  atomic.Pointer[h1.Conn]     // It is set while the connection speaks HTTP/1.
 	atRest   atomic.Pointer[func() bool] // It is set once the connection speaks HTTP/2.
 }
 

@@ -201,6 +201,12 @@ func (l *loop) remove(j *job) {
 	}
 }
 
+func (l *loop) allJobs() []*job {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(l.jobs.All())
+}
+
 // exempt gives j's room, if it has any, to another job.
 func (l *loop) exempt(j *job) {
 	l.mu.Lock()

@@ -35,9 +35,7 @@ func (l *loop) awaitJobs() error {
 // lookForStuck takes each killed job a step towards being given up. A shield is the program's
 // way to ask for more time, so one in the handler or beneath it puts that off.
 func (l *loop) lookForStuck() {
-	l.mu.Lock()
-	jobs := slices.Collect(l.jobs.All())
-	l.mu.Unlock()
+	jobs := l.allJobs()
 	hub := l.parent.Hub()
 	families := familiesOf(jobs, hub)
 	var stuck []*job

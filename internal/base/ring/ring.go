@@ -1,4 +1,4 @@
-// Package ring is a queue in a growing circular buffer.
+// Package ring has a queue in a growing circular buffer, and a bounded stack of spares.
 package ring
 
 const (

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
@@ -28,39 +27,53 @@ const (
 	FlushTime = time.Second
 )
 
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, readSize) }}
+// An input is the buffers of a connection's reader, which an idle one gives back.
+type input struct {
+	in     *bufio.Reader
+	header []byte // The bytes so far of the header that is being read.
+}
+
+var inputs = sync.Pool{New: func() any { return &input{in: bufio.NewReaderSize(nil, readSize)} }}
+
+// An Owner is the server's side of a connection.
+type Owner interface {
+	SetState(http.ConnState)
+	// SetRequest is given the greenlet of each request, and nil once that is over. Whoever kills the
+	// connection's greenlet must then kill this one.
+	SetRequest(*core.Task)
+	// MidRecord reports whether part of a TLS record has arrived, which Read does not show.
+	MidRecord() bool
+}
 
 // A Conn is one connection. Set the exported fields before Open.
 type Conn struct {
-	Server   *Server
-	Conn     net.Conn         // Its calls park only their caller.
-	Socket   net.Conn         // The connection beneath any TLS, for Reset.
-	Served   transport.Served // It may be nil.
-	Context  context.Context
-	TLS      *tls.ConnectionState
-	SetState func(http.ConnState)
-	// MidRecord, if set, reports whether part of a TLS record has arrived, which Read does not show.
-	MidRecord func() bool
-	// Request is the greenlet of the request under way, or nil. Whoever kills the connection's
-	// greenlet must then kill this one.
-	Request *atomic.Pointer[core.Task]
+	Server  *Server
+	Conn    net.Conn         // Its calls park only their caller.
+	Socket  net.Conn         // The connection beneath any TLS, for Reset.
+	Served  transport.Served // It may be nil.
+	Context context.Context
+	TLS     *tls.ConnectionState
+	Owner   Owner
+	MayDoze bool // Conn's Read runs none of the program's code, which must never see core.ErrDozing.
 
 	hub        *core.Hub
 	host       *core.Task // The connection's own greenlet.
 	remote     string
 	values     context.Context // It has the values of Context, and never ends.
-	in         *bufio.Reader
+	opened     time.Time
 	writeLimit WriteLimit
-	stopHangup func()
+	stopHangup func() // It is nil unless a watch is on.
 	hijacked   bool
 	cutOff     bool
-	silent     bool // BeginsWith has waited, and no byte came.
-	afterPost  bool // The last request was a POST.
-	ambiguous  bool // The last request gave its length in two ways.
+	silent     bool  // BeginsWith has waited, and no byte came.
+	served     bool  // A request has been served.
+	dozed      bool  // Serve has returned in the middle of awaitRequest.
+	strayBytes uint8 // How many CRs and LFs may yet be skipped before the next request.
+	ambiguous  bool  // The last request gave its length in two ways.
 
 	// Whoever is reading owns these.
+	*input         // It is nil while the connection dozes.
 	parsing bool   // A header is being read.
-	header  []byte // The bytes of that header so far.
 	readErr error  // The error of the last read.
 	replay  []byte // These bytes have been read already, and the next read of in returns them.
 
@@ -84,31 +97,37 @@ func (c *Conn) Open() {
 	if addr := c.Conn.RemoteAddr(); addr != nil {
 		c.remote = addr.String()
 	}
-	c.in = readers.Get().(*bufio.Reader)
-	c.in.Reset((*source)(c))
+	c.opened = c.hub.Now()
+	c.borrowInput()
 	c.reads.set = net.Conn.SetReadDeadline
 	c.writes.set = net.Conn.SetWriteDeadline
 	c.writeLimit = NewWriteLimit(c.Conn, c.Server.Progress)
-	c.stopHangup = func() {}
+}
+
+func (c *Conn) borrowInput() {
+	c.input = inputs.Get().(*input)
+	c.in.Reset((*source)(c))
+}
+
+func (c *Conn) returnInput() {
+	c.in.Reset(nil)
+	inputs.Put(c.input)
+	c.input = nil
 }
 
 // Release, which may be repeated, gives up what c holds. It does not close the connection.
 func (c *Conn) Release() {
-	c.stopHangup()
-	if c.in != nil && !c.hijacked {
+	c.endHangupWatch()
+	if c.input != nil && !c.hijacked {
 		c.stopReadAhead()
-		c.in.Reset(nil)
-		readers.Put(c.in)
-		c.in = nil
+		c.returnInput()
 	}
 }
 
 // BeginsWith waits for the first bytes, and returns all that have come if they begin with prefix.
 func (c *Conn) BeginsWith(prefix string) (early []byte, ok bool) {
-	now := c.hub.Now()
-	limit := c.Server.Config.ReadHeaderTimeout
-	if c.awaitRequest(now, limit) {
-		c.limitReads(after(now, limit))
+	if c.awaitRequest(false) == nil {
+		c.limitReads(after(c.opened, c.Server.Config.ReadHeaderTimeout))
 		early, _ = c.in.Peek(len(prefix))
 	}
 	c.silent = len(early) == 0
@@ -120,17 +139,21 @@ func (c *Conn) BeginsWith(prefix string) (early []byte, ok bool) {
 	return bytes.Clone(early), true
 }
 
-// Serve answers requests until the connection is done.
+// Serve answers requests until the connection is done, or its greenlet is dozing. In that case
+// the greenlet's function must return, and call Serve again when it is next called.
 func (c *Conn) Serve() {
-	if c.Served != nil {
-		c.stopHangup = sync.OnceFunc(c.Served.OnHangup(c.hangUp))
+	if c.dozed {
+		c.borrowInput()
+	} else {
+		c.beginHangupWatch()
 	}
-	if c.silent {
-		return
-	}
-	for first := true; c.serveRequest(first); first = false {
-		c.SetState(http.StateIdle)
+	for !c.silent && c.awaitRequest(c.MayDoze) == nil && c.serveRequest() {
+		c.served = true
+		c.Owner.SetState(http.StateIdle)
 		_ = c.host.BeginIO() // Pipelined requests need no read, and would otherwise keep the baton.
+	}
+	if c.dozed {
+		c.returnInput()
 	}
 }
 
@@ -141,28 +164,20 @@ func (c *Conn) Hijacked() bool { return c.hijacked }
 // off as all of it. Then the connection needs a [Reset].
 func (c *Conn) CutOff() bool { return c.cutOff }
 
-// serveRequest serves one request, and reports whether the connection can carry another.
-func (c *Conn) serveRequest(first bool) bool {
-	config := c.Server.Config
-	began := c.hub.Now()
-	limit := config.IdleTimeout
-	if first {
-		limit = config.ReadHeaderTimeout
-	}
-	if !c.awaitRequest(began, limit) {
-		return false
-	}
-	if !first {
+// serveRequest serves the request that has begun to arrive, and reports whether the connection can carry another.
+func (c *Conn) serveRequest() bool {
+	began := c.opened
+	if c.served {
 		began = c.hub.Now()
 	}
-	c.limitReads(after(began, config.ReadHeaderTimeout))
-	if !first {
+	c.limitReads(after(began, c.Server.Config.ReadHeaderTimeout))
+	if c.served {
 		if _, err := c.in.Peek(4); err != nil { // So few bytes get no answer.
 			return false
 		}
 	}
 	r, refusal := c.readRequest()
-	c.SetState(http.StateActive)
+	c.Owner.SetState(http.StateActive)
 	if r == nil {
 		c.refuse(refusal)
 		return false

@@ -28,7 +28,7 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	c.stopHangup()
+	c.endHangupWatch()
 	if c.Served != nil {
 		c.Served.BatchWrites(false) // WebSocket libraries write under a native lock.
 	}
@@ -37,7 +37,7 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	}
 	_ = c.Conn.SetDeadline(time.Time{}) // If the connection is closed, the next call says so.
 	w.ctx.answer.Hijacked()
-	c.SetState(http.StateHijacked)
+	c.Owner.SetState(http.StateHijacked)
 	return c.Conn, bufio.NewReadWriter(c.in, bufio.NewWriter(c.Conn)), nil
 }
 

@@ -38,15 +38,26 @@ func (d *deadline) impose(conn net.Conn, t time.Time) error {
 	return d.set(conn, t)
 }
 
-// arm bounds the next call by d, or by progress if d is not set.
-func (c *Conn) arm(d *deadline, progress time.Time) {
+// armRead bounds the next read by its deadline, or by Server.Progress if there is none.
+func (c *Conn) armRead() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	due := d.by
+	due := c.reads.by
+	if due.IsZero() {
+		due = after(c.hub.Now(), c.Server.Progress)
+	}
+	c.reads.install(c.Conn, due)
+}
+
+// armWrite bounds the next write by its deadline, or by progress if there is none.
+func (c *Conn) armWrite(progress time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	due := c.writes.by
 	if due.IsZero() {
 		due = progress
 	}
-	d.install(c.Conn, due)
+	c.writes.install(c.Conn, due)
 }
 
 // limitReads sets the deadline of the reads to come, and returns the one before.

@@ -66,7 +66,7 @@ func (w *response) handle() error {
 	c := w.c
 	r := w.request
 	t := core.Current()
-	c.Request.Store(t)
+	c.Owner.SetRequest(t)
 	if c.host.Cancelled() != nil { // Whoever killed the connection came too early to see t.
 		w.ctx.answer.Cut()
 		return nil
@@ -107,7 +107,7 @@ func (w *response) release() {
 		w.awaitFinisher()
 		w.endOtherCalls()
 	}
-	w.c.Request.Store(nil)
+	w.c.Owner.SetRequest(nil)
 	w.noteCutOff()
 	if form := w.request.MultipartForm; form != nil {
 		_ = form.RemoveAll() // Nobody is left to tell of a failure.

@@ -19,6 +19,22 @@ func ConnOf(w http.ResponseWriter) *Conn {
 	return nil
 }
 
+func (c *Conn) beginHangupWatch() {
+	if c.Served != nil {
+		c.stopHangup = c.Served.OnHangup(c.hangUp)
+	}
+}
+
+func (c *Conn) endHangupWatch() {
+	c.mu.Lock()
+	stop := c.stopHangup
+	c.stopHangup = nil
+	c.mu.Unlock()
+	if stop != nil {
+		stop()
+	}
+}
+
 // hangUp is called, on any goroutine, when the client has stopped sending.
 func (c *Conn) hangUp() {
 	c.mu.Lock()
@@ -82,7 +98,7 @@ func (c *Conn) Gone() bool {
 	if stream == nil {
 		return false
 	}
-	c.arm(&c.writes, time.Time{})
+	c.armWrite(time.Time{})
 	_, err := stream.Write(nil) // Unlike a read, a write sees a reset behind unread data.
 	return isReset(err)
 }

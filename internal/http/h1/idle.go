@@ -8,34 +8,51 @@ import (
 
 // Stop ends the connection as soon as it has waited for the time settle without a request beginning.
 // Any goroutine may call it.
-func (c *Conn) Stop(settle time.Duration, now time.Time) {
+func (c *Conn) Stop(settle time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stopping = true
 	c.settle = settle
 	if c.idle {
-		due := earlier(c.reads.by, now.Add(settle))
+		due := earlier(c.reads.by, c.hub.Now().Add(settle))
 		_ = c.reads.impose(c.Conn, due) // If the connection is closed, the wait ends anyway.
 	}
 }
 
-// awaitRequest reports whether a request has begun to arrive.
-func (c *Conn) awaitRequest(now time.Time, limit time.Duration) bool {
-	c.beginIdle(now, after(now, limit))
-	err := c.peek()
-	stopping := c.endIdle()
-	if stopping && errors.Is(err, os.ErrDeadlineExceeded) {
-		return c.requestArrived()
+// awaitRequest returns nil once a request has begun to arrive. After core.ErrDozing, the next
+// call goes on with the same wait.
+func (c *Conn) awaitRequest(mayDoze bool) error {
+	if !c.dozed {
+		c.beginIdle(c.idleDeadline())
 	}
-	return err == nil
+	c.host.AllowDozing(mayDoze)
+	err := c.peek()
+	c.host.AllowDozing(false)
+	c.dozed = c.host.Dozing()
+	if c.dozed {
+		return err
+	}
+	stopping := c.endIdle()
+	if stopping && errors.Is(err, os.ErrDeadlineExceeded) && c.requestArrived() {
+		return nil
+	}
+	return err
+}
+
+// idleDeadline returns when the wait for a request, which begins now, must end.
+func (c *Conn) idleDeadline() time.Time {
+	if c.served {
+		return after(c.hub.Now(), c.Server.Config.IdleTimeout)
+	}
+	return after(c.opened, c.Server.Config.ReadHeaderTimeout)
 }
 
 // beginIdle bounds the reads until endIdle. No handler needs them, so a shutdown shortens their wait.
-func (c *Conn) beginIdle(now, deadline time.Time) {
+func (c *Conn) beginIdle(deadline time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopping {
-		deadline = earlier(deadline, now.Add(max(c.settle, briefReadTime)))
+		deadline = earlier(deadline, c.hub.Now().Add(max(c.settle, briefReadTime)))
 	}
 	c.idle = true
 	c.reads.by = deadline
@@ -54,15 +71,16 @@ const mostStrayBytes = 4
 
 // peek waits for a request's first byte.
 func (c *Conn) peek() error {
-	for skipped := 0; ; skipped++ {
+	for {
 		next, err := c.in.Peek(1)
 		if err != nil {
 			return err
 		}
-		stray := c.afterPost && (next[0] == '\r' || next[0] == '\n')
-		if !stray || skipped == mostStrayBytes {
+		endsLine := next[0] == '\r' || next[0] == '\n'
+		if !endsLine || c.strayBytes == 0 {
 			return nil
 		}
+		c.strayBytes--
 		_, _ = c.in.Discard(1) // The byte is buffered, so this cannot fail.
 	}
 }
@@ -72,7 +90,7 @@ func (c *Conn) requestArrived() bool {
 	c.limitReads(c.hub.Now().Add(briefReadTime))
 	err := c.peek()
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return c.MidRecord != nil && c.MidRecord()
+		return c.Owner.MidRecord()
 	}
 	return err == nil
 }

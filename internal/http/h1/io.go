@@ -27,7 +27,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 		}
 		p = p[:min(len(p), room)]
 	}
-	c.arm(&c.reads, after(c.hub.Now(), c.Server.Progress))
+	c.armRead()
 	n, c.readErr = c.receive(p)
 	if c.parsing {
 		c.header = append(c.header, p[:n]...)
@@ -38,7 +38,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 // write sends p, for as long as the client keeps taking it.
 func (c *Conn) write(p []byte) (sent int, err error) {
 	err = c.writeLimit.Send(func(deadline time.Time) (bool, error) {
-		c.arm(&c.writes, deadline)
+		c.armWrite(deadline)
 		n, err := c.Conn.Write(p[sent:])
 		sent += n
 		return n > 0, err

@@ -35,7 +35,7 @@ func (c *Conn) discard(r io.Reader, silence time.Duration) (ended bool) {
 		if total > MostDiscarded {
 			end = earlier(end, now.Add(longDiscardTime))
 		}
-		c.beginIdle(now, earlier(end, after(now, silence)))
+		c.beginIdle(earlier(end, after(now, silence)))
 		n, err := r.Read(buf)
 		if stopping := c.endIdle(); stopping {
 			// A shutdown allows only that one wait, however the client spaces its bytes.

@@ -73,6 +73,9 @@ func (c *Conn) receive(p []byte) (int, error) {
 	if l == nil {
 		return c.Conn.Read(p)
 	}
+	if c.host.MayDoze() {
+		c.stopReadAhead() // An idle connection is to have no goroutine.
+	}
 	if err := wait.For(l.task, "TLS read"); err != nil {
 		return 0, err
 	}

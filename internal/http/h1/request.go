@@ -49,7 +49,10 @@ func (c *Conn) readRequest() (*http.Request, refusal) {
 	}
 	r.RemoteAddr = c.remote
 	r.TLS = c.TLS
-	c.afterPost = r.Method == http.MethodPost
+	c.strayBytes = 0
+	if r.Method == http.MethodPost {
+		c.strayBytes = mostStrayBytes
+	}
 	c.ambiguous = isAmbiguous(r, header)
 	return r, refusal{}
 }

@@ -54,7 +54,7 @@ func (w *response) sendFile(socket io.ReaderFrom, r io.Reader) (sent int64, err 
 		if _, err := file.Seek(start+sent, io.SeekStart); err != nil { // The last try may have read more than it sent.
 			return false, err
 		}
-		w.c.arm(&w.c.writes, deadline)
+		w.c.armWrite(deadline)
 		allowed := min(limited.N, w.quota.length-w.quota.written)
 		n, err := socket.ReadFrom(io.LimitReader(file, allowed))
 		sent += n

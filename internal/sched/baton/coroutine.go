@@ -3,6 +3,7 @@ package baton
 import (
 	"iter"
 
+	"github.com/greenhub/greenhub/internal/base/ring"
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
@@ -10,7 +11,7 @@ import (
 // goroutine. A switch stays on one thread and never enters Go's scheduler.
 type Coroutine struct {
 	unpatched
-	spare []*carrier
+	spare ring.Spares[*carrier]
 }
 
 // carrier is a coroutine that runs one greenlet after another, since making a
@@ -36,8 +37,7 @@ func (b *Coroutine) Lend(t *core.Task) core.Job {
 			t.SetCarrier(c)
 		}
 		c.resume()
-		if c.task == nil {
-			t.SetCarrier(nil)
+		if c.task == nil { // its greenlet has ended, or is dozing
 			b.keep(c)
 		}
 		j := b.hub.Next(false)
@@ -54,11 +54,8 @@ func (b *Coroutine) Suspend(t *core.Task) {
 }
 
 func (b *Coroutine) idleCarrier() *carrier {
-	if last := len(b.spare) - 1; last >= 0 {
-		c := b.spare[last]
-		b.spare[last] = nil
-		b.spare = b.spare[:last]
-		return c
+	if len(b.spare) > 0 {
+		return b.spare.Pop()
 	}
 	c := new(carrier)
 	c.resume, c.stop = iter.Pull(c.serve)
@@ -66,17 +63,16 @@ func (b *Coroutine) idleCarrier() *carrier {
 }
 
 func (b *Coroutine) keep(c *carrier) {
-	if len(b.spare) == mostSpare {
+	if !b.spare.Push(c) {
 		c.stop()
-		return
 	}
-	b.spare = append(b.spare, c)
 }
 
 func (c *carrier) serve(yield func(struct{}) bool) {
 	c.yield = yield
 	for {
 		c.task.Run()
+		c.task.SetCarrier(nil)
 		c.task = nil
 		if !yield(struct{}{}) {
 			return

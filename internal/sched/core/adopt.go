@@ -21,7 +21,7 @@ func (h *Hub) Adopt(id int64) *Task {
 // EndAdopted records that the goroutine of t has ended, if t was adopted.
 func (t *Task) EndAdopted() {
 	if t.adopted && !t.Dead() {
-		t.hub.observer.Ended(t)
+		t.hub.observer.Left(t)
 		t.end(nil, false)
 	}
 }

@@ -14,6 +14,8 @@
 // A native wait is one of Go's own, such as a channel operation. An adopted greenlet is
 // one that a go statement made. Only the patched build's baton has either.
 //
+// A greenlet dozes when it waits without a goroutine, as an idle HTTP connection's does.
+//
 // Locks are taken in the order cancel.Stack's, Task.mu, the timer heap's, Hub.mu. None is held
 // across a switch or a call to user code.
 package core

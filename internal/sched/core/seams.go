@@ -8,7 +8,7 @@ import (
 )
 
 // Baton lets one goroutine of a hub run at a time. Each greenlet has a carrier, which is
-// the baton's own record of the goroutine that runs it.
+// the baton's own record of the goroutine that runs it. One that dozes gives its carrier back.
 type Baton interface {
 	// JoinLoop is called by the loop goroutine as it starts.
 	JoinLoop()
@@ -77,8 +77,8 @@ type Observer interface {
 	// Running is told which task the calling goroutine runs, when that starts or has a new
 	// name. For the loop goroutine, t is nil.
 	Running(t *Task)
-	// Ended is called on t's goroutine, when t has finished.
-	Ended(t *Task)
+	// Left is called on t's goroutine, when t has finished or begun to doze.
+	Left(t *Task)
 	// Asked is called between jobs, for as long as Hub.SetAsked(true) is in force.
 	Asked()
 	// Microtask is called before each microtask during that time.

@@ -56,7 +56,7 @@ func (h *Hub) Tasks(adopted bool) []*Task {
 // State is what a greenlet is doing.
 type State struct {
 	Func             func() error
-	Runner           int64 // what Holder is while it runs; zero before its start
+	Runner           int64 // what Holder is while it runs; zero while it has no goroutine
 	Started, Waiting bool
 	Working          bool   // it waits for work that it has given to a goroutine
 	Reason           string // what it last parked for; empty in a native wait

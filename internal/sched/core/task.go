@@ -45,7 +45,7 @@ type Task struct {
 	reason   string                 // what it last parked for; written only by the task, under mu
 	parkedAt time.Duration          // roughly when it last began to wait
 	optional atomic.Pointer[extras] // nil until needed
-	runner   atomic.Int64           // the id of its goroutine; zero before its start
+	runner   atomic.Int64           // the id of its goroutine; zero before its start and while it dozes
 	parent   atomic.Pointer[Task]   // once dead, the nearest ancestor that lived then
 	record   fault.Slot
 
@@ -58,8 +58,8 @@ type Task struct {
 	err         error
 	endRank     uint64
 	notAFailure bool // err is only the task's own kill, or the plain end of its context
-	returned    bool // fn neither panicked nor called runtime.Goexit
 
+	phase   phase    // owned by the baton's holder
 	waiting WaitKind // the kind of wait that it is suspended in, or zero; owned by the task
 	mustRun bool     // it runs even if it is killed before it starts
 	adopted bool     // a go statement made it

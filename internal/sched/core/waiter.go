@@ -109,14 +109,18 @@ func (t *Task) schedule() {
 // Park waits for Wake. If the task is cancelled first it returns the cause, and at a
 // deadline on the task's clock, unless that is zero, a bare os.ErrDeadlineExceeded.
 func (w Waiter) Park(reason string, kind WaitKind, deadline time.Time) error {
-	when := forever
-	if !deadline.IsZero() {
-		when = w.task.hub.instant(deadline)
-	}
-	if w.enter(reason, kind, when) {
+	if w.enter(reason, kind, w.task.Hub().parkDeadline(deadline)) {
 		w.task.hub.baton.Suspend(w.task)
 	}
 	return w.task.outcome(kind)
+}
+
+// parkDeadline converts a deadline for enter.
+func (h *Hub) parkDeadline(deadline time.Time) time.Duration {
+	if deadline.IsZero() {
+		return forever
+	}
+	return h.instant(deadline)
 }
 
 // enter is the first half of a park that lasts until when, which is an instant of the hub's or,
@@ -161,8 +165,8 @@ func (w Waiter) enter(reason string, kind WaitKind, when time.Duration) (suspend
 	return true
 }
 
-// outcome is the second half of a park. It undoes what enter did, and says how the wait ended.
-func (t *Task) outcome(kind WaitKind) error {
+// endWait undoes what enter did.
+func (t *Task) endWait(kind WaitKind) {
 	if was := t.waiting; was != 0 {
 		t.waiting = 0
 		t.hub.idle.count(kind, -1)
@@ -171,6 +175,11 @@ func (t *Task) outcome(kind WaitKind) error {
 			t.hub.timers.Stop(&t.extras().timer)
 		}
 	}
+}
+
+// outcome is the second half of a park, and says how the wait ended.
+func (t *Task) outcome(kind WaitKind) error {
+	t.endWait(kind)
 	switch status := t.wait.Load() & statusMask; {
 	case status == woken:
 		return nil

@@ -73,9 +73,17 @@ func (g *Gate) Enter(c *Call, cancelled error) error {
 	if g.taken && !g.holder.Abandoned() {
 		return g.awaitTurn(c)
 	}
-	g.taken = true
-	g.holder = core.Waiter{}
+	g.take()
 	return nil
+}
+
+// take takes a turn that is free. A greenlet that gave it up to doze must then queue for it.
+func (g *Gate) take() {
+	g.taken = true
+	if g.holder != (core.Waiter{}) {
+		g.holder.Wake()
+		g.holder = core.Waiter{}
+	}
 }
 
 func (g *Gate) awaitTurn(c *Call) (err error) {

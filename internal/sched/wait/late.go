@@ -54,8 +54,7 @@ func (g *Gate) EnterLate(verdict error, held Held) bool {
 	if g.taken || !g.MayReadLate(verdict, held) {
 		return false
 	}
-	g.taken = true
-	g.holder = core.Waiter{}
+	g.take()
 	return true
 }
 

@@ -107,6 +107,7 @@ func (fd *FD) enter(t *core.Task, dir Direction, reason string) error {
 		fd.shortcut.drained = false // A read after the deadline must ask the kernel.
 	}
 	fd.cutShort[dir] = false
+	fd.sides[dir].via = nil // A doze leaves it set.
 	return nil
 }
 

@@ -19,14 +19,14 @@ const maxTransfer = 1 << 30
 
 // Read waits for data and reads up to len(p) bytes. It returns 0, nil at end
 // of file. An empty p returns at once, whatever the deadline. A Read that
-// fails through Close, the deadline or cancellation has consumed nothing.
+// fails through Close, the deadline or cancellation has consumed nothing, and
+// neither has one that returns [core.ErrDozing].
 func (fd *FD) Read(p []byte) (int, error) {
-	const reason = "read"
 	t := core.Current()
 	if len(p) == 0 {
 		return 0, fd.readNothing(t)
 	}
-	if err := fd.enter(t, Read, reason); err != nil {
+	if err := fd.enter(t, Read, readReason); err != nil {
 		return 0, err
 	}
 	// The first attempt is skipped if it could only find nothing. This is awaitEdge spelled out.
@@ -37,10 +37,13 @@ func (fd *FD) Read(p []byte) (int, error) {
 		if mustWait {
 			var must bool
 			must, failure = fd.mustPark(t, Read)
+			if must && fd.mayDoze(t) {
+				return 0, fd.doze(t)
+			}
 			if must {
 				fd.sides[Read].request.n = int32(min(len(p), maxTransfer))
 				w, deadline := fd.beginPark(t, Read)
-				failure = fd.endPark(t, Read, w.Park(reason, core.Outside, deadline))
+				failure = fd.endPark(t, Read, w.Park(readReason, core.Outside, deadline))
 			}
 		}
 		n, err := fd.receive(t, p, failure, untried)
@@ -116,7 +119,10 @@ func (fd *FD) Write(p []byte) (sent int, err error) {
 	return sent, err
 }
 
-const writeReason = "write"
+const (
+	readReason  = "read"
+	writeReason = "write"
+)
 
 // writeAll is Write for the holder of the turn.
 func (fd *FD) writeAll(t *core.Task, p []byte) (sent int, err error) {
