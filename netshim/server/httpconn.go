@@ -34,6 +34,7 @@ func (s *site) newJob(conn net.Conn) *job {
 	c := &httpConn{site: s, conn: conn, unhold: s.bridge.Hold()}
 	c.httpConn = true
 	c.task = s.loop.parent.Hub().NewTask(c.serve)
+	c.task.BeginDozing()
 	c.release = c.abandon
 	return &c.job
 }

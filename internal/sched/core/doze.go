@@ -15,6 +15,10 @@ import (
 // ErrDozing is never wrapped, and no program sees it.
 var ErrDozing = errors.New("the greenlet is dozing")
 
+// BeginDozing has t, which has not been started, make even its first run on whichever goroutine is
+// free. So those who doze never have more goroutines than have been busy at once.
+func (t *Task) BeginDozing() { t.phase = dozing }
+
 // AllowDozing says whether t's calls may doze. They may only if t holds no scope, every caller on
 // the way passes ErrDozing up without waiting, and t's function can take up where it left off.
 func (t *Task) AllowDozing(allowed bool) {
