@@ -14,18 +14,10 @@ const minRead = 4 << 10
 
 // A requestBody is the handler's Request.Body. The exchange's lock guards it.
 type requestBody struct {
-	x     *exchange
-	inner *http.Request // the handler's
+	x *exchange
 
 	begun bool // a read has been started
 	ended bool // the trailer has been passed on
-}
-
-// newRequestBody returns x's body for the handler, whose request is inner.
-func newRequestBody(x *exchange, inner *http.Request) *requestBody {
-	b := &requestBody{x: x, inner: inner}
-	x.input.Init(&x.mu, b.receive, func(int) { x.callEnded(&x.reading) })
-	return b
 }
 
 func (b *requestBody) Read(p []byte) (int, error) {
@@ -85,6 +77,9 @@ func (b *requestBody) fetch(want int) {
 	if length := b.x.request.ContentLength; length > 0 {
 		size = int(min(int64(size), length))
 	}
+	if !b.begun { // every HTTP/2 request has a body, and most are never read
+		b.x.input.Init(&b.x.mu, b.receive, func(int) { b.x.callEnded(&b.x.reading) })
+	}
 	b.begun = true
 	b.x.calls++
 	b.x.input.Fetch(size)
@@ -104,10 +99,10 @@ func (b *requestBody) end(err error) error {
 	b.ended = true
 	b.x.stalled.Store(false)
 	for name, values := range b.x.request.Trailer {
-		if b.inner.Trailer == nil {
-			b.inner.Trailer = http.Header{}
+		if b.x.inner.Trailer == nil {
+			b.x.inner.Trailer = http.Header{}
 		}
-		b.inner.Trailer[name] = values // in place, since copies of the request share the map
+		b.x.inner.Trailer[name] = values // in place, since copies of the request share the map
 	}
 	return err
 }

@@ -22,6 +22,22 @@ type direction struct {
 	call  interface{ Busy() bool } // what makes its calls into net/http
 }
 
+// A spell is the start of a call that has a limit.
+type spell struct {
+	began    time.Time
+	linkWait time.Duration // how long the link had waited by then
+}
+
+func (d *direction) beginSpell(now time.Time) spell { return spell{now, d.link.waited()} }
+
+// nextLook returns how long the call of s may go on before it is looked at again, or false if it has
+// used up the limit.
+func (d *direction) nextLook(s spell, now time.Time) (time.Duration, bool) {
+	excused := d.link.waited() - s.linkWait
+	left := d.limit - now.Sub(s.began) + excused
+	return max(left, d.limit/timeChecks), left > 0
+}
+
 // launch starts a call that is neither a read of the input nor a write of the output, as the only
 // call of d. The caller holds mu.
 func (x *exchange) launch(d *direction, fn func() error) *offhub.Call[struct{}] {
@@ -67,19 +83,17 @@ func (x *exchange) caller(reason string) *wait.Call {
 func (x *exchange) await(d *direction, reason string) error {
 	c := x.caller(reason)
 	c.Kind |= core.Switch // whether others run must not depend on a race between threads
-	began := c.Task.Now()
-	linkWaitBefore := d.link.waited()
+	spell := d.beginSpell(c.Task.Now())
 	defer func() { _ = d.SetDeadline(time.Time{}) }() // if it is closed, nobody waits again
 	for d.call.Busy() {
 		var deadline time.Time
 		if d.limit > 0 {
 			now := c.Task.Now()
-			linkWait := d.link.waited() - linkWaitBefore
-			left := d.limit - now.Sub(began) + linkWait
-			if left <= 0 {
+			look, ok := d.nextLook(spell, now)
+			if !ok {
 				return os.ErrDeadlineExceeded
 			}
-			deadline = now.Add(max(left, d.limit/timeChecks))
+			deadline = now.Add(look)
 		}
 		if err := d.SetDeadline(deadline); err != nil {
 			return err

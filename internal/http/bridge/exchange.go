@@ -23,6 +23,8 @@ var longAgo = time.Unix(1, 0)
 type exchange struct {
 	outer    http.ResponseWriter
 	request  *http.Request // net/http's
+	inner    http.Request  // the handler's
+	end      ending        // the handler's greenlet owns it
 	stopping func() bool
 	answer   h1.Answer
 	scope    cancel.Request // the handler runs in it, and has it for a context
@@ -30,7 +32,7 @@ type exchange struct {
 	header   http.Header    // the handler's; net/http gets copies
 	watch    core.Watch     // for the end of the handler's greenlet
 
-	mu       native.Mutex         // guards the rest, and the requestBody
+	mu       native.Mutex         // guards the rest
 	calls    int                  // how many calls into net/http are under way
 	finisher wait.Queue[struct{}] // woken when there are none
 	crash    error                // the first panic in such a call
@@ -38,8 +40,10 @@ type exchange struct {
 	awaiting wait.Queue[struct{}] // woken when the handler has ended or been overtaken
 
 	reading, sending direction
+	body             requestBody
 	input            offhub.Reader // the request's body
 	output           offhub.Writer // the response's body
+	watchdog         watchdog
 
 	head        head // status is 0 until the handler chooses one
 	headSent    bool // a call has taken head

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/greenhub/greenhub/internal/http/h1"
-	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
 // maxDeclaredLength is the longest HTTP/2 body whose length net/http declares by itself.
@@ -111,19 +110,10 @@ func (x *exchange) writeRest() {
 		}
 		return
 	}
-	control := http.NewResponseController(x.outer)
-	last := &direction{limit: x.sending.limit, link: x.sending.link}
-	x.mu.Lock()
-	x.launch(last, func() error {
-		_, _ = x.outer.Write(rest)
-		return control.Flush()
-	})
-	err := core.Shield(func() error { return x.await(last, "server.HTTP, for the client") })
-	x.mu.Unlock()
-	if err != nil {
-		_ = control.SetWriteDeadline(longAgo) // resets the stream
-		x.awaitCalls()
-	}
+	x.watchdog.start(x)
+	defer x.watchdog.stop()
+	_, _ = x.outer.Write(rest)
+	_ = http.NewResponseController(x.outer).Flush()
 }
 
 // abort panics, which has net/http close the connection. Where that close would mark the end of a

@@ -40,10 +40,10 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	x := newExchange(w, r, b)
-	var end ending
 	task := b.Hub.NewTask(func() error {
-		end.panicked = http.ErrAbortHandler // stands after runtime.Goexit, or if it outlives its hub
-		b.run(x, &end)
+		x.end.panicked = http.ErrAbortHandler // stands after runtime.Goexit, or if it outlives its hub
+		parent := context.WithValue(r.Context(), h1.AnswerKey{}, &x.answer)
+		core.Current().InRequest(&x.scope, parent, func() { b.run(x) })
 		return nil
 	})
 	task.SuppressReport() // it has no failure of its own
@@ -56,12 +56,12 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer awaitEnd(task) // an abort is a panic
 		x.finishAtOnce()
 	case overtaken:
-		x.finish(ending{}) // the handler may still write to end
+		x.finish(ending{}) // the handler may still write to x.end
 	default:
 		if !task.Dead() || fault.IsKill(task.Err()) { // it never ran
 			x.answer.Cut()
 		}
-		x.finish(end)
+		x.finish(x.end)
 	}
 }
 
@@ -75,46 +75,45 @@ type ending struct {
 	form     interface{ RemoveAll() error }
 }
 
-// run is the request's greenlet.
-func (b *Handler) run(x *exchange, end *ending) {
+// run calls the handler, in the request's greenlet and scope.
+func (b *Handler) run(x *exchange) {
 	outer := x.request
-	core.Current().InRequest(&x.scope, context.WithValue(outer.Context(), h1.AnswerKey{}, &x.answer), func() {
-		r := outer.WithContext(&x.scope)
-		var body *requestBody
-		if outer.Body != nil && outer.Body != http.NoBody {
-			body = newRequestBody(x, r)
-			r.Body = body
-			r.Trailer = outer.Trailer.Clone() // net/http fills its own in off the hub
+	x.inner = *outer.WithContext(&x.scope)
+	r := &x.inner
+	hasBody := outer.Body != nil && outer.Body != http.NoBody
+	if hasBody {
+		x.body.x = x
+		r.Body = &x.body
+		r.Trailer = outer.Trailer.Clone() // net/http fills its own in off the hub
+	}
+	x.answer.Route.Follow(r)
+	ownForm := outer.MultipartForm
+	defer func() {
+		overtaken := x.answer.Settle() // if so, net/http's goroutine has gone on, and will not read x.end
+		reported := b.ReportPanics || overtaken
+		switch crash := panicValue(recover()); {
+		case crash == nil:
+		case reported && !h1.IsAbort(crash):
+			b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
+		default:
+			x.end.panicked = crash
 		}
-		x.answer.Route.Follow(r)
-		ownForm := outer.MultipartForm
-		defer func() {
-			overtaken := x.answer.Settle() // if so, net/http's goroutine has gone on, and will not read end
-			reported := b.ReportPanics || overtaken
-			switch crash := panicValue(recover()); {
-			case crash == nil:
-			case reported && !h1.IsAbort(crash):
-				b.Hub.Report(fmt.Errorf("%s: %w", core.Current(), crash))
-			default:
-				end.panicked = crash
-			}
-			switch form := r.MultipartForm; {
-			case form == nil || form == ownForm: // net/http cleans up only after its own Request
-			case overtaken:
-				_ = form.RemoveAll() // nobody is left to tell
-			default:
-				end.form = form
-			}
-		}()
-		b.Handler.ServeHTTP((*response)(x), r)
-		end.panicked = nil
-		if core.Current().Cancelled() != nil {
-			x.answer.Cut()
+		switch form := r.MultipartForm; {
+		case form == nil || form == ownForm: // net/http cleans up only after its own Request
+		case overtaken:
+			_ = form.RemoveAll() // nobody is left to tell
+		default:
+			x.end.form = form
 		}
-		if body != nil {
-			body.discard(false)
-		}
-	})
+	}()
+	b.Handler.ServeHTTP((*response)(x), r)
+	x.end.panicked = nil
+	if core.Current().Cancelled() != nil {
+		x.answer.Cut()
+	}
+	if hasBody {
+		x.body.discard(false)
+	}
 }
 
 // panicValue prepares what recover gave for a second panic on another goroutine.

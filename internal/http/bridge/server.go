@@ -68,7 +68,7 @@ func NewServer(config *http.Server, handler http.Handler, progress time.Duration
 	srv.Protocols.SetHTTP2(true)
 	srv.Protocols.SetUnencryptedHTTP2(true)
 	srv.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.WithContext(context.WithValue(r.Context(), http.ServerContextKey, config))
+		*r = *r.WithContext(context.WithValue(r.Context(), http.ServerContextKey, config)) // in place, to save a copy
 		if r.TLS == nil {
 			r.TLS, _ = r.Context().Value(tlsKey{}).(*tls.ConnectionState)
 		}

@@ -84,7 +84,7 @@ func (c *requestContext) end(cause error) {
 		endLive(cause)
 	}
 	if follower != nil {
-		follower.Check()
+		follower.ParentEnded(context.Canceled, cause)
 	}
 }
 

@@ -26,7 +26,7 @@ type Request struct {
 
 // Leader is a parent that can tell of its end more cheaply than package context does.
 type Leader interface {
-	// Lead has r.Check called at the end, or reports false if it cannot.
+	// Lead has r.ParentEnded called at the end, or reports false if it cannot.
 	Lead(r *Request) bool
 }
 
@@ -70,7 +70,7 @@ func (r *Request) Done() <-chan struct{} {
 
 // Err is part of context.Context.
 func (r *Request) Err() error {
-	r.Check()
+	r.check()
 	if r.source.Err() == nil {
 		return nil
 	}
@@ -86,26 +86,28 @@ func (r *Request) Value(key any) any {
 	return r.parent().Value(key)
 }
 
-// Check ends the context if the parent has ended.
-func (r *Request) Check() {
-	if r.source.Err() != nil {
-		return
-	}
-	if err := r.parent().Err(); err != nil {
-		r.source.settleAs(err, context.Cause(r.parent()))
-		r.source.announce()
+// ParentEnded ends the context as the parent has ended.
+func (r *Request) ParentEnded(err, cause error) {
+	r.source.settleAs(err, cause)
+	r.source.announce()
+}
+
+// check ends the context if the parent has ended.
+func (r *Request) check() {
+	if r.source.Err() == nil && r.parent().Err() != nil {
+		r.ParentEnded(r.parent().Err(), context.Cause(r.parent()))
 	}
 }
 
 func (r *Request) parent() context.Context { return r.source.values }
 
-// follow has Check called at the parent's end.
+// follow has the parent's end reach the context.
 func (r *Request) follow() {
 	if leader, ok := r.parent().(Leader); !ok || !leader.Lead(r) {
-		stop := native.AfterContext(r.parent(), r.Check)
+		stop := native.AfterContext(r.parent(), r.check)
 		r.unfollow.Swap(&stop)
 	}
-	r.Check()
+	r.check()
 	if r.source.Err() != nil { // Leave may have come too early to see unfollow
 		r.stopFollowing()
 	}

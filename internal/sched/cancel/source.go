@@ -97,6 +97,9 @@ func (s *source) settle(cause error) {
 
 // settleAs is settle with the error given too.
 func (s *source) settleAs(err, cause error) {
+	if s.Err() != nil {
+		return
+	}
 	holder, setCause := context.WithCancelCause(context.Background())
 	setCause(cause)
 	s.ending.CompareAndSwap(nil, &ending{err, holder})
