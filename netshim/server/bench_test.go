@@ -95,7 +95,8 @@ func BenchmarkHTTP2(b *testing.B) {
 		b.SetParallelism(8)
 		b.RunParallel(func(pb *testing.PB) {
 			for pb.Next() {
-				response := must(client.Get("http://" + addr))
+				response, err := client.Get("http://" + addr)
+				must(0, err)
 				must(io.Copy(io.Discard, response.Body))
 				response.Body.Close()
 			}
