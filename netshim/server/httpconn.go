@@ -46,11 +46,11 @@ func (c *httpConn) abandon() {
 	case c.stream == nil:
 		_ = c.conn.Close()
 	case !c.task.Dead(): // The server has given up on the greenlet.
-		h1.Reset(c.accepted)
+		c.Reset()
 	}
 }
 
-// SetState is part of h1.Owner, as are the two below.
+// SetState is part of h1.Owner, as are the three below.
 func (c *httpConn) SetState(state http.ConnState) {
 	if state == http.StateHijacked {
 		c.loop.exempt(&c.job)
@@ -61,6 +61,7 @@ func (c *httpConn) SetState(state http.ConnState) {
 }
 
 func (c *httpConn) SetRequest(t *core.Task) { c.request.Store(t) }
+func (c *httpConn) Reset()                  { h1.Reset(c.accepted) }
 func (c *httpConn) MidRecord() bool         { return c.records != nil && c.records.partial() }
 
 // serve is the greenlet. It returns each time that it dozes between requests, and is then called again.
@@ -119,7 +120,7 @@ func (c *httpConn) open() bool {
 
 func (c *httpConn) openHTTP1(ctx context.Context, state *tls.ConnectionState) *h1.Conn {
 	speaker := &h1.Conn{
-		Server: &c.http1, Conn: c.stream, Socket: c.accepted, Served: offhub.Served(c.stream),
+		Server: &c.http1, Conn: c.stream, Served: offhub.Served(c.stream),
 		Context: ctx, TLS: state, Owner: c, MayDoze: c.onlyOurLayers(),
 	}
 	speaker.Open()
@@ -143,7 +144,7 @@ func (c *httpConn) onlyOurLayers() bool {
 func (c *httpConn) close() {
 	if speaker := c.speaker.Load(); speaker != nil {
 		if speaker.CutOff() && !speaker.Hijacked() {
-			h1.Reset(c.accepted)
+			c.Reset()
 		}
 		speaker.Release()
 		c.handed = speaker.Hijacked()

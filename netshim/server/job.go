@@ -16,6 +16,8 @@ type job struct {
 	removed atomic.Bool // release has been called.
 	bytes   int         // The size of its datagram.
 	node    list.Node[*job]
+	owner   *loop // It is set as the job starts.
+	end     core.Watch
 
 	// Only Serve's greenlet uses these.
 	overdue  *core.Task // Its handler, once that has outlived its kill.
@@ -27,6 +29,9 @@ type job struct {
 	speaker  atomic.Pointer[h1.Conn]     // It is set while the connection speaks HTTP/1.
 	atRest   atomic.Pointer[func() bool] // It is set once the connection speaks HTTP/2.
 }
+
+// Ended makes j the core.Watcher of its task.
+func (j *job) Ended(*core.Task) { j.owner.remove(j) }
 
 // handler returns the greenlet that runs the program's code for j.
 func (j *job) handler() *core.Task { return cmp.Or(j.request.Load(), j.task) }

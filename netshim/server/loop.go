@@ -163,8 +163,7 @@ func (l *loop) start(j *job) (err error) {
 	if err != nil {
 		return err
 	}
-	endedAlready := j.task.OnEnd(func(*core.Task) { l.remove(j) }) == nil
-	if endedAlready {
+	if !j.end.Start(j.task, j) {
 		l.remove(j)
 	}
 	return nil
@@ -177,6 +176,7 @@ func (l *loop) add(j *job) error {
 	}
 	j.task.SetParent(l.parent, l.inherited)
 	j.task.Start()
+	j.owner = l
 	j.node.Value = j
 	l.jobs.PushBack(&j.node)
 	l.size++

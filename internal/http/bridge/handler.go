@@ -40,14 +40,13 @@ func (b *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	x := newExchange(w, r, b)
-	task := b.Hub.NewTask(func() error {
+	task := b.Hub.NewRequest(&x.answer, func() error {
 		x.end.panicked = http.ErrAbortHandler // stands after runtime.Goexit, or if it outlives its hub
 		parent := context.WithValue(r.Context(), h1.AnswerKey{}, &x.answer)
 		core.Current().InRequest(&x.scope, parent, func() { b.run(x) })
 		return nil
 	})
 	task.SuppressReport() // it has no failure of its own
-	task.SetRequest(&x.answer)
 	if b.Start(task) == nil {
 		x.awaitHandler(task)
 	}

@@ -124,7 +124,7 @@ func (b *body) discardInTurn() {
 	if !b.discardable() {
 		return
 	}
-	previous := c.limitReads(c.hub.Now().Add(DiscardTime))
+	previous := c.limitReads(c.host.Now().Add(DiscardTime))
 	defer c.limitReads(previous)
 	_, err := io.CopyN(io.Discard, b.parsed, MostDiscarded+1)
 	b.closed = true

@@ -27,7 +27,7 @@ func (w *response) commit(sample []byte) {
 		w.out.field("Content-Type", http.DetectContentType(sample))
 	}
 	if !w.hasDate {
-		w.out = append(w.out, w.c.Server.dateField(w.c.hub.Now())...)
+		w.out = append(w.out, w.c.Server.dateField(w.c.host.Now())...)
 	}
 	framingChosen := w.hasLength || w.hasTrailers || w.codings != nil
 	// An empty answer to a HEAD says nothing of the body that a GET would have.

@@ -1,13 +1,11 @@
 package h1
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
@@ -27,14 +25,6 @@ const (
 	FlushTime = time.Second
 )
 
-// An input is the buffers of a connection's reader, which an idle one gives back.
-type input struct {
-	in     *bufio.Reader
-	header []byte // The bytes so far of the header that is being read.
-}
-
-var inputs = sync.Pool{New: func() any { return &input{in: bufio.NewReaderSize(nil, readSize)} }}
-
 // An Owner is the server's side of a connection.
 type Owner interface {
 	SetState(http.ConnState)
@@ -43,20 +33,20 @@ type Owner interface {
 	SetRequest(*core.Task)
 	// MidRecord reports whether part of a TLS record has arrived, which Read does not show.
 	MidRecord() bool
+	// Reset calls [Reset] for the connection beneath any TLS.
+	Reset()
 }
 
 // A Conn is one connection. Set the exported fields before Open.
 type Conn struct {
 	Server  *Server
 	Conn    net.Conn         // Its calls park only their caller.
-	Socket  net.Conn         // The connection beneath any TLS, for Reset.
 	Served  transport.Served // It may be nil.
 	Context context.Context
 	TLS     *tls.ConnectionState
 	Owner   Owner
 	MayDoze bool // Conn's Read runs none of the program's code, which must never see core.ErrDozing.
 
-	hub        *core.Hub
 	host       *core.Task // The connection's own greenlet.
 	remote     string
 	values     context.Context // It has the values of Context, and never ends.
@@ -71,18 +61,14 @@ type Conn struct {
 	strayBytes uint8 // How many CRs and LFs may yet be skipped before the next request.
 	ambiguous  bool  // The last request gave its length in two ways.
 
-	// Whoever is reading owns these.
-	*input         // It is nil while the connection dozes.
-	parsing bool   // A header is being read.
-	readErr error  // The error of the last read.
-	replay  []byte // These bytes have been read already, and the next read of in returns them.
+	*input // Whoever is reading owns it. It is nil while the connection dozes.
 
 	mu            native.Mutex // It guards the rest, and the gates of a response.
 	reads, writes deadline
 	idle          bool // It is true between beginIdle and endIdle.
 	stopping      bool
-	settle        time.Duration // How long an idle wait lasts once the server is stopping.
 	hungUp        bool
+	settle        time.Duration        // How long an idle wait lasts once the server is stopping.
 	turnFreed     wait.Queue[struct{}] // It is woken when a turn at a gate is given up.
 	watcher       *requestContext      // The context of a request whose body has ended.
 	interrupt     func(error)          // It cancels UntilHangup.
@@ -92,27 +78,18 @@ type Conn struct {
 // Open makes c the calling greenlet's, until Release.
 func (c *Conn) Open() {
 	c.host = core.Current()
-	c.hub = c.host.Hub()
-	c.values = context.WithoutCancel(c.Context)
+	c.values = c.Context
+	if c.Context.Done() != nil {
+		c.values = context.WithoutCancel(c.Context)
+	}
 	if addr := c.Conn.RemoteAddr(); addr != nil {
 		c.remote = addr.String()
 	}
-	c.opened = c.hub.Now()
+	c.opened = c.host.Now()
 	c.borrowInput()
 	c.reads.set = net.Conn.SetReadDeadline
 	c.writes.set = net.Conn.SetWriteDeadline
 	c.writeLimit = NewWriteLimit(c.Conn, c.Server.Progress)
-}
-
-func (c *Conn) borrowInput() {
-	c.input = inputs.Get().(*input)
-	c.in.Reset((*source)(c))
-}
-
-func (c *Conn) returnInput() {
-	c.in.Reset(nil)
-	inputs.Put(c.input)
-	c.input = nil
 }
 
 // Release, which may be repeated, gives up what c holds. It does not close the connection.
@@ -166,28 +143,36 @@ func (c *Conn) CutOff() bool { return c.cutOff }
 
 // serveRequest serves the request that has begun to arrive, and reports whether the connection can carry another.
 func (c *Conn) serveRequest() bool {
-	began := c.opened
-	if c.served {
-		began = c.hub.Now()
-	}
-	c.limitReads(after(began, c.Server.Config.ReadHeaderTimeout))
+	c.beginHeader()
 	if c.served {
 		if _, err := c.in.Peek(4); err != nil { // So few bytes get no answer.
 			return false
 		}
 	}
 	r, refusal := c.readRequest()
+	c.limitRequest()
 	c.Owner.SetState(http.StateActive)
 	if r == nil {
 		c.refuse(refusal)
 		return false
 	}
-	c.limitRequest(began)
 	return newResponse(c, r).serve()
 }
 
+// requestBegan returns when the time for the request under way started. The clock is read only for
+// a request that needs a deadline, which is before anything else can have run.
+func (c *Conn) requestBegan() time.Time {
+	if !c.served {
+		return c.opened
+	}
+	if c.began.IsZero() {
+		c.began = c.host.Now()
+	}
+	return c.began
+}
+
 // limitRequest applies ReadTimeout and WriteTimeout to a request whose header has been read.
-func (c *Conn) limitRequest(began time.Time) {
+func (c *Conn) limitRequest() {
 	config := c.Server.Config
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -195,10 +180,10 @@ func (c *Conn) limitRequest(began time.Time) {
 	c.writes.by = time.Time{}
 	if config.ReadTimeout > 0 {
 		// A socket delivers a body that came in time only if its deadline was still ahead when it was set.
-		c.reads.by = later(began.Add(config.ReadTimeout), c.hub.Now().Add(briefReadTime))
+		c.reads.by = later(c.requestBegan().Add(config.ReadTimeout), c.host.Now().Add(briefReadTime))
 		c.reads.install(c.Conn, c.reads.by)
 	}
 	if config.WriteTimeout > 0 {
-		c.writes.by = c.hub.Now().Add(config.WriteTimeout)
+		c.writes.by = c.host.Now().Add(config.WriteTimeout)
 	}
 }

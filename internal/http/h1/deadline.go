@@ -38,13 +38,16 @@ func (d *deadline) impose(conn net.Conn, t time.Time) error {
 	return d.set(conn, t)
 }
 
-// armRead bounds the next read by its deadline, or by Server.Progress if there is none.
+// armRead bounds the next read by the time for a header, or else by its deadline, or else by Server.Progress.
 func (c *Conn) armRead() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	due := c.reads.by
-	if due.IsZero() {
-		due = after(c.hub.Now(), c.Server.Progress)
+	switch {
+	case c.inHeader:
+		due = after(c.requestBegan(), c.Server.Config.ReadHeaderTimeout)
+	case due.IsZero():
+		due = after(c.host.Now(), c.Server.Progress)
 	}
 	c.reads.install(c.Conn, due)
 }

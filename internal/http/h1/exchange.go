@@ -46,10 +46,9 @@ func (w *response) serve() (reusable bool) {
 	c := w.c
 	w.buffers = outputs.Get().(*buffers)
 	defer w.release() // This runs even after runtime.Goexit.
-	t := c.hub.NewTask(w.handle)
+	t := c.host.Hub().NewRequest(&w.ctx.answer, w.handle)
 	c.Server.NewRequest(t)
 	t.Scopes().SetContext(c.values)
-	t.SetRequest(&w.ctx.answer)
 	t.RunInline("its request", w.ctx.killed)
 	if w.awaitFinisher() {
 		return false

@@ -14,7 +14,7 @@ func (c *Conn) Stop(settle time.Duration) {
 	c.stopping = true
 	c.settle = settle
 	if c.idle {
-		due := earlier(c.reads.by, c.hub.Now().Add(settle))
+		due := earlier(c.reads.by, c.host.Now().Add(settle))
 		_ = c.reads.impose(c.Conn, due) // If the connection is closed, the wait ends anyway.
 	}
 }
@@ -42,7 +42,7 @@ func (c *Conn) awaitRequest(mayDoze bool) error {
 // idleDeadline returns when the wait for a request, which begins now, must end.
 func (c *Conn) idleDeadline() time.Time {
 	if c.served {
-		return after(c.hub.Now(), c.Server.Config.IdleTimeout)
+		return after(c.host.Now(), c.Server.Config.IdleTimeout)
 	}
 	return after(c.opened, c.Server.Config.ReadHeaderTimeout)
 }
@@ -52,10 +52,11 @@ func (c *Conn) beginIdle(deadline time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopping {
-		deadline = earlier(deadline, c.hub.Now().Add(max(c.settle, briefReadTime)))
+		deadline = earlier(deadline, c.host.Now().Add(max(c.settle, briefReadTime)))
 	}
 	c.idle = true
 	c.reads.by = deadline
+	c.reads.install(c.Conn, deadline)
 }
 
 func (c *Conn) endIdle() (stopping bool) {
@@ -87,7 +88,7 @@ func (c *Conn) peek() error {
 
 // requestArrived reports whether any part of another request has arrived.
 func (c *Conn) requestArrived() bool {
-	c.limitReads(c.hub.Now().Add(briefReadTime))
+	c.limitReads(c.host.Now().Add(briefReadTime))
 	err := c.peek()
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return c.Owner.MidRecord()

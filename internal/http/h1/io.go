@@ -19,7 +19,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 		c.replay = nil
 		return n, nil
 	}
-	if c.parsing {
+	if c.inHeader {
 		room := c.Server.headerLimit() - len(c.header)
 		if room <= 0 {
 			c.readErr = errHeaderTooLarge
@@ -27,9 +27,11 @@ func (s *source) Read(p []byte) (n int, err error) {
 		}
 		p = p[:min(len(p), room)]
 	}
-	c.armRead()
+	if !c.idle { // Only the reader changes that, and beginIdle has set the deadline.
+		c.armRead()
+	}
 	n, c.readErr = c.receive(p)
-	if c.parsing {
+	if c.inHeader {
 		c.header = append(c.header, p[:n]...)
 	}
 	return n, c.readErr

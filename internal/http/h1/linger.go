@@ -28,10 +28,10 @@ func CloseWrite(conn net.Conn) error {
 // Closing on unread data resets the connection, which can destroy the response, and many clients
 // read none until they have sent everything. Each wait lasts at most silence, if that is positive.
 func (c *Conn) discard(r io.Reader, silence time.Duration) (ended bool) {
-	end := after(c.hub.Now(), c.Server.Config.ReadTimeout)
+	end := after(c.host.Now(), c.Server.Config.ReadTimeout)
 	buf := make([]byte, readSize)
 	for total := int64(0); ; {
-		now := c.hub.Now()
+		now := c.host.Now()
 		if total > MostDiscarded {
 			end = earlier(end, now.Add(longDiscardTime))
 		}

@@ -41,7 +41,7 @@ func (o *output) header(h http.Header, send func(name string, values []string) b
 // fields adds a handler's values for one name. Any that are out of the ordinary are left to
 // package http, which drops bad names and defuses line breaks.
 func (o *output) fields(name string, values []string) {
-	if !plainName(name) || slices.ContainsFunc(values, needsCleaning) {
+	if name == "" || !inPlainName.hasAll(name) || slices.ContainsFunc(values, needsCleaning) {
 		_ = http.Header{name: values}.Write(o) // Writing to an output cannot fail.
 		return
 	}
@@ -58,18 +58,7 @@ func (o *output) field(name, value string) {
 	*o = append(*o, crlf...)
 }
 
-func plainName(name string) bool {
-	for _, b := range []byte(name) {
-		lower := 'a' <= b && b <= 'z'
-		upper := 'A' <= b && b <= 'Z'
-		letter := lower || upper
-		digit := '0' <= b && b <= '9'
-		if !letter && !digit && b != '-' {
-			return false
-		}
-	}
-	return name != ""
-}
+var inPlainName = newByteSet(alphanumeric + "-")
 
 func needsCleaning(value string) bool {
 	hasLineBreak := strings.IndexByte(value, '\r') >= 0 || strings.IndexByte(value, '\n') >= 0

@@ -23,7 +23,7 @@ func (w *response) Overtake() {
 	w.gate.Close()
 	w.body.gate.Close()
 	c.mu.Unlock()
-	w.finisher = c.hub.NewTask(w.answerAndClose)
+	w.finisher = c.host.Hub().NewTask(w.answerAndClose)
 	w.finisher.SetParent(c.host, nil)
 	w.finisher.StartAnyway(true)
 }
@@ -40,7 +40,7 @@ func (w *response) answerAndClose() error {
 	w.conclude(whole)
 	w.noteCutOff()
 	if c.cutOff {
-		Reset(c.Socket)
+		c.Owner.Reset()
 	}
 	_ = c.Conn.Close() // Nobody is left to tell of a failure.
 	return nil

@@ -38,7 +38,7 @@ func (c *Conn) startReadAhead() {
 	}
 	c.reads.install(c.Conn, time.Time{})
 	l := new(readAhead)
-	l.task = c.hub.NewTask(func() (err error) {
+	l.task = c.host.Hub().NewTask(func() (err error) {
 		l.n, err = c.Conn.Read(l.next[:])
 		if errors.Is(err, io.EOF) {
 			c.hangUp()
@@ -51,6 +51,9 @@ func (c *Conn) startReadAhead() {
 }
 
 func (c *Conn) currentReadAhead() *readAhead {
+	if c.TLS == nil {
+		return nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.readAhead

@@ -20,15 +20,20 @@ type refusal struct {
 	detail string
 }
 
-// readRequest returns the next request, or else why not.
-func (c *Conn) readRequest() (*http.Request, refusal) {
+// beginHeader has the reads from now on recorded, and bounded in size and time, until readRequest returns.
+func (c *Conn) beginHeader() {
 	buffered, _ := c.in.Peek(c.in.Buffered())
 	c.header = append(c.header[:0], buffered...)
-	c.parsing = true
+	c.inHeader = true
+	c.began = time.Time{}
 	c.readErr = nil
+}
+
+// readRequest returns the next request, or else why not.
+func (c *Conn) readRequest() (*http.Request, refusal) {
 	r, err := http.ReadRequest(c.in)
 	header := c.header
-	c.parsing = false
+	c.inHeader = false
 	if cap(header) > readSize {
 		c.header = nil
 	}
@@ -71,11 +76,11 @@ func check(r *http.Request, raw []byte) refusal {
 	switch {
 	case needsHost && !hasHost:
 		return refusal{http.StatusBadRequest, "missing required Host header"}
-	case strings.ContainsFunc(host, notInHost):
+	case !inHost.hasAll(host):
 		return refusal{http.StatusBadRequest, "malformed Host header"}
 	}
 	for name := range r.Header {
-		if strings.Contains(name, " ") { // A space is the only bad byte that the parser lets through.
+		if strings.IndexByte(name, ' ') >= 0 { // A space is the only bad byte that the parser lets through.
 			return refusal{http.StatusBadRequest, "invalid header name"}
 		}
 	}
@@ -108,14 +113,8 @@ func rawFields(raw []byte) textproto.MIMEHeader {
 	return fields
 }
 
-// notInHost reports whether RFC 3986 keeps r out of a host and port.
-func notInHost(r rune) bool {
-	switch r {
-	case '"', '#', '/', '<', '>', '?', '@', '\\', '^', '`', '{', '|', '}':
-		return true
-	}
-	return r <= ' ' || r > '~'
-}
+// inHost has the bytes that RFC 3986 allows in a host and port.
+var inHost = newByteSet(alphanumeric + "!$%&'()*+,-.:;=[]_~")
 
 func (c *Conn) refuse(r refusal) {
 	if r.status == 0 {

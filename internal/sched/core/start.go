@@ -5,11 +5,17 @@ import "time"
 // NewTask returns a greenlet, to be given to one of the Start methods. Any goroutine
 // may call it, and those methods.
 func (h *Hub) NewTask(fn func() error) *Task {
-	t := &Task{hub: h, fn: fn}
+	t := new(Task)
+	h.initTask(t, fn)
+	return t
+}
+
+func (h *Hub) initTask(t *Task, fn func() error) {
+	t.hub = h
+	t.fn = fn
 	if h.Held() && h.running.Site() != nil {
 		t.Place(h.running.Site())
 	}
-	return t
 }
 
 // NewChild is NewTask for the baton's holder, who becomes the parent if it is a greenlet.

@@ -84,10 +84,21 @@ type Request interface {
 	Describe(atRest bool) string
 }
 
-// SetRequest says what t, which has not been started, is to serve.
-func (t *Task) SetRequest(r Request) { t.extras().request = r }
+// NewRequest is NewTask for a greenlet that serves r.
+func (h *Hub) NewRequest(r Request, fn func() error) *Task {
+	both := new(struct { // one allocation, since such a task always has extras
+		task   Task
+		extras extras
+	})
+	t := &both.task
+	both.extras.init(t)
+	both.extras.request = r
+	t.optional.Store(&both.extras)
+	h.initTask(t, fn)
+	return t
+}
 
-// Request returns what SetRequest was given, or nil.
+// Request returns what NewRequest was given, or nil.
 func (t *Task) Request() Request { return t.readExtras().request }
 
 // ParkedAt returns roughly when t began to wait, for a caller who knows that t cannot resume.

@@ -104,10 +104,15 @@ func (t *Task) extras() *extras {
 	if x := t.optional.Load(); x != nil {
 		return x
 	}
-	x := &extras{timer: timerheap.Timer{Alarm: (*taskAlarm)(t)}}
-	x.scopes.Init((*scopeOwner)(t))
+	x := new(extras)
+	x.init(t)
 	t.optional.CompareAndSwap(nil, x)
 	return t.optional.Load()
+}
+
+func (x *extras) init(t *Task) {
+	x.timer.Alarm = (*taskAlarm)(t)
+	x.scopes.Init((*scopeOwner)(t))
 }
 
 // Values is a greenlet's variables. Inherited is shared with relatives, so it is
