@@ -79,7 +79,7 @@ type GreenletInfo struct {
 	Call     string // the library's function that it called there, if the wait is inside one
 	Cure     string // if it is cancelled, what to write instead
 
-	Stack string // as in a panic; empty before its start
+	Stack string // as in a panic; empty before its start, and for an idle HTTP connection
 }
 
 // Dump describes every greenlet of h, in a patched build those of go statements
