@@ -49,7 +49,7 @@ type idleWeb struct {
 
 var (
 	idlePlain = idleWeb{webGet, 10_000}
-	idleTLS   = idleWeb{webTLS, 5000}
+	idleTLS   = idleWeb{webTLS, 2000}
 )
 
 func (i idleWeb) name() string        { return fmt.Sprintf("idle/http/%s/conns=%d", i.kind, i.conns) }

@@ -13,16 +13,16 @@ import (
 // workloads is the half of the suite that needs no network. Each kind has a
 // file of its own.
 var workloads = []listing{
-	{micro{"switch"}, true, 1},
-	{micro{"spawn"}, true, 1},
-	{micro{"queue"}, true, 1},
+	{micro{"switch"}, true, 0.6},
+	{micro{"spawn"}, true, 0.6},
+	{micro{"queue"}, true, 0.6},
 	{micro{"timers"}, true, 0.15},
 	{micro{"timeout"}, true, 0.4},
 	{crowd{}, false, 0.3},
-	{patchCost{micro{"switch"}, "micro-patched"}, true, 1},
-	{patchCost{micro{"buffered"}, "micro-patched"}, false, 1},
-	{patchCost{micro{"spawn"}, "micro-patched"}, false, 1},
-	{patchCost{micro{"mutex"}, "micro-patched"}, false, 1},
+	{patchCost{micro{"switch"}, "micro-patched"}, true, 0.6},
+	{patchCost{micro{"buffered"}, "micro-patched"}, false, 0.6},
+	{patchCost{micro{"spawn"}, "micro-patched"}, false, 0.6},
+	{patchCost{micro{"mutex"}, "micro-patched"}, false, 0.6},
 	{buildCost{}, false, 0.3},
 }
 
