@@ -33,8 +33,11 @@ func (h *host) BeginRead(conn native.Handle) error {
 func (h *host) BeginPeek() error {
 	t := h.hub.Running()
 	t.PaceIO()
-	allowed := !t.CancellationArrived() || isExempt(t) || cancellation(t).SpendCall()
-	if allowed {
+	if !t.CancellationArrived() {
+		return nil
+	}
+	c := cancellation(t)
+	if isExempt(t, c) || c.SpendCall() {
 		return nil
 	}
 	return t.Checkpoint()
@@ -46,7 +49,7 @@ func (h *host) BeginDial() error { return refuseRequest(h.hub.Running()) }
 // refuseRequest reads the clock, and does not wait for a timer to ring. A greenlet that has computed
 // past its deadline would otherwise send a request, and be cancelled as it waited for the reply.
 func refuseRequest(t *core.Task) error {
-	if t.Cancelled() == nil || isExempt(t) {
+	if t.Cancelled() == nil || isExempt(t, cancellation(t)) {
 		return nil
 	}
 	return t.Checkpoint()
@@ -59,7 +62,7 @@ func (h *host) BeginWrite(conn native.Handle, request bool) error {
 		return nil
 	}
 	c := cancellation(t)
-	allowed := isExempt(t) || !request && c.SpendCall()
+	allowed := isExempt(t, c) || !request && c.SpendCall()
 	if allowed {
 		c.NoteWrite(conn)
 		return nil
@@ -86,9 +89,9 @@ func cancellation(t *core.Task) cancel.Cancellation {
 	return c
 }
 
-// isExempt reports whether t, which is the caller and is cancelled, is in a deferred call that has time left.
-func isExempt(t *core.Task) bool {
-	return exemptFor(t, cancellation(t), native.CurrentFrame(), nil) > 0
+// isExempt reports whether t, which is the caller, is in a deferred call for which c has time left.
+func isExempt(t *core.Task, c cancel.Cancellation) bool {
+	return exemptFor(t, c, native.CurrentFrame(), nil) > 0
 }
 
 // exemptFor returns for how long a call that t makes at a frame may go on in spite of c.

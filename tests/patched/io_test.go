@@ -4,6 +4,7 @@ package patched
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -231,4 +232,24 @@ func TestCapturedOutputSwitchesOnlyWhenItsPipeIsFull(t *testing.T) {
 	})
 	equal(t, "a print that fitted switched", switchedEarly, false)
 	equal(t, "bytes", copied, fits+loggers*lines*200)
+}
+
+// ownWrapper is a connection whose NetConn method never leads to a socket.
+type ownWrapper struct{ net.Conn }
+
+func (w ownWrapper) NetConn() net.Conn { return w }
+
+func TestCycleOfWrappersDoesNotStopARequest(t *testing.T) {
+	green(t, func() {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { must(io.WriteString(w, "hello")) }))
+		defer server.Close()
+		client := server.Client()
+		client.Transport.(*http.Transport).DialContext = func(_ context.Context, network, address string) (net.Conn, error) {
+			c, err := net.Dial(network, address)
+			return ownWrapper{c}, err
+		}
+		for range 2 {
+			equal(t, "reply", fetch(client, server.URL), "hello")
+		}
+	})
 }

@@ -10,12 +10,19 @@ var ioEdits = []edit{
 	{"internal/poll/fd_unix.go", "FD.Init", prepend, "fd.greenInit(net, pollable)"},
 	{"internal/poll/fd_unix.go", "FD.Read", redirect, "ignoringEINTRIO -> fd.greenRead"},
 	{"internal/poll/fd_unix.go", "FD.Write", redirect, "ignoringEINTRIO -> fd.greenWrite"},
+	{"internal/poll/fd_unix.go", "FD.Read", redirect, "fd.pd.prepareRead -> fd.pd.greenPrepareRead"},
+	{"internal/poll/fd_unix.go", "FD.Write", redirect, "fd.pd.prepareWrite -> fd.pd.greenPrepareWrite"},
 	{"internal/poll/fd_unix.go", "FD.RawRead", prepend, exposed},
 	{"internal/poll/fd_unix.go", "FD.RawWrite", prepend, exposed},
 	{"internal/poll/fd_unix.go", "FD.Dup", prepend, exposed},
 	{"internal/poll/fd_posix.go", "FD.RawControl", prepend, exposed},
 	{"net/file_posix.go", "newFileFD", wrap, ""},
 	{"internal/poll/fd_mutex.go", "FD.writeUnlock", finish, "fd.greenEndWrite()"},
+
+	// A server's background read starts only once it has something to find.
+	{"net/http/server.go", "connReader.startBackgroundRead", prepend, "if cr.greenPostponeRead() { return }"},
+	{"net/http/server.go", "connReader.abortPendingRead", prepend, "if cr.greenWithdrawRead() { return }"},
+	{"internal/poll/fd_poll_runtime.go", "pollDesc.evict", finish, "pd.green.postponed.start()"},
 
 	// A call does not fail only because its hub was too busy to make it in time.
 	{"internal/poll/fd_poll_runtime.go", "setDeadlineImpl", redirect, "runtime_pollSetDeadline -> fd.greenSetDeadline"},

@@ -31,5 +31,7 @@ var imitated = []struct {
 	{"sync/rwmutex.go", "RWMutex RWMutex.TryLock", "the readers' semaphore holds their record"},
 	{"internal/poll/fd_mutex.go", "fdMutex.rwlock fdMutex.increfAndClose mutexClosed", "a greenlet waits for a descriptor's locks beside them"},
 	{"context/context.go", "cancelCtx.cancel cancelCtx.propagateCancel", "they run under the lock that the patch replaces"},
+	{"crypto/tls/conn.go", "Conn.readRecordOrCCS", "it goes to the socket only when its buffers are empty"},
+	{"net/http/server.go", "connReader connReader.backgroundRead connReader.Read", "a postponed read counts as under way"},
 	{"net/http/transport.go", "Transport.Clone Transport.onceSetNextProtoDefaults persistConn.readLoop", "each hub has a copy of a Transport, and checks its idle connections itself"},
 }

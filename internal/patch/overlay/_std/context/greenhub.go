@@ -25,18 +25,6 @@ func (m *greenMutex) Unlock() {
 	runtime.GreenRestore(hidden)
 }
 
-// greenCallback returns f, to be run as a greenlet if the caller is one.
-func greenCallback(f func()) func() {
-	hub := runtime.GreenHub()
-	if hub == nil {
-		return f
-	}
-	return func() {
-		runtime.GreenJoin(hub)
-		f()
-	}
-}
-
 // Err may wait a moment for a canceller on another thread, and must not switch for that.
 func (c *cancelCtx) Err() error {
 	if c.err.Load() == nil {

@@ -43,14 +43,21 @@ func newFileFD(f *os.File) (*netFD, error) {
 // GreenPeerClosed reports whether the kernel knows that c's peer will send no more. c is a
 // connection of this package, or has a NetConn method that leads to one; any other seems open.
 func GreenPeerClosed(c Conn) bool {
-	switch c := c.(type) {
-	case interface{ greenDescriptor() *netFD }:
-		fd := c.greenDescriptor()
-		return fd != nil && fd.pfd.GreenPeerClosed()
-	case interface{ NetConn() Conn }:
-		return GreenPeerClosed(c.NetConn())
+	for range greenMaxWrappers {
+		switch outer := c.(type) {
+		case interface{ greenDescriptor() *netFD }:
+			fd := outer.greenDescriptor()
+			return fd != nil && fd.pfd.GreenPeerClosed()
+		case interface{ NetConn() Conn }:
+			c = outer.NetConn()
+		default:
+			return false
+		}
 	}
 	return false
 }
+
+// greenMaxWrappers keeps a cycle of wrappers from freezing the hub.
+const greenMaxWrappers = 100
 
 func (c *conn) greenDescriptor() *netFD { return c.fd }

@@ -9,7 +9,7 @@ type greenHost interface {
 	Waits() (next unsafe.Pointer)
 	WaitsForLock()
 	Ends() (next unsafe.Pointer)
-	Go(job interface{ Run() })
+	Go(job GreenJob)
 
 	BeginRead(conn unsafe.Pointer) error
 	BeginPeek() error
@@ -26,3 +26,9 @@ type greenHost interface {
 	ResumeIterator(held unsafe.Pointer) (base unsafe.Pointer)
 	SuspendIterator(base unsafe.Pointer) (held unsafe.Pointer)
 }
+
+// GreenJob is the body of a goroutine that has yet to start.
+type GreenJob = interface{ Run() }
+
+// GreenStart runs job as a greenlet of hub. Any goroutine may call it.
+func GreenStart(hub unsafe.Pointer, job GreenJob) { (*greenHub)(hub).host.Go(job) }

@@ -2,8 +2,8 @@ package time
 
 import "runtime"
 
-// greenCallback returns f, to be run as a greenlet if the caller is one.
-func greenCallback(f func()) func() {
+// GreenCallback returns f, to be run as a greenlet if the caller is one.
+func GreenCallback(f func()) func() {
 	hub := runtime.GreenHub()
 	if hub == nil {
 		return f

@@ -5,9 +5,27 @@ import (
 	"syscall"
 )
 
-// prepare begins a call. It refuses a cancelled greenlet only on a socket. Pipes and
-// terminals fail only if they must wait, so that the greenlet can still log.
-func (pd *pollDesc) prepare(mode int, isFile bool) (err error) {
+// prepare begins a call whose system calls count on a non-blocking descriptor.
+func (pd *pollDesc) prepare(mode int, isFile bool) error {
+	*pd.green.transferring(mode) = false
+	return pd.greenPrepare(mode, isFile)
+}
+
+// greenPrepareRead is prepare for a Read.
+func (pd *pollDesc) greenPrepareRead(isFile bool) error {
+	pd.green.inRead = true
+	return pd.greenPrepare('r', isFile)
+}
+
+// greenPrepareWrite is prepare for a Write.
+func (pd *pollDesc) greenPrepareWrite(isFile bool) error {
+	pd.green.inWrite = true
+	return pd.greenPrepare('w', isFile)
+}
+
+// greenPrepare refuses a cancelled greenlet only on a socket. Pipes and terminals fail only
+// if they must wait, so that the greenlet can still log.
+func (pd *pollDesc) greenPrepare(mode int, isFile bool) (err error) {
 	s := &pd.green
 	switch {
 	case isFile:
@@ -24,6 +42,7 @@ func (pd *pollDesc) prepare(mode int, isFile bool) (err error) {
 
 // greenPreparePeek is prepare for a RawRead.
 func (pd *pollDesc) greenPreparePeek(isFile bool) error {
+	pd.green.inRead = false
 	if !isFile {
 		if err := runtime.GreenBeginPeek(); err != nil {
 			return err
@@ -35,7 +54,7 @@ func (pd *pollDesc) greenPreparePeek(isFile bool) error {
 // greenCheckDeadline may let a read go ahead although its deadline has passed.
 func (pd *pollDesc) greenCheckDeadline(mode int, isFile bool) error {
 	s := &pd.green
-	s.keepNonblocking(isFile)
+	s.beforeSystemCall(mode, isFile)
 	if mode == 'r' {
 		s.late.trying = false
 	}
@@ -87,7 +106,7 @@ func (pd *pollDesc) greenPoll(mode int, isFile bool) error {
 	runtime.GreenPolling(pd.runtimeCtx, mode, pd.green.ours())
 	err := pd.waitUnpatched(mode, isFile)
 	runtime.GreenPolling(0, 0, false)
-	pd.green.keepNonblocking(isFile)
+	pd.green.beforeSystemCall(mode, isFile)
 	return err
 }
 
@@ -127,6 +146,7 @@ func (fd *FD) greenWriteFailed(err error) {
 		if fd.pd.pollable() {
 			runtime.GreenReady(fd.pd.runtimeCtx, 'r')
 		}
+		fd.pd.green.postponed.start()
 		fd.decref()
 	}
 	runtime.Gosched()

@@ -17,7 +17,7 @@ func (fd *FD) writeLock() error {
 	if err := fd.greenLock(false); err != nil {
 		return err
 	}
-	fd.pd.green.beingRead = atomic.LoadUint64(&fd.fdmu.state)&mutexRLock != 0
+	fd.pd.green.beingRead = atomic.LoadUint64(&fd.fdmu.state)&mutexRLock != 0 || fd.GreenReadPostponed()
 	return nil
 }
 

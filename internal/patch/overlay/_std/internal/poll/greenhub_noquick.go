@@ -4,5 +4,12 @@ package poll
 
 import "syscall"
 
-func greenReceive(fd int, p []byte) (int, error) { return ignoringEINTRIO(syscall.Read, fd, p) }
-func greenSend(fd int, p []byte) (int, error)    { return ignoringEINTRIO(syscall.Write, fd, p) }
+func (s *greenSource) receive(fd int, p []byte) (int, error) {
+	s.keepNonblocking(false)
+	return ignoringEINTRIO(syscall.Read, fd, p)
+}
+
+func (s *greenSource) send(fd int, p []byte) (int, error) {
+	s.keepNonblocking(false)
+	return ignoringEINTRIO(syscall.Write, fd, p)
+}

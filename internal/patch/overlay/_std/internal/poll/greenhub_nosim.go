@@ -8,5 +8,5 @@ func (*greenSource) simulated() bool    { return false }
 func (*greenSource) checkCaller() error { return nil }
 
 func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
-	fd.pd.green.late.setDeadline(desc, d, mode)
+	fd.pd.green.setDeadline(desc, d, mode)
 }

@@ -79,7 +79,7 @@ func (s *greenSimulated) close() {
 func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 	s := fd.pd.green.sim
 	if s == nil {
-		fd.pd.green.late.setDeadline(desc, d, mode)
+		fd.pd.green.setDeadline(desc, d, mode)
 		return
 	}
 	if !runtime.GreenSimulating() {

@@ -22,6 +22,11 @@ type greenSource struct {
 	exposed atomic.Bool // other code has the descriptor
 	drains  *greenPipe  // nil unless a greenlet opened it, and it is a pipe's reading end
 
+	// The latest call was a Read, or a Write. Owned by the holder of that direction's lock.
+	inRead, inWrite bool
+
+	postponed greenPostponed
+
 	turns     runtime.GreenTurns
 	beingRead bool // when the write under way began; owned by the holder of the write lock
 
@@ -52,6 +57,20 @@ func (fd *FD) greenInit(network string, pollable bool) {
 func (fd *FD) GreenExpose() {
 	fd.pd.green.exposed.Store(true)
 	fd.pd.green.mustTry.Store(true)
+}
+
+func (s *greenSource) transferring(mode int) *bool {
+	if mode == 'w' {
+		return &s.inWrite
+	}
+	return &s.inRead
+}
+
+// beforeSystemCall is keepNonblocking, except in a Read or a Write, which seldom needs that.
+func (s *greenSource) beforeSystemCall(mode int, isFile bool) {
+	if !*s.transferring(mode) {
+		s.keepNonblocking(isFile)
+	}
 }
 
 // keepNonblocking comes before a greenlet's system call on a socket. That shares its mode with
@@ -97,6 +116,7 @@ func (s *greenSource) follow(desc uintptr) error {
 		hub = greenShared
 	}
 	atomic.StorePointer(&s.hub, hub)
+	s.postponed.start()
 	return nil
 }
 
@@ -107,9 +127,18 @@ func (s *greenSource) ready(desc uintptr, read, write, unusual bool) {
 	if read {
 		s.drained = false
 		runtime.GreenReady(desc, 'r')
+		s.postponed.start()
 	}
 	if write {
 		runtime.GreenReady(desc, 'w')
+	}
+}
+
+// setDeadline is runtime_pollSetDeadline for a real descriptor.
+func (s *greenSource) setDeadline(desc uintptr, d int64, mode int) {
+	s.late.setDeadline(desc, d, mode)
+	if d != 0 && mode != 'w' {
+		s.postponed.start()
 	}
 }
 
@@ -125,18 +154,25 @@ func (s *greenSource) close() {
 	}
 }
 
+// direct reports whether the caller can use receive and send.
+func (s *greenSource) direct() bool { return s.tcp && s.ours() && !s.simulated() }
+
 // greenRead makes the system call of a Read, unless that could only find nothing.
 func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
 	s := &fd.pd.green
-	if !s.tcp || !s.ours() || s.mustTry.Load() {
+	if !s.direct() {
+		s.keepNonblocking(fd.isFile)
 		return ignoringEINTRIO(syscall.Read, sysfd, p)
+	}
+	if s.mustTry.Load() {
+		return s.receive(sysfd, p)
 	}
 	if s.drained {
 		s.drained = false
 		s.skipped = true
 		return 0, syscall.EAGAIN
 	}
-	n, err := greenReceive(sysfd, p)
+	n, err := s.receive(sysfd, p)
 	s.drained = 0 < n && n < len(p)
 	s.skipped = false
 	return n, err
@@ -147,8 +183,10 @@ func (fd *FD) greenWrite(_ func(int, []byte) (int, error), sysfd int, p []byte) 
 	if pipe := fd.greenCapture(); pipe != nil {
 		return pipe.print(sysfd, p)
 	}
-	if s := &fd.pd.green; s.tcp && s.ours() && !s.mustTry.Load() {
-		return greenSend(sysfd, p)
+	s := &fd.pd.green
+	if s.direct() {
+		return s.send(sysfd, p)
 	}
+	s.keepNonblocking(fd.isFile)
 	return ignoringEINTRIO(syscall.Write, sysfd, p)
 }

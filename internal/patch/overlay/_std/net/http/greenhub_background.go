@@ -1,0 +1,60 @@
+package http
+
+import (
+	"crypto/tls"
+	"net"
+	"runtime"
+	"time"
+)
+
+// A server reads in the background of each request, to learn if the client goes. That read seldom
+// finds anything, so a hub postpones it until it would. Meanwhile it counts as under way.
+
+// greenBackgroundRead is the job that is postponed.
+type greenBackgroundRead connReader
+
+func (r *greenBackgroundRead) Run() { (*connReader)(r).backgroundRead() }
+
+// greenPostponeRead begins startBackgroundRead, and reports whether it has done all of that.
+func (cr *connReader) greenPostponeRead() bool {
+	if !runtime.GreenSwitches() {
+		return false
+	}
+	cr.lock()
+	defer cr.unlock()
+	if cr.inRead || cr.hasByte {
+		return false
+	}
+	if secure, ok := cr.rwc.(*tls.Conn); ok && !tls.GreenDrained(secure) {
+		return false
+	}
+	if !net.GreenPostponeRead(cr.greenSocket(), (*greenBackgroundRead)(cr)) {
+		return false
+	}
+	cr.inRead = true
+	cr.rwc.SetReadDeadline(time.Time{})
+	return true
+}
+
+// greenWithdrawRead begins abortPendingRead, and reports whether it has done all of that.
+func (cr *connReader) greenWithdrawRead() bool {
+	socket := cr.greenSocket()
+	if !net.GreenReadPostponed(socket) {
+		return false
+	}
+	cr.lock()
+	defer cr.unlock()
+	if !net.GreenWithdrawRead(socket) {
+		return false
+	}
+	cr.inRead = false
+	return true
+}
+
+// greenSocket returns the connection that is beneath TLS, if there is that.
+func (cr *connReader) greenSocket() net.Conn {
+	if secure, ok := cr.rwc.(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return cr.rwc
+}
