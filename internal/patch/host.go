@@ -42,6 +42,9 @@ func (h *host) Go(job interface{ Run() }) {
 	})
 }
 
+// Hold declares that something outside may still wake the hub.
+func (h *host) Hold() (release func()) { return h.hub.Hold() }
+
 // Watch has the hub's poller report the events of fd, or returns nil if it cannot.
 // An unusual event is one after which a short read no longer means an empty socket.
 func (h *host) Watch(fd int, ready func(read, write, unusual bool)) (stop func()) {

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/monkey"
+	"github.com/greenhub/greenhub/syncshim"
 )
 
 // These tests are about the read that net/http's server makes in the background of a request.
@@ -185,4 +187,29 @@ func TestHandlerThatTimedOutCanRespond(t *testing.T) {
 			return nil
 		})
 	}, func(t *testing.T, e *exchange) { equal(t, "reply", e.reply(), "too slow") })
+}
+
+// Once the listener has closed, only the client can wake the hub. After that nothing can.
+func TestWaitForAClientIsNoDeadlock(t *testing.T) {
+	needPatch(t)
+	var gone, never syncshim.Event
+	err := hub.Run(func() error {
+		l := listen(t)
+		client := must(net.Dial("tcp", l.Addr().String()))
+		server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			context.AfterFunc(r.Context(), gone.Set)
+			check(l.Close())
+			monkey.Go(func() {
+				time.Sleep(20 * moment)
+				check(client.Close())
+			})
+			_ = gone.Wait() // main reports a failure
+		})}
+		go func() { _ = server.Serve(l) }()
+		time.Sleep(5 * moment) // so that the server waits for the request, on the hub's poller
+		must(io.WriteString(client, getRequest))
+		matches(t, gone.Wait(), nil)
+		return never.Wait()
+	}, hub.WithStrictDeadlock())
+	matches(t, err, hub.ErrDeadlock)
 }

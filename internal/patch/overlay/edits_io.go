@@ -20,6 +20,8 @@ var ioEdits = []edit{
 	{"internal/poll/fd_mutex.go", "FD.writeUnlock", finish, "fd.greenEndWrite()"},
 
 	// A server's background read starts only once it has something to find.
+	{"net/http/server.go", "connReader", addField, "green greenReader"},
+	{"net/http/server.go", "conn.serve", prepend, "defer c.greenEndServe()"},
 	{"net/http/server.go", "connReader.startBackgroundRead", prepend, "if cr.greenPostponeRead() { return }"},
 	{"net/http/server.go", "connReader.abortPendingRead", prepend, "if cr.greenWithdrawRead() { return }"},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.evict", finish, "pd.green.postponed.start()"},

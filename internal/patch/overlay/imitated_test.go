@@ -32,6 +32,6 @@ var imitated = []struct {
 	{"internal/poll/fd_mutex.go", "fdMutex.rwlock fdMutex.increfAndClose mutexClosed", "a greenlet waits for a descriptor's locks beside them"},
 	{"context/context.go", "cancelCtx.cancel cancelCtx.propagateCancel", "they run under the lock that the patch replaces"},
 	{"crypto/tls/conn.go", "Conn.readRecordOrCCS", "it goes to the socket only when its buffers are empty"},
-	{"net/http/server.go", "connReader connReader.backgroundRead connReader.Read", "a postponed read counts as under way"},
+	{"net/http/server.go", "connReader.backgroundRead connReader.Read", "a postponed read counts as under way"},
 	{"net/http/transport.go", "Transport.Clone Transport.onceSetNextProtoDefaults persistConn.readLoop", "each hub has a copy of a Transport, and checks its idle connections itself"},
 }

@@ -10,6 +10,7 @@ type greenHost interface {
 	WaitsForLock()
 	Ends() (next unsafe.Pointer)
 	Go(job GreenJob)
+	Hold() (release func())
 
 	BeginRead(conn unsafe.Pointer) error
 	BeginPeek() error
@@ -32,3 +33,7 @@ type GreenJob = interface{ Run() }
 
 // GreenStart runs job as a greenlet of hub. Any goroutine may call it.
 func GreenStart(hub unsafe.Pointer, job GreenJob) { (*greenHub)(hub).host.Go(job) }
+
+// GreenHold tells the calling greenlet's hub that something outside may wake it, until any
+// goroutine calls release.
+func GreenHold() (release func()) { return getg().green.hub.host.Hold() }

@@ -10,6 +10,28 @@ import (
 // A server reads in the background of each request, to learn if the client goes. That read seldom
 // finds anything, so a hub postpones it until it would. Meanwhile it counts as under way.
 
+// greenReader is the patch's part of a connReader, whose lock guards it.
+type greenReader struct {
+	// A postponed read is no wait that its hub can see. So from the first on, the connection
+	// holds the hub, which might otherwise report a deadlock that the client could end.
+	release func()
+	served  bool // conn.serve has ended
+}
+
+// greenEndServe ends conn.serve.
+func (c *conn) greenEndServe() {
+	cr := c.r
+	if cr == nil {
+		return
+	}
+	cr.lock()
+	defer cr.unlock()
+	cr.green.served = true
+	if cr.green.release != nil {
+		cr.green.release()
+	}
+}
+
 // greenBackgroundRead is the job that is postponed.
 type greenBackgroundRead connReader
 
@@ -22,7 +44,7 @@ func (cr *connReader) greenPostponeRead() bool {
 	}
 	cr.lock()
 	defer cr.unlock()
-	if cr.inRead || cr.hasByte {
+	if cr.inRead || cr.hasByte || cr.green.served {
 		return false
 	}
 	if secure, ok := cr.rwc.(*tls.Conn); ok && !tls.GreenDrained(secure) {
@@ -30,6 +52,9 @@ func (cr *connReader) greenPostponeRead() bool {
 	}
 	if !net.GreenPostponeRead(cr.greenSocket(), (*greenBackgroundRead)(cr)) {
 		return false
+	}
+	if cr.green.release == nil {
+		cr.green.release = runtime.GreenHold()
 	}
 	cr.inRead = true
 	cr.rwc.SetReadDeadline(time.Time{})
