@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/http/bridge"
 	"github.com/greenhub/greenhub/internal/http/h1"
@@ -50,7 +51,7 @@ func (c *httpConn) abandon() {
 	}
 }
 
-// SetState is part of h1.Owner, as are the three below.
+// SetState is part of h1.Owner, as are the four below.
 func (c *httpConn) SetState(state http.ConnState) {
 	if state == http.StateHijacked {
 		c.loop.exempt(&c.job)
@@ -60,9 +61,10 @@ func (c *httpConn) SetState(state http.ConnState) {
 	}
 }
 
-func (c *httpConn) SetRequest(t *core.Task) { c.request.Store(t) }
-func (c *httpConn) Reset()                  { h1.Reset(c.accepted) }
-func (c *httpConn) MidRecord() bool         { return c.records != nil && c.records.partial() }
+func (c *httpConn) SetRequest(t *core.Task)   { c.request.Store(t) }
+func (c *httpConn) SettleTime() time.Duration { return c.loop.settle() }
+func (c *httpConn) Reset()                    { h1.Reset(c.accepted) }
+func (c *httpConn) MidRecord() bool           { return c.records != nil && c.records.partial() }
 
 // serve is the greenlet. It returns each time that it dozes between requests, and is then called again.
 func (c *httpConn) serve() error {
@@ -126,7 +128,7 @@ func (c *httpConn) openHTTP1(ctx context.Context, state *tls.ConnectionState) *h
 	speaker.Open()
 	c.speaker.Store(speaker)
 	if c.loop.stopping.IsSet() { // The shutdown may have come too early to see speaker.
-		speaker.Stop(c.loop.settle())
+		speaker.Stop()
 	}
 	return speaker
 }
@@ -159,7 +161,7 @@ func (c *httpConn) close() {
 func (l *loop) stopConnections() {
 	for _, j := range l.allJobs() {
 		if speaker := j.speaker.Load(); speaker != nil {
-			speaker.Stop(l.settle())
+			speaker.Stop()
 		}
 	}
 }

@@ -80,7 +80,7 @@ func TestParkedHandlersDoNotHoldUpIdleConnections(t *testing.T) {
 	eachDozingRoute(t, func(t *testing.T, via route) {
 		var release syncshim.Event
 		waiting := 0
-		s := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s := &server.HTTP{HeaderTimeout: ample, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/quick" {
 				waiting++
 				must(0, release.Wait())

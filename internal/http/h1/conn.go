@@ -33,6 +33,8 @@ type Owner interface {
 	SetRequest(*core.Task)
 	// MidRecord reports whether part of a TLS record has arrived, which Read does not show.
 	MidRecord() bool
+	// SettleTime returns how long an idle wait lasts after Stop.
+	SettleTime() time.Duration
 	// Reset calls [Reset] for the connection beneath any TLS.
 	Reset()
 }
@@ -52,7 +54,8 @@ type Conn struct {
 	values     context.Context // It has the values of Context, and never ends.
 	opened     time.Time
 	writeLimit WriteLimit
-	stopHangup func() // It is nil unless a watch is on.
+	next       *response // A request that has been parsed, until it is served.
+	stopHangup func()    // It is nil unless a watch is on.
 	hijacked   bool
 	cutOff     bool
 	silent     bool  // BeginsWith has waited, and no byte came.
@@ -61,14 +64,13 @@ type Conn struct {
 	strayBytes uint8 // How many CRs and LFs may yet be skipped before the next request.
 	ambiguous  bool  // The last request gave its length in two ways.
 
-	*input // Whoever is reading owns it. It is nil while the connection dozes.
+	*input // Whoever is reading owns it. A dozing connection may have none.
 
 	mu            native.Mutex // It guards the rest, and the gates of a response.
 	reads, writes deadline
 	idle          bool // It is true between beginIdle and endIdle.
 	stopping      bool
 	hungUp        bool
-	settle        time.Duration        // How long an idle wait lasts once the server is stopping.
 	turnFreed     wait.Queue[struct{}] // It is woken when a turn at a gate is given up.
 	watcher       *requestContext      // The context of a request whose body has ended.
 	interrupt     func(error)          // It cancels UntilHangup.
@@ -116,74 +118,9 @@ func (c *Conn) BeginsWith(prefix string) (early []byte, ok bool) {
 	return bytes.Clone(early), true
 }
 
-// Serve answers requests until the connection is done, or its greenlet is dozing. In that case
-// the greenlet's function must return, and call Serve again when it is next called.
-func (c *Conn) Serve() {
-	if c.dozed {
-		c.borrowInput()
-	} else {
-		c.beginHangupWatch()
-	}
-	for !c.silent && c.awaitRequest(c.MayDoze) == nil && c.serveRequest() {
-		c.served = true
-		c.Owner.SetState(http.StateIdle)
-		_ = c.host.BeginIO() // Pipelined requests need no read, and would otherwise keep the baton.
-	}
-	if c.dozed {
-		c.returnInput()
-	}
-}
-
 // Hijacked reports whether a handler has taken the connection, and so the duty to close it.
 func (c *Conn) Hijacked() bool { return c.hijacked }
 
 // CutOff reports whether a write has failed, or an orderly close would pass part of the last response
 // off as all of it. Then the connection needs a [Reset].
 func (c *Conn) CutOff() bool { return c.cutOff }
-
-// serveRequest serves the request that has begun to arrive, and reports whether the connection can carry another.
-func (c *Conn) serveRequest() bool {
-	c.beginHeader()
-	if c.served {
-		if _, err := c.in.Peek(4); err != nil { // So few bytes get no answer.
-			return false
-		}
-	}
-	r, refusal := c.readRequest()
-	c.limitRequest()
-	c.Owner.SetState(http.StateActive)
-	if r == nil {
-		c.refuse(refusal)
-		return false
-	}
-	return newResponse(c, r).serve()
-}
-
-// requestBegan returns when the time for the request under way started. The clock is read only for
-// a request that needs a deadline, which is before anything else can have run.
-func (c *Conn) requestBegan() time.Time {
-	if !c.served {
-		return c.opened
-	}
-	if c.began.IsZero() {
-		c.began = c.host.Now()
-	}
-	return c.began
-}
-
-// limitRequest applies ReadTimeout and WriteTimeout to a request whose header has been read.
-func (c *Conn) limitRequest() {
-	config := c.Server.Config
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.reads.by = time.Time{}
-	c.writes.by = time.Time{}
-	if config.ReadTimeout > 0 {
-		// A socket delivers a body that came in time only if its deadline was still ahead when it was set.
-		c.reads.by = later(c.requestBegan().Add(config.ReadTimeout), c.host.Now().Add(briefReadTime))
-		c.reads.install(c.Conn, c.reads.by)
-	}
-	if config.WriteTimeout > 0 {
-		c.writes.by = c.host.Now().Add(config.WriteTimeout)
-	}
-}

@@ -6,15 +6,14 @@ import (
 	"time"
 )
 
-// Stop ends the connection as soon as it has waited for the time settle without a request beginning.
+// Stop ends the connection as soon as it has waited for the SettleTime without a request beginning.
 // Any goroutine may call it.
-func (c *Conn) Stop(settle time.Duration) {
+func (c *Conn) Stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stopping = true
-	c.settle = settle
 	if c.idle {
-		due := earlier(c.reads.by, c.host.Now().Add(settle))
+		due := earlier(c.reads.by, c.host.Now().Add(c.Owner.SettleTime()))
 		_ = c.reads.impose(c.Conn, due) // If the connection is closed, the wait ends anyway.
 	}
 }
@@ -52,7 +51,7 @@ func (c *Conn) beginIdle(deadline time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopping {
-		deadline = earlier(deadline, c.host.Now().Add(max(c.settle, briefReadTime)))
+		deadline = earlier(deadline, c.host.Now().Add(max(c.Owner.SettleTime(), briefReadTime)))
 	}
 	c.idle = true
 	c.reads.by = deadline

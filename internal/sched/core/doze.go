@@ -45,8 +45,20 @@ func (w Waiter) Doze(reason string, deadline time.Time) error {
 	return ErrDozing
 }
 
+// DozeBehindOthers is GiveWay for a greenlet whose function can return as after ErrDozing. It reports
+// whether t is dozing, which it is not if nothing else is ready.
+func (t *Task) DozeBehindOthers() bool {
+	if t.hub.Ready() == 0 || native.LockedToThread() {
+		return false
+	}
+	t.hub.Push(Job{Task: t})
+	t.waiting = suspended
+	t.phase = dozing
+	return true
+}
+
 // rouse ends t's doze, whatever has ended its wait.
 func (t *Task) rouse() {
 	t.phase = wakeful
-	t.endWait(Outside)
+	t.endWait(t.waiting)
 }
