@@ -12,38 +12,37 @@ import (
 // pair makes t and mark each other's.
 func pair(t *core.Task, mark native.Handle) {
 	native.Patch.SetTask(mark, unsafe.Pointer(t))
-	setCarrier(t, mark)
+	t.CarrierLock().Lock()
+	t.SetCarrier(mark)
 	copyCancellation(t)
+	t.CarrierLock().Unlock()
 }
 
 // unpair parts t from its mark, which it returns.
 func unpair(t *core.Task) native.Handle {
 	mark := t.Carrier().(native.Handle)
-	setCarrier(t, nil)
+	t.CarrierLock().Lock()
+	t.SetCarrier(nil)
+	t.CarrierLock().Unlock()
 	native.Patch.SetTask(mark, nil)
 	return mark
 }
 
-func setCarrier(t *core.Task, carrier any) {
-	t.CarrierLock().Lock()
-	t.SetCarrier(carrier)
-	t.CarrierLock().Unlock()
-}
-
 // copyCancellation tells the runtime whether t is cancelled, so that it can fail package net's calls.
+// The caller holds t's CarrierLock.
 func copyCancellation(t *core.Task) {
-	t.CarrierLock().Lock()
 	if mark, started := t.Carrier().(native.Handle); started {
 		native.Patch.SetCancelled(mark, t.MarkedCancelled())
 	}
-	t.CarrierLock().Unlock()
 }
 
 func (b *Baton) MoveCarrier(from, to *core.Task) { pair(to, unpair(from)) }
 
 // CancellationChanged also tells the observer, since no cancellation ends a native wait.
 func (b *Baton) CancellationChanged(t *core.Task) {
+	t.CarrierLock().Lock()
 	copyCancellation(t)
+	t.CarrierLock().Unlock()
 	t.AnnounceCancellation()
 }
 
