@@ -19,7 +19,7 @@ var ErrDozing = errors.New("the greenlet is dozing")
 // free. So those who doze never have more goroutines than have been busy at once.
 func (t *Task) BeginDozing() { t.phase = dozing }
 
-// AllowDozing says whether t's calls may doze. They may only if t holds no scope, every caller on
+// AllowDozing says whether t's reads may doze. They may only if t holds no scope, every caller on
 // the way passes ErrDozing up without waiting, and t's function can take up where it left off.
 func (t *Task) AllowDozing(allowed bool) {
 	switch {

@@ -37,9 +37,6 @@ func (fd *FD) Read(p []byte) (int, error) {
 		if mustWait {
 			var must bool
 			must, failure = fd.mustPark(t, Read)
-			if must && fd.mayDoze(t) {
-				return 0, fd.doze(t)
-			}
 			if must {
 				fd.sides[Read].request.n = int32(min(len(p), maxTransfer))
 				w, deadline := fd.beginPark(t, Read)
@@ -58,6 +55,9 @@ func (fd *FD) Read(p []byte) (int, error) {
 // receive is one attempt of a Read. Unless it returns errNotReady, it ends the Read and gives up the
 // turn. failure is what cut the wait short, and untried says that no system call came before the wait.
 func (fd *FD) receive(t *core.Task, p []byte, failure error, untried bool) (n int, err error) {
+	if failure == core.ErrDozing { //nolint:errorlint // it is never wrapped
+		return 0, fd.doze(t)
+	}
 	err = failure
 	lastRead := failure != nil && untried && !fd.cutShort[Read] && deservesLastRead(failure)
 	if failure == nil || lastRead {

@@ -84,7 +84,8 @@ func (fd *FD) awaitEdge(t *core.Task, dir Direction, reason string) error {
 	return fd.endPark(t, dir, w.Park(reason, core.Outside, deadline))
 }
 
-// mustPark reports whether an edge has yet to come, and if so arranges to hear of it.
+// mustPark reports whether an edge has yet to come, and if so arranges to hear of it. A Read that
+// is to doze instead gets core.ErrDozing.
 func (fd *FD) mustPark(t *core.Task, dir Direction) (must bool, err error) {
 	if fd.edge[dir] {
 		return false, nil
@@ -94,6 +95,9 @@ func (fd *FD) mustPark(t *core.Task, dir Direction) (must bool, err error) {
 		want = poller.Writable
 	}
 	fd.sides[dir].via, err = fd.watch(t, want)
+	if err == nil && fd.mayDoze(t, dir) {
+		return false, core.ErrDozing
+	}
 	return err == nil, err
 }
 
