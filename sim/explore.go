@@ -3,9 +3,9 @@ package sim
 import (
 	"errors"
 	"os"
-	"strconv"
 	"testing"
 
+	"github.com/greenhub/greenhub/internal/sim/explore"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
@@ -26,26 +26,28 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 		t.Fatal(err)
 	}
 	if text := os.Getenv(seedVariable); text != "" {
-		c.seeds = 1
-		c.firstSeed, err = strconv.ParseUint(text, 10, 64)
+		replay, err := explore.ParseReplay(text)
 		if err != nil {
-			t.Fatalf("sim: %s must be a seed, such as 42: %v", seedVariable, err)
+			t.Fatalf("sim: %s=%v", seedVariable, err)
 		}
+		c.seeds = 1
+		c.firstSeed = replay.Seed
+		c.plan = replay.Plan
 	}
 	failedBefore := t.Failed()
-	runHere := func(seed uint64) outcome {
-		return c.simulate(seed, main, func() bool { return !failedBefore && t.Failed() })
+	runHere := func(replay explore.Replay) outcome {
+		return c.simulate(replay, main, func() bool { return !failedBefore && t.Failed() })
 	}
 	if test, ok := t.(*testing.T); ok && simruntime.Available() {
 		err = c.exploreInProcesses(test, runHere)
 	} else {
-		err = c.search(runHere)
+		err = c.searchHere(runHere)
 	}
 	if t.Skipped() {
 		t.SkipNow()
 	}
 	if failure, failed := errors.AsType[*Failure](err); failed {
-		t.Fatalf("sim: %v\nreplay it with:\n\t%s", failure, replayCommand(t.Name(), failure.Seed))
+		t.Fatalf("sim: %v\nreplay it with:\n\t%s", failure, replayCommand(t.Name(), explore.Replay{Seed: failure.Seed, Plan: failure.plan}))
 	} else if err != nil {
 		t.Fatal(err)
 	}

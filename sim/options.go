@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/sim/explore"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
@@ -22,6 +23,10 @@ type config struct {
 	timeline   string // a path
 	allEvents  bool   // keep every event, for the process that started this one
 	hubOptions []hub.Option
+
+	preemption bool
+	plan       *explore.Plan // for the one seed of a replay, if that has one
+	ownProcess bool          // this process makes only one run
 }
 
 func configure(opts []Option) (*config, error) {
@@ -41,10 +46,22 @@ func configure(opts []Option) (*config, error) {
 	if simruntime.Available() {
 		return c, simruntime.CheckEntropy()
 	}
+	if c.preemption {
+		return nil, errors.New("sim: WithPreemption needs a patched build on Linux; use `go tool greenhub` in place of `go`")
+	}
 	return c, nil
 }
 
 func (c *config) keepsEvents() bool { return c.doubleRun || c.timeline != "" || c.allEvents }
+
+func (c *config) replay(seed uint64) explore.Replay { return explore.Replay{Seed: seed, Plan: c.plan} }
+
+// WithPreemption makes the run a model of ordinary Go, and not of a hub. The seed may switch any goroutine
+// or greenlet at each lock, channel, select, WaitGroup, Cond, atomic, context and go statement, and a timer
+// may fire while others are ready, up to 10 ms late. The run also fails with [ErrLeak], and under -race
+// the detector sees only the program's own synchronisation. [Search] and [Explore] shrink a failure to the
+// fewest switches and faults that give it. It needs a patched build.
+func WithPreemption() Option { return func(c *config) { c.preemption = true } }
 
 // WithSeeds sets how many seeds [Search] and [Explore] try. The default is 100.
 func WithSeeds(n int) Option { return func(c *config) { c.seeds = n } }
@@ -58,7 +75,8 @@ func WithFirstSeed(seed uint64) Option { return func(c *config) { c.firstSeed = 
 func WithDoubleRun() Option { return func(c *config) { c.doubleRun = true } }
 
 // WithStepLimit sets how many times greenlets and callbacks may run before the
-// run fails with [ErrStepLimit]. The default is 1,000,000.
+// run fails with [ErrStepLimit]. The default is 1,000,000. Under [WithPreemption] a run may also
+// have ten synchronisations for each of those.
 func WithStepLimit(n int) Option { return func(c *config) { c.stepLimit = n } }
 
 // WithTrace writes every event to w as it happens, a line each. w must not park.

@@ -1,52 +1,39 @@
 package sim
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"flag"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"testing"
 	"time"
+
+	"github.com/greenhub/greenhub/internal/sim/explore"
+	"github.com/greenhub/greenhub/internal/sim/process"
 )
 
-// processVariable tells a test binary which of its test's calls of Explore to make, and
-// with which seed. The patched runtime looks for it too, and then fixes its hash keys.
-const processVariable = "GREENHUB_SEED_PROCESS"
-
-// A seed's process starts with the environment and directory that this one started with,
-// since a test may change both before it calls Explore.
-var (
-	startingEnvironment  = os.Environ()
-	startingDirectory, _ = os.Getwd()
-)
-
-// assignment is what a seed's process is to do.
+// assignment says which call of Explore a seed's process is to make.
 type assignment struct {
 	test string
 	call int64 // counts the test's calls of Explore, from 1
-	seed uint64
 }
 
-const assignmentFormat = "%q %d %d"
+const assignmentFormat = "%q %d"
 
-func (a assignment) String() string { return fmt.Sprintf(assignmentFormat, a.test, a.call, a.seed) }
+func (a assignment) String() string { return fmt.Sprintf(assignmentFormat, a.test, a.call) }
 
 // ownAssignment returns this process's assignment, if it was started to run a seed.
 func ownAssignment() (a assignment, ok bool) {
-	_, err := fmt.Sscanf(os.Getenv(processVariable), assignmentFormat, &a.test, &a.call, &a.seed)
+	_, err := fmt.Sscanf(os.Getenv(process.Variable), assignmentFormat, &a.test, &a.call)
 	return a, err == nil
 }
 
-// report is what a seed's process hands back, in the file that is its descriptor 3.
+// report is what a seed's process hands back.
 type report struct {
 	Outcome      outcome
 	Failure      string // empty if the run passed
@@ -54,91 +41,71 @@ type report struct {
 	FailedBefore bool // the test had failed already, so the exit status says nothing of the run
 }
 
-const reportDescriptor = 3
-
 // serve reports one run, and ends the test.
-func (c *config) serve(t *testing.T, run func() outcome) {
+func (c *config) serve(t *testing.T, run runner) {
 	t.Helper()
 	c.allEvents = c.keepsEvents() || c.traceTo != nil
 	c.traceTo = nil
+	c.ownProcess = true
+	replay, err := process.OwnReplay()
+	if err != nil {
+		t.Fatal("sim:", err)
+	}
 	r := report{FailedBefore: t.Failed()}
-	r.Outcome = run()
+	r.Outcome = run(replay)
 	if t.Skipped() && !t.Failed() {
 		r.Skipped = true
 	} else if err := r.Outcome.err; err != nil {
 		r.Failure = err.Error()
 	}
-	if err := gob.NewEncoder(os.NewFile(reportDescriptor, "report")).Encode(r); err != nil {
+	if err := process.Reply(r); err != nil {
 		t.Fatal("sim: reporting the run:", err)
 	}
 	t.SkipNow()
 }
 
-// result is how a seed's process ended.
-type result struct {
-	report
-	seed   uint64
-	output string
-}
-
-// run carries a out in a new process. The error is in the outcome.
-func (a assignment) run(ctx context.Context, flags []string) result {
-	r := result{seed: a.seed}
-	var output bytes.Buffer
-	err := a.execute(ctx, flags, &output, &r.report)
+// run carries a out in a new process.
+func (a assignment) run(ctx context.Context, replay explore.Replay, flags []string) outcome {
+	r, output, err := a.execute(ctx, replay, flags)
+	o := r.Outcome
+	o.seed = replay.Seed
+	o.skipped = r.Skipped
+	o.output = framing.ReplaceAllString(output, "")
 	if r.Failure != "" {
-		r.Outcome.err = errors.New(r.Failure)
+		o.err = errors.New(r.Failure)
 	} else if err != nil {
-		r.Outcome.err = fmt.Errorf("its process failed: %w", err)
+		o.err = fmt.Errorf("its process failed: %w", err)
 	}
-	r.output = framing.ReplaceAllString(output.String(), "")
-	return r
+	return o
 }
 
 // framing matches the lines that package testing itself prints.
 var framing = regexp.MustCompile(`(?m)^ *(=== [A-Z]+ .*|--- [A-Z]+: .*|PASS|FAIL)\n`)
 
-func (a assignment) execute(ctx context.Context, flags []string, output io.Writer, r *report) error {
-	binary, err := os.Executable()
+func (a assignment) execute(ctx context.Context, replay explore.Replay, flags []string) (r report, output string, err error) {
+	testID := crc32.ChecksumIEEE([]byte(filepath.Base(process.Directory) + a.test))
+	temporary, remove, err := claimDirectory(fmt.Sprintf("greenhub-%08x-%d", testID, replay.Seed))
 	if err != nil {
-		return err
-	}
-	testID := crc32.ChecksumIEEE([]byte(filepath.Base(startingDirectory) + a.test))
-	temporary, remove, err := claimDirectory(fmt.Sprintf("greenhub-%08x-%d", testID, a.seed))
-	if err != nil {
-		return err
+		return r, "", err
 	}
 	defer remove()
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	cmd := exec.CommandContext(ctx, binary, flags...)
-	cmd.Dir = startingDirectory
-	cmd.Stdout = output
-	cmd.Stderr = output
-	cmd.ExtraFiles = []*os.File{writer}
-	cmd.Env = append(pinnedEnvironment(), processVariable+"="+a.String(), "TMPDIR="+temporary, "GOTMPDIR=")
-	err = cmd.Start()
-	_ = writer.Close() // the process has its own
-	if err != nil {
-		return err
-	}
-	decodeErr := gob.NewDecoder(reader).Decode(r)
-	err = cmd.Wait()
+	job := process.Job{Task: a.String(), Replay: replay, Flags: flags, Environment: []string{"TMPDIR=" + temporary, "GOTMPDIR="}}
+	r, output, err = process.Run[report](ctx, job)
+	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
-	case err != nil && !r.FailedBefore:
-		return err
-	case decodeErr != nil:
-		return errors.New("it did not reach this call of Explore, as a test must each time it is run")
+	case exited && r.FailedBefore:
+		err = nil
+	case exited:
+		err = exit
+	case errors.Is(err, process.ErrNoReport):
+		err = errors.New("it did not reach this call of Explore, as a test must each time it is run")
 	}
-	return nil
+	return r, output, err
 }
 
 // testFlags returns this binary's flags, for a process that runs only t.
 func testFlags(t *testing.T) []string {
-	flags := append(behaviourFlags(), "-test.run="+runPattern(t.Name()))
+	flags := append(process.BehaviourFlags(), "-test.run="+process.RunPattern(t.Name()))
 	if deadline, ok := t.Deadline(); ok { // a little sooner, so that the seed is named
 		flags = append(flags, "-test.timeout="+max(time.Until(deadline)*9/10, time.Millisecond).String())
 	}
@@ -149,14 +116,4 @@ func testFlags(t *testing.T) []string {
 		flags = append(flags, "-test.v")
 	}
 	return flags
-}
-
-// pinnedEnvironment removes what would make another machine's run differ: its time zone,
-// its proxy, and the instructions by which TLS chooses a cipher and maphash a function.
-func pinnedEnvironment() []string {
-	return slices.Concat([]string{"GOMAXPROCS=1"}, startingEnvironment, []string{
-		"TZ=UTC", "NO_PROXY=*",
-		"GODEBUG=" + os.Getenv("GODEBUG") + ",cpu.all=off",
-		"GORACE=" + os.Getenv("GORACE") + " atexit_sleep_ms=0",
-	})
 }

@@ -23,10 +23,14 @@ import (
 	"math/rand/v2"
 
 	"github.com/greenhub/greenhub/internal/sim/network"
+	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
 
 // ErrStepLimit ends a run that seems never to finish. See [WithStepLimit].
 var ErrStepLimit = errors.New("sim: step limit reached")
+
+// ErrLeak is the failure, under [WithPreemption], of a run that leaves a goroutine blocked for good.
+var ErrLeak = simruntime.ErrLeak
 
 var errTestFailed = errors.New("the test failed")
 
@@ -41,7 +45,7 @@ func Run(seed uint64, main func() error, opts ...Option) error {
 	if err != nil {
 		return err
 	}
-	return c.export(c.simulate(seed, main, never))
+	return c.export(c.simulate(c.replay(seed), main, never))
 }
 
 // Rand returns the run's source of randomness, which follows from the seed. It

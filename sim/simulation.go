@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/engine"
 	"github.com/greenhub/greenhub/internal/sched/world"
+	"github.com/greenhub/greenhub/internal/sim/explore"
 	"github.com/greenhub/greenhub/internal/sim/network"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
@@ -24,7 +26,8 @@ type simulation struct {
 	clock       *hubtest.Clock
 	order, user *rand.Rand
 	world       *network.World
-	sealed      *simruntime.World // nil unless the standard library is simulated too
+	sealed      *simruntime.World   // nil unless the standard library is simulated too
+	freedom     *simruntime.Freedom // nil without WithPreemption
 	trace       *trace
 
 	steps, stepLimit int
@@ -40,6 +43,7 @@ const (
 	orderStream = iota + 1
 	networkStream
 	userStream
+	strategyStream
 )
 
 func stream(seed, which uint64) *rand.Rand {
@@ -50,11 +54,15 @@ func stream(seed, which uint64) *rand.Rand {
 // oneAtATime keeps two simulations of a patched build from meeting at a global's lock.
 var oneAtATime sync.Mutex
 
+// momentsPerStep turns the limit on steps into one on synchronisations.
+const momentsPerStep = 10
+
 // closeWait is how long a run waits for its hub to end the last goroutines.
 const closeWait = 5 * time.Second
 
 // simulate runs one seed in this process. It also fails if testFailed turns true.
-func (c *config) simulate(seed uint64, main func() error, testFailed func() bool) outcome {
+func (c *config) simulate(replay explore.Replay, main func() error, testFailed func() bool) outcome {
+	seed := replay.Seed
 	s := &simulation{
 		clock:      hubtest.NewClock(),
 		order:      stream(seed, orderStream),
@@ -64,6 +72,13 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 		testFailed: testFailed,
 	}
 	s.world = network.NewWorld(stream(seed, networkStream), s.note)
+
+	if c.preemption {
+		s.freedom = &simruntime.Freedom{
+			Replay: replay, Random: stream(seed, strategyStream), InStandard: c.ownProcess,
+			MomentLimit: min(c.stepLimit, math.MaxInt/momentsPerStep) * momentsPerStep, Endless: ErrStepLimit,
+		}
+	}
 
 	opts := s.hubOptions(seed, c.hubOptions)
 	willRun := main != nil && core.CurrentHub() == nil // otherwise hub.Run reports the misuse
@@ -84,7 +99,14 @@ func (c *config) simulate(seed uint64, main func() error, testFailed func() bool
 	if (err == nil || fatal) && testFailed() {
 		err = errTestFailed // the test has printed the reason itself
 	}
-	return s.trace.outcome(err)
+	var course explore.Course
+	if s.sealed != nil {
+		course, err = s.sealed.Course(err)
+	}
+	o := s.trace.outcome(err)
+	o.Course = course
+	o.seed = seed
+	return o
 }
 
 // hubOptions returns the options for the run's hub. The user's come after the defaults, which
@@ -102,6 +124,9 @@ func (s *simulation) hubOptions(seed uint64, users []hub.Option) []hub.Option {
 				return schedule
 			}
 			s.sealed = simruntime.New(h, schedule, s.world, seed)
+			if s.freedom != nil {
+				s.sealed.Free(*s.freedom)
+			}
 			return s.sealed
 		}
 		hc.Core.StrictDeadlock = true
@@ -141,7 +166,10 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 	if failed || s.testFailed() {
 		s.trace.markFailure()
 	}
-	s.steps++
+	preempted := s.sealed != nil && s.sealed.Preempted
+	if !preempted {
+		s.steps++
+	}
 	e := event{Step: s.steps, At: s.clock.Elapsed(), Resumes: true}
 	e.Host = s.world.Hosts()[0].Name
 	if t != nil {
@@ -155,7 +183,7 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 	}
 	s.trace.add(e)
 	// After the limit, the killed greenlets get as many steps again to unwind.
-	if s.steps%(s.stepLimit+1) != 0 {
+	if preempted || s.steps%(s.stepLimit+1) != 0 {
 		return nil
 	}
 	err := fmt.Errorf("%w: %d steps in %v of virtual time; look for a loop that never ends or that yields while it waits for time to pass, or raise WithStepLimit",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sim/explore"
 	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
@@ -48,9 +49,15 @@ func (e event) what() string {
 
 // outcome is what is left of a run.
 type outcome struct {
-	err           error
-	Events        []event // all of them, if they were kept
-	BeforeFailure []event
+	explore.Course // zero unless it has failed under WithPreemption
+	seed           uint64
+	err            error
+	Events         []event // all of them, if they were kept
+	BeforeFailure  []event
+
+	// These are of a run in a process of its own.
+	output  string
+	skipped bool
 }
 
 // trace holds a run's events: all of them, or only the last.

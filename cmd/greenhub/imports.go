@@ -14,6 +14,8 @@ import (
 // simPackage is the only way into a simulation, so only a program that imports it needs the simulator.
 const simPackage = "github.com/greenhub/greenhub/sim"
 
+const commandPackage = "github.com/greenhub/greenhub/cmd/greenhub"
+
 // programs are what a command line links, by the patch that each needs.
 type programs struct {
 	services, simulations []string
@@ -25,10 +27,12 @@ type programs struct {
 
 // listedPackage is what go list says of a package.
 type listedPackage struct {
-	ImportPath, Name  string
-	Deps              []string
-	GoFiles, CgoFiles []string
-	Match             []string // the patterns that name it
+	ImportPath, Name, Dir     string
+	Standard                  bool
+	TestGoFiles, XTestGoFiles []string
+	Deps                      []string
+	GoFiles, CgoFiles         []string
+	Match                     []string // the patterns that name it
 }
 
 // isPassedOver reports whether a build ignores p, which has only tests and is not asked for by name.
@@ -88,7 +92,7 @@ type lister struct {
 }
 
 func (l lister) list(patterns []string) ([]listedPackage, error) {
-	args := []string{"list", "-e", "-buildvcs=false", "-json=ImportPath,Name,Deps,GoFiles,CgoFiles,Match"}
+	args := []string{"list", "-e", "-buildvcs=false", "-json=ImportPath,Name,Dir,Standard,Deps,TestGoFiles,XTestGoFiles,GoFiles,CgoFiles,Match"}
 	output, err := l.run(slices.Concat(args, l.flags, []string{"--"}, patterns)...)
 	if err != nil {
 		return nil, err

@@ -21,8 +21,8 @@ var publicPackages = []string{
 	"monkey/required", "netshim", "netshim/server", "osshim", "poller", "sim", "syncshim", "timeshim",
 }
 
-// isLibrary reports whether f is in one of the library's packages.
-func isLibrary(f traceback.Frame) bool {
+// IsLibrary reports whether f is in one of the library's packages.
+func IsLibrary(f traceback.Frame) bool {
 	name, inModule := strings.CutPrefix(f.Function, modulePath)
 	if !inModule {
 		return false
@@ -39,7 +39,7 @@ func isPlatform(f traceback.Frame) bool {
 }
 
 // isUsers reports whether f is outside both the library and its platform.
-func isUsers(f traceback.Frame) bool { return !isLibrary(f) && !isPlatform(f) }
+func isUsers(f traceback.Frame) bool { return !IsLibrary(f) && !isPlatform(f) }
 
 // usersLocation returns the file:line of the innermost of frames that is the user's, if any.
 func usersLocation(frames []traceback.Frame) string {

@@ -29,9 +29,9 @@ func TestOnlyTheLibrarysPackagesCountAsTheLibrary(t *testing.T) {
 			return err
 		}
 		want := !slices.Contains(programs, top)
-		got := isLibrary(traceback.Frame{Function: modulePath + path.Dir(name) + ".(*T).Method"})
+		got := IsLibrary(traceback.Frame{Function: modulePath + path.Dir(name) + ".(*T).Method"})
 		if got != want {
-			t.Errorf("isLibrary is %v for %s; bring publicPackages up to date", got, name)
+			t.Errorf("IsLibrary is %v for %s; bring publicPackages up to date", got, name)
 		}
 		return err
 	})

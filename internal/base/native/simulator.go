@@ -6,6 +6,13 @@ import "unsafe"
 type Simulator interface {
 	// Simulate has the runtime ask hooks for the time, chance and system calls of the caller's hub.
 	Simulate(hooks any)
+	// OfferPoints has it also ask whether to switch, around each synchronisation.
+	OfferPoints()
+	// SimulateWhole is for the initialisation of package sim, in a process that greenhub explore has
+	// started for a seed. simulate is then given the rest of the program, and must not return.
+	SimulateWhole(simulate func(program func()))
+	// FindLeaks says which of the marks wait for something that only others like them can reach.
+	FindLeaks(suspects []Handle) (leaked []bool)
 	// Terminate ends the goroutine of a mark that is in no queue of the hub's, and Vanish
 	// the caller. None of their code runs, not even a defer.
 	Terminate(mark Handle)

@@ -69,13 +69,13 @@ var simulationEdits = []edit{
 	{"testing/testing.go", "tRunner", prepend, "t.greenSimulated = runtime.GreenSimulating()"},
 	{"testing/testing.go", "common.Cleanup", prepend, "if c.greenVisited() { runtime.GreenCleanup(f); return }"},
 	{"testing/testing.go", "common.Context", prepend, "if c.greenVisited() { return runtime.GreenTestContext().(context.Context) }"},
-	{"testing/testing.go", "T.Parallel", prepend, "if t.greenSimulated { return }"},
+	{"testing/testing.go", "T.Parallel", prepend, "if t.greenRunsAlone() { return }"},
 
 	// System calls.
 	{"syscall/syscall_linux.go", "Syscall", prepend, simulatedCall + "0, 0, 0); return r, 0, Errno(errno) }"},
 	{"syscall/syscall_linux.go", "Syscall6", prepend, simulatedCall + "a4, a5, a6); return r, 0, Errno(errno) }"},
 	{"syscall/syscall_linux.go", "RawSyscall6", prepend, simulatedCall + "a4, a5, a6); return r, 0, Errno(errno) }"},
-	{"syscall/exec_unix.go", "forkExec", prepend, "if runtime.GreenSimulating() { return 0, Errno(runtime.GreenNotSimulated) }"},
+	{"syscall/exec_unix.go", "forkExec", prepend, "if runtime.GreenSimulating() { return 0, Errno(runtime.GreenRefuse()) }"},
 	{"syscall/syscall_unix.go", "Errno.Error", prepend, "if e == runtime.GreenNotSimulated { return `not available in a simulation` }"},
 	{"syscall/syscall_unix.go", "Errno.Is", prepend, "if e == runtime.GreenNotSimulated { e = ENOSYS }"},
 	{"runtime/netpoll_epoll.go", "netpollopen", prepend, "if fd >= GreenFirstDescriptor { return 0 }"},

@@ -21,8 +21,11 @@ var hubPackages = []string{
 	module + "poller",
 }
 
+// simPackages are what package sim needs beyond those.
+var simPackages = []string{module + "greenlet", module + "hub", module + "internal/sim", module + "internal/transport"}
+
 // firstPackagesSource returns the file that tells the runtime which packages to
-// initialise before monkey/all starts its hub. None of them may import any other.
+// initialise before monkey/all or package sim starts a hub. None of them may import any other.
 func firstPackagesSource(goroot string) ([]byte, error) {
 	entries, err := os.ReadDir(filepath.Join(goroot, "src"))
 	var first []string
@@ -31,6 +34,11 @@ func firstPackagesSource(goroot string) ([]byte, error) {
 			first = append(first, entry.Name())
 		}
 	}
-	const source = "package runtime\n\nconst greenAllPackage = %q\n\nvar greenFirstPackages = %#v\n"
-	return fmt.Appendf(nil, source, module+"monkey/all", append(first, hubPackages...)), err
+	const source = `package runtime
+
+const greenAllPackage, greenSimPackage = %q, %q
+
+var greenFirstPackages, greenSimFirstPackages = %#v, %#v
+`
+	return fmt.Appendf(nil, source, module+"monkey/all", module+"sim", append(first, hubPackages...), simPackages), err
 }

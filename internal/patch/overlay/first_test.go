@@ -12,7 +12,12 @@ import (
 )
 
 // Otherwise a package would be initialised before one that it imports.
-func TestHubPackagesAreWhatTheHubImports(t *testing.T) {
+func TestFirstPackagesAreWhatTheirUsersImport(t *testing.T) {
+	checkImports(t, module+"internal/sched/engine", hubPackages)
+	checkImports(t, module+"sim", slices.Concat(hubPackages, simPackages))
+}
+
+func checkImports(t *testing.T, user string, first []string) {
 	list := func(args ...string) []string {
 		args = append([]string{"list", "-f={{if and (not .Standard) (ne .Name `main`)}}{{.ImportPath}}{{end}}"}, args...)
 		output, err := exec.CommandContext(t.Context(), "go", args...).Output()
@@ -22,13 +27,13 @@ func TestHubPackagesAreWhatTheHubImports(t *testing.T) {
 		return slices.Sorted(strings.FieldsSeq(string(output)))
 	}
 	var patterns []string
-	for _, path := range hubPackages {
+	for _, path := range first {
 		patterns = append(patterns, path+"/...")
 	}
 	listed := list(patterns...)
-	for _, imported := range list(append([]string{"-deps", module + "internal/sched/engine"}, patterns...)...) {
-		if !slices.Contains(listed, imported) {
-			t.Errorf("hubPackages lacks %s", imported)
+	for _, imported := range list(append([]string{"-deps", user}, patterns...)...) {
+		if imported != user && !slices.Contains(listed, imported) {
+			t.Errorf("%s needs %s, which does not come first", user, imported)
 		}
 	}
 }

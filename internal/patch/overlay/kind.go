@@ -26,7 +26,7 @@ func (k Kind) edits() []edit {
 	if k == Base {
 		return base
 	}
-	return slices.Concat(base, simulationEdits)
+	return slices.Concat(base, simulationEdits, pointEdits, verdictEdits)
 }
 
 // adds reports whether k has the named file of _std. A file whose name begins with greenhub_sim

@@ -18,6 +18,9 @@ func (h *Hub) Adopt(id int64) *Task {
 	return t
 }
 
+// Adopted reports whether a go statement made t.
+func (t *Task) Adopted() bool { return t.adopted }
+
 // EndAdopted records that the goroutine of t has ended, if t was adopted.
 func (t *Task) EndAdopted() {
 	if t.adopted && !t.Dead() {

@@ -95,7 +95,10 @@ func Run(main func() error, config Config) error {
 
 // assemble returns a hub that has yet to be started, and its baton.
 func assemble(config Config) (*core.Hub, core.Baton, error) {
-	if core.CurrentHub() != nil {
+	if outer := core.CurrentHub(); outer != nil {
+		if simulation, ok := outer.World().(interface{ Refuse() }); ok {
+			simulation.Refuse()
+		}
 		return nil, nil, fault.ErrNested
 	}
 	if err := errors.Join(config.Invalid, native.CheckID()); err != nil {

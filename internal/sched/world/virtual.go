@@ -42,6 +42,9 @@ func (v *Virtual) Now() time.Time                  { return v.clock.Now() }
 func (v *Virtual) Since(t time.Time) time.Duration { return v.clock.Now().Sub(t) }
 func (v *Virtual) Virtual() bool                   { return true }
 
+// Advance moves the clock on, although the hub is not idle. The next poll fires the timers that are due.
+func (v *Virtual) Advance(d time.Duration) { v.clock.Advance(d) }
+
 func (v *Virtual) Watch(s *cancel.Watched) (stop func()) { return v.contexts.watch(s) }
 
 // WatchTimers returns what the patched runtime is to tell of package time's timers.

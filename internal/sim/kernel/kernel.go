@@ -36,6 +36,9 @@ func New(world *network.World, random func() uint64) *Kernel {
 	return &Kernel{world: world, random: random, open: map[int]object{}, processes: map[*core.Site]*process{}}
 }
 
+// Refuses reports whether errno is that of a call which is not simulated.
+func Refuses(errno uintptr) bool { return errno == uintptr(errNotSimulated) }
+
 // add returns a new descriptor for s.
 func (k *Kernel) add(s *socket) int64 { return int64((&process{open: k.open}).add(s)) }
 

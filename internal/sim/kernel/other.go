@@ -17,6 +17,9 @@ type Kernel struct{}
 // New must not be called on this system.
 func New(*network.World, func() uint64) *Kernel { return nil }
 
+// Refuses is never reached.
+func Refuses(uintptr) bool { return false }
+
 // Syscall and Watch are never reached.
 func (*Kernel) Syscall(uintptr, *[6]uintptr, *[6]unsafe.Pointer) (result, errno uintptr) { return 0, 0 }
 func (*Kernel) Watch(int, func(read, write, unusual bool)) (stop func())                 { return nil }

@@ -121,7 +121,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	if c.received.Len() == 0 {
 		return 0, c.ending()
 	}
-	size := c.host.world.split(min(len(p), c.received.Len()))
+	size := c.host.world.split("a short read", min(len(p), c.received.Len()))
 	n, err := c.received.Read(p[:size])
 	c.gates[transport.Read].Consumed(n)
 	c.peer.changed() // there is room again
@@ -182,7 +182,7 @@ func (c *conn) fill(p []byte) (sent int, err error) {
 		case sent == len(p) || room <= 0:
 			return sent, nil
 		default:
-			n := c.host.world.split(min(room, len(p)-sent))
+			n := c.host.world.split("a write that is sent in pieces", min(room, len(p)-sent))
 			c.send(segment{kind: data, payload: bytes.Clone(p[sent : sent+n])})
 			sent += n
 		}

@@ -118,7 +118,7 @@ func (p *packet) WriteTo(b []byte, to transport.Addr) (int, error) {
 		link := w.link(p.host, host)
 		d := datagram{p.host.source(p.local, to), bytes.Clone(b)}
 		p.launch(d, host, to, link)
-		if w.random.Float64() < link.Duplication {
+		if w.meets("a datagram that arrives twice", link.Duplication) {
 			p.launch(d, host, to, link)
 		}
 	}
@@ -128,9 +128,9 @@ func (p *packet) WriteTo(b []byte, to transport.Addr) (int, error) {
 func (p *packet) launch(d datagram, host *Host, to transport.Addr, link Link) {
 	w := p.host.world
 	now := core.CurrentHub().Now()
-	lost := w.random.Float64() < link.Loss
+	lost := w.meets("a lost datagram", link.Loss)
 	delay := w.latency(link)
-	if w.random.Float64() < link.Reordering {
+	if w.meets("a datagram that is overtaken", link.Reordering) {
 		delay += link.MaxLatency + time.Millisecond // so that what follows can overtake it
 	} else {
 		delay = max(delay, p.lastArrival[host].Sub(now))

@@ -29,6 +29,11 @@ type Schedule struct {
 	// Dispose, if set, ends a halted task's goroutine. Otherwise the task unwinds last of all.
 	Dispose func(*core.Task)
 
+	// Chooser, if set, takes the place of the Director's Pick. It returns a greenlet's place in ready.
+	Chooser func(ready *ring.Queue[core.Job]) int
+	// Preempted says that the last greenlet to run did not stop of its own accord.
+	Preempted bool
+
 	hub      *core.Hub
 	halted   haltedTasks
 	busy     map[*core.Site]*busyHost
@@ -64,7 +69,13 @@ func (s *Schedule) Choose(ready *ring.Queue[core.Job]) int {
 		return 0
 	}
 	front := ready.At(0)
-	if front.Task != nil && ready.Len() > 1 {
+	switch {
+	case front.Task == nil:
+	case s.Chooser != nil:
+		for i := s.Chooser(ready); i > 0; i-- { // the others keep their order
+			*ready.At(i), *ready.At(i - 1) = *ready.At(i - 1), *ready.At(i)
+		}
+	case ready.Len() > 1:
 		if chosen := ready.At(s.Director.Pick(ready.Len())); chosen.Task != nil {
 			*front, *chosen = *chosen, *front
 		}

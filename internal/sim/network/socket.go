@@ -94,7 +94,8 @@ func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason s
 	}
 	maySwitch := dir == transport.Read || s.pacer.Batched()
 	seeded := ScheduleOf(t) != nil
-	if maySwitch && seeded && s.host.world.random.IntN(callsPerSwitch) == 0 {
+	w := s.host.world
+	if maySwitch && seeded && w.allows("a switch at a socket's call", w.random.IntN(callsPerSwitch) == 0) {
 		t.GiveWay()
 	}
 	if s.poll != nil {

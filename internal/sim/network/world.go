@@ -35,6 +35,7 @@ var (
 // World is the hosts and what lies between them.
 type World struct {
 	random *rand.Rand
+	allows func(fault string, drawn bool) bool
 	record func(Event)
 
 	hosts       []*Host // main's is first
@@ -57,8 +58,20 @@ func between(a, b *Host) route {
 // NewWorld returns a network with one host. record is told what happens.
 func NewWorld(random *rand.Rand, record func(Event)) *World {
 	w := &World{random: random, record: record, links: map[route]Link{}, cut: map[route]bool{}}
+	w.allows = func(_ string, drawn bool) bool { return drawn }
 	w.AddHost(MainHost).site = nil
 	return w
+}
+
+// SetChance replaces w's random source, and has allows decide on each fault that could happen.
+func (w *World) SetChance(random *rand.Rand, allows func(fault string, drawn bool) bool) {
+	w.random = random
+	w.allows = allows
+}
+
+// meets reports whether a fault that has the given chance happens.
+func (w *World) meets(fault string, chance float64) bool {
+	return w.allows(fault, w.random.Float64() < chance)
 }
 
 // Hosts returns the hosts, oldest first.
@@ -119,8 +132,8 @@ func (w *World) latency(link Link) time.Duration {
 }
 
 // split returns how much of size one step handles: usually all of it.
-func (w *World) split(size int) int {
-	if size > 1 && w.random.IntN(4) == 0 {
+func (w *World) split(fault string, size int) int {
+	if size > 1 && w.allows(fault, w.random.IntN(4) == 0) {
 		return 1 + w.random.IntN(size)
 	}
 	return size

@@ -8,6 +8,7 @@ const (
 	_        // math/rand
 	cryptoStream
 	mapStream
+	networkStream
 	streams
 )
 
@@ -15,6 +16,7 @@ const (
 // lazy initialisation, which only a process's first run makes, change no later step.
 type chance struct {
 	seed, step uint64
+	place      func() uint64 // if set, it stands in for step
 	streams    [streams]struct {
 		step   uint64 // for which source was seeded
 		source rand.PCG
@@ -27,9 +29,21 @@ func (c *chance) nextStep() { c.step++ }
 func (c *chance) Rand(stream int) uint64 {
 	const spread = 0x9e3779b97f4a7c15 // odd, so that neighbouring seeds stay distinct and look unrelated
 	s := &c.streams[stream]
-	if s.step != c.step {
-		s.step = c.step
-		s.source.Seed(c.seed*spread, (c.step*streams+uint64(stream))*spread)
+	step := c.step
+	if c.place != nil {
+		step = c.place()
+	}
+	if s.step != step {
+		s.step = step
+		s.source.Seed(c.seed*spread, (step*streams+uint64(stream))*spread)
 	}
 	return s.source.Uint64()
 }
+
+// source is one stream as a rand.Source.
+type source struct {
+	chance *chance
+	stream int
+}
+
+func (s source) Uint64() uint64 { return s.chance.Rand(s.stream) }

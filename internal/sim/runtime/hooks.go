@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -8,8 +9,10 @@ import (
 	"unsafe"
 
 	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/fault"
+	"github.com/greenhub/greenhub/internal/sim/explore"
 	"github.com/greenhub/greenhub/internal/sim/kernel"
 	"github.com/greenhub/greenhub/internal/transport"
 )
@@ -114,13 +117,46 @@ func (h *hooks) AtEnd(leftover interface{ End() }) (forget func()) {
 
 // Panicked fails the run, for a goroutine whose panic nothing has recovered.
 func (h *hooks) Panicked(value any) {
-	hub := h.world.hub
-	hub.Stop(fmt.Errorf("%s: %w", hub.Running(), fault.Panic(value)))
+	w := h.world
+	stack := explore.CallersStack()
+	w.verdict.note("panic at " + stack.Line())
+	if w.whole.End == nil {
+		w.hub.Stop(fmt.Errorf("%s: %w", w.hub.Running(), fault.Panic(value)))
+		return
+	}
+	w.hub.Stop(fmt.Errorf("panic: %v\n  %s:%s", value, w.freedom.explorer.Label(w.hub.Running()), stack))
+	w.whole.endIfStopping(w)
 }
 
 // Exited fails the run, for a call of os.Exit.
 func (h *hooks) Exited(code int) {
-	h.world.hub.Stop(fmt.Errorf("sim: os.Exit(%d) was called on %s:\n%s", code, h.world.network.CurrentHost().Name, debug.Stack()))
+	w := h.world
+	if w.whole.End == nil {
+		w.hub.Stop(fmt.Errorf("sim: os.Exit(%d) was called on %s:\n%s", code, w.network.CurrentHost().Name, debug.Stack()))
+		return
+	}
+	native.Hide()
+	w.noticeDeadlock()
+	w.whole.End(cmp.Or[error](w.hub.Failure(), &Exit{code, explore.CallersStack()}))
+}
+
+// Syscall answers a system call.
+func (h *hooks) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr) {
+	result, errno = h.Kernel.Syscall(trap, words, stack)
+	if kernel.Refuses(errno) {
+		h.world.Refuse()
+	}
+	return result, errno
+}
+
+// forgetAddresses lets go of the program's objects that the run has kept, for the collector's sake.
+func (h *hooks) forgetAddresses() {
+	clear(h.serials)
+	for name, value := range h.variables {
+		if _, isFreeList := (*value).(*[]any); isFreeList {
+			delete(h.variables, name)
+		}
+	}
 }
 
 // LookupHost resolves a name. It ignores cancellation, since package net decides whether

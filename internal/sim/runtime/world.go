@@ -46,6 +46,10 @@ type World struct {
 	hub     *core.Hub
 	network *network.World
 	hooks   hooks
+	freedom *freedom // nil unless the run has that
+	whole   Whole
+	verdict verdict
+	spared  uint64 // the last goroutine that is no suspect of a leak
 	origins map[uintptr]string
 	start   int64         // by the wall clock
 	epoch   time.Time     // the same, as package time says it
@@ -74,8 +78,18 @@ func New(h *core.Hub, schedule *network.Schedule, hosts *network.World, seed uin
 func (w *World) Main(main func() error) error {
 	native.PatchSimulator().Simulate(&w.hooks)
 	w.posted = w.hub.Posted()
+	passed := false
+	if w.freedom != nil {
+		native.PatchSimulator().OfferPoints()
+		defer func() {
+			if passed && !w.HasFailed() {
+				w.CheckLeaks()
+			}
+		}()
+	}
 	defer w.hooks.cleanUp()
 	err := main()
+	passed = err == nil
 	if err == nil || len(w.hooks.pending) == 0 || w.hub.Stopping() {
 		return err
 	}
@@ -143,12 +157,20 @@ func (w *World) Choose(ready *ring.Queue[core.Job]) int {
 	} else if w.posted > 0 && !w.hub.Stopping() {
 		w.checkSeal(ready)
 	}
+	if w.freedom != nil {
+		w.beginChoice(ready)
+		if w.hub.Stopping() {
+			w.noticeDeadlock()
+			w.whole.endIfStopping(w)
+		}
+	}
 	return w.Schedule.Choose(ready)
 }
 
 func everyone(*core.Task) bool { return true }
 
-var errIntrusion = errors.New("sim: a goroutine outside the simulation woke one in it, so the run would not replay; start it, and make what it uses, in main")
+// ErrIntrusion is the failure of a run that something outside has reached.
+var ErrIntrusion = errors.New("sim: a goroutine outside the simulation woke one in it, so the run would not replay; start it, and make what it uses, in main")
 
 // checkSeal fails the run if anything has come from outside.
 func (w *World) checkSeal(ready *ring.Queue[core.Job]) {
@@ -162,7 +184,7 @@ func (w *World) checkSeal(ready *ring.Queue[core.Job]) {
 		}
 	}
 	woken := cmp.Or(traceback.Capture().ByID()[id].Stack, "the hub, to run something new")
-	w.hub.Stop(fmt.Errorf("%w. It woke:\n%s", errIntrusion, woken))
+	w.hub.Stop(fmt.Errorf("%w. It woke:\n%s", ErrIntrusion, woken))
 }
 
 // PollDue also ends, in a shutdown, whatever would never end by itself: a killed

@@ -14,6 +14,7 @@ type greenMutex struct {
 }
 
 func (m *greenMutex) Lock() {
+	runtime.GreenLockingContext()
 	hidden := runtime.GreenDetour()
 	m.mu.Lock()
 	m.hidden = hidden
@@ -23,10 +24,12 @@ func (m *greenMutex) Unlock() {
 	hidden := m.hidden
 	m.mu.Unlock()
 	runtime.GreenRestore(hidden)
+	runtime.GreenUnlockedContext()
 }
 
 // Err may wait a moment for a canceller on another thread, and must not switch for that.
 func (c *cancelCtx) Err() error {
+	runtime.GreenBeforeContext()
 	if c.err.Load() == nil {
 		runtime.GreenPolled()
 		return nil

@@ -8,7 +8,7 @@ import (
 
 // GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
 // this method, which compiles with or without the patch.
-func (*Func) GreenhubPatch() (version int, api any) { return 6, greenAPI{} }
+func (*Func) GreenhubPatch() (version int, api any) { return 7, greenAPI{} }
 
 // greenAPI implements the library's native.Runtime, where it is documented.
 type greenAPI struct{}

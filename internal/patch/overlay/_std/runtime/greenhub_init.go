@@ -7,18 +7,24 @@ import (
 
 // greenInitHub initialises monkey/all, and what it needs, before any other package.
 // The rest are then initialised by a greenlet, and their goroutines are greenlets.
-func greenInitHub(tasks []*initTask) {
-	for i, all := range tasks {
-		if all.greenPackage() != greenAllPackage {
+func greenInitHub(tasks []*initTask) { greenInitFirst(tasks, greenAllPackage, nil) }
+
+// greenInitFirst initialises the package with the given path, after those of greenFirstPackages and
+// needed that precede it. It reports whether that is among tasks.
+func greenInitFirst(tasks []*initTask, path string, needed []string) bool {
+	for i, wanted := range tasks {
+		if wanted.greenPackage() != path {
 			continue
 		}
 		for _, t := range tasks[:i] {
-			if greenComesFirst(t.greenPackage()) {
+			if earlier := t.greenPackage(); greenIsUnder(earlier, greenFirstPackages) || greenIsUnder(earlier, needed) {
 				doInit1(t)
 			}
 		}
-		doInit1(all)
+		doInit1(wanted)
+		return true
 	}
+	return false
 }
 
 // greenPackage returns the path of t's package.
@@ -30,9 +36,9 @@ func (t *initTask) greenPackage() string {
 	return funcpkgpath(findfunc(first))
 }
 
-func greenComesFirst(path string) bool {
-	for _, first := range greenFirstPackages {
-		if rest, ok := stringslite.CutPrefix(path, first); ok && (rest == "" || rest[0] == '/') {
+func greenIsUnder(path string, folders []string) bool {
+	for _, folder := range folders {
+		if rest, ok := stringslite.CutPrefix(path, folder); ok && (rest == "" || rest[0] == '/') {
 			return true
 		}
 	}

@@ -29,6 +29,7 @@ func greenGo(fn *funcval, pc uintptr) bool {
 	m.hidden++
 	m.hub.host.Started()
 	m.hidden--
+	GreenAfterOp()
 	return true
 }
 

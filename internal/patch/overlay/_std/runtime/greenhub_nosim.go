@@ -16,6 +16,12 @@ func GreenSimulating() bool          { return false }
 func GreenPolled()                   {}
 func GreenLocal(unsafe.Pointer) *any { return nil }
 
+func GreenBeforeOp(uintptr) {}
+func GreenAfterOp()         {}
+func GreenBeforeContext()   {}
+func GreenLockingContext()  {}
+func GreenUnlockedContext() {}
+
 func (*greenHub) simulated() bool      { return false }
 func (*greenHub) noteIntruder(*g)      {}
 func (*greenMark) noteWait(waitReason) {}

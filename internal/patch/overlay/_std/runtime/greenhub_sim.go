@@ -8,6 +8,7 @@ type greenSim interface {
 	Now() (wall, mono int64)
 	After(d int64, alarm interface{ Ring() }) (timer interface{ Stop() bool })
 	Polled() (pause int64)
+	Point(kind int, object uintptr, stack []uintptr) (giveWay bool)
 
 	Rand(stream int) uint64
 	NoteKey(typ any, key unsafe.Pointer)
@@ -20,6 +21,9 @@ type greenSim interface {
 	AtEnd(left interface{ End() }) (forget func())
 	Panicked(value any)
 	Exited(code int)
+	Refused()
+	Differs(how string)
+	TestFails()
 	Cleanup(fn func())
 	TestContext() any
 
@@ -37,15 +41,20 @@ const greenCPUs = 4
 // greenHubSimulation is the simulator's part of a greenHub.
 type greenHubSimulation struct {
 	sim      greenSim // nil unless the hub is simulated
+	points   bool     // it may switch goroutines that do not wait
 	intruder guintptr // the first of its greenlets that was woken from outside it
 }
 
 func (h *greenHub) simulated() bool { return h.sim != nil }
 
-// greenMarkSimulation is the simulator's part of a greenMark. It tells Terminate what the greenlet waits in.
+// greenMarkSimulation is the simulator's part of a greenMark.
 type greenMarkSimulation struct {
-	reason waitReason
+	// These tell Terminate what the greenlet waits in.
 	sleep  interface{ Stop() bool }
+	reason waitReason
+
+	suspect      bool  // FindLeaks is looking at it
+	contextLocks int32 // how many it holds
 }
 
 // noteWait precedes each wait that passes the baton on.
@@ -119,10 +128,39 @@ func greenUnrecovered(p *_panic) {
 	preprintpanics(p)
 }
 
+// greenFatal does the same for a misuse of a lock, which no recover can catch.
+func greenFatal(text string) {
+	if s := greenSimulating(); s != nil && GreenSwitches() {
+		s.Panicked(plainError(text))
+		greenVanish()
+	}
+}
+
 // GreenExit does the same for os.Exit.
 func GreenExit(code int) {
 	getg().green.hub.sim.Exited(code)
 	greenVanish()
+}
+
+// GreenRefuse returns the errno for a call that a simulation cannot make.
+func GreenRefuse() uintptr {
+	greenEnter().Refused()
+	GreenReveal()
+	return GreenNotSimulated
+}
+
+// GreenDiffers tells the caller's simulation, if it is in one, how a call works differently there.
+func GreenDiffers(how string) {
+	if GreenSimulating() {
+		greenEnter().Differs(how)
+		GreenReveal()
+	}
+}
+
+// GreenTestFails tells it that the caller is failing a test.
+func GreenTestFails() {
+	greenEnter().TestFails()
+	GreenReveal()
 }
 
 // GreenCleanup and GreenTestContext stand in for a test's Cleanup and Context.

@@ -3,7 +3,6 @@ package runtime
 import (
 	"internal/abi"
 	"internal/runtime/maps"
-	"internal/stringslite"
 	"unsafe"
 )
 
@@ -74,8 +73,8 @@ var (
 // seed. Its hash keys and temporary names are then fixed, as is math/rand while packages
 // are initialised.
 func greenSeedProcess() bool {
-	for i := argc + 1; greenTestBinary == "1" && !greenFixesInit && argv_index(argv, i) != nil; i++ {
-		greenFixesInit = stringslite.HasPrefix(gostringnocopy(argv_index(argv, i)), "GREENHUB_SEED_PROCESS=")
+	if greenTestBinary == "1" && !greenFixesInit {
+		greenFixesInit = greenHasSetting("GREENHUB_SEED_PROCESS=")
 	}
 	return greenFixesInit
 }

@@ -13,6 +13,7 @@ func (rw *RWMutex) greenReaders() *runtime.GreenReaders {
 
 // RLock locks rw for reading.
 func (rw *RWMutex) RLock() {
+	runtime.GreenBeforeOp(uintptr(unsafe.Pointer(rw)))
 	if !runtime.GreenSwitches() {
 		rw.RLockUnpatched()
 	} else if !rw.TryRLockUnpatched() {
@@ -25,6 +26,7 @@ func (rw *RWMutex) RLock() {
 
 // TryRLock locks rw for reading if no writer has it or is waiting for it.
 func (rw *RWMutex) TryRLock() bool {
+	runtime.GreenBeforeOp(uintptr(unsafe.Pointer(rw)))
 	locked := rw.TryRLockUnpatched()
 	if locked {
 		rw.greenReaders().Acquired()

@@ -1,0 +1,223 @@
+// Package explore gives a simulation the freedom of ordinary Go: it switches goroutines that do
+// not wait, and lets timers fire while others are ready.
+//
+// A plain run switches only where a goroutine waits, and then to the one that has been ready
+// longest. It has no late timer and no fault. Any other run is told by its steps away from
+// that, and follows either a seeded strategy or a [Plan] of such steps. So a failure is shrunk by
+// leaving steps out of its plan.
+package explore
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/ring"
+	"github.com/greenhub/greenhub/internal/sched/core"
+)
+
+const (
+	// window is how many ready jobs are candidates, so that a choice costs no more in a crowd.
+	window = 64
+	// patience is how many moments a ready goroutine is passed over for. Whoever runs may be spinning for it.
+	patience = 10_000
+	// After spinMoments at one instant, up to spinTime passes, since a spinner may be waiting for a timer.
+	spinMoments = 10_000
+	spinTime    = time.Millisecond
+	// mostLateness is the most time that late timers let pass between two idle moments.
+	mostLateness = 10 * time.Millisecond
+)
+
+// An Explorer makes the choices of one run. Only the holder of the hub's baton may use it.
+//
+// A moment is a point at which a goroutine may be switched out, or a wait of one, or its end.
+type Explorer struct {
+	hub     *core.Hub
+	guide   guide
+	threads threads
+	record  []record
+
+	running    *thread
+	candidates []*thread
+	moments    int
+
+	// A point at which the running goroutine gives way has decided one of these.
+	successor *thread
+	delay     time.Duration
+
+	instant      time.Duration // the latest time of a moment
+	instantSince int           // the first moment at that time
+	lateness     time.Duration // since the hub was last idle
+}
+
+// New returns the Explorer for a seed, which follows plan instead of a strategy unless that is nil.
+func New(h *core.Hub, seed uint64, random *rand.Rand, plan *Plan, label Labeller) *Explorer {
+	e := &Explorer{hub: h, threads: newThreads(label), running: new(thread)}
+	if plan != nil {
+		e.guide = newFollower(*plan)
+	} else {
+		e.guide = newStrategist(seed, random)
+	}
+	return e
+}
+
+// Label names t as a story does.
+func (e *Explorer) Label(t *core.Task) string {
+	if known := e.threads.byTask[t]; known != nil {
+		return known.label
+	}
+	return e.threads.label(t, Site{})
+}
+
+// Moments counts the moments so far.
+func (e *Explorer) Moments() int { return e.moments }
+
+// Place identifies how far the running goroutine has come. Chance that is drawn from it stays the
+// same when steps that concern other goroutines are left out.
+func (e *Explorer) Place() uint64 { return uint64(e.running.name)<<32 | uint64(e.running.moments) }
+
+// AtPoint reports whether the running goroutine, which has come to an operation on object, is to
+// give way. object is zero if it is not known.
+func (e *Explorer) AtPoint(site Site, object uintptr, ready *ring.Queue[core.Job]) (giveWay bool) {
+	current := e.running
+	current.site = site
+	current.object = object
+	e.beginMoment()
+	e.delay = e.decideDelay(true)
+	if e.delay > 0 {
+		return true
+	}
+	e.listCandidates(ready)
+	if len(e.candidates) == 0 {
+		return false
+	}
+	chosen := e.decideSuccessor(true)
+	if chosen != current {
+		e.successor = chosen
+	}
+	return chosen != current
+}
+
+// GaveWay reports whether the choice that is due follows a point, and not a wait.
+func (e *Explorer) GaveWay() bool { return e.successor != nil || e.delay > 0 }
+
+// BeginChoice comes before each Choose, and returns how much time must pass first.
+func (e *Explorer) BeginChoice() time.Duration {
+	if e.successor != nil {
+		return 0
+	}
+	e.beginMoment()
+	if delay := e.delay; delay > 0 {
+		e.delay = 0
+		return delay
+	}
+	return e.decideDelay(false)
+}
+
+// Choose returns the place in ready, whose first job is a greenlet, of the one to run.
+func (e *Explorer) Choose(ready *ring.Queue[core.Job]) int {
+	e.listCandidates(ready)
+	chosen := e.successor
+	e.successor = nil
+	if chosen == nil {
+		chosen = e.decideSuccessor(false)
+	}
+	e.threads.forgetIfEnded(e.running)
+	e.running = chosen
+	chosen.ready = false
+	place := 0
+	for ready.At(place).Task != chosen.task {
+		place++
+	}
+	return place
+}
+
+// Idle is told that nothing is ready.
+func (e *Explorer) Idle() { e.lateness = 0 }
+
+// Allows is asked wherever the running goroutine could meet a fault, such as "a short read". drawn
+// says whether chance has called for it. The result is whether it happens.
+func (e *Explorer) Allows(fault string, drawn bool) bool {
+	e.running.chances++
+	step := Step{Thread: e.running.name, Count: e.running.chances, Action: meetFault}
+	if !drawn || !e.guide.allows(step) {
+		return false
+	}
+	e.record = append(e.record, record{Step: step, who: e.running, site: CallersSite(), fault: fault})
+	return true
+}
+
+func (e *Explorer) beginMoment() {
+	e.moments++
+	e.running.moments++
+}
+
+func (e *Explorer) step(action action) Step {
+	return Step{Thread: e.running.name, Count: e.running.moments, Action: action}
+}
+
+// decideDelay returns how much time passes at this moment, although a goroutine is ready.
+func (e *Explorer) decideDelay(atPoint bool) time.Duration {
+	due, timed := e.hub.Timers().Earliest()
+	if !timed {
+		return 0
+	}
+	now := e.hub.Elapsed()
+	if now != e.instant {
+		e.instant = now
+		e.instantSince = e.moments
+	}
+	delay := due - now
+	if e.moments-e.instantSince > spinMoments {
+		return min(delay, spinTime)
+	}
+	step := e.step(fireTimer)
+	if delay <= 0 || e.lateness+delay > mostLateness || !e.guide.delays(step) {
+		return 0
+	}
+	e.lateness += delay
+	e.record = append(e.record, record{Step: step, who: e.running, site: e.running.site, delay: delay, atPoint: atPoint})
+	return delay
+}
+
+// listCandidates finds the goroutines at the front of ready, those that have waited longest first.
+func (e *Explorer) listCandidates(ready *ring.Queue[core.Job]) {
+	e.candidates = e.candidates[:0]
+	for i := range min(ready.Len(), window) {
+		t := ready.At(i).Task
+		if t == nil {
+			continue
+		}
+		candidate := e.threads.of(t, e.running)
+		if !candidate.ready {
+			candidate.ready = true
+			candidate.readySince = e.moments
+		}
+		e.candidates = append(e.candidates, candidate)
+	}
+}
+
+// decideSuccessor returns who runs after this moment. atPoint says that the running goroutine can go on.
+func (e *Explorer) decideSuccessor(atPoint bool) *thread {
+	oldest := e.candidates[0]
+	if e.moments-oldest.readySince > patience {
+		e.guide.starves(e.running)
+		return oldest
+	}
+	usual := oldest
+	if atPoint {
+		usual = e.running
+	} else if len(e.candidates) == 1 {
+		return oldest
+	}
+	step := e.step(switchThread)
+	chosen := e.guide.chooses(choice{step, e.running, atPoint, usual, e.candidates})
+	if chosen != usual {
+		step.Target = chosen.name
+		r := record{Step: step, who: e.running, site: chosen.site, atPoint: atPoint, usual: usual, chosen: chosen}
+		if atPoint {
+			r.site = e.running.site
+		}
+		e.record = append(e.record, r)
+	}
+	return chosen
+}

@@ -1,0 +1,147 @@
+package explore
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+type action uint8
+
+const (
+	switchThread action = iota
+	fireTimer
+	meetFault
+)
+
+// A Step is one departure from the plain run.
+type Step struct {
+	Thread uint32 // the name of the goroutine that it happens to
+	Count  uint32 // which of that goroutine's moments it is, or for a fault which of its chances of one
+	Action action
+	Target uint32 // for a switch, the name of the goroutine that runs
+}
+
+// A Plan is the steps of a run, in order.
+type Plan []Step
+
+// A Replay names one run.
+type Replay struct {
+	Seed uint64
+	Plan *Plan // nil for the run that the seed's own strategy makes
+}
+
+// In a Replay's text, names are in base 36 and lower case, so these cannot be taken for one.
+const (
+	nameBase  = 36
+	timerText = "T"
+	faultText = "F"
+	emptyText = "plain"
+)
+
+// String returns r as one word that is safe in a shell, such as "42" or "42:1x3f.7.k2".
+func (r Replay) String() string {
+	text := strconv.FormatUint(r.Seed, 10)
+	if r.Plan == nil {
+		return text
+	}
+	if len(*r.Plan) == 0 {
+		return text + ":" + emptyText
+	}
+	var steps []string
+	for _, s := range *r.Plan {
+		steps = append(steps, s.text())
+	}
+	return text + ":" + strings.Join(steps, ",")
+}
+
+func (s Step) text() string {
+	what := strconv.FormatUint(uint64(s.Target), nameBase)
+	switch s.Action {
+	case fireTimer:
+		what = timerText
+	case meetFault:
+		what = faultText
+	case switchThread:
+	}
+	return fmt.Sprintf("%s.%d.%s", strconv.FormatUint(uint64(s.Thread), nameBase), s.Count, what)
+}
+
+// ParseReplay undoes Replay.String.
+func ParseReplay(text string) (Replay, error) {
+	bad := fmt.Errorf("%q must be a seed, such as 42, or the whole word from a failure's replay command", text)
+	number, steps, planned := strings.Cut(text, ":")
+	seed, err := strconv.ParseUint(number, 10, 64)
+	switch {
+	case err != nil:
+		return Replay{}, bad
+	case !planned:
+		return Replay{Seed: seed}, nil
+	case steps == emptyText:
+		return Replay{seed, new(Plan)}, nil
+	}
+	var plan Plan
+	for word := range strings.SplitSeq(steps, ",") {
+		step, ok := parseStep(word)
+		if !ok {
+			return Replay{}, bad
+		}
+		plan = append(plan, step)
+	}
+	return Replay{seed, &plan}, nil
+}
+
+func parseStep(text string) (s Step, ok bool) {
+	fields := strings.Split(text, ".")
+	if len(fields) != 3 {
+		return s, false
+	}
+	// What does not parse reads as zero, and so fails the comparison below.
+	number := func(field string, base int) uint32 {
+		n, _ := strconv.ParseUint(field, base, 32)
+		return uint32(n)
+	}
+	s.Thread = number(fields[0], nameBase)
+	s.Count = number(fields[1], 10)
+	switch fields[2] {
+	case timerText:
+		s.Action = fireTimer
+	case faultText:
+		s.Action = meetFault
+	default:
+		s.Target = number(fields[2], nameBase)
+	}
+	return s, s.text() == text
+}
+
+// A follower takes the steps of a plan wherever they are possible, and no others.
+type follower map[Step]uint32 // from a step without its target, to that
+
+func newFollower(plan Plan) follower {
+	f := make(follower, len(plan))
+	for _, step := range plan {
+		target := step.Target
+		step.Target = 0
+		f[step] = target
+	}
+	return f
+}
+
+func (f follower) allows(step Step) bool {
+	_, planned := f[step]
+	return planned
+}
+
+func (f follower) delays(step Step) bool { return f.allows(step) }
+func (f follower) starves(*thread)       {}
+
+func (f follower) chooses(c choice) *thread {
+	target, planned := f[c.step]
+	if !planned {
+		return c.usual
+	}
+	// If the target is not ready, since some step has been left out, the pause may be all that mattered.
+	i := slices.IndexFunc(c.candidates, func(th *thread) bool { return th.name == target })
+	return c.candidates[max(i, 0)]
+}

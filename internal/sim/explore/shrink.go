@@ -1,0 +1,112 @@
+package explore
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// shrinkTime is the real time after which shrinking settles for what it has.
+	shrinkTime = 30 * time.Second
+	// mostPaired is the longest plan from which every pair of steps is left out in turn.
+	mostPaired = 12
+)
+
+// A Run is the result of one run, however that was made.
+type Run interface{ Went() Course }
+
+// Went makes a Course, and whatever embeds one, a Run.
+func (c Course) Went() Course { return c }
+
+// A Shrunk is the shortest form that was found of a failure.
+type Shrunk[R Run] struct {
+	Run R
+	// Plan gives Run again. It is nil if that is still the seed's own run, since no short one was found.
+	Plan *Plan
+	// Repeats is false if the failure's own plan did not give the failure again.
+	Repeats bool
+}
+
+// Shrink leaves steps out of a failed run for as long as the symptom stays. run follows a plan.
+// Unless time runs out, no single step of the result can go, nor any two if it is short.
+func Shrink[R Run](failed R, run func(Plan) R) Shrunk[R] {
+	s := shrinker[R]{run: run, best: failed, deadline: time.Now().Add(shrinkTime)}
+	if run(s.plan()).Went().Symptom != failed.Went().Symptom {
+		return Shrunk[R]{Run: failed}
+	}
+	for s.dropRuns() || s.dropPair() || s.mergePair() {
+		// What has gone may have been all that some other step was needed for.
+	}
+	if len(s.plan()) > longestStory {
+		return Shrunk[R]{Run: failed, Repeats: true}
+	}
+	return Shrunk[R]{Run: s.best, Plan: new(s.plan()), Repeats: true}
+}
+
+type shrinker[R Run] struct {
+	run      func(Plan) R
+	best     R
+	deadline time.Time
+}
+
+func (s *shrinker[R]) plan() Plan { return s.best.Went().Plan }
+
+// try keeps the run of plan, and reports true, if it fails in the same way with fewer steps.
+func (s *shrinker[R]) try(plan Plan) bool {
+	if time.Now().After(s.deadline) {
+		return false
+	}
+	r := s.run(plan)
+	better := r.Went().Symptom == s.best.Went().Symptom && len(r.Went().Plan) < len(s.plan())
+	if better {
+		s.best = r
+	}
+	return better
+}
+
+// dropRuns leaves out runs of steps, halving their length down to one, and reports whether any went.
+// It works from the end, since steps after the failure are never needed.
+func (s *shrinker[R]) dropRuns() (dropped bool) {
+	for length := len(s.plan()); length > 0; length /= 2 {
+		for end := len(s.plan()); end > 0 && time.Now().Before(s.deadline); {
+			start := max(end-length, 0)
+			dropped = s.try(slices.Concat(s.plan()[:start], s.plan()[end:])) || dropped
+			end = min(start, len(s.plan()))
+		}
+	}
+	return dropped
+}
+
+// mergePair takes a step at the moment of the one before, and in its place, and reports whether it could.
+// A switch is often there only to get to a moment at which the next can be taken.
+func (s *shrinker[R]) mergePair() bool {
+	plan := s.plan()
+	for i := 1; i < len(plan) && len(plan) <= longestStory; i++ {
+		merged := plan[i-1]
+		if merged.Action == meetFault || plan[i].Action == meetFault { // faults have no moments
+			continue
+		}
+		merged.Action = plan[i].Action
+		merged.Target = plan[i].Target
+		if s.try(slices.Concat(plan[:i-1], Plan{merged}, plan[i+1:])) {
+			return true
+		}
+	}
+	return false
+}
+
+// dropPair leaves out two steps, such as a switch away and the switch back, and reports whether it could.
+func (s *shrinker[R]) dropPair() bool {
+	plan := s.plan()
+	if len(plan) > mostPaired {
+		return false
+	}
+	for second := range plan {
+		for first := range second {
+			if s.try(slices.Concat(plan[:first], plan[first+1:second], plan[second+1:])) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,120 @@
+package explore
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/greenhub/greenhub/internal/inspect/traceback"
+)
+
+// mostShown is how many calls of a stack a failure shows.
+const mostShown = 8
+
+// A Stack is the calls of a goroutine, innermost first.
+type Stack []*frame
+
+// CallersStack returns the stack of the calling goroutine.
+func CallersStack() Stack {
+	const deepest = 100
+	pcs := make([]uintptr, deepest)
+	calls := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)])
+	var stack Stack
+	for more := true; more; {
+		var call runtime.Frame
+		call, more = calls.Next()
+		stack = append(stack, newFrame(call))
+	}
+	return stack
+}
+
+// StackOf returns the stack of a goroutine in a snapshot.
+func StackOf(g traceback.Goroutine) Stack {
+	var stack Stack
+	for _, f := range g.Frames() {
+		call := runtime.Frame{Function: f.Function}
+		colon := strings.LastIndexByte(f.Location, ':')
+		call.File = f.Location[:max(colon, 0)]
+		_, _ = fmt.Sscan(f.Location[colon+1:], &call.Line) // A line that is missing stays zero.
+		stack = append(stack, newFrame(call))
+	}
+	return stack
+}
+
+// CallersSite returns the line of the program's that the calling goroutine is at.
+func CallersSite() Site {
+	const deepest = 64
+	var pcs [deepest]uintptr
+	for _, pc := range pcs[:runtime.Callers(2, pcs[:])] {
+		if i := slices.IndexFunc(framesAt(pc), isProgram); i >= 0 {
+			return Site{caller: framesAt(pc)[i]}
+		}
+	}
+	return Site{}
+}
+
+func isProgram(f *frame) bool { return f.role == program }
+
+// Line returns the innermost line of the program's, such as "cache.go:31", or nothing.
+func (s Stack) Line() string { return s.lineWhere(isProgram) }
+
+// TestLine is Line, but prefers a test's own file to an assertion's.
+func (s Stack) TestLine() string {
+	if line := s.lineWhere(func(f *frame) bool { return strings.Contains(f.Location, "_test.go:") }); line != "" {
+		return line
+	}
+	return s.Line()
+}
+
+func (s Stack) lineWhere(wanted func(*frame) bool) string {
+	if i := slices.IndexFunc(s, wanted); i >= 0 {
+		return s[i].line()
+	}
+	return ""
+}
+
+// AwaitsTests reports whether s is that of a goroutine which only waits for tests or subtests.
+func (s Stack) AwaitsTests() bool {
+	i := slices.IndexFunc(s, func(f *frame) bool { return !strings.HasPrefix(f.Function, "runtime.") })
+	return i >= 0 && s[i].Function == "testing.(*T).Run"
+}
+
+// Call names the call that the program's innermost line makes, as in "os.Pipe at cache.go:31".
+func (s Stack) Call() string {
+	i := slices.IndexFunc(s, isProgram)
+	if i < 1 {
+		return "a call of the standard library's own"
+	}
+	return s[i-1].ShortName() + " at " + s.Line()
+}
+
+// String lists the calls that mean something to the program's author, each on a new, indented line.
+func (s Stack) String() string {
+	var text strings.Builder
+	shown := 0
+	for _, f := range s {
+		if (f.role == program || f.role == standard && !strings.HasPrefix(f.Function, "runtime/")) && shown < mostShown {
+			fmt.Fprintf(&text, "\n    %s at %s", f.ShortName(), f.Location)
+			shown++
+		}
+	}
+	return text.String()
+}
+
+// Origin says where the go statement with the given return address is, as in "from cache.go:12".
+// parent is where the goroutine that made it has come to.
+func Origin(pc uintptr, parent Site) string {
+	calls := framesAt(pc)
+	switch {
+	case len(calls) == 0:
+		return "from an unknown place"
+	case strings.HasPrefix(calls[0].Function, "testing."):
+		return "a test"
+	case calls[0].Function == "time.goFunc":
+		return "from a timer"
+	case parent.operation != nil && parent.operation.Function == calls[0].Function: // as in WaitGroup.Go
+		return "from " + parent.caller.line()
+	}
+	return "from " + calls[0].line()
+}

@@ -1,0 +1,66 @@
+package process
+
+import (
+	"flag"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strings"
+)
+
+// RunPattern returns the -run pattern for one test.
+func RunPattern(test string) string {
+	levels := strings.Split(test, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	return strings.Join(levels, "/")
+}
+
+// PatchedCommand returns how a command line that builds this binary again begins. It names the
+// release of Go, since the standard library is part of a run.
+func PatchedCommand(verb string) string {
+	release, _, _ := strings.Cut(runtime.Version(), " ")
+	command := "GOTOOLCHAIN=" + release + " go tool greenhub " + verb
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "-tags" || setting.Key == "-race" {
+				command += " " + setting.Key + "=" + setting.Value
+			}
+		}
+	}
+	return command
+}
+
+// Package returns the path of the package that this binary tests.
+func Package() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Path != "" {
+		return strings.TrimSuffix(info.Path, ".test")
+	}
+	return "."
+}
+
+// Selection returns how a command line ends that runs the tests which match pattern as this binary does.
+func Selection(pattern string) string {
+	selection := "-run " + Quote(pattern) + " " + Package()
+	if flags := BehaviourFlags(); len(flags) > 0 {
+		selection += " -args"
+		for _, f := range flags {
+			selection += " " + Quote(f)
+		}
+	}
+	return selection
+}
+
+// Quote makes a shell take word literally.
+func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+// BehaviourFlags returns those of this binary's flags that can change what a test does.
+func BehaviourFlags() (flags []string) {
+	flag.Visit(func(f *flag.Flag) {
+		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" || f.Name == "test.skip" {
+			flags = append(flags, "-"+f.Name+"="+f.Value.String())
+		}
+	})
+	return flags
+}

@@ -1,0 +1,59 @@
+package runtime
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sim/explore"
+)
+
+// Whole is for a run that is all there is to its process. The zero value is for any other.
+type Whole struct {
+	// TimeLimit is the most virtual time that the run may take, or zero.
+	TimeLimit time.Duration
+	// End is called, in the real world, in place of the hub's shutdown. It must end the process.
+	End func(err error)
+	// Refused is told of each call that a simulation cannot make. Differs is told of those that it
+	// makes differently, so that a failure proves nothing.
+	Refused, Differs func(reason string)
+}
+
+// An Exit is a call of os.Exit in such a run.
+type Exit struct {
+	Code  int
+	Stack explore.Stack
+}
+
+func (e *Exit) Error() string { return fmt.Sprintf("os.Exit(%d) was called:%s", e.Code, e.Stack) }
+
+// Current returns the World that the caller runs in.
+func Current() *World { return core.CurrentHub().World().(*World) }
+
+// SetWhole makes the run, which has Freedom, such a one.
+func (w *World) SetWhole(whole Whole) { w.whole = whole }
+
+func (whole *Whole) endIfStopping(w *World) {
+	if whole.End != nil && w.hub.Stopping() {
+		native.Hide()
+		whole.End(w.hub.Failure())
+	}
+}
+
+// Refuse is told that the caller has been refused what it asked for.
+func (w *World) Refuse() {
+	if refused := w.whole.Refused; refused != nil {
+		refused("a simulation cannot make " + explore.CallersStack().Call())
+	}
+}
+
+// Refused is Refuse for the patched runtime.
+func (h *hooks) Refused() { h.world.Refuse() }
+
+// Differs is told that the caller has made a call which works differently here, and how.
+func (h *hooks) Differs(how string) {
+	if differs := h.world.whole.Differs; differs != nil {
+		differs("it fails after " + explore.CallersStack().Call() + ", and " + how)
+	}
+}

@@ -1,0 +1,57 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"regexp"
+	"strings"
+
+	"github.com/greenhub/greenhub/internal/sim/explore"
+	"github.com/greenhub/greenhub/internal/sim/process"
+)
+
+// A result is how a seed's process ended.
+type result struct {
+	report
+	seed    uint64
+	output  string // without what package testing prints around the test
+	skipped bool
+	crashed bool // it made no report, so its course is not known
+}
+
+func (r result) failed() bool { return r.Symptom != "" }
+
+// start makes one run of test in a new process.
+func (s *searcher) start(ctx context.Context, test string, replay explore.Replay) result {
+	// A test's log is printed as it is written only if it is verbose, and a deadlock would lose it otherwise.
+	flags := append(process.BehaviourFlags(), "-test.v", "-test.run="+runFlag())
+	job := process.Job{Task: wholeTask + test, Replay: replay, Flags: flags, Environment: []string{SettingsVariable + "=" + s.Encode()}}
+	rep, output, err := process.Run[report](ctx, job)
+	r := result{report: rep, seed: replay.Seed, output: withoutFraming(output)}
+	r.skipped = strings.Contains("\n"+output, "\n--- SKIP: "+test+" (")
+	if errors.Is(err, process.ErrNoReport) {
+		r.crashed = true
+		r.Symptom = cmp.Or(crash.FindString(output), "its process failed")
+		r.Failure = "its process failed: " + strings.ReplaceAll(err.Error(), "\n", ", and ")
+	}
+	if r.failed() || r.skipped {
+		r.NotSimulated = cmp.Or(r.NotSimulated, r.Doubt)
+	}
+	return r
+}
+
+func runFlag() string { return flag.Lookup("test.run").Value.String() }
+
+var (
+	// crash matches the line with which the runtime ends a process.
+	crash = regexp.MustCompile(`(?m)^fatal error: .*`)
+	// framing matches what package testing prints, except for the names of subtests that have failed.
+	framing = regexp.MustCompile(`(?m)^(=== [A-Z]+ .*|--- [A-Z]+: .*| +--- (PASS|SKIP): .*|PASS|FAIL)\n`)
+	indent  = regexp.MustCompile(`(?m)^    `)
+)
+
+func withoutFraming(output string) string {
+	return indent.ReplaceAllString(framing.ReplaceAllString(output, ""), "")
+}
