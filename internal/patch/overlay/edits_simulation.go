@@ -22,6 +22,11 @@ var simulationEdits = []edit{
 	{"runtime/time.go", "resetTimer", prepend, "if t.green != nil || GreenSimulating() { t.greenWatch(period); return t.greenReset(when, period) }"},
 	{"runtime/time.go", "timer.maybeRunChan", prepend, "if t.green != nil { t.green.receiving(); return }"},
 
+	// The bubbles of package synctest.
+	{"runtime/synctest.go", "synctestBubble", addField, "green greenBubble"},
+	{"runtime/synctest.go", "synctestRun", prepend, "if GreenSimulating() && getg().bubble == nil { greenRunBubble(f, sys.GetCallerPC()); return }"},
+	{"runtime/synctest.go", "synctestWait", prepend, "if b := greenBubbleOf(getg()); b != nil { b.greenAwaitIdle(); return }"},
+
 	// Chance.
 	{"runtime/select.go", "selectgo", redirect, "cheaprandn -> greenSelectRand"},
 	{"runtime/rand.go", "bootstrapRand", prepend, "if !mainStarted && greenSeedProcess() { return greenFixedRand() }"},
@@ -58,7 +63,7 @@ var simulationEdits = []edit{
 	// No goroutine outlives its simulation.
 	{"runtime/runtime2.go", "g", addField, "greenTerminated bool"},
 	{"runtime/proc.go", "gopark", finish, "if green { greenVanishIfTerminated() }"}, // hubEdits declare green
-	{"runtime/proc.go", "goexit1", prepend, "getg().greenTerminated = false"},
+	{"runtime/proc.go", "goexit1", prepend, "greenExitBubble(); getg().greenTerminated = false"},
 	{"runtime/coro.go", "coro", addField, "greenSim greenSimIterator"},
 	{"runtime/coro.go", "newcoro", redirect, "c.gp.set -> c.greenBegin"},
 	{"runtime/coro.go", "coroswitch", finish, "greenVanishIfTerminated()"},
@@ -69,6 +74,7 @@ var simulationEdits = []edit{
 	{"testing/testing.go", "tRunner", prepend, "t.greenSimulated = runtime.GreenSimulating()"},
 	{"testing/testing.go", "common.Cleanup", prepend, "if c.greenVisited() { runtime.GreenCleanup(f); return }"},
 	{"testing/testing.go", "common.Context", prepend, "if c.greenVisited() { return runtime.GreenTestContext().(context.Context) }"},
+	{"testing/testing.go", "M.Run", redirect, "m.startAlarm -> m.greenStartAlarm"},
 	{"testing/testing.go", "T.Parallel", prepend, "if t.greenRunsAlone() { return }"},
 
 	// System calls.
@@ -81,6 +87,10 @@ var simulationEdits = []edit{
 	{"runtime/netpoll_epoll.go", "netpollopen", prepend, "if fd >= GreenFirstDescriptor { return 0 }"},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.init", wrap, ""},
 	{"internal/poll/fd_poll_runtime.go", "pollDesc.close", prepend, "if pd.green.simulated() { pd.green.sim.close() }"},
+
+	// What the standard library only tries, and can do without.
+	{"internal/poll/copy_file_range_unix.go", "CopyFileRange", prepend, "if runtime.GreenSimulating() { return 0, false, nil }"},
+	{"os/pidfd_linux.go", "pidfdWorks", prepend, "if runtime.GreenSimulating() { return false }"},
 
 	// Names, and what package net learns once of the real machine.
 	{"net/lookup_unix.go", "Resolver.lookupHost", prepend, "if runtime.GreenSimulating() { return runtime.GreenLookupHost(host) }"},

@@ -80,13 +80,24 @@ func (s Stack) AwaitsTests() bool {
 	return i >= 0 && s[i].Function == "testing.(*T).Run"
 }
 
-// Call names the call that the program's innermost line makes, as in "os.Pipe at cache.go:31".
+// Call names the call that the program's innermost line makes, as in "exec.(*Cmd).Run at cache.go:31".
+// If no line of the program's has led to it, it names the standard library's call on the system.
 func (s Stack) Call() string {
-	i := slices.IndexFunc(s, isProgram)
+	i := slices.IndexFunc(s, func(f *frame) bool { return isProgram(f) && !f.isOfSystem() })
+	if i < 1 || s[i-1].Function == "testing.(*M).Run" {
+		first := max(slices.IndexFunc(s, (*frame).isOfSystem), 0)
+		i = first + slices.IndexFunc(s[first:], func(f *frame) bool { return !f.isOfSystem() })
+	}
 	if i < 1 {
 		return "a call of the standard library's own"
 	}
-	return s[i-1].ShortName() + " at " + s.Line()
+	return s[i-1].ShortName() + " at " + s[i].line()
+}
+
+// isOfSystem reports whether f is in one of the packages that stand between a program and the kernel.
+func (f *frame) isOfSystem() bool {
+	pkg, _ := splitFunction(f.Function)
+	return slices.Contains([]string{"syscall", "os", "internal/poll", "internal/syscall/unix", "golang.org/x/sys/unix"}, pkg)
 }
 
 // String lists the calls that mean something to the program's author, each on a new, indented line.

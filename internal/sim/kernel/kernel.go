@@ -39,8 +39,19 @@ func New(world *network.World, random func() uint64) *Kernel {
 // Refuses reports whether errno is that of a call which is not simulated.
 func Refuses(errno uintptr) bool { return errno == uintptr(errNotSimulated) }
 
-// add returns a new descriptor for s.
-func (k *Kernel) add(s *socket) int64 { return int64((&process{open: k.open}).add(s)) }
+// add returns a new descriptor for o.
+func (k *Kernel) add(o object) int64 { return int64((&process{open: k.open}).add(o)) }
+
+// Watch has ready told when a call on fd may no longer fail with EAGAIN, and like
+// epoll it begins with what is ready already. It returns nil if fd is no socket or pipe of this run.
+func (k *Kernel) Watch(fd int, ready func(read, write, unusual bool)) (stop func()) {
+	w, ok := k.open[fd].(watchable)
+	if !ok {
+		return nil
+	}
+	w.watch(ready)
+	return func() { w.watch(nil) }
+}
 
 // process returns the caller's process, which it makes on first use.
 func (k *Kernel) process() *process {
@@ -83,6 +94,8 @@ func (k *Kernel) answer(c call) (int64, error) {
 	switch c.trap {
 	case unix.SYS_SOCKET:
 		return k.socket(c.int(0), c.int(1))
+	case unix.SYS_PIPE2:
+		return 0, k.pipe(pointer[[2]int32](c, 0), c.int(1))
 	case unix.SYS_GETRANDOM:
 		b := c.bytes(0)
 		for i := range b {
@@ -114,7 +127,7 @@ func (c call) isAboutMemory() bool {
 var descriptorCalls = []uintptr{
 	unix.SYS_READ, unix.SYS_WRITE, unix.SYS_CLOSE, unix.SYS_PREAD64, unix.SYS_PWRITE64, unix.SYS_READV, unix.SYS_WRITEV,
 	unix.SYS_LSEEK, unix.SYS_FSTAT, unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_IOCTL,
-	unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_ACCEPT4, unix.SYS_CONNECT, unix.SYS_SHUTDOWN,
+	unix.SYS_DUP, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_ACCEPT4, unix.SYS_CONNECT, unix.SYS_SHUTDOWN,
 	unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME, unix.SYS_GETSOCKOPT, unix.SYS_SETSOCKOPT,
 	unix.SYS_RECVFROM, unix.SYS_SENDTO, unix.SYS_RECVMSG, unix.SYS_SENDMSG,
 }
@@ -123,6 +136,9 @@ func isRealSocket(fd int) bool {
 	var stat unix.Stat_t
 	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
 }
+
+// terminalRequests are those by which programs find out whether a descriptor is a terminal.
+var terminalRequests = []uint32{unix.TCGETS, unix.TCGETS2, unix.TIOCGWINSZ}
 
 func (k *Kernel) descriptorCall(c call) (int64, error) {
 	o, open := k.open[c.int(0)]
@@ -133,8 +149,14 @@ func (k *Kernel) descriptorCall(c call) (int64, error) {
 		delete(k.open, c.int(0))
 		return 0, o.close()
 	}
-	if s, ok := o.(*socket); ok {
-		return k.socketCall(s, c)
+	if c.trap == unix.SYS_IOCTL && slices.Contains(terminalRequests, uint32(c.int(1))) {
+		return 0, unix.ENOTTY
+	}
+	switch o := o.(type) {
+	case *socket:
+		return k.socketCall(o, c)
+	case *pipeDescriptor:
+		return k.pipeCall(o, c)
 	}
 	return k.fileCall(c)
 }

@@ -17,6 +17,11 @@ var lastDescriptor atomic.Uint32
 // object is what a descriptor stands for.
 type object interface{ close() error }
 
+// watchable is an object that can be polled. A ready of nil ends the watch.
+type watchable interface {
+	watch(ready func(read, write, unusual bool))
+}
+
 // process is one life of a host.
 type process struct {
 	disk  *disk.Disk

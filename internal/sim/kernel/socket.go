@@ -37,18 +37,11 @@ func (k *Kernel) socket(family, kind int) (int64, error) {
 	return k.add(s), nil
 }
 
-// Watch has ready told when a call on fd may no longer fail with EAGAIN, and like
-// epoll it begins with what is ready already. It returns nil if fd is no socket of this run.
-func (k *Kernel) Watch(fd int, ready func(read, write, unusual bool)) (stop func()) {
-	s, ok := k.open[fd].(*socket)
-	if !ok {
-		return nil
-	}
+func (s *socket) watch(ready func(read, write, unusual bool)) {
 	s.ready = ready
 	if s.end != nil {
 		s.end.ReportEvents()
 	}
-	return func() { s.ready = nil }
 }
 
 // attach makes s stand for end, in place of what it was bound as.
@@ -97,7 +90,7 @@ func (k *Kernel) socketCall(s *socket, c call) (int64, error) {
 	case unix.SYS_SETSOCKOPT:
 		s.setOption(c)
 		return 0, nil
-	case unix.SYS_FCNTL, unix.SYS_IOCTL, unix.SYS_FSTAT:
+	case unix.SYS_FCNTL, unix.SYS_IOCTL, unix.SYS_FSTAT, unix.SYS_DUP:
 		return 0, errNotSimulated
 	}
 	stream, open := s.end.(transport.Stream)

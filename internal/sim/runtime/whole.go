@@ -34,6 +34,14 @@ func Current() *World { return core.CurrentHub().World().(*World) }
 // SetWhole makes the run, which has Freedom, such a one.
 func (w *World) SetWhole(whole Whole) { w.whole = whole }
 
+// Deadline returns when the run reaches its TimeLimit, or zero if it has none.
+func (w *World) Deadline() time.Time {
+	if w.whole.TimeLimit == 0 {
+		return time.Time{}
+	}
+	return w.epoch.Add(w.whole.TimeLimit)
+}
+
 func (whole *Whole) endIfStopping(w *World) {
 	if whole.End != nil && w.hub.Stopping() {
 		native.Hide()

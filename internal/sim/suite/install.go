@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sim/process"
@@ -14,7 +15,7 @@ import (
 // patchedM is what the simulation's patch adds to testing.M.
 type patchedM interface {
 	GreenhubSearch(begin func(tests int) (search func(*testing.T)))
-	GreenhubRunOnly(test string, begin func() (end func()))
+	GreenhubRunOnly(test string, begin func() (deadline time.Time, end func()))
 }
 
 // wholeTask begins the task of a seed's process, and the test's name follows. The patched runtime knows it too.

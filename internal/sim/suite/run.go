@@ -62,10 +62,10 @@ func (r *run) whole(program func()) {
 	exitIf(errors.Join(errors.New("the simulation has ended before the test"), err))
 }
 
-func (r *run) beginTest() (end func()) {
+func (r *run) beginTest() (deadline time.Time, end func()) {
 	r.testBegun = true
 	r.world.SpareLiving()
-	return func() {
+	return r.world.Deadline(), func() {
 		if !r.world.HasFailed() {
 			r.world.CheckLeaks()
 		}

@@ -38,7 +38,7 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 		locks.listReads()
 	}
 	m := greenSwitching()
-	if m == nil || !greenUserWait(reason) {
+	if m == nil || !greenUserWait(reason) && !(m.hub.simulated() && reason.isIdleInSynctest()) {
 		return unlockf
 	}
 	m.unlockf = unlockf

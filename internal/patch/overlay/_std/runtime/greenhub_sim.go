@@ -58,7 +58,12 @@ type greenMarkSimulation struct {
 }
 
 // noteWait precedes each wait that passes the baton on.
-func (m *greenMark) noteWait(reason waitReason) { m.reason = reason }
+func (m *greenMark) noteWait(reason waitReason) {
+	m.reason = reason
+	if reason.isIdleInSynctest() {
+		greenRestInBubble()
+	}
+}
 
 // Simulate and the other methods of greenAPI in the greenhub_sim files implement the
 // library's native.Simulator, where they are documented.

@@ -13,7 +13,7 @@ func (greenAPI) Terminate(mark unsafe.Pointer) {
 	if m.waiting && !m.withdraw(gp) {
 		return
 	}
-	if m.reason.isChanWait() {
+	if m.waitsOnChannels() {
 		for s := gp.waiting; s != nil; s = s.waitlink { // a select that was woken is still on its other channels
 			greenLeaveChannel(s)
 		}
@@ -27,6 +27,14 @@ func (greenAPI) Terminate(mark unsafe.Pointer) {
 	gp.green = nil
 	gp.greenTerminated = true
 	goready(gp, 0)
+}
+
+func (m *greenMark) waitsOnChannels() bool {
+	switch m.reason {
+	case waitReasonSynctestChanReceive, waitReasonSynctestChanSend, waitReasonSynctestSelect:
+		return true
+	}
+	return m.reason.isChanWait()
 }
 
 func greenNothing() {}
@@ -69,7 +77,11 @@ func (m *greenMark) withdraw(gp *g) bool {
 		return m.leavePoller()
 	case m.reason == waitReasonSyncCondWait:
 		greenLeaveCond(gp.waiting)
-	case !m.reason.isChanWait() && gp.waiting != nil:
+	case m.reason == waitReasonSynctestRun:
+		gp.bubble.green.rootWaits = false
+	case m.reason == waitReasonSynctestWait:
+		gp.bubble.waiter = nil
+	case !m.waitsOnChannels() && gp.waiting != nil:
 		greenLeaveSemaphore(gp.waiting)
 	}
 	return true

@@ -2,9 +2,10 @@ package runtime
 
 import "unsafe"
 
-// GreenNow returns the clocks of the caller's simulated host. Outside a simulation mono is zero.
+// GreenNow returns the clocks of the caller's simulated host. Outside a simulation mono is zero,
+// as it is in a synctest bubble, which has its own clock.
 func GreenNow() (wall, mono int64) {
-	if getg().green == nil {
+	if gp := getg(); gp.green == nil || gp.bubble != nil {
 		return 0, 0
 	}
 	return greenNow()
@@ -33,7 +34,15 @@ func greenSleep(ns int64) {
 	if m == m.hub.loop {
 		panic(plainError("greenhub: time.Sleep in a callback of a simulation; move it into greenlet.Spawn"))
 	}
-	m.sleep = GreenAfter(ns, (*greenSleeper)(m))
+	switch b := greenBubbleOf(getg()); {
+	case b == nil:
+		m.sleep = GreenAfter(ns, (*greenSleeper)(m))
+	case ns > 0:
+		m.sleep = b.greenAt(b.now+min(ns, maxWhen-b.now), (*greenSleeper)(m))
+	default:
+		greenYield()
+		return
+	}
 	gopark(nil, nil, waitReasonSleep, traceBlockSleep, 2)
 }
 
@@ -47,7 +56,11 @@ func GreenPolled() {
 
 func greenPolled() {
 	if s := greenSimulating(); s != nil && GreenSwitches() {
-		if pause := s.Polled(); pause > 0 {
+		switch pause := s.Polled(); {
+		case pause == 0:
+		case getg().bubble != nil: // its clock stands still while anyone runs
+			greenYield()
+		default:
 			greenSleep(pause)
 		}
 	}
@@ -95,14 +108,23 @@ func (t *timer) greenReset(when, period int64) (pending bool) {
 
 func (t *greenTimer) arm() {
 	_, now := greenNow()
+	b := greenBubbleOf(getg())
+	inBubble := b != nil && t.owner.isFake
+	if inBubble {
+		now = b.now
+	}
 	if t.period > 0 && t.when <= now {
 		t.when += t.period * (1 + (now-t.when)/t.period)
 	}
-	t.alarm = GreenAfter(t.when-now, t)
 	t.dormant = false
+	if inBubble {
+		t.alarm = b.greenAt(t.when, t)
+	} else {
+		t.alarm = GreenAfter(t.when-now, t)
+	}
 }
 
-// Ring runs on the hub's loop, which joins the simulation for it.
+// Ring runs in the timer's bubble, or on the hub's loop, which joins the simulation for it.
 func (t *greenTimer) Ring() {
 	daemon := getg().greenDaemon
 	greenSetDaemon(getg(), false)

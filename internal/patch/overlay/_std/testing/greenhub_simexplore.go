@@ -4,6 +4,7 @@ import (
 	"flag"
 	"runtime"
 	"slices"
+	"time"
 )
 
 // greenhub explore has a test binary start a process for each seed of each test. The library
@@ -13,15 +14,16 @@ var (
 	greenSearch func(tests int) (search func(*T))
 
 	greenOnlyTest   string
-	greenBeginsTest func() (end func())
+	greenDeadline   time.Time
+	greenBeginsTest func() (deadline time.Time, end func())
 )
 
 // GreenhubSearch has each test, example and fuzz target replaced with a search. begin is told
 // how many of them the flags select.
 func (*M) GreenhubSearch(begin func(tests int) (search func(*T))) { greenSearch = begin }
 
-// GreenhubRunOnly has only the named one run, between calls of begin and end.
-func (*M) GreenhubRunOnly(test string, begin func() (end func())) {
+// GreenhubRunOnly has only the named one run, between calls of begin and end. deadline is for T.Deadline.
+func (*M) GreenhubRunOnly(test string, begin func() (deadline time.Time, end func())) {
 	greenOnlyTest = test
 	greenBeginsTest = begin
 }
@@ -33,11 +35,20 @@ func (m *M) greenBeginRun() (end func()) {
 		m.tests = slices.DeleteFunc(m.tests, func(t InternalTest) bool { return t.Name != greenOnlyTest })
 		m.fuzzTargets = slices.DeleteFunc(m.fuzzTargets, func(f InternalFuzzTarget) bool { return f.Name != greenOnlyTest })
 		m.examples = slices.DeleteFunc(m.examples, func(e InternalExample) bool { return e.Name != greenOnlyTest })
-		return greenBeginsTest()
+		greenDeadline, end = greenBeginsTest()
+		return end
 	case greenSearch != nil:
 		m.greenReplaceTests()
 	}
 	return func() {}
+}
+
+// greenStartAlarm is startAlarm. A seed's process needs no alarm, since its simulation keeps the limit.
+func (m *M) greenStartAlarm() (deadline time.Time) {
+	if greenOnlyTest != "" {
+		return greenDeadline
+	}
+	return m.startAlarm()
 }
 
 func (m *M) greenReplaceTests() {

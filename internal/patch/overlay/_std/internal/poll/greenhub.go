@@ -74,7 +74,7 @@ func (fd *FD) greenEndWrite() {
 
 func (pd *pollDesc) wait(mode int, isFile bool) error {
 	s := &pd.green
-	if !isFile && pd.pollable() {
+	if (!isFile || s.simulated()) && pd.pollable() {
 		if err := s.follow(pd.runtimeCtx); err != nil {
 			return err
 		}

@@ -69,9 +69,9 @@ func greenRegular(fd int) bool {
 
 // greenMayBlock reports whether a call might wait in the kernel. That matters even on
 // a plain goroutine, which then counts as parked to those who want its locks.
-// Regular files count as always ready.
+// Regular files count as always ready, and in a simulation no call waits in the kernel.
 func (fd *FD) greenMayBlock() bool {
-	return atomic.LoadUint32(&fd.isBlocking) != 0 && fd.greenFileKind() != greenRegularFile
+	return atomic.LoadUint32(&fd.isBlocking) != 0 && !runtime.GreenSimulating() && fd.greenFileKind() != greenRegularFile
 }
 
 // greenHasRoom reports whether a small write is sure not to wait: there is room,

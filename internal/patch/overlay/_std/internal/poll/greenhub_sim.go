@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// This package treats a simulated socket much as it does a real one. Package syscall hands its
+// This package treats a simulated socket or pipe much as it does a real one. Package syscall hands its
 // system calls to the simulation, and the hub reports its readiness as it does a real socket's.
 
 // greenSourceSimulation is the simulator's part of a greenSource.
@@ -41,7 +41,7 @@ func (pd *pollDesc) init(fd *FD) error {
 	if fd.Sysfd < runtime.GreenFirstDescriptor {
 		return pd.initUnpatched(fd)
 	}
-	if fd.isFile {
+	if fd.isFile && !greenIsPipe(fd.Sysfd) {
 		return syscall.EPERM // epoll refuses a regular file with the same error
 	}
 	if err := pd.initUnpatched(fd); err != nil {
@@ -53,7 +53,12 @@ func (pd *pollDesc) init(fd *FD) error {
 	return nil
 }
 
-// greenAbandoned is a socket that is still open when its simulation ends. Finalizers never run
+func greenIsPipe(sysfd int) bool {
+	_, isPipe := greenIdentifyPipe(sysfd)
+	return isPipe
+}
+
+// greenAbandoned is a socket or pipe that is still open when its simulation ends. Finalizers never run
 // in a simulation, so the simulation calls End to close it.
 type greenAbandoned FD
 
