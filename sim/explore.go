@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sim/explore"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
@@ -38,7 +39,7 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 	runHere := func(replay explore.Replay) outcome {
 		return c.simulate(replay, main, func() bool { return !failedBefore && t.Failed() })
 	}
-	if test, ok := t.(*testing.T); ok && simruntime.Available() {
+	if test, ok := t.(*testing.T); ok && simruntime.Available() && core.CurrentHub() == nil {
 		err = c.exploreInProcesses(test, runHere)
 	} else {
 		err = c.searchHere(runHere)

@@ -105,7 +105,7 @@ func (a assignment) execute(ctx context.Context, replay explore.Replay, flags []
 
 // testFlags returns this binary's flags, for a process that runs only t.
 func testFlags(t *testing.T) []string {
-	flags := append(process.BehaviourFlags(), "-test.run="+process.RunPattern(t.Name()))
+	flags := []string{"-test.run=" + process.RunPattern(t.Name())}
 	if deadline, ok := t.Deadline(); ok { // a little sooner, so that the seed is named
 		flags = append(flags, "-test.timeout="+max(time.Until(deadline)*9/10, time.Millisecond).String())
 	}
@@ -115,5 +115,5 @@ func testFlags(t *testing.T) []string {
 	if testing.Verbose() {
 		flags = append(flags, "-test.v")
 	}
-	return flags
+	return append(flags, process.BehaviourFlags()...)
 }

@@ -3,6 +3,8 @@
 package kernel
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"unsafe"
 
@@ -69,7 +71,19 @@ func (p *process) at(n name, do func(disk.Path) error) (err error) {
 			return err
 		}
 	}
-	return do(path)
+	err = do(path)
+	if errors.Is(err, unix.ENOENT) && isOfKernel(n.path) {
+		return errNoKernelFile
+	}
+	return err
+}
+
+// errNoKernelFile is the error for a file that Linux may well have, but no simulated disk.
+var errNoKernelFile = fmt.Errorf("no such file of the kernel's: %w", unix.ENOENT)
+
+func isOfKernel(path string) bool {
+	top, _, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
+	return strings.HasPrefix(path, "/") && (top == "proc" || top == "sys" || top == "dev")
 }
 
 // with calls do with the file that n names, under AT_EMPTY_PATH and AT_SYMLINK_NOFOLLOW.

@@ -26,14 +26,15 @@ const errNotSimulated = unix.Errno(4000)
 type Kernel struct {
 	world     *network.World
 	random    func() uint64
+	differs   func(how string)
 	open      map[int]object
 	processes map[*core.Site]*process
 	spare     []byte // a buffer for receive that no call is using
 }
 
-// New returns the kernel of world's hosts.
-func New(world *network.World, random func() uint64) *Kernel {
-	return &Kernel{world: world, random: random, open: map[int]object{}, processes: map[*core.Site]*process{}}
+// New returns the kernel of world's hosts. differs is told when a call fails that Linux might have answered.
+func New(world *network.World, random func() uint64, differs func(how string)) *Kernel {
+	return &Kernel{world: world, random: random, differs: differs, open: map[int]object{}, processes: map[*core.Site]*process{}}
 }
 
 // Refuses reports whether errno is that of a call which is not simulated.
@@ -68,6 +69,9 @@ func (k *Kernel) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Point
 	n, err := k.answer(call{trap, words, stack})
 	if err == nil {
 		return uintptr(n), 0
+	}
+	if errors.Is(err, errNoKernelFile) {
+		k.differs("a simulation has no /proc or /sys, and few devices")
 	}
 	number, ok := errors.AsType[unix.Errno](err)
 	if errors.Is(err, net.ErrClosed) {

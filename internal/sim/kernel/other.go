@@ -15,7 +15,7 @@ const Supported = false
 type Kernel struct{}
 
 // New must not be called on this system.
-func New(*network.World, func() uint64) *Kernel { return nil }
+func New(*network.World, func() uint64, func(string)) *Kernel { return nil }
 
 // Refuses is never reached.
 func Refuses(uintptr) bool { return false }

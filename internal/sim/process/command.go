@@ -55,12 +55,31 @@ func Selection(pattern string) string {
 // Quote makes a shell take word literally.
 func Quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
-// BehaviourFlags returns those of this binary's flags that can change what a test does.
+// BehaviourFlags returns those of this binary's flags that can change what a test does, and then its other
+// arguments. They are as they were given, since not every flag can print its value.
 func BehaviourFlags() (flags []string) {
-	flag.Visit(func(f *flag.Flag) {
-		if !strings.HasPrefix(f.Name, "test.") || f.Name == "test.short" || f.Name == "test.skip" {
-			flags = append(flags, "-"+f.Name+"="+f.Value.String())
+	for args := startingArguments; len(args) > 0; args = args[1:] {
+		argument := args[0]
+		if argument == "--" || !strings.HasPrefix(argument, "-") {
+			return append(flags, args...)
 		}
-	})
+		name, _, inline := strings.Cut(strings.TrimLeft(argument, "-"), "=")
+		if !inline && takesValue(name) && len(args) > 1 {
+			args = args[1:]
+			argument += "=" + args[0]
+		}
+		if !strings.HasPrefix(name, "test.") || name == "test.short" || name == "test.skip" {
+			flags = append(flags, argument)
+		}
+	}
 	return flags
+}
+
+func takesValue(name string) bool {
+	f := flag.Lookup(name)
+	if f == nil {
+		return false
+	}
+	boolean, ok := f.Value.(interface{ IsBoolFlag() bool })
+	return !ok || !boolean.IsBoolFlag()
 }

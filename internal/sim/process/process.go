@@ -24,10 +24,11 @@ const Variable = "GREENHUB_SEED_PROCESS"
 // reportDescriptor is where a seed's process writes its report.
 const reportDescriptor = 3
 
-// A seed's process starts with the environment and directory that this one started with,
-// since a test may change both.
+// A seed's process starts with the environment, arguments and directory that this one started with,
+// since a test may change them.
 var (
 	startingEnvironment = os.Environ()
+	startingArguments   = slices.Clone(os.Args[1:])
 	// Directory is the working directory that this process started in.
 	Directory, _ = os.Getwd()
 )

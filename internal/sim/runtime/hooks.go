@@ -40,7 +40,7 @@ func (h *hooks) init(w *World, seed uint64) {
 	h.world = w
 	h.chance = chance{seed: seed, step: 1}
 	h.variables = map[variable]*any{}
-	h.Kernel = kernel.New(w.network, func() uint64 { return h.Rand(cryptoStream) })
+	h.Kernel = kernel.New(w.network, func() uint64 { return h.Rand(cryptoStream) }, h.Differs)
 	h.keyOrder = keyOrder{serials: map[unsafe.Pointer]int{}, random: func() uint64 { return h.Rand(mapStream) }}
 }
 

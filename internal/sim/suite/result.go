@@ -22,11 +22,25 @@ type result struct {
 }
 
 func (r result) failed() bool { return r.Symptom != "" }
+func (r result) passed() bool { return !r.failed() && !r.skipped && r.NotSimulated == "" }
 
-// start makes one run of test in a new process.
+// start makes one run of test in a new process, and judges whether that says anything of the test.
 func (s *searcher) start(ctx context.Context, test string, replay explore.Replay) result {
+	r := s.runProcess(ctx, test, replay)
+	switch {
+	case r.Doubt == "" || r.NotSimulated != "" || r.passed():
+	case r.failed() && len(r.Plan) > 0 && s.runProcess(ctx, test, explore.Replay{Seed: r.seed, Plan: new(explore.Plan)}).passed():
+		// The plain run meets the same difference, so that alone is not the cause.
+		r.Failure = strings.TrimPrefix(r.Failure+"\nnote: "+r.Doubt, "\n")
+	default:
+		r.NotSimulated = r.Doubt
+	}
+	return r
+}
+
+func (s *searcher) runProcess(ctx context.Context, test string, replay explore.Replay) result {
 	// A test's log is printed as it is written only if it is verbose, and a deadlock would lose it otherwise.
-	flags := append(process.BehaviourFlags(), "-test.v", "-test.run="+runFlag())
+	flags := append([]string{"-test.v", "-test.run=" + runFlag()}, process.BehaviourFlags()...)
 	job := process.Job{Task: wholeTask + test, Replay: replay, Flags: flags, Environment: []string{SettingsVariable + "=" + s.Encode()}}
 	rep, output, err := process.Run[report](ctx, job)
 	r := result{report: rep, seed: replay.Seed, output: withoutFraming(output)}
@@ -35,9 +49,6 @@ func (s *searcher) start(ctx context.Context, test string, replay explore.Replay
 		r.crashed = true
 		r.Symptom = cmp.Or(crash.FindString(output), "its process failed")
 		r.Failure = "its process failed: " + strings.ReplaceAll(err.Error(), "\n", ", and ")
-	}
-	if r.failed() || r.skipped {
-		r.NotSimulated = cmp.Or(r.NotSimulated, r.Doubt)
 	}
 	return r
 }

@@ -34,7 +34,7 @@ type report struct {
 	explore.Course
 	Failure      string // empty if the run passed, or the test has printed why it did not
 	NotSimulated string // the reason, if the run says nothing of the test
-	Doubt        string // the reason that it would say nothing if it failed or skipped
+	Doubt        string // the reason that it would say nothing if it skipped, or failed with no switch or fault
 }
 
 // A run is the life of a seed's process.

@@ -4,6 +4,7 @@ package unchanged
 
 import (
 	cryptorand "crypto/rand"
+	"flag"
 	"math/rand"
 	randv2 "math/rand/v2"
 	"os"
@@ -51,9 +52,22 @@ func TestLosesAnUpdateAfterACollection(t *testing.T) {
 	loseUpdate(t)
 }
 
+func TestAwaitsAFinalizer(t *testing.T) {
+	needFaulty(t)
+	done := make(chan struct{})
+	runtime.SetFinalizer(new([64]byte), func(*[64]byte) { close(done) })
+	runtime.GC()
+	<-done
+}
+
 func TestPrintsWhatInitialisationDrew(t *testing.T) {
 	needFaulty(t)
 	t.Log("drew", drawnAtInit)
+}
+
+func TestPrintsItsArguments(t *testing.T) {
+	needFaulty(t)
+	t.Log("given", words, flag.Args())
 }
 
 func TestStartsAProcess(t *testing.T) {

@@ -17,7 +17,14 @@ var (
 	faulty = flag.Bool("faulty", false, "run the tests that have bugs")
 )
 
+// words has the values of a flag that may be repeated, and that cannot print them.
+var words []string
+
 func TestMain(m *testing.M) {
+	flag.Func("word", "a word to print", func(word string) error {
+		words = append(words, word)
+		return nil
+	})
 	flag.Parse()
 	switch *mainDoes {
 	case "exit early":
