@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -108,9 +107,6 @@ func testFlags(t *testing.T) []string {
 	flags := []string{"-test.run=" + process.RunPattern(t.Name())}
 	if deadline, ok := t.Deadline(); ok { // a little sooner, so that the seed is named
 		flags = append(flags, "-test.timeout="+max(time.Until(deadline)*9/10, time.Millisecond).String())
-	}
-	if coverage := flag.Lookup("test.gocoverdir").Value.String(); coverage != "" {
-		flags = append(flags, "-test.gocoverdir="+coverage)
 	}
 	if testing.Verbose() {
 		flags = append(flags, "-test.v")

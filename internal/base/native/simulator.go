@@ -11,6 +11,8 @@ type Simulator interface {
 	// SimulateWhole is for the initialisation of package sim, in a process that greenhub explore has
 	// started for a seed. simulate is then given the rest of the program, and must not return.
 	SimulateWhole(simulate func(program func()))
+	// Coverage returns the counters of -cover themselves, and the packages in the order that numbers them.
+	Coverage() (counters []uint32, packages []string)
 	// FindLeaks says which of the marks wait for something that only others like them can reach.
 	FindLeaks(suspects []Handle) (leaked []bool)
 	// Terminate ends the goroutine of a mark that is in no queue of the hub's, and Vanish

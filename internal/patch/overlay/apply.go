@@ -95,7 +95,7 @@ func (e edit) locate(file *ast.File) (found []splice) {
 }
 
 func (e edit) inFunc(fn *ast.FuncDecl) []splice {
-	if fn.Body == nil || qualifiedName(fn) != e.decl {
+	if qualifiedName(fn) != e.decl || fn.Body == nil && e.how != wrap {
 		return nil
 	}
 	switch e.how {

@@ -6,6 +6,8 @@ const (
 	beforeChannel = "runtime.GreenBeforeOp(uintptr(unsafe.Pointer(c)))"
 	beforeAny     = "runtime.GreenBeforeOp(0)"
 	afterAny      = "runtime.GreenAfterOp()"
+
+	reportedByParent = "if runtime.GreenSeedProcess() { return }"
 )
 
 // pointEdits let a simulation switch goroutines around synchronisation that does not wait.
@@ -33,10 +35,10 @@ var pointEdits = slices.Concat([]edit{
 	pointsBefore("sync/cond.go", "c", []string{"Cond"}, "Wait", "Signal", "Broadcast"),
 	pointsBefore("sync/map.go", "m", []string{"Map"},
 		"Load", "Store", "LoadOrStore", "LoadAndDelete", "Delete", "Swap", "CompareAndSwap", "CompareAndDelete", "Clear"),
-	pointsBefore("sync/atomic/value.go", "v", []string{"Value"}, "Load", "Store", "Swap", "CompareAndSwap"),
-	pointsBefore("sync/atomic/type.go", "x", []string{"Bool", "Pointer[T]"}, "Load", "Store", "Swap", "CompareAndSwap"),
-	pointsBefore("sync/atomic/type.go", "x", []string{"Int32", "Int64", "Uint32", "Uint64", "Uintptr"},
-		"Load", "Store", "Swap", "CompareAndSwap", "Add", "And", "Or"),
+	pointsBefore("sync/atomic/value.go", "v", []string{"Value"}, atomicOperations...),
+	pointsBefore("sync/atomic/type.go", "x", []string{"Bool", "Pointer[T]"}, atomicOperations...),
+	pointsBefore("sync/atomic/type.go", "x", atomicIntegers, integerOperations...),
+	atomicEdits(),
 )
 
 // pointsBefore returns the edits that put a point at the start of each method of each type.
@@ -53,6 +55,8 @@ func pointsBefore(file, receiver string, types []string, methods ...string) (edi
 var verdictEdits = []edit{
 	{"runtime/proc.go", "doInit", prepend, "greenInitWhole(ts)"},
 	{"testing/testing.go", "M.Run", prepend, "defer m.greenBeginRun()()"},
+	{"testing/newcover.go", "coverReport", prepend, reportedByParent},
+	{"internal/coverage/cfile/hooks.go", "InitHook", prepend, reportedByParent},
 	{"testing/testing.go", "common.Fail", prepend, "greenFailing()"},
 	{"runtime/panic.go", "sync_fatal", prepend, "greenFatal(s)"},
 	{"runtime/panic.go", "internal_sync_fatal", prepend, "greenFatal(s)"},

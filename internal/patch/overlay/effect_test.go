@@ -15,6 +15,9 @@ func TestEveryEditedFileIsCompiled(t *testing.T) {
 		compiledFor := func(system string) bool {
 			target := build.Default
 			target.GOOS, target.GOARCH, target.CgoEnabled = system, "amd64", true
+			if strings.HasSuffix(e.file, "_32.go") {
+				target.GOARCH = "386"
+			}
 			dir, name := path.Split(e.file)
 			match, err := target.MatchFile(filepath.Join(target.GOROOT, "src", dir), name)
 			return match && err == nil

@@ -36,6 +36,9 @@ func Patch(goroot string, kind Kind) (map[string][]byte, error) {
 			return nil, fmt.Errorf("the Go source in %s does not match the patch; use an unmodified Go release, or upgrade greenhub: %w", goroot, err)
 		}
 	}
+	if kind == Simulation {
+		files["sync/atomic/greenhub_simfunctions.go"] = atomicsSource()
+	}
 	files["runtime/greenhub_first.go"], err = firstPackagesSource(goroot)
 	if err != nil {
 		return nil, err

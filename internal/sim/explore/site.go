@@ -102,7 +102,7 @@ func newFrame(call runtime.Frame) *frame {
 	case pkg == "sync", pkg == "time", f.Function == "reflect.rselect":
 	case pkg == "sync/atomic":
 		f.role = atomics
-		f.operation = "atomic " + f.operation
+		f.operation = "atomic " + strings.TrimPrefix(f.operation, "green") // the patch's stand-in for a function
 	case pkg == "context":
 		f.role = contexts
 		f.operation = "a call on a context"

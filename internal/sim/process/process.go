@@ -44,6 +44,11 @@ type Job struct {
 	Environment []string // beside the one that every such process has
 }
 
+type reply[R any] struct {
+	Report   R
+	Coverage coverage
+}
+
 // Run carries j out, and returns what the process gave to Reply and what it printed.
 // The error is an *exec.ExitError if the process failed, with or without a report.
 func Run[R any](ctx context.Context, j Job) (report R, output string, err error) {
@@ -69,12 +74,14 @@ func Run[R any](ctx context.Context, j Job) (report R, output string, err error)
 	if err != nil {
 		return report, "", err
 	}
-	decodeErr := gob.NewDecoder(reader).Decode(&report)
+	var answer reply[R]
+	decodeErr := gob.NewDecoder(reader).Decode(&answer)
 	err = cmd.Wait()
 	if decodeErr != nil {
-		err = errors.Join(err, ErrNoReport)
+		return report, printed.String(), errors.Join(err, ErrNoReport)
 	}
-	return report, printed.String(), err
+	answer.Coverage.addToOwn()
+	return answer.Report, printed.String(), err
 }
 
 // OwnReplay returns the Replay of this process's Job. It may be called once.
@@ -88,7 +95,7 @@ func OwnReplay() (explore.Replay, error) {
 
 // Reply hands this process's report to Run.
 func Reply[R any](report R) error {
-	return gob.NewEncoder(os.NewFile(reportDescriptor, "report")).Encode(report)
+	return gob.NewEncoder(os.NewFile(reportDescriptor, "report")).Encode(reply[R]{report, ownCoverage()})
 }
 
 // pinnedEnvironment removes what would make another machine's run differ: its time zone,

@@ -33,7 +33,11 @@ func GreenBeforeOp(object uintptr) { greenPoint(greenBeforePoint, object) }
 func GreenAfterOp() { greenPoint(greenAfterPoint, 0) }
 
 // GreenBeforeAtomic is GreenBeforeOp for package sync/atomic.
-func GreenBeforeAtomic(object uintptr) { greenPoint(greenAtomicPoint, object) }
+func GreenBeforeAtomic(object uintptr) {
+	if greenHasPoints && !greenCountsCoverage(object) {
+		greenOfferSwitch(greenAtomicPoint, object)
+	}
+}
 
 // GreenBeforeContext is GreenBeforeOp for a look at a context.
 func GreenBeforeContext() { greenPoint(greenContextPoint, 0) }

@@ -1,0 +1,15 @@
+//go:build tagged
+
+package branches
+
+import (
+	"testing"
+
+	"github.com/greenhub/greenhub/sim"
+)
+
+func TestUnderExplore(t *testing.T) {
+	sim.Explore(t, func() error { Toss(); return nil }, sim.WithSeeds(20))
+}
+
+func TestTagged(t *testing.T) { t.Error("the tag is set") }
