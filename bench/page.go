@@ -25,7 +25,7 @@ var headings = map[string]string{
 	bystander: "Base patch, no hub", simBystander: "Simulation's patch, no hub",
 	"patched": "Goroutine code in a patched hub", "patched-net": "Patched, package net", "patched-shim": "Patched, shims",
 	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
-	oneHub: "Patched, one hub", everyCore: "Patched, every core",
+	oneHub: "Patched, one hub", everyCore: "Patched, every core", "greenhub": "`greenhub explore`",
 }
 
 // grids returns the tables of docs/performance.md.
@@ -77,6 +77,9 @@ func grids() []grid {
 			cpu("A switch: channel ping-pong", "switch"), cpu("Spawn and join: `go` with a WaitGroup", "spawn"),
 			cpu("Queue ping-pong: buffered channels", "queue"), cpu("100,000 timers: `time.AfterFunc`", "timers"),
 			cpu("A Timeout that does not fire: `context.WithTimeout`", "timeout"),
+		}},
+		{"explore", "A small test", "", []string{"greenhub"}, []group{
+			{"Seeds a second, for each core", exploration{}.name(), seedsPerCore, ""},
 		}},
 		{"patchcost", "Against a plain build", goroutines, []string{bystander, simBystander}, []group{
 			cpu("Channel ping-pong", "patchcost/switch"), cpu("Buffered send and receive", "patchcost/buffered"),

@@ -62,5 +62,6 @@ func targets() []report.Target {
 		aim("patchcost/"+workload, bystander, cpu, goroutines, 1.03)
 	}
 	aim("patchcost/build", "greenhub", addedSeconds, "", 0.3)
+	aim(exploration{}.name(), "greenhub", corePerSeed, "", 10) // 100 seeds a second on each core
 	return all
 }

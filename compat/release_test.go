@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +52,24 @@ func main() {
 }
 `
 
+// spinning is simulated only if the functions of sync/atomic have points. No other test in CI checks
+// that without the race detector.
+const spinning = `package explorer
+
+import (
+	"crypto/subtle"
+	"sync/atomic"
+	"testing"
+)
+
+func TestSpin(*testing.T) {
+	var done int32
+	go atomic.StoreInt32(&done, 1)
+	for subtle.ConstantTimeEq(atomic.LoadInt32(&done), 1) == 0 {
+	}
+}
+`
+
 // Go ignores a dependency's replace directives, and go install refuses them.
 func TestRootModuleReplacesNothing(t *testing.T) {
 	file, err := modfile.Parse("go.mod", must(os.ReadFile("../go.mod")), nil)
@@ -73,7 +92,9 @@ func TestRelease(t *testing.T) {
 			"GIT_CONFIG_KEY_0=url.file://"+publishToGit(t, "v0.1.0")+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+modulePath))
 	})
 	t.Run("proxy", func(t *testing.T) {
-		useAsANewcomer(t, "v0.2.0", append(env, "GOPROXY=file://"+publishToProxy(t, "v0.2.0")+","+downloaded, "GONOPROXY=none"))
+		env := slices.Concat(env, []string{"GOPROXY=file://" + publishToProxy(t, "v0.2.0") + "," + downloaded, "GONOPROXY=none"})
+		useAsANewcomer(t, "v0.2.0", env)
+		exploreAsANewcomer(t, env)
 	})
 }
 
@@ -95,6 +116,17 @@ func useAsANewcomer(t *testing.T, version string, env []string) {
 
 	user.run("go", "get", "-tool", modulePath+"/cmd/greenhub")
 	user.expect("1000", "go", "tool", "greenhub", "run", ".")
+}
+
+// exploreAsANewcomer has a module that imports nothing of ours, and has only added the tool.
+func exploreAsANewcomer(t *testing.T, env []string) {
+	user := shell{t, t.TempDir(), env}
+	user.run("go", "mod", "init", "example.com/explorer")
+	user.write("spin_test.go", []byte(spinning))
+	user.run("go", "get", "-tool", modulePath+"/cmd/greenhub")
+	if said := user.run("go", "tool", "greenhub", "explore", "-v", "-seeds=4"); !strings.Contains(said, "--- PASS: TestSpin") {
+		t.Error(said)
+	}
 }
 
 // moduleZip returns the path of an archive of the checkout, made by the go command's rules.

@@ -1,20 +1,22 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+	"syscall"
 
 	"github.com/greenhub/greenhub/internal/patch/overlay"
 	"github.com/greenhub/greenhub/internal/sim/suite"
-	_ "github.com/greenhub/greenhub/sim" // so that a module which has this tool can build that package
 )
 
 // importFile is the file that an overlay adds to the tests of each package.
@@ -23,6 +25,10 @@ const importFile = "greenhub_explore_test.go"
 // runExplore is go test, with each test binary told to search.
 func runExplore(args []string) error {
 	settings, line, err := parseExplore(args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Print(usage)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -46,6 +52,8 @@ func explore(settings suite.Settings, line commandLine, env goEnv) (code int, er
 	if err != nil {
 		return 0, err
 	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	dir, err := os.MkdirTemp("", "greenhub-explore-")
 	if err != nil {
 		return 0, err
@@ -55,6 +63,11 @@ func explore(settings suite.Settings, line commandLine, env goEnv) (code int, er
 	if err != nil {
 		return 0, err
 	}
+	gcflags, err := callAtomics(line, env)
+	if err != nil {
+		return 0, err
+	}
+	line.rest = slices.Insert(line.rest, line.afterGcflags, gcflags...)
 	line.overlay = &imports
 	// The search has limits of its own, and a cached result would list nothing. The user's flags come later, and win.
 	line.rest = append([]string{"-timeout=0", "-count=1"}, line.rest...)
@@ -62,29 +75,39 @@ func explore(settings suite.Settings, line commandLine, env goEnv) (code int, er
 	if err != nil {
 		return 0, err
 	}
-	journal, err := os.Create(filepath.Join(dir, "journal"))
-	if err != nil {
-		return 0, err
+	settings.Journal = filepath.Join(dir, "journal")
+	if settings.Budget > 0 && len(packages) > 1 {
+		settings.Tests = countTests(ctx, cmd, settings)
 	}
-	defer journal.Close()
-	settings.Journal = journal.Name()
-	settings.Budget = divide(settings.Budget, len(packages))
-	cmd.Env = append(cmd.Env, suite.SettingsVariable+"="+settings.Encode())
-
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // go test gets it too, and the summary follows its end
-	err = runWithProgress(cmd, journal)
+	p := newProgress(os.Stdout, os.Stderr)
+	err = search(ctx, cmd, settings, p)
+	p.printSummary()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return max(exit.ExitCode(), 1), nil
 	}
 	return 0, err
 }
 
-// divide shares a budget out, and never turns it into none.
-func divide(budget time.Duration, ways int) time.Duration {
-	if budget == 0 {
-		return 0
+// countTests returns how many tests goTest selects in all its packages. Only their binaries can tell.
+func countTests(ctx context.Context, goTest *exec.Cmd, settings suite.Settings) int {
+	settings.CountOnly = true
+	p := newProgress(io.Discard, io.Discard)
+	_ = search(ctx, goTest, settings, p) // What fails now fails again, and is reported then.
+	return p.tests
+}
+
+// search runs a copy of goTest with a new journal, and has p follow that.
+func search(ctx context.Context, goTest *exec.Cmd, settings suite.Settings, p *progress) error {
+	journal, err := os.Create(settings.Journal)
+	if err != nil {
+		return err
 	}
-	return max(budget/time.Duration(max(ways, 1)), 1)
+	defer journal.Close()
+	cmd := exec.CommandContext(ctx, goTest.Path, goTest.Args[1:]...)
+	cmd.Env = append(slices.Clip(goTest.Env), suite.SettingsVariable+"="+settings.Encode())
+	// Go test passes no signal on to its test binaries, but they end once the journal is gone.
+	cmd.Cancel = func() error { return errors.Join(cmd.Process.Signal(os.Interrupt), os.Remove(settings.Journal)) }
+	return p.follow(cmd, journal)
 }
 
 // findTested returns those of line's packages that have tests.

@@ -18,11 +18,14 @@ const defaultSeeds = 100
 // notExplored are the flags of go test that have no meaning under explore.
 var notExplored = strings.Fields("bench fuzz c exec cpu parallel")
 
+// replayedFlags are those that a replay must repeat, apart from the ones that a test binary knows itself.
+var replayedFlags = strings.Fields("C overlay mod modfile gcflags ldflags trimpath timeout steps")
+
 // parseExplore takes the flags of explore out of args. What is left is a command line of go test.
 func parseExplore(args []string) (suite.Settings, commandLine, error) {
 	s := suite.Settings{Shards: 1}
 	flags := exploreFlags(&s)
-	ours, theirs, err := splitExploreArguments(flags, args)
+	ours, theirs, err := splitExploreArguments(flags, args, &s.ReplayFlags)
 	if err == nil {
 		err = flags.Parse(ours)
 	}
@@ -61,20 +64,26 @@ func exploreFlags(s *suite.Settings) *flag.FlagSet {
 	return flags
 }
 
-// splitExploreArguments parts the arguments that flags knows from the rest.
-func splitExploreArguments(flags *flag.FlagSet, args []string) (ours, theirs []string, err error) {
+// splitExploreArguments parts the arguments that flags knows from the rest, and notes those to replay.
+func splitExploreArguments(flags *flag.FlagSet, args []string, replayed *[]string) (ours, theirs []string, err error) {
 	for len(args) > 0 {
 		name, _, inline := splitFlag(args[0])
 		if args[0] == "--" || name == "args" {
 			break
 		}
-		if slices.Contains(notExplored, name) {
+		if name == "h" || name == "help" {
+			return nil, nil, flag.ErrHelp
+		}
+		if slices.Contains(notExplored, strings.TrimPrefix(name, "test.")) {
 			return nil, nil, fmt.Errorf("-%s has no meaning here; leave it out, or use greenhub test", name)
 		}
 		isOurs := flags.Lookup(name) != nil
 		width := 1
 		if !inline && (takesValue(name) || isOurs && name != "keep-going") {
 			width = min(2, len(args))
+		}
+		if slices.Contains(replayedFlags, name) {
+			*replayed = append(*replayed, strings.Join(args[:width], "="))
 		}
 		if isOurs {
 			ours = append(ours, args[:width]...)
@@ -89,15 +98,12 @@ func splitExploreArguments(flags *flag.FlagSet, args []string) (ours, theirs []s
 // completeSettings checks the flags that were given, and draws what follows from them.
 func completeSettings(s *suite.Settings, flags *flag.FlagSet) error {
 	given := map[string]bool{}
-	flags.Visit(func(f *flag.Flag) {
-		given[f.Name] = true
-		if f.Name == "timeout" || f.Name == "steps" {
-			s.ReplayFlags = append(s.ReplayFlags, "-"+f.Name+"="+f.Value.String())
-		}
-	})
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	switch {
 	case s.Seeds < 1 || s.StepLimit < 1:
 		return errors.New("give -seeds and -steps a count of 1 or more")
+	case s.TimeLimit < 0:
+		return errors.New("give -timeout a positive time, or 0 for none")
 	case given["time"] && s.Budget <= 0:
 		return errors.New("give -time a positive time, such as 10m")
 	case given["seed"] && (given["seeds"] || given["from"] || given["time"] || given["shard"]):

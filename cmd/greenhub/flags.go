@@ -18,9 +18,11 @@ type commandLine struct {
 	overlay *string // nil if not given; empty overrides GOFLAGS too
 	rest    []string
 
-	packages    []string // or the files of one; they are also in rest
-	importFlags []string // the flags that decide what those import
-	output      string   // the value of -o
+	packages      []string // or the files of one; they are also in rest
+	importFlags   []string // the flags that decide what those import
+	output        string   // the value of -o
+	race, gcflags []string // each value that was given
+	afterGcflags  int      // the place in rest that follows the last -gcflags
 
 	variant      []string // the flags that make go compile the standard library afresh
 	ownToolchain bool     // something other than the directory's go.mod may pick the toolchain
@@ -125,6 +127,13 @@ func (line *commandLine) noteArgument(name, value string, words []string) {
 		line.importFlags = append(line.importFlags, words...)
 	}
 	line.rest = append(line.rest, words...)
+	switch name {
+	case "race":
+		line.race = append(line.race, value)
+	case "gcflags":
+		line.gcflags = append(line.gcflags, value)
+		line.afterGcflags = len(line.rest)
+	}
 }
 
 // notePackages takes in the packages, or the files, that args begins with.
@@ -195,13 +204,21 @@ func splitFlag(arg string) (name, value string, inline bool) {
 var goflag = regexp.MustCompile(`'([^']*)'|"([^"]*)"|(\S+)`)
 
 // goflagValue returns the value that GOFLAGS gives a flag, or nothing.
-func goflagValue(goflags, flag string) (last string) {
+func goflagValue(goflags, flag string) string {
+	values := goflagValues(goflags, flag)
+	if len(values) == 0 {
+		return ""
+	}
+	return values[len(values)-1]
+}
+
+func goflagValues(goflags, flag string) (values []string) {
 	for _, match := range goflag.FindAllStringSubmatch(goflags, -1) {
 		if name, value, _ := splitFlag(cmp.Or(match[1:]...)); name == flag {
-			last = value
+			values = append(values, value)
 		}
 	}
-	return last
+	return values
 }
 
 // userOverlay returns the overlay file that go would use, if any.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -16,45 +15,13 @@ import (
 
 const (
 	refreshInterval = 200 * time.Millisecond
-	// progressWidth keeps the line from wrapping, after which it could not be erased.
-	progressWidth = 79
-	eraseLine     = "\r\x1b[K"
+	eraseLine       = "\r\x1b[K"
 )
 
-// runWithProgress runs go test, follows the journal that its test binaries write, and prints a summary.
-func runWithProgress(cmd *exec.Cmd, journal io.Reader) error {
-	p := &progress{journal: journal, counts: map[suite.State]int{}}
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	if isTerminal(os.Stderr) {
-		p.terminal = os.Stderr
-		cmd.Stdout = beneath{p, os.Stdout}
-		cmd.Stderr = beneath{p, os.Stderr}
-	}
-	ended := make(chan error)
-	go func() { ended <- cmd.Run() }()
-	for refresh := time.Tick(refreshInterval); ; {
-		select {
-		case <-refresh:
-			p.read()
-			p.show()
-		case err := <-ended:
-			p.read()
-			fmt.Fprint(beneath{p, os.Stderr}, p.summary())
-			return err
-		}
-	}
-}
-
-func isTerminal(f *os.File) bool {
-	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("TERM") != "dumb"
-}
-
-// progress is what the journal has said so far.
+// progress is what the journal of the test binaries has said so far.
 type progress struct {
-	journal io.Reader
-	unread  bytes.Buffer // the beginning of a line
+	stdout, stderr io.Writer
+	unread         bytes.Buffer // the beginning of a line
 
 	current      suite.Entry // zero between searches
 	counts       map[suite.State]int
@@ -63,18 +30,52 @@ type progress struct {
 
 	mu       sync.Mutex
 	terminal io.Writer // nil if there is none
-	shown    bool      // the terminal's last line is ours
-	midLine  bool      // go test has begun a line
+	width    int
+	shown    bool // the terminal's last line is ours
+	midLine  bool // go test has begun a line
 }
 
-func (p *progress) read() {
-	_, _ = p.unread.ReadFrom(p.journal) // The next read tries again.
-	whole := p.unread.Next(bytes.LastIndexByte(p.unread.Bytes(), '\n') + 1)
-	for line := range bytes.Lines(whole) {
-		var e suite.Entry
-		if json.Unmarshal(line, &e) == nil {
-			p.add(e)
+func newProgress(stdout, stderr io.Writer) *progress {
+	p := &progress{stdout: stdout, stderr: stderr, counts: map[suite.State]int{}}
+	if f, ok := stderr.(*os.File); ok {
+		p.useTerminal(terminalWidth(f))
+	}
+	return p
+}
+
+// useTerminal has progress shown on standard error, unless width is zero.
+func (p *progress) useTerminal(width int) {
+	if width > 0 {
+		p.terminal = p.stderr
+		p.width = width
+		p.stdout = beneath{p, p.stdout}
+		p.stderr = beneath{p, p.stderr}
+	}
+}
+
+// follow runs go test, and reads the journal until that has ended.
+func (p *progress) follow(cmd *exec.Cmd, journal io.Reader) error {
+	cmd.Stdout = p.stdout
+	cmd.Stderr = p.stderr
+	ended := make(chan error)
+	go func() { ended <- cmd.Run() }()
+	for refresh := time.Tick(refreshInterval); ; {
+		select {
+		case <-refresh:
+			p.read(journal)
+			p.show()
+		case err := <-ended:
+			p.read(journal)
+			return err
 		}
+	}
+}
+
+func (p *progress) read(journal io.Reader) {
+	_, _ = p.unread.ReadFrom(journal) // The next read tries again.
+	whole := p.unread.Next(bytes.LastIndexByte(p.unread.Bytes(), '\n') + 1)
+	for e := range suite.Entries(whole) {
+		p.add(e)
 	}
 }
 
@@ -100,18 +101,20 @@ func (p *progress) show() {
 	}
 	line := fmt.Sprintf("%s done, %d failed; %s, %d failed, of %s", count(p.tests, "test"), p.counts[suite.Failed],
 		count(p.current.Seeds, "seed"), p.current.Failures, p.current.Test)
-	fmt.Fprintf(p.terminal, "%s%.*s", eraseLine, progressWidth, line)
+	fmt.Fprintf(p.terminal, "%s%.*s", eraseLine, p.width-1, line) // A line that wraps cannot be erased.
 	p.shown = true
 }
 
-// summary lists the tests that were not simulated, of which go test shows nothing without -v.
-func (p *progress) summary() string {
-	if p.tests == 0 {
-		return ""
-	}
-	var text strings.Builder
+// printSummary also lists the tests that were not simulated, of which go test shows nothing without -v.
+func (p *progress) printSummary() {
 	for _, e := range p.notSimulated {
-		fmt.Fprintf(&text, "not simulated: %s %s: %s\n", e.Package, e.Test, e.Reason)
+		fmt.Fprintf(p.stderr, "not simulated: %s %s: %s\n", e.Package, e.Test, e.Reason)
+	}
+	if e := p.current; e.Test != "" {
+		fmt.Fprintf(p.stderr, "unfinished: %s %s, after %s, of which %d failed\n", e.Package, e.Test, count(e.Seeds, "seed"), e.Failures)
+	}
+	if p.tests == 0 {
+		return
 	}
 	var outcomes []string
 	for _, state := range []suite.State{suite.Passed, suite.Failed, suite.Skipped, suite.NotSimulated} {
@@ -119,8 +122,7 @@ func (p *progress) summary() string {
 			outcomes = append(outcomes, fmt.Sprint(n, " ", state))
 		}
 	}
-	fmt.Fprintf(&text, "explored %s with %s: %s\n", count(p.tests, "test"), count(p.seeds, "seed"), strings.Join(outcomes, ", "))
-	return text.String()
+	fmt.Fprintf(p.stderr, "explored %s with %s: %s\n", count(p.tests, "test"), count(p.seeds, "seed"), strings.Join(outcomes, ", "))
 }
 
 func count(n int, noun string) string {

@@ -5,10 +5,9 @@ import (
 	"strings"
 )
 
-// The compiler knows the functions of sync/atomic by their names, and turns each call into an
-// instruction, whatever the function's body. It does not do so for a variable. So in the simulation's
-// patch each name is that of a variable, which holds a function that has a point. The linker's symbols
-// stay as they are, for the assembly and the runtime that define them.
+// In the simulation's patch each function of sync/atomic has a body in Go, with a point. It gets another
+// symbol, since the assembly and the runtime define the old one. The compiler knows these functions by
+// name, and calls that body only under -race, or with intrinsics turned off, as greenhub explore has them.
 
 // An atomicFunction is one such as AddInt32.
 type atomicFunction struct{ operation, operand string }
@@ -59,18 +58,17 @@ func atomicEdits() (edits []edit) {
 		}
 	}
 	callDirectly("value.go", "Value.Swap", atomicFunction{"Swap", "Pointer"})
-	return edits
+	// This intrinsic's body only panics, and it is inlined into packages that are built without intrinsics.
+	return append(edits, edit{"crypto/internal/constanttime/constant_time.go", "boolToUint8", prepend, "if b { return 1 }; return 0"})
 }
 
-// atomicsSource returns the file that declares the variables.
+// atomicsSource returns the file that declares the functions anew.
 func atomicsSource() []byte {
 	const declarations = `
 //go:linkname %[1]sUnpatched sync/atomic.%[1]s
 
-//go:linkname %[1]s sync/atomic.greenVariable%[1]s
-var %[1]s = green%[1]s
-
-func green%[1]s%[2]s {
+//go:linkname %[1]s sync/atomic.green%[1]s
+func %[1]s%[2]s {
 	greenBefore(addr)
 	%[3]s
 }

@@ -58,9 +58,18 @@ func (s *search) replayCommand(replay explore.Replay) string {
 	for _, flag := range s.ReplayFlags {
 		words = append(words, process.Quote(flag))
 	}
-	pattern := process.RunPattern(s.t.Name())
-	if strings.Contains(runFlag(), "/") { // it chooses among the subtests
-		pattern = runFlag()
-	}
+	pattern := narrow(runFlag(), s.t.Name())
 	return strings.Join(append(words, "-seed", replay.String(), process.Selection(pattern)), " ")
+}
+
+// narrow returns a pattern for -run that selects the same subtests of test, and if it can no other test.
+func narrow(pattern, test string) string {
+	first, subtests, hasSubtests := strings.Cut(pattern, "/")
+	switch {
+	case !hasSubtests:
+		return process.RunPattern(test)
+	case strings.Contains(pattern, "|") || strings.ContainsAny(first, `[(\`): // that slash may not end the first level
+		return pattern
+	}
+	return process.RunPattern(test) + "/" + subtests
 }

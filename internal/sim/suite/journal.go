@@ -1,8 +1,12 @@
 package suite
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"iter"
 	"os"
+	"time"
 )
 
 // State is how far the search of one test has come.
@@ -21,9 +25,22 @@ const (
 type Entry struct {
 	Package, Test string
 	State         State
-	Seeds         int    // how many have run
-	Failures      int    // how many of those have failed
-	Reason        string // why it is not simulated
+	Seeds         int           // how many have run
+	Failures      int           // how many of those have failed
+	Reason        string        // why it is not simulated
+	Took          time.Duration // real time, in a final state
+}
+
+// Entries yields those that the lines of a journal hold.
+func Entries(lines []byte) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for line := range bytes.Lines(lines) {
+			var e Entry
+			if json.Unmarshal(line, &e) == nil && !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // journal is a test binary's end of that file.
@@ -38,4 +55,10 @@ func openJournal(path string) (journal, error) {
 	return journal{file}, lockUntilExit(file)
 }
 
-func (j journal) write(e Entry) error { return json.NewEncoder(j.file).Encode(e) }
+// write fails once the command has removed the file, as it does to stop the search.
+func (j journal) write(e Entry) error {
+	if _, err := os.Stat(j.file.Name()); err != nil {
+		return errors.New("interrupted")
+	}
+	return json.NewEncoder(j.file).Encode(e)
+}

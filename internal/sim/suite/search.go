@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +20,8 @@ const progressInterval = 200 * time.Millisecond
 // A searcher takes the place of a package's tests.
 type searcher struct {
 	Settings
-	journal   journal
-	deadline  time.Time // zero without a budget
-	testsLeft int
+	journal journal
+	left    budget
 }
 
 func (s *searcher) begin(tests int) func(*testing.T) {
@@ -29,31 +29,27 @@ func (s *searcher) begin(tests int) func(*testing.T) {
 		var err error
 		s.journal, err = openJournal(s.Journal)
 		exitIf(err)
-		if s.Budget > 0 {
-			s.deadline = time.Now().Add(s.Budget)
+	}
+	earlier, err := os.ReadFile(s.Journal)
+	exitIf(err)
+	s.left = budget{s.Budget, s.Tests}
+	for e := range Entries(earlier) {
+		if e.State != Searching {
+			s.left.spend(e.Took)
 		}
 	}
-	s.testsLeft = tests
+	s.left.tests = max(s.left.tests, tests)
 	return func(t *testing.T) {
-		search := &search{searcher: s, t: t, entry: Entry{Package: process.Package(), Test: t.Name(), State: Searching}}
+		search := &search{searcher: s, t: t, begun: time.Now(), entry: Entry{Package: process.Package(), Test: t.Name(), State: Searching}}
 		search.run()
 	}
-}
-
-// nextDeadline gives a test an even share of what is left of the budget.
-func (s *searcher) nextDeadline() time.Time {
-	if s.deadline.IsZero() {
-		return s.deadline
-	}
-	share := time.Until(s.deadline) / time.Duration(max(s.testsLeft, 1))
-	s.testsLeft--
-	return time.Now().Add(share)
 }
 
 // A search tries the seeds of one test.
 type search struct {
 	*searcher
 	t       *testing.T
+	begun   time.Time
 	entry   Entry
 	written time.Time // when entry last went to the journal
 	bugs    []*bug
@@ -62,9 +58,11 @@ type search struct {
 
 func (s *search) run() {
 	s.writeEntry()
-	if s.Replay != "" {
+	switch {
+	case s.CountOnly:
+	case s.Replay != "":
 		s.replay()
-	} else {
+	default:
 		s.trySeeds()
 	}
 	for _, b := range s.bugs {
@@ -90,7 +88,11 @@ func (s *search) trySeeds() {
 	run := func(ctx context.Context, seed uint64) result {
 		return s.start(ctx, s.t.Name(), explore.Replay{Seed: seed})
 	}
-	for r := range process.InOrder(s.seeds(s.nextDeadline()), run) {
+	var deadline time.Time
+	if s.Budget > 0 {
+		deadline = s.begun.Add(s.left.share())
+	}
+	for r := range process.InOrder(s.seeds(deadline), run) {
 		if !s.take(r) {
 			return
 		}
@@ -149,6 +151,8 @@ func (s *search) conclude() {
 	default:
 		s.entry.State = Passed
 	}
+	s.entry.Took = time.Since(s.begun)
+	s.left.spend(s.entry.Took)
 	s.writeEntry()
 	if s.entry.State == NotSimulated || s.entry.State == Skipped {
 		s.t.SkipNow()
@@ -157,9 +161,7 @@ func (s *search) conclude() {
 
 func (s *search) writeEntry() {
 	s.written = time.Now()
-	if err := s.journal.write(s.entry); err != nil {
-		s.t.Fatal("greenhub explore:", err)
-	}
+	exitIf(s.journal.write(s.entry))
 }
 
 // print adds lines to the test's log, with no place in our own source before them.

@@ -23,7 +23,10 @@ type Settings struct {
 	Replay        string // if set, the one run to make
 	KeepGoing     bool
 
-	Budget    time.Duration // real time for one package, or zero
+	Budget    time.Duration // real time for all the tests of all packages, or zero
+	Tests     int           // how many those are, or zero if there is only one package
+	CountOnly bool          // put each test in the journal, and run none
+
 	TimeLimit time.Duration // virtual time for one run, or zero
 	StepLimit int
 

@@ -1,6 +1,7 @@
 package atomics
 
 import (
+	"crypto/subtle"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -32,6 +33,9 @@ func TestFunctionsKeepTheirMeaning(t *testing.T) {
 	bits := uintptr(0b110)
 	if atomic.AndUintptr(&bits, 0b011) != 0b110 || or(&bits, 1) != 0b010 || atomic.SwapUintptr(&bits, 0) != 0b011 {
 		t.Error("wrong bits")
+	}
+	if subtle.ConstantTimeByteEq(byte(bits), 0) != 1 {
+		t.Error("wrong comparison")
 	}
 	var p unsafe.Pointer
 	if !atomic.CompareAndSwapPointer(&p, nil, unsafe.Pointer(t)) || atomic.LoadPointer(&p) != unsafe.Pointer(t) {

@@ -2,14 +2,10 @@
 
 package branches
 
-import (
-	"testing"
+import "testing"
 
-	"github.com/greenhub/greenhub/sim"
-)
-
-func TestUnderExplore(t *testing.T) {
-	sim.Explore(t, func() error { Toss(); return nil }, sim.WithSeeds(20))
+// The test of the command declares fault in an overlay.
+func TestTagged(t *testing.T) {
+	t.Run("other", func(t *testing.T) { t.Error("other part") })
+	t.Run("it's bad", func(t *testing.T) { t.Error(fault) })
 }
-
-func TestTagged(t *testing.T) { t.Error("the tag is set") }
