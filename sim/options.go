@@ -60,7 +60,8 @@ func (c *config) replay(seed uint64) explore.Replay { return explore.Replay{Seed
 // or greenlet at each lock, channel, select, WaitGroup, Cond, atomic, context and go statement, and a timer
 // may fire while others are ready, up to 10 ms late. The run also fails with [ErrLeak], and under -race
 // the detector sees only the program's own synchronisation. [Search] and [Explore] shrink a failure to the
-// fewest switches and faults that give it. It needs a patched build.
+// fewest switches and faults that give it. It needs a patched build. The functions of sync/atomic, unlike
+// the methods of its types, switch only under -race.
 func WithPreemption() Option { return func(c *config) { c.preemption = true } }
 
 // WithSeeds sets how many seeds [Search] and [Explore] try. The default is 100.
