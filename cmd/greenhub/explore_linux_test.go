@@ -56,7 +56,7 @@ func TestExploreReportsEachPackageAndTest(t *testing.T) {
 		"--- SKIP: TestSkips", "not today", "not simulated: port/branches TestStartsAProcess",
 		"undefined: missing", "ok  \tport/command", "port/untested\t[no test files]",
 		"explored 9 tests with 142 seeds: 4 passed, 3 failed, 1 skipped, 1 not simulated")
-	heads := must(strconv.Atoi(o.find(t, `panic.* \((\d+) of 20 seeds\)`)))
+	heads := must(strconv.Atoi(o.find(t, `branches_test.go:12 \((\d+) of 20 seeds\)`)))
 	tails := must(strconv.Atoi(o.find(t, `deadlock.* \((\d+) of 20 seeds\)`)))
 	if heads+tails != 20 {
 		t.Errorf("the groups have %d and %d of 20 seeds", heads, tails)
