@@ -62,5 +62,6 @@ var verdictEdits = []edit{
 	{"runtime/panic.go", "internal_sync_fatal", prepend, "greenFatal(s)"},
 	{"runtime/mgc.go", "g.isMaybeRunnable", prepend, "if greenAboveSuspicion(gp) { return true }"},
 	{"runtime/mgc.go", "GC", prepend, "GreenDiffers(`a simulation runs no finalizers or cleanups`)"},
+	{"runtime/cgocall.go", "cgocall", prepend, "if getg().green != nil { GreenDiffers(`C has real time, threads and files`) }"},
 	{"testing/allocs.go", "AllocsPerRun", prepend, "runtime.GreenDiffers(`a simulation makes allocations of its own`)"},
 }

@@ -55,7 +55,7 @@ var simulationEdits = []edit{
 	{"runtime/mfinal.go", "SetFinalizer", prepend, "if finalizer != nil && GreenSimulating() { return }"},
 	{"runtime/mcleanup.go", "AddCleanup", prepend, "if GreenSimulating() { return Cleanup{} }"},
 	{"runtime/debug.go", "NumCPU", prepend, "if GreenSimulating() { return greenCPUs }"},
-	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenCPUs }"},
+	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenSetProcs(n) }"},
 	{"os/exec.go", "Getpid", prepend, "if runtime.GreenSimulating() { return 2 }"},
 	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
 	{"os/proc.go", "Exit", prepend, "if runtime.GreenSimulating() && runtime.GreenSwitches() { runtime.GreenExit(code) }"},

@@ -137,6 +137,7 @@ func (h *hooks) Exited(code int) {
 	}
 	native.Hide()
 	w.noticeDeadlock()
+	w.verdict.note(fmt.Sprintf("os.Exit(%d)", code))
 	w.whole.End(cmp.Or[error](w.hub.Failure(), &Exit{code, explore.CallersStack()}))
 }
 

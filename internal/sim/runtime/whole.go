@@ -15,8 +15,8 @@ type Whole struct {
 	TimeLimit time.Duration
 	// End is called, in the real world, in place of the hub's shutdown. It must end the process.
 	End func(err error)
-	// Refused is told of each call that a simulation cannot make. Differs is told of those that it
-	// makes differently, so that a failure proves nothing.
+	// Refused is told of each call that a simulation cannot make. Differs is told of the first that it
+	// makes differently, so that a failure may prove nothing.
 	Refused, Differs func(reason string)
 }
 
@@ -63,5 +63,6 @@ func (h *hooks) Refused() { h.world.Refuse() }
 func (h *hooks) Differs(how string) {
 	if differs := h.world.whole.Differs; differs != nil {
 		differs("it fails after " + explore.CallersStack().Call() + ", and " + how)
+		h.world.whole.Differs = nil
 	}
 }

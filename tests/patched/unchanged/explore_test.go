@@ -55,7 +55,7 @@ func contains(t *testing.T, text, want string) {
 }
 
 func TestUnderExploreSoundTestsPass(t *testing.T) {
-	const sound = 14
+	const sound = 15
 	entries, _ := explore(t, suite.Settings{Seeds: 4})
 	passed := 0
 	for name, e := range entries {

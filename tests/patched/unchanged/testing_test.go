@@ -83,6 +83,11 @@ func TestOnlyItsOwnGoroutinesAreSeen(t *testing.T) {
 	equal(t, "goroutines", runtime.NumGoroutine(), before)
 }
 
+func TestGOMAXPROCSIsRemembered(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	equal(t, "the setting", runtime.GOMAXPROCS(0), 3)
+}
+
 func TestSignalsCanBeAwaited(t *testing.T) {
 	ctx, stop := signal.NotifyContext(t.Context(), syscall.SIGUSR1)
 	stop()

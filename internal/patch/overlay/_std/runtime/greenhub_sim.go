@@ -38,6 +38,19 @@ const GreenHasSimulator = true
 // greenCPUs is how many processors every simulated host has.
 const greenCPUs = 4
 
+// greenSetProcs is GOMAXPROCS. Each host remembers its setting, which changes nothing else.
+func greenSetProcs(n int) (previous int) {
+	setting := GreenLocal(unsafe.Pointer(&gomaxprocs))
+	previous, isSet := (*setting).(int)
+	if !isSet {
+		previous = greenCPUs
+	}
+	if n > 0 {
+		*setting = n
+	}
+	return previous
+}
+
 // greenHubSimulation is the simulator's part of a greenHub.
 type greenHubSimulation struct {
 	sim      greenSim // nil unless the hub is simulated
