@@ -30,7 +30,8 @@ var simulationEdits = []edit{
 	// Chance.
 	{"runtime/select.go", "selectgo", redirect, "cheaprandn -> greenSelectRand"},
 	{"runtime/rand.go", "bootstrapRand", prepend, "if !mainStarted && greenSeedProcess() { return greenFixedRand() }"},
-	{"math/rand/rand.go", "globalRand", prepend, "if runtime.GreenSimulating() { return &Rand{src: &runtimeSource{}, s64: &runtimeSource{}} }"},
+	{"math/rand/rand.go", "globalRand", prepend, "if runtime.GreenSimulating() { return greenGlobal() }"},
+	{"math/rand/rand.go", "Seed", prepend, "if runtime.GreenSimulating() { greenSeed(seed); return }"},
 	{"math/rand/rand.go", "runtimeSource.Int63", redirect, seededRand},
 	{"math/rand/rand.go", "runtimeSource.Uint64", redirect, seededRand},
 	{"math/rand/v2/rand.go", "runtimeSource.Uint64", redirect, seededRand},

@@ -3,9 +3,7 @@
 package unchanged
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"maps"
 	"os"
 	"os/exec"
@@ -39,9 +37,7 @@ func explore(t *testing.T, settings suite.Settings, args ...string) (entries map
 	printed, _ := binary.CombinedOutput() // The journal says how each test has fared.
 	t.Logf("%s", printed)
 	entries = map[string]suite.Entry{}
-	for line := range bytes.Lines(must(os.ReadFile(settings.Journal))) {
-		var e suite.Entry
-		check(json.Unmarshal(line, &e))
+	for e := range suite.Entries(must(os.ReadFile(settings.Journal))) {
 		entries[e.Test] = e
 	}
 	return entries, string(printed)
@@ -55,7 +51,7 @@ func contains(t *testing.T, text, want string) {
 }
 
 func TestUnderExploreSoundTestsPass(t *testing.T) {
-	const sound = 15
+	const sound = 16
 	entries, _ := explore(t, suite.Settings{Seeds: 4})
 	passed := 0
 	for name, e := range entries {

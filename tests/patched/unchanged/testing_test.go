@@ -5,6 +5,7 @@ package unchanged
 import (
 	"context"
 	"fmt"
+	"math/rand"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -86,6 +87,12 @@ func TestOnlyItsOwnGoroutinesAreSeen(t *testing.T) {
 func TestGOMAXPROCSIsRemembered(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	equal(t, "the setting", runtime.GOMAXPROCS(0), 3)
+}
+
+func TestSeedIsObeyed(t *testing.T) {
+	t.Setenv("GODEBUG", "randseednop=0")
+	rand.Seed(7) //nolint:staticcheck // Older tests still call it.
+	equal(t, "the first number", rand.Int(), rand.New(rand.NewSource(7)).Int())
 }
 
 func TestSignalsCanBeAwaited(t *testing.T) {
