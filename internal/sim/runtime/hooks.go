@@ -50,7 +50,7 @@ func (h *hooks) Now() (wall, mono int64) { return h.world.clocks(true) }
 // After rings alarm after d, unless the caller's host has crashed by then.
 func (h *hooks) After(d int64, alarm interface{ Ring() }) interface{ Stop() bool } {
 	timer := h.world.hub.NewTimer(h.site(), alarm.Ring)
-	timer.Reset(time.Duration(d))
+	timer.Reset(h.world.whole.align(time.Duration(d)))
 	return timer
 }
 
@@ -63,6 +63,7 @@ const (
 
 // Polled counts a look at the clock or a context, and returns how long the caller must sleep.
 func (h *hooks) Polled() (pause int64) {
+	h.world.whole.tick()
 	h.polls++
 	if h.polls < spinPolls {
 		return 0

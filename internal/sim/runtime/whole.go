@@ -18,6 +18,23 @@ type Whole struct {
 	// Refused is told of each call that a simulation cannot make. Differs is told of the first that it
 	// makes differently, so that a failure may prove nothing.
 	Refused, Differs func(reason string)
+
+	ticks int64 // how many nanoseconds the program's clocks are ahead of the hub's
+}
+
+// tick follows a reading of the clock. On Linux no two are the same, and ordinary tests count on that.
+func (whole *Whole) tick() {
+	if whole.End != nil {
+		whole.ticks++
+	}
+}
+
+// align rounds a timer's duration up to a microsecond, so that ticks do not part timers that were meant to coincide.
+func (whole *Whole) align(d time.Duration) time.Duration {
+	if whole.End == nil || d < time.Microsecond {
+		return d
+	}
+	return max(d, (d + time.Microsecond - 1).Truncate(time.Microsecond)) // the sum may overflow
 }
 
 // An Exit is a call of os.Exit in such a run.

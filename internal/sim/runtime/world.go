@@ -134,7 +134,7 @@ func makeTime(wall, mono int64) (t time.Time) {
 func (w *World) Since(t time.Time) time.Duration { return w.Now().Sub(t) }
 
 func (w *World) clocks(onHost bool) (wall, mono int64) {
-	wall = w.Schedule.Now().UnixNano()
+	wall = w.Schedule.Now().UnixNano() + w.whole.ticks
 	mono = startOfMono + wall - w.start
 	if onHost {
 		wall += int64(w.network.HostOf(w.hub.Running()).ClockOffset)

@@ -51,7 +51,7 @@ func contains(t *testing.T, text, want string) {
 }
 
 func TestUnderExploreSoundTestsPass(t *testing.T) {
-	const sound = 16
+	const sound = 17
 	entries, _ := explore(t, suite.Settings{Seeds: 4})
 	passed := 0
 	for name, e := range entries {

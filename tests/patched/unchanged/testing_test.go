@@ -95,6 +95,15 @@ func TestSeedIsObeyed(t *testing.T) {
 	equal(t, "the first number", rand.Int(), rand.New(rand.NewSource(7)).Int())
 }
 
+var initialised = time.Now()
+
+func TestClockMovesOn(t *testing.T) {
+	start := time.Now()
+	equal(t, "time has passed since initialisation", start.After(initialised), true)
+	time.Sleep(time.Millisecond)
+	equal(t, "a sleep takes more than was asked", time.Since(start) > time.Millisecond, true)
+}
+
 func TestSignalsCanBeAwaited(t *testing.T) {
 	ctx, stop := signal.NotifyContext(t.Context(), syscall.SIGUSR1)
 	stop()
