@@ -82,6 +82,7 @@ func (w *World) beginChoice(ready *ring.Queue[core.Job]) {
 	}
 	if f.explorer.Moments() > f.MomentLimit && !f.exhausted {
 		f.exhausted = true
+		w.doubtExhaustion()
 		w.fail(fmt.Errorf("%w: %d synchronisations in %v of virtual time", f.Endless, f.MomentLimit, w.hub.Elapsed()), "no end")
 		w.HaltAll(everyone) // a kill does not end a loop of atomics
 	}

@@ -73,6 +73,13 @@ func (w *World) Refuse() {
 	}
 }
 
+// doubtExhaustion is told that the run has used up its moments. It may be a stress test that a timer would have ended.
+func (w *World) doubtExhaustion() {
+	if differs := w.whole.Differs; differs != nil && w.hub.Timers().Len() > 0 {
+		differs(fmt.Sprintf("it is still busy after %d synchronisations, with a timer yet to fire; raise -steps", w.freedom.MomentLimit))
+	}
+}
+
 // Refused is Refuse for the patched runtime.
 func (h *hooks) Refused() { h.world.Refuse() }
 

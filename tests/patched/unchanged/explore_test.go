@@ -26,7 +26,7 @@ func explore(t *testing.T, settings suite.Settings, args ...string) (entries map
 	}
 	settings.FirstSeed = 1
 	settings.Shards = 1
-	settings.StepLimit = 100_000
+	settings.StepLimit = 2000
 	settings.TimeLimit = time.Minute
 	settings.Journal = filepath.Join(t.TempDir(), "journal")
 	check(os.WriteFile(settings.Journal, nil, 0o600))
@@ -64,13 +64,14 @@ func TestUnderExploreSoundTestsPass(t *testing.T) {
 	equal(t, "tests passed", passed, sound)
 }
 
-func TestUnderExploreReasonsNameTheCall(t *testing.T) {
+func TestUnderExploreReasonsNameTheCause(t *testing.T) {
 	reasons := map[string]string{
 		"TestStartsAProcess":        "cannot make exec.(*Cmd).Run at faulty_test.go:",
 		"TestAsksForItsUsage":       "cannot make unix.Getrusage at faulty_test.go:",
 		"TestStartsAHub":            "cannot make hub.Run at faulty_test.go:",
 		"TestExploresByItself":      "cannot make sim.Explore at faulty_test.go:",
 		"TestLooksForItsExecutable": "after os.Executable at faulty_test.go:",
+		"TestIsBusyForASecond":      "with a timer yet to fire; raise -steps",
 		"TestAwaitsAFinalizer":      "after runtime.GC at faulty_test.go:",
 	}
 	entries, _ := explore(t, suite.Settings{Seeds: 4}, "-faulty", "-test.run="+strings.Join(slices.Collect(maps.Keys(reasons)), "|"))

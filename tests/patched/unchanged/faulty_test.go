@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -58,6 +59,15 @@ func TestAwaitsAFinalizer(t *testing.T) {
 	runtime.SetFinalizer(new([64]byte), func(*[64]byte) { close(done) })
 	runtime.GC()
 	<-done
+}
+
+func TestIsBusyForASecond(t *testing.T) {
+	needFaulty(t)
+	var over atomic.Bool
+	time.AfterFunc(time.Second, func() { over.Store(true) })
+	for !over.Load() {
+		continue
+	}
 }
 
 func TestPrintsWhatInitialisationDrew(t *testing.T) {
