@@ -20,6 +20,8 @@ const (
 	window = 64
 	// patience is how many moments a ready goroutine is passed over for. Whoever runs may be spinning for it.
 	patience = 10_000
+	// longPatience is about a time slice of Go's. Only some runs have it, and only once, since a spinner uses it all.
+	longPatience = 500_000
 	// After spinMoments at one instant, up to spinTime passes, since a spinner may be waiting for a timer.
 	spinMoments = 10_000
 	spinTime    = time.Millisecond
@@ -34,11 +36,13 @@ type Explorer struct {
 	hub     *core.Hub
 	guide   guide
 	threads threads
-	record  []record
+	log     log
 
 	running    *thread
+	starter    *thread // of the goroutines that are new: running, or once time has passed, the clock
 	candidates []*thread
 	moments    int
+	patience   int
 
 	// A point at which the running goroutine gives way has decided one of these.
 	successor *thread
@@ -50,10 +54,17 @@ type Explorer struct {
 }
 
 // New returns the Explorer for a seed, which follows plan instead of a strategy unless that is nil.
-func New(h *core.Hub, seed uint64, random *rand.Rand, plan *Plan, label Labeller) *Explorer {
-	e := &Explorer{hub: h, threads: newThreads(label), running: new(thread)}
+// The run may have up to momentLimit moments.
+func New(h *core.Hub, seed uint64, random *rand.Rand, plan *Plan, momentLimit int, label Labeller) *Explorer {
+	e := &Explorer{hub: h, threads: newThreads(label), running: new(thread), patience: patience}
+	e.starter = e.running
+	if hasLongSlice(seed) {
+		const shareOfLimit = 10
+		e.patience = max(patience, min(longPatience, momentLimit/shareOfLimit))
+	}
 	if plan != nil {
 		e.guide = newFollower(*plan)
+		e.log.listsOptions = true
 	} else {
 		e.guide = newStrategist(seed, random)
 	}
@@ -73,7 +84,7 @@ func (e *Explorer) Moments() int { return e.moments }
 
 // Place identifies how far the running goroutine has come. Chance that is drawn from it stays the
 // same when steps that concern other goroutines are left out.
-func (e *Explorer) Place() uint64 { return uint64(e.running.name)<<32 | uint64(e.running.moments) }
+func (e *Explorer) Place() uint64 { return uint64(e.running.name)<<32 | uint64(e.running.moment) }
 
 // AtPoint reports whether the running goroutine, which has come to an operation on object, is to
 // give way. object is zero if it is not known.
@@ -81,12 +92,14 @@ func (e *Explorer) AtPoint(site Site, object uintptr, ready *ring.Queue[core.Job
 	current := e.running
 	current.site = site
 	current.object = object
-	e.beginMoment()
+	e.moments++
+	current.passPoint()
+	e.listCandidates(ready)
+	e.threads.meetNewest(ready, current)
 	e.delay = e.decideDelay(true)
 	if e.delay > 0 {
 		return true
 	}
-	e.listCandidates(ready)
 	if len(e.candidates) == 0 {
 		return false
 	}
@@ -105,12 +118,17 @@ func (e *Explorer) BeginChoice() time.Duration {
 	if e.successor != nil {
 		return 0
 	}
-	e.beginMoment()
-	if delay := e.delay; delay > 0 {
-		e.delay = 0
-		return delay
+	delay := e.delay
+	e.delay = 0
+	if delay == 0 {
+		e.moments++
+		e.running.moment++
+		delay = e.decideDelay(false)
 	}
-	return e.decideDelay(false)
+	if delay > 0 {
+		e.starter = &e.threads.clock
+	}
+	return delay
 }
 
 // Choose returns the place in ready, whose first job is a greenlet, of the one to run.
@@ -123,6 +141,7 @@ func (e *Explorer) Choose(ready *ring.Queue[core.Job]) int {
 	}
 	e.threads.forgetIfEnded(e.running)
 	e.running = chosen
+	e.starter = chosen
 	chosen.ready = false
 	place := 0
 	for ready.At(place).Task != chosen.task {
@@ -132,27 +151,26 @@ func (e *Explorer) Choose(ready *ring.Queue[core.Job]) int {
 }
 
 // Idle is told that nothing is ready.
-func (e *Explorer) Idle() { e.lateness = 0 }
+func (e *Explorer) Idle() {
+	e.lateness = 0
+	e.starter = &e.threads.clock
+}
 
 // Allows is asked wherever the running goroutine could meet a fault, such as "a short read". drawn
-// says whether chance has called for it. The result is whether it happens.
+// says whether chance has called for it, which a plan overrules. The result is whether it happens.
 func (e *Explorer) Allows(fault string, drawn bool) bool {
 	e.running.chances++
 	step := Step{Thread: e.running.name, Count: e.running.chances, Action: meetFault}
-	if !drawn || !e.guide.allows(step) {
+	if !e.guide.allows(step, drawn) {
+		e.log.decline(step)
 		return false
 	}
-	e.record = append(e.record, record{Step: step, who: e.running, site: CallersSite(), fault: fault})
+	e.log.take(record{Step: step, who: e.running, site: CallersSite(""), fault: fault})
 	return true
 }
 
-func (e *Explorer) beginMoment() {
-	e.moments++
-	e.running.moments++
-}
-
 func (e *Explorer) step(action action) Step {
-	return Step{Thread: e.running.name, Count: e.running.moments, Action: action}
+	return Step{Thread: e.running.name, Count: e.running.moment, Action: action}
 }
 
 // decideDelay returns how much time passes at this moment, although a goroutine is ready.
@@ -171,11 +189,15 @@ func (e *Explorer) decideDelay(atPoint bool) time.Duration {
 		return min(delay, spinTime)
 	}
 	step := e.step(fireTimer)
-	if delay <= 0 || e.lateness+delay > mostLateness || !e.guide.delays(step) {
+	if delay <= 0 || e.lateness+delay > mostLateness {
+		return 0
+	}
+	if !e.guide.delays(step) {
+		e.log.decline(step)
 		return 0
 	}
 	e.lateness += delay
-	e.record = append(e.record, record{Step: step, who: e.running, site: e.running.site, delay: delay, atPoint: atPoint})
+	e.log.take(record{Step: step, who: e.running, site: e.running.site, delay: delay, atPoint: atPoint})
 	return delay
 }
 
@@ -187,7 +209,7 @@ func (e *Explorer) listCandidates(ready *ring.Queue[core.Job]) {
 		if t == nil {
 			continue
 		}
-		candidate := e.threads.of(t, e.running)
+		candidate := e.threads.of(t, e.starter)
 		if !candidate.ready {
 			candidate.ready = true
 			candidate.readySince = e.moments
@@ -199,7 +221,8 @@ func (e *Explorer) listCandidates(ready *ring.Queue[core.Job]) {
 // decideSuccessor returns who runs after this moment. atPoint says that the running goroutine can go on.
 func (e *Explorer) decideSuccessor(atPoint bool) *thread {
 	oldest := e.candidates[0]
-	if e.moments-oldest.readySince > patience {
+	if e.moments-oldest.readySince > e.patience {
+		e.patience = patience
 		e.guide.starves(e.running)
 		return oldest
 	}
@@ -211,13 +234,15 @@ func (e *Explorer) decideSuccessor(atPoint bool) *thread {
 	}
 	step := e.step(switchThread)
 	chosen := e.guide.chooses(choice{step, e.running, atPoint, usual, e.candidates})
-	if chosen != usual {
-		step.Target = chosen.name
-		r := record{Step: step, who: e.running, site: chosen.site, atPoint: atPoint, usual: usual, chosen: chosen}
-		if atPoint {
-			r.site = e.running.site
-		}
-		e.record = append(e.record, r)
+	if chosen == usual {
+		e.log.declineSwitches(step, usual, e.candidates)
+		return usual
 	}
+	step.Target = chosen.name
+	r := record{Step: step, who: e.running, site: chosen.site, atPoint: atPoint, usual: usual, chosen: chosen}
+	if atPoint {
+		r.site = e.running.site
+	}
+	e.log.take(r)
 	return chosen
 }

@@ -18,7 +18,7 @@ const (
 // A Step is one departure from the plain run.
 type Step struct {
 	Thread uint32 // the name of the goroutine that it happens to
-	Count  uint32 // which of that goroutine's moments it is, or for a fault which of its chances of one
+	Count  uint32 // the number of that goroutine's moment, or for a fault which of its chances of one it is
 	Action action
 	Target uint32 // for a switch, the name of the goroutine that runs
 }
@@ -128,13 +128,14 @@ func newFollower(plan Plan) follower {
 	return f
 }
 
-func (f follower) allows(step Step) bool {
+func (f follower) has(step Step) bool {
 	_, planned := f[step]
 	return planned
 }
 
-func (f follower) delays(step Step) bool { return f.allows(step) }
-func (f follower) starves(*thread)       {}
+func (f follower) allows(step Step, _ bool) bool { return f.has(step) }
+func (f follower) delays(step Step) bool         { return f.has(step) }
+func (f follower) starves(*thread)               {}
 
 func (f follower) chooses(c choice) *thread {
 	target, planned := f[c.step]

@@ -24,25 +24,33 @@ const (
 // A Site is a place in a goroutine's code. The zero value is an unknown one.
 type Site struct {
 	after     bool
-	operation *frame // the outermost call that belongs to the operation
+	operation string // its name in a story
+	function  string // the outermost that belongs to the operation
 	caller    *frame
+	within    *frame // the program's line, if caller is the standard library's
 }
 
 // String returns s as in "before Mutex.Lock at cache.go:31".
 func (s Site) String() string {
-	if s.operation == nil {
+	if s.operation == "" {
 		return "at its start"
 	}
 	when := "before "
 	if s.after {
 		when = "after "
 	}
-	return when + s.operation.operation + s.at()
+	return when + s.operation + s.at()
 }
+
+// obscure reports whether s is a known place, with none of the program's code above it.
+func (s Site) obscure() bool { return s.caller != nil && !isProgram(s.caller) && s.within == nil }
 
 func (s Site) at() string {
 	if s.caller == nil {
 		return ""
+	}
+	if s.within != nil {
+		return " at " + s.caller.line() + " under " + s.within.line()
 	}
 	return " at " + s.caller.line()
 }
@@ -84,10 +92,13 @@ var runtimeOperations = map[string]string{
 	"greenGo": "a go statement",
 }
 
+// punctuation turns a name such as "(*Pointer[...]).Load" into "Pointer.Load".
+var punctuation = strings.NewReplacer("(*", "", ")", "", "[...]", "")
+
 func newFrame(call runtime.Frame) *frame {
 	f := &frame{Frame: traceback.Frame{Function: call.Function, Location: fmt.Sprintf("%s:%d", call.File, call.Line)}}
 	pkg, name := splitFunction(f.Function)
-	f.operation = strings.NewReplacer("(*", "", ")", "", "[...]", "").Replace(name)
+	f.operation = punctuation.Replace(name)
 	switch {
 	case strings.HasSuffix(call.File, "_test.go"):
 		f.role = program
@@ -155,10 +166,12 @@ func FindSite(kind PointKind, stack []uintptr, inStandard bool) (site Site, ok b
 				site.caller = f
 				return site, true
 			case f.role == program:
+				site.within = f
 				return site, true
 			case site.caller != nil, f.role == hook: // Only a frame of the library's can now forbid it.
 			case f.isPartOf(kind):
-				site.operation = f
+				site.operation = f.operation
+				site.function = f.Function
 			case f.role == standard && inStandard:
 				site.caller = f
 			default:

@@ -42,16 +42,23 @@ func StackOf(g traceback.Goroutine) Stack {
 	return stack
 }
 
-// CallersSite returns the line of the program's that the calling goroutine is at.
-func CallersSite() Site {
+// CallersSite returns the site of an operation that the library makes for the calling goroutine. That is
+// the program's innermost line, or for a goroutine of the standard library's, that of its own function.
+func CallersSite(operation string) Site {
 	const deepest = 64
 	var pcs [deepest]uintptr
+	site := Site{operation: operation}
 	for _, pc := range pcs[:runtime.Callers(2, pcs[:])] {
-		if i := slices.IndexFunc(framesAt(pc), isProgram); i >= 0 {
-			return Site{caller: framesAt(pc)[i]}
+		for _, f := range framesAt(pc) {
+			if f.role == program {
+				return Site{operation: operation, caller: f}
+			}
+			if f.role == standard {
+				site.caller = f
+			}
 		}
 	}
-	return Site{}
+	return site
 }
 
 func isProgram(f *frame) bool { return f.role == program }
@@ -72,6 +79,12 @@ func (s Stack) lineWhere(wanted func(*frame) bool) string {
 		return s[i].line()
 	}
 	return ""
+}
+
+// Panicking reports whether a panic has left the program's code, and none of that has run since.
+func (s Stack) Panicking() bool {
+	i := slices.IndexFunc(s, func(f *frame) bool { return isProgram(f) || f.Function == "runtime.gopanic" })
+	return i >= 0 && !isProgram(s[i])
 }
 
 // AwaitsTests reports whether s is that of a goroutine which only waits for tests or subtests.
@@ -128,7 +141,7 @@ func Origin(pc uintptr, parent Site) string {
 		return "a test"
 	case calls[0].Function == "time.goFunc":
 		return "from a timer"
-	case parent.operation != nil && parent.operation.Function == calls[0].Function: // as in WaitGroup.Go
+	case parent.function == calls[0].Function: // as in WaitGroup.Go
 		return "from " + parent.caller.line()
 	}
 	return "from " + calls[0].line()

@@ -5,18 +5,6 @@ import (
 	"time"
 )
 
-// longestStory is the most steps that are put into words, or into a replay command.
-const longestStory = 100
-
-// A Course is the way that one run went.
-type Course struct {
-	// Symptom is empty if the run passed. Otherwise it is the kind of failure and where that was, and
-	// runs with the same symptom are taken to have the same bug.
-	Symptom string
-	Plan    Plan
-	Story   []string // a line for each step, unless there are too many
-}
-
 // A record is a step that was taken, with what a reader needs to know of it.
 type record struct {
 	Step
@@ -29,18 +17,6 @@ type record struct {
 	fault         string
 }
 
-// Course returns the course so far of a run that has failed with symptom.
-func (e *Explorer) Course(symptom string) Course {
-	c := Course{Symptom: symptom}
-	for _, r := range e.record {
-		c.Plan = append(c.Plan, r.Step)
-		if len(e.record) <= longestStory {
-			c.Story = append(c.Story, r.String())
-		}
-	}
-	return c
-}
-
 func (r record) String() string {
 	switch {
 	case r.Action == meetFault:
@@ -50,7 +26,10 @@ func (r record) String() string {
 	case r.atPoint:
 		return fmt.Sprintf("%s is paused %s, and %s runs", r.who.label, r.site, r.chosen.label)
 	}
-	return fmt.Sprintf("%s goes on%s ahead of %s", r.chosen.label, r.site.at(), r.usual.label)
+	if r.site.caller == nil {
+		return fmt.Sprintf("%s runs ahead of %s", r.chosen.label, r.usual.label)
+	}
+	return fmt.Sprintf("%s, last seen%s, runs ahead of %s", r.chosen.label, r.site.at(), r.usual.label)
 }
 
 func (r record) lateness() string {

@@ -10,8 +10,8 @@ type guide interface {
 	chooses(choice) *thread
 	// delays reports whether the next timer fires at a moment.
 	delays(Step) bool
-	// allows reports whether a fault that chance has called for happens.
-	allows(Step) bool
+	// allows reports whether a possible fault happens. drawn says that chance has called for it.
+	allows(step Step, drawn bool) bool
 	// starves is told that a goroutine has kept another waiting too long.
 	starves(*thread)
 }
@@ -41,6 +41,10 @@ const (
 	strategies
 )
 
+// hasLongSlice reports whether seed lets one goroutine run for as long as Go would. One in four of
+// those with fixedPriorities does.
+func hasLongSlice(seed uint64) bool { return (seed-1)%(4*strategies) == 3*strategies+fixedPriorities }
+
 // A strategist draws a run's steps from its seed.
 type strategist struct {
 	strategy int
@@ -57,6 +61,9 @@ func newStrategist(seed uint64, random *rand.Rand) *strategist {
 	s := &strategist{strategy: int((seed - 1) % strategies), random: random}
 	s.timerOdds = pick(random, 0, 2, 8, 64)
 	s.switchOdds = pick(random, 4, 16, 64)
+	if hasLongSlice(seed) {
+		return s // a demotion would cut it short
+	}
 	// A seed stands alone, so it cannot learn the run's length. It draws one, most often short.
 	length := 4 << random.IntN(1+random.IntN(12))
 	for range pick(random, 1, 2, 3) {
@@ -67,8 +74,8 @@ func newStrategist(seed uint64, random *rand.Rand) *strategist {
 
 func pick[T any](random *rand.Rand, values ...T) T { return values[random.IntN(len(values))] }
 
-func (s *strategist) allows(Step) bool { return true }
-func (s *strategist) delays(Step) bool { return s.timerOdds > 0 && s.random.IntN(s.timerOdds) == 0 }
+func (s *strategist) allows(_ Step, drawn bool) bool { return drawn }
+func (s *strategist) delays(Step) bool               { return s.timerOdds > 0 && s.random.IntN(s.timerOdds) == 0 }
 
 func (s *strategist) starves(spinner *thread) { s.demote(spinner) }
 

@@ -94,8 +94,7 @@ func (s *socket) call(await func(*wait.Call, error, func() bool) error, reason s
 	}
 	maySwitch := dir == transport.Read || s.pacer.Batched()
 	seeded := ScheduleOf(t) != nil
-	w := s.host.world
-	if maySwitch && seeded && w.allows("a switch at a socket's call", w.random.IntN(callsPerSwitch) == 0) {
+	if maySwitch && seeded && s.host.world.switchesAt(reason) {
 		t.GiveWay()
 	}
 	if s.poll != nil {

@@ -36,7 +36,9 @@ var (
 type World struct {
 	random *rand.Rand
 	allows func(fault string, drawn bool) bool
-	record func(Event)
+	// switchesAt says whether the caller gives way before a call on a socket.
+	switchesAt func(call string) bool
+	record     func(Event)
 
 	hosts       []*Host // main's is first
 	defaultLink Link
@@ -59,19 +61,26 @@ func between(a, b *Host) route {
 func NewWorld(random *rand.Rand, record func(Event)) *World {
 	w := &World{random: random, record: record, links: map[route]Link{}, cut: map[route]bool{}}
 	w.allows = func(_ string, drawn bool) bool { return drawn }
+	w.switchesAt = func(string) bool { return w.random.IntN(callsPerSwitch) == 0 }
 	w.AddHost(MainHost).site = nil
 	return w
 }
 
-// SetChance replaces w's random source, and has allows decide on each fault that could happen.
-func (w *World) SetChance(random *rand.Rand, allows func(fault string, drawn bool) bool) {
+// SetChance replaces w's random source. allows decides on each fault that could happen, and switchesAt
+// on each switch before a call on a socket.
+func (w *World) SetChance(random *rand.Rand, allows func(fault string, drawn bool) bool, switchesAt func(call string) bool) {
 	w.random = random
 	w.allows = allows
+	w.switchesAt = switchesAt
 }
 
 // meets reports whether a fault that has the given chance happens.
 func (w *World) meets(fault string, chance float64) bool {
-	return w.allows(fault, w.random.Float64() < chance)
+	drawn := w.random.Float64() < chance
+	if chance <= 0 || chance >= 1 {
+		return drawn // there is nothing to decide
+	}
+	return w.allows(fault, drawn)
 }
 
 // Hosts returns the hosts, oldest first.

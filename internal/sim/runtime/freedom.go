@@ -34,11 +34,11 @@ type freedom struct {
 
 // Free gives the run, which has not begun, that freedom.
 func (w *World) Free(f Freedom) {
-	explorer := explore.New(w.hub, f.Replay.Seed, f.Random, f.Replay.Plan, label)
+	explorer := explore.New(w.hub, f.Replay.Seed, f.Random, f.Replay.Plan, f.MomentLimit, label)
 	w.freedom = &freedom{Freedom: f, explorer: explorer}
 	w.hooks.place = explorer.Place
 	w.Chooser = explorer.Choose
-	w.network.SetChance(rand.New(source{&w.hooks.chance, networkStream}), explorer.Allows)
+	w.network.SetChance(rand.New(source{&w.hooks.chance, networkStream}), explorer.Allows, w.atSocket)
 }
 
 // label names a goroutine in a story or a verdict.
@@ -55,16 +55,22 @@ func label(t *core.Task, last explore.Site) string {
 
 // Point reports whether the caller, which is at a point, is to give way. stack has its return addresses.
 func (h *hooks) Point(kind int, object uintptr, stack []uintptr) (giveWay bool) {
-	w, f := h.world, h.world.freedom
+	site, ok := explore.FindSite(explore.PointKind(kind), stack, h.world.freedom.InStandard)
+	return ok && h.world.atPoint(site, object)
+}
+
+// atSocket is Point for a call on a socket.
+func (w *World) atSocket(call string) (giveWay bool) {
+	return w.atPoint(explore.CallersSite("a socket's "+call), 0)
+}
+
+func (w *World) atPoint(site explore.Site, object uintptr) (giveWay bool) {
 	if t := w.hub.Running(); !t.IsGreenlet() || t.Dead() {
 		return false
 	}
-	site, ok := explore.FindSite(explore.PointKind(kind), stack, f.InStandard)
-	if !ok {
-		return false
-	}
+	f := w.freedom
 	w.hub.Collect()
-	h.polls = 0 // the explorer deals with a goroutine that spins on points
+	w.hooks.polls = 0 // the explorer deals with a goroutine that spins on points
 	return f.explorer.AtPoint(site, object, f.ready) || f.explorer.Moments() > f.MomentLimit
 }
 

@@ -36,8 +36,11 @@ func (w *World) HasFailed() bool { return strings.HasPrefix(w.verdict.symptom, t
 
 // Course returns how a run with Freedom went, and its error, which the hub has given as err.
 func (w *World) Course(err error) (explore.Course, error) {
-	if err == nil || w.freedom == nil {
+	if w.freedom == nil {
 		return explore.Course{}, err
+	}
+	if err == nil {
+		return w.freedom.explorer.Course(""), nil
 	}
 	if w.verdict.deadlock != nil && errors.Is(err, fault.ErrDeadlock) {
 		err = w.verdict.deadlock
@@ -48,8 +51,12 @@ func (w *World) Course(err error) (explore.Course, error) {
 
 // TestFails is told that the caller is failing a test.
 func (h *hooks) TestFails() {
-	if h.world.verdict.symptom == "" {
-		h.world.verdict.note(testFailure + explore.CallersStack().TestLine())
+	if h.world.verdict.symptom != "" {
+		return
+	}
+	// Package testing fails a test that panics, and then lets the panic go on to a verdict of its own.
+	if stack := explore.CallersStack(); !stack.Panicking() {
+		h.world.verdict.note(testFailure + stack.TestLine())
 	}
 }
 
@@ -120,10 +127,11 @@ func (seen sightings) String() string {
 	var distinct sightings
 	alike := map[string]int{}
 	for _, s := range seen {
-		if alike[s.stack.String()] == 0 {
+		calls := s.stack.String()
+		if alike[calls] == 0 {
 			distinct = append(distinct, s)
 		}
-		alike[s.stack.String()]++
+		alike[calls]++
 	}
 	var text strings.Builder
 	for _, s := range distinct[:min(len(distinct), mostListed)] {

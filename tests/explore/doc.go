@@ -1,0 +1,2 @@
+// Package explore tests what greenhub explore finds, on small programs that each have one bug.
+package explore
