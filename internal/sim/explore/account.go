@@ -8,16 +8,20 @@ import (
 // Account says in a few lines which steps s needs.
 func (s Shrunk[R]) Account() string {
 	course := s.Run.Went()
+	usual := "each goroutine runs until it waits"
+	if course.Slices > 0 {
+		usual += " or has used up its time slice"
+	}
 	switch {
 	case !s.Repeats:
 		return "it did not fail in that way a second time; look for something that comes from outside the simulation"
 	case s.Plan == nil:
 		return fmt.Sprintf("it was not shrunk to %d switches and faults, from %d", longestStory, len(course.Plan))
 	case len(course.Plan) == 0:
-		return "it needs no switch or fault: it fails if each goroutine runs until it waits"
+		return "it needs no switch or fault: it fails if " + usual
 	}
 	var account strings.Builder
-	account.WriteString("each goroutine runs until it waits, except that:")
+	account.WriteString(usual + ", except that:")
 	for i, line := range course.Story {
 		fmt.Fprintf(&account, "\n  %d. %s", i+1, line)
 	}

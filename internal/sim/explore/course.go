@@ -18,6 +18,8 @@ type Course struct {
 	Story   []string // a line for each step, unless there are too many
 	// Obscure counts the lines of Story that name a place in the standard library, and none in the program.
 	Obscure int
+	// Slices counts the switches that no plan can leave out, from a goroutine that has run too long.
+	Slices int
 
 	// Options are the steps that a run which followed a plan could have taken after its last one.
 	// There are none if there would be too many.
@@ -39,6 +41,7 @@ func (e *Explorer) Course(symptom string) Course {
 		return c
 	}
 	c.Plan = e.log.plan
+	c.Slices = e.log.slices
 	if len(c.Plan) <= longestStory {
 		for _, r := range e.log.records {
 			c.Story = append(c.Story, r.String())
@@ -56,6 +59,7 @@ type log struct {
 	records      []record // of the first steps
 	options      []Step
 	listsOptions bool
+	slices       int
 }
 
 func (l *log) take(r record) {

@@ -223,6 +223,9 @@ func (e *Explorer) decideSuccessor(atPoint bool) *thread {
 	oldest := e.candidates[0]
 	if e.moments-oldest.readySince > e.patience {
 		e.patience = patience
+		if atPoint {
+			e.log.slices++
+		}
 		e.guide.starves(e.running)
 		return oldest
 	}

@@ -126,3 +126,10 @@ func TestAccount(t *testing.T) {
 		}
 	}
 }
+
+func TestAccountOwnsUpToATimeSlice(t *testing.T) {
+	account := Shrunk[Course]{Run: Course{Slices: 1}, Plan: new(Plan), Repeats: true}.Account()
+	if !strings.Contains(account, "time slice") {
+		t.Errorf("the account is: %s", account)
+	}
+}
