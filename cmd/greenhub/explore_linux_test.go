@@ -42,9 +42,9 @@ func (o outcome) find(t *testing.T, pattern string) string {
 
 func TestReadmeShowsARealFailure(t *testing.T) {
 	readme := string(must(os.ReadFile("../../README.md")))
-	shown := regexp.MustCompile(`(?s)--- FAIL: TestLastItem \(.*?\)\n(.*?) +GOTOOLCHAIN`).FindStringSubmatch(readme)[1]
+	shown := regexp.MustCompile(`(?s)--- FAIL: TestLastItem \(.*?\)\n(.*?) +GOTOOLCHAIN.*?( -seed \S+ )`).FindStringSubmatch(readme)[1:]
 	enterExploredModule(t)
-	exploreWith(t, "./stock").want(t, 1, shown)
+	exploreWith(t, "./stock").want(t, 1, shown...)
 }
 
 func TestExploreReportsEachPackageAndTest(t *testing.T) {
