@@ -167,3 +167,69 @@ func TestGoexitInAHandlerEndsOnlyItsConnection(t *testing.T) {
 		wantEqual(t, "failures", len(failures), 1)
 	})
 }
+
+// A program may close the connections that ConnState has called idle, and their clients may then
+// send a request again. So a request that waits for its turn must not look idle.
+func TestConnectionThatLooksIdleHasNoRequestInHand(t *testing.T) {
+	eachDozingRoute(t, func(t *testing.T, via route) {
+		idle := map[net.Conn]bool{}
+		evicted := map[string]bool{}
+		s := &server.HTTP{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			wantEqual(t, "the handler's connection was closed as idle", evicted[r.RemoteAddr], false)
+			for c := range idle {
+				if r.URL.Path == "/evict" {
+					evicted[c.RemoteAddr().String()] = true
+					c.Close()
+				}
+			}
+		})}
+		s.Configure = func(srv *http.Server) {
+			srv.ConnState = func(c net.Conn, state http.ConnState) {
+				delete(idle, c)
+				if state == http.StateIdle {
+					idle[c] = true
+				}
+			}
+		}
+		addr := via.serve(s)
+		clients := []net.Conn{via.secure(dial(t, addr)), via.secure(dial(t, addr))}
+		for _, c := range clients {
+			ask(c, "/")
+		}
+		must(0, greenlet.WaitIdle())
+		for _, c := range clients {
+			send(c, "GET /evict HTTP/1.1\r\nHost: test\r\n\r\n")
+		}
+		for _, c := range clients {
+			readReply(bufio.NewReader(c)) // One that was closed before it was read gets none.
+			c.Close()
+		}
+		wantError(t, "Shutdown", s.Shutdown(ample), nil)
+	})
+}
+
+// The race detector is what checks this: the reader shares nothing with the connection's greenlet.
+func TestHijackedTLSConnectionIsReadOffTheHub(t *testing.T) {
+	eachSecureRoute(t, func(t *testing.T, via route) {
+		lines := make(chan string, 1)
+		s := &server.HTTP{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.Context().Done() // This starts a reader, which Hijack stops.
+			c, buffered, err := http.NewResponseController(w).Hijack()
+			must(0, err)
+			send(c, "ready")
+			native.Go(func() {
+				defer c.Close()
+				line, _ := buffered.ReadString('\n')
+				lines <- line
+			})
+		})}
+		c := via.secure(dial(t, via.serve(s)))
+		send(c, "GET / HTTP/1.1\r\nHost: test\r\n\r\n")
+		expect(t, c, "ready")
+		send(c, "hello\n")
+		expectEOF(t, c)
+		wantEqual(t, "the line", <-lines, "hello\n")
+		c.Close()
+		wantError(t, "Shutdown", s.Shutdown(ample), nil)
+	})
+}

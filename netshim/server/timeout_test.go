@@ -67,3 +67,17 @@ func TestEndOfBaseContextReachesAHandlerUnderRequestTimeout(t *testing.T) {
 		wantEqual(t, "reply", readReply(bufio.NewReader(c)).text, net.ErrClosed.Error()+" <nil>")
 	})
 }
+
+func TestPrintingAContextShowsNothingOfItsRequest(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, start func(http.HandlerFunc) *site) {
+		show := func(w http.ResponseWriter, r *http.Request) { fmt.Fprintln(w, r.Context()) }
+		s := start(func(w http.ResponseWriter, r *http.Request) {
+			show(w, r)
+			server.Timeout(ample, http.HandlerFunc(show)).ServeHTTP(w, r)
+		})
+		r := s.request("/", nil)
+		r.Header.Set("Authorization", "secret")
+		wantEqual(t, "the contexts", s.fetch(r).text, "request context\nrequest context\n")
+		s.stop(t)
+	})
+}

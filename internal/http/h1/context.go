@@ -24,6 +24,9 @@ type requestContext struct {
 	notify   chan bool       // It is made on demand, for CloseNotify.
 }
 
+// String keeps package fmt from printing the request, which is in use and may hold secrets.
+func (*requestContext) String() string { return "request context" }
+
 func (c *requestContext) Done() <-chan struct{} { return c.start().Done() }
 
 func (c *requestContext) Err() error {

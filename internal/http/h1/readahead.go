@@ -76,7 +76,7 @@ func (c *Conn) receive(p []byte) (int, error) {
 	if l == nil {
 		return c.Conn.Read(p)
 	}
-	if c.host.MayDoze() {
+	if core.Current().MayDoze() { // The reader of a hijacked connection may be any goroutine.
 		c.stopReadAhead() // An idle connection is to have no goroutine.
 	}
 	if err := wait.For(l.task, "TLS read"); err != nil {

@@ -39,8 +39,8 @@ func (c *Conn) takeRequest() bool {
 		}
 	}
 	r, refusal := c.readRequest()
+	c.Owner.SetState(http.StateActive) // Before anyone else runs, who might close it for being idle.
 	if r == nil {
-		c.Owner.SetState(http.StateActive)
 		c.refuse(refusal)
 		return false
 	}
@@ -53,7 +53,6 @@ func (c *Conn) serveNext() (reusable bool) {
 	w := c.next
 	c.next = nil
 	c.limitRequest()
-	c.Owner.SetState(http.StateActive)
 	if !w.serve() {
 		return false
 	}

@@ -86,6 +86,9 @@ func (r *Request) Value(key any) any {
 	return r.parent().Value(key)
 }
 
+// String keeps package fmt from printing what r is part of, which is in use and may hold secrets.
+func (*Request) String() string { return "request context" }
+
 // ParentEnded ends the context as the parent has ended.
 func (r *Request) ParentEnded(err, cause error) {
 	r.source.settleAs(err, cause)
