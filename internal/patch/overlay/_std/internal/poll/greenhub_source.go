@@ -159,6 +159,9 @@ func (s *greenSource) direct() bool { return s.tcp && s.ours() && !s.simulated()
 
 // greenRead makes the system call of a Read, unless that could only find nothing.
 func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
+	if !runtime.GreenSwitches() { // spares a plain goroutine the rest
+		return ignoringEINTRIO(syscall.Read, sysfd, p)
+	}
 	s := &fd.pd.green
 	if !s.direct() {
 		s.keepNonblocking(fd.isFile)
@@ -180,6 +183,9 @@ func (fd *FD) greenRead(_ func(int, []byte) (int, error), sysfd int, p []byte) (
 
 // greenWrite makes the system call of a Write.
 func (fd *FD) greenWrite(_ func(int, []byte) (int, error), sysfd int, p []byte) (int, error) {
+	if !runtime.GreenSwitches() { // spares a plain goroutine the rest
+		return ignoringEINTRIO(syscall.Write, sysfd, p)
+	}
 	if pipe := fd.greenCapture(); pipe != nil {
 		return pipe.print(sysfd, p)
 	}
