@@ -51,6 +51,10 @@ func (t *Task) DozeBehindOthers() bool {
 	if t.hub.Ready() == 0 || native.LockedToThread() {
 		return false
 	}
+	if t.hub.config.Sealed { // a simulation may end a goroutine with its greenlet, so none is shared
+		t.GiveWay()
+		return false
+	}
 	t.hub.Push(Job{Task: t})
 	t.waiting = suspended
 	t.phase = dozing
