@@ -23,7 +23,7 @@ type splice struct {
 // finds its declaration exactly once.
 func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
 	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, name, source, parser.SkipObjectResolution)
+	file, err := parser.ParseFile(files, name, source, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil && !onlyNewerSyntax(err) {
 		return nil, err
 	}
@@ -47,10 +47,29 @@ func applyEdits(name string, source []byte, edits []edit) ([]byte, error) {
 			splices = append(splices, found...)
 		}
 	}
+	splices = append(splices, staleLinknames(file, edits)...)
 	if needsRuntime && !slices.ContainsFunc(file.Imports, importsRuntime) {
 		splices = append(splices, splice{file.Name.End(), file.Name.End(), `; import "runtime"`})
 	}
 	return applySplices(source, files.File(file.Pos()), splices), nil
+}
+
+// staleLinknames returns the splices that drop Go 1.27's go:linknamestd from each wrapped function that has
+// no body. It would apply to the function that takes the name, which gets a go:linkname of its own.
+func staleLinknames(file *ast.File, edits []edit) (found []splice) {
+	for _, decl := range file.Decls {
+		fn, ok := decl.(*ast.FuncDecl)
+		if !ok || fn.Body != nil || fn.Doc == nil {
+			continue
+		}
+		wrapped := slices.ContainsFunc(edits, func(e edit) bool { return e.how == wrap && e.decl == fn.Name.Name })
+		for _, comment := range fn.Doc.List {
+			if wrapped && comment.Text == "//go:linknamestd "+fn.Name.Name {
+				found = append(found, splice{comment.Pos(), comment.End(), "//"})
+			}
+		}
+	}
+	return found
 }
 
 // applySplices returns source with the splices made. Those at one position keep their order.

@@ -99,6 +99,7 @@ func TestEachKindOfEdit(t *testing.T) {
 		{edit{"", "f", prepend, "runtime.G()"}, `package p; import "runtime"; func f() {}`, `package p; import "runtime"; func f() { runtime.G();}`},
 		{edit{"", "f", prepend, "runtime.G()"}, "package runtime; func f() {}", "package runtime; func f() { G();}"},
 		{edit{"", "T.f", wrap, ""}, "package p; func f() {}; func (*T) f() {}", "package p; func f() {}; func (*T) fUnpatched() {}"},
+		{edit{"", "f", wrap, ""}, "package p\n//go:linknamestd f\nfunc f()", "package p\n//\nfunc fUnpatched()"},
 		{edit{"", "T", addField, "b B"}, "package p; type T struct {\na A\n}", "package p; type T struct {\na A\nb B; }"},
 		{edit{"", "T.a", retype, "B"}, "package p; type T struct { a A; c A }", "package p; type T struct { a B; c A }"},
 	} {
