@@ -75,7 +75,7 @@ func (h *Host) Name() string { return h.machine.Name }
 func (h *Host) Addr() netip.Addr { return h.machine.Addr }
 
 // Up reports whether h has not crashed, or has restarted since.
-func (h *Host) Up() bool { return h.machine.Up() }
+func (h *Host) Up() bool { return muted(h.machine.Up) }
 
 // Spawn starts fn as a greenlet on h, with none of the caller's inherited values.
 // If h is down, the greenlet is born killed.

@@ -75,6 +75,7 @@ func (a assignment) run(ctx context.Context, replay explore.Replay, flags []stri
 	} else if err != nil {
 		o.err = fmt.Errorf("its process failed: %w", err)
 	}
+	o.locateRace()
 	return o
 }
 

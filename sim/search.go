@@ -96,7 +96,9 @@ func (c *config) search(outcomes iter.Seq[outcome], run runner) (final outcome) 
 	if failure == nil {
 		return final
 	}
-	if final.Symptom != "" && !errors.Is(failure.Err, ErrNondeterministic) {
+	if final.racedHere() {
+		failure.account = unshrunkRace
+	} else if final.Symptom != "" && !errors.Is(failure.Err, ErrNondeterministic) {
 		final, failure = c.shrink(final, run)
 	}
 	final.err = failure
@@ -119,7 +121,7 @@ func (c *config) judge(first, second outcome) *Failure {
 		return &Failure{Seed: first.seed, Err: err, Events: lastLines(events)}
 	}
 	err := first.err
-	if c.doubleRun {
+	if c.doubleRun && !first.racedHere() {
 		if shared, difference := compare(first.Events, second.Events); difference != nil {
 			return fail(errors.Join(difference, err), shared)
 		}

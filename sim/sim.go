@@ -22,6 +22,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sim/network"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
@@ -50,11 +51,16 @@ func Run(seed uint64, main func() error, opts ...Option) error {
 
 // Rand returns the run's source of randomness, which follows from the seed. It
 // panics outside a simulation.
-func Rand() *rand.Rand { return current("Rand").user }
+func Rand() *rand.Rand {
+	return muted(func() *rand.Rand { return current("Rand").user })
+}
 
 // Logf adds a line to the run's events, which a failure shows and a double run
 // compares. It panics outside a simulation.
 func Logf(format string, args ...any) {
-	s := current("Logf")
-	s.note(network.Event{Text: fmt.Sprintf(format, args...), Host: s.world.CurrentHost().Name})
+	text := fmt.Sprintf(format, args...)
+	native.Muted(func() {
+		s := current("Logf")
+		s.note(network.Event{Text: text, Host: s.world.CurrentHost().Name})
+	})
 }

@@ -66,7 +66,7 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 	s := &simulation{
 		clock:      hubtest.NewClock(),
 		order:      stream(seed, orderStream),
-		user:       stream(seed, userStream),
+		user:       rand.New(mutedSource{stream(seed, userStream)}),
 		trace:      &trace{complete: c.keepsEvents(), out: c.traceTo},
 		stepLimit:  c.stepLimit,
 		testFailed: testFailed,
@@ -163,7 +163,7 @@ func namingSeed(seed uint64, hook func(inspect.Stall)) func(inspect.Stall) {
 func (s *simulation) Pick(n int) int { return s.order.IntN(n) }
 
 func (s *simulation) Step(t *core.Task, failed bool) error {
-	if failed || s.testFailed() {
+	if failed || muted(s.testFailed) {
 		s.trace.markFailure()
 	}
 	preempted := s.sealed != nil && s.sealed.Preempted

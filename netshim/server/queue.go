@@ -94,6 +94,7 @@ func (q *queue) limit(h http.Handler) http.Handler {
 		answer := r.Context().Value(h1.AnswerKey{}).(*h1.Answer)
 		answer.HoldSlot(q.slots)
 		defer answer.ReleaseSlot()
+		defer native.Reenter()
 		h.ServeHTTP(w, r)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/sched/cancel"
 	"github.com/greenhub/greenhub/internal/sched/core"
@@ -110,7 +111,9 @@ func (l *timeLimit) serve(t *core.Task, d time.Duration, h http.Handler, r *http
 	if l.behindMiddleware() {
 		w = limitedWriter{l}
 	}
+	defer native.Reenter() // The handler may panic.
 	h.ServeHTTP(w, inner)
+	native.Reenter()
 	// A library may have acted on the deadline before the timer fired.
 	if !l.deadline.IsZero() && t.Reached(l.deadline) {
 		l.expired.Store(true)

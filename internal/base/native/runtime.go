@@ -7,7 +7,7 @@ import (
 )
 
 // patchVersion changes whenever Runtime or Simulator does.
-const patchVersion = 7
+const patchVersion = 8
 
 // markBit is set in the ID of a mark, which is otherwise its first goroutine's.
 const markBit = 1 << 62

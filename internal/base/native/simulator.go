@@ -6,8 +6,13 @@ import "unsafe"
 type Simulator interface {
 	// Simulate has the runtime ask hooks for the time, chance and system calls of the caller's hub.
 	Simulate(hooks any)
-	// OfferPoints has it also ask whether to switch, around each synchronisation.
+	// OfferPoints has it also ask whether to switch, around each synchronisation. Under -race the
+	// hub is strict from then on: its baton orders only those who call ID or return from Switch.
 	OfferPoints()
+	// Muted calls fn. In a strict hub the race detector sees neither its accesses nor its synchronisation.
+	Muted(fn func())
+	// Races returns how many data races the detector has reported in this process.
+	Races() int
 	// SimulateWhole is for the initialisation of package sim, in a process that greenhub explore has
 	// started for a seed. simulate is then given the rest of the program, and must not return.
 	SimulateWhole(simulate func(program func()))

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/http/h1"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/fault"
@@ -88,6 +89,7 @@ func (b *Handler) run(x *exchange) {
 	x.answer.Route.Follow(r)
 	ownForm := outer.MultipartForm
 	defer func() {
+		native.Reenter()
 		overtaken := x.answer.Settle() // if so, net/http's goroutine has gone on, and will not read x.end
 		reported := b.ReportPanics || overtaken
 		switch crash := panicValue(recover()); {

@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/fault"
 )
 
@@ -22,7 +23,7 @@ func (t *Task) Run() {
 	t.begin()
 	defer t.leave() // deferred on its own, since a watcher may call runtime.Goexit in finish
 	defer t.finish()
-	for t.returnedToRunAgain(t.fn()) {
+	for t.returnedToRunAgain(native.CallProgram(t.fn)) {
 		// Its wait was over before it could doze.
 	}
 }

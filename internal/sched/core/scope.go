@@ -52,7 +52,7 @@ func shield(cleanUp bool, fn func() error) error {
 		t.Scopes().Enter(s)
 		defer t.leaveScope(s)
 	}
-	return fn()
+	return native.CallProgram(fn)
 }
 
 // WithCancel runs fn in a scope that any goroutine can cancel, with the error
@@ -63,7 +63,8 @@ func WithCancel(fn func(cancel func(error)) error) error {
 	s := &cancel.Scope{Entry: native.CurrentFrame()}
 	t.Scopes().Enter(s)
 	defer t.leaveScope(s)
-	return fn(func(cause error) { _ = t.Scopes().Cancel(s, cause) })
+	end := func(cause error) { _ = t.Scopes().Cancel(s, cause) }
+	return native.CallProgram(func() error { return fn(end) })
 }
 
 // Timeout runs fn in a scope that is cancelled after d, and is a shield if
@@ -82,7 +83,7 @@ func Timeout(d time.Duration, shield bool, fn func() error) (expired bool, err e
 		timer := native.AfterFunc(d, l.Ring)
 		defer timer.Stop()
 	}
-	return l.Conclude(fn())
+	return l.Conclude(native.CallProgram(fn))
 }
 
 // WithContext runs fn in a scope that ctx cancels.
@@ -105,13 +106,14 @@ func WithContext(ctx context.Context, fn func() error) (err error) {
 		stop := h.world.Watch(s)
 		defer stop()
 	}
-	return fn()
+	return native.CallProgram(fn)
 }
 
 // InRequest runs fn in r, whose context then has the given parent. t must be the caller.
 func (t *Task) InRequest(r *cancel.Request, parent context.Context, fn func()) {
 	t.Scopes().EnterRequest(r, parent, native.CurrentFrame(), t.onVirtualClock())
 	defer func() {
+		native.Reenter()
 		if cancellationOver := r.Leave(); cancellationOver {
 			t.ignored = 0
 		}

@@ -117,6 +117,8 @@ func newFrame(call runtime.Frame) *frame {
 	case pkg == "context":
 		f.role = contexts
 		f.operation = "a call on a context"
+	case f.Function == "testing.(*common).setRan":
+		f.role = standard // only a switch before its lock lets the race detector see a T that is used after its end
 	case pkg == "runtime", pkg == "testing", pkg == "unique", pkg == "weak", strings.HasPrefix(pkg, "internal/"):
 		f.role = machinery
 	default:

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/greenhub/greenhub/internal/base/list"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/base/ring"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/wait"
@@ -108,8 +109,12 @@ func (c *conn) changed() {
 	c.reportHangup()
 }
 
-func (c *conn) BatchWrites(on bool) { c.pacer.BatchWrites(on) }
-func (c *conn) Pacer() *wait.Pacer  { return &c.pacer }
+func (c *conn) BatchWrites(on bool) {
+	native.Reenter()
+	c.pacer.BatchWrites(on)
+}
+
+func (c *conn) Pacer() *wait.Pacer { return &c.pacer }
 
 func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {

@@ -52,7 +52,11 @@ func (s *socket) shut() bool {
 	return wasOpen
 }
 
-func (s *socket) closed() bool { return s.gates[transport.Read].Closed() }
+// closed begins each call that does not ask who its caller is, and so enters the library for it.
+func (s *socket) closed() bool {
+	native.Reenter()
+	return s.gates[transport.Read].Closed()
+}
 
 func (s *socket) closeGates() {
 	s.gates[transport.Read].Close()

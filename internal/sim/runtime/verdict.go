@@ -36,6 +36,7 @@ func (w *World) HasFailed() bool { return strings.HasPrefix(w.verdict.symptom, t
 
 // Course returns how a run with Freedom went, and its error, which the hub has given as err.
 func (w *World) Course(err error) (explore.Course, error) {
+	err = w.preferRace(err)
 	if w.freedom == nil {
 		return explore.Course{}, err
 	}

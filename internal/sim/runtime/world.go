@@ -49,7 +49,8 @@ type World struct {
 	freedom *freedom // nil unless the run has that
 	whole   Whole
 	verdict verdict
-	spared  uint64 // the last goroutine that is no suspect of a leak
+	raced   func() bool // nil unless the run has Freedom, and has begun
+	spared  uint64      // the last goroutine that is no suspect of a leak
 	origins map[uintptr]string
 	start   int64         // by the wall clock
 	epoch   time.Time     // the same, as package time says it
@@ -81,6 +82,7 @@ func (w *World) Main(main func() error) error {
 	passed := false
 	if w.freedom != nil {
 		native.PatchSimulator().OfferPoints()
+		w.watchRaces()
 		defer func() {
 			if passed && !w.HasFailed() {
 				w.CheckLeaks()

@@ -50,6 +50,7 @@ func (s *searcher) runProcess(ctx context.Context, test string, replay explore.R
 		r.Symptom = cmp.Or(crash.FindString(output), "its process failed")
 		r.Failure = "its process failed: " + strings.ReplaceAll(err.Error(), "\n", ", and ")
 	}
+	r.locateRace(output)
 	return r
 }
 

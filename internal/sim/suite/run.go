@@ -64,13 +64,18 @@ func (r *run) whole(program func()) {
 
 func (r *run) beginTest() (deadline time.Time, end func()) {
 	r.testBegun = true
-	r.world.SpareLiving()
-	return r.world.Deadline(), func() {
-		if !r.world.HasFailed() {
-			r.world.CheckLeaks()
-		}
-		r.testEnded = true
+	native.Muted(func() {
+		r.world.SpareLiving()
+		deadline = r.world.Deadline()
+	})
+	return deadline, func() { native.Muted(r.endTest) }
+}
+
+func (r *run) endTest() {
+	if !r.world.HasFailed() {
+		r.world.CheckLeaks()
 	}
+	r.testEnded = true
 }
 
 // refused allows for packages that try a call as they are initialised, and manage without it.

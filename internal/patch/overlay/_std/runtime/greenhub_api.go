@@ -8,12 +8,17 @@ import (
 
 // GreenhubPatch is how the library finds greenAPI. It asserts that a *Func has
 // this method, which compiles with or without the patch.
-func (*Func) GreenhubPatch() (version int, api any) { return 7, greenAPI{} }
+func (*Func) GreenhubPatch() (version int, api any) { return 8, greenAPI{} }
 
 // greenAPI implements the library's native.Runtime, where it is documented.
 type greenAPI struct{}
 
 func (greenAPI) ID() int64 {
+	greenEnterLibrary()
+	return greenID()
+}
+
+func greenID() int64 {
 	gp := getg()
 	if m := gp.green; m != nil && !m.away {
 		return m.id
@@ -59,6 +64,7 @@ func (greenAPI) Switch(mark unsafe.Pointer) {
 	m := getg().green
 	m.passTo((*greenMark)(mark))
 	m.park(greenCommitSwitch)
+	greenEnterLibrary()
 }
 
 func (greenAPI) AtExit(fn func()) { exithook.Add(exithook.Hook{F: fn, RunOnFailure: true}) }

@@ -54,6 +54,13 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 func greenResume() {
 	if m := getg().green; raceenabled && m != nil && m.released {
 		m.released = false
+		m.acquireFromRace()
+	}
+}
+
+// acquireFromRace orders m, which has the baton again, after the hub's other greenlets. In a strict hub that is only for the loop.
+func (m *greenMark) acquireFromRace() {
+	if !m.hub.isStrict() || m == m.hub.loop {
 		greenRace(raceacquire, m.hub)
 	}
 }
@@ -78,7 +85,7 @@ func (m *greenMark) beginWait() {
 
 // passTo makes next the one that gets the baton once m has parked.
 func (m *greenMark) passTo(next *greenMark) {
-	if raceenabled && next.newborn {
+	if raceenabled && next.newborn && !next.followsParentOnly() {
 		greenRace(racereleasemerge, m.hub)
 		raceacquireg(next.g.ptr(), unsafe.Pointer(m.hub))
 	}

@@ -77,7 +77,7 @@ func (it *greenIterator) borrow() {
 	}
 	if m := it.mark; m != nil {
 		it.mark = nil
-		greenRace(raceacquire, m.hub)
+		m.acquireFromRace()
 		m.attach(gp)
 		if gp == it.body.ptr() && !m.away {
 			it.scopes = m.hub.host.ResumeIterator(it.scopes)

@@ -23,6 +23,7 @@ func greenGo(fn *funcval, pc uintptr) bool {
 		return false
 	}
 	child := m.hub.newGreenlet(fn, pc)
+	child.noteGoStatement()
 	if gp := child.g.ptr(); !m.hub.enqueueLocally(gp) {
 		systemstack(func() { m.hub.submit(gp) })
 	}

@@ -12,9 +12,9 @@ type (
 	greenMarkSimulation struct{}
 )
 
-func GreenSimulating() bool          { return false }
-func GreenPolled()                   {}
-func GreenLocal(unsafe.Pointer) *any { return nil }
+func GreenSimulating() bool              { return false }
+func GreenPolled()                       {}
+func GreenLocal(unsafe.Pointer, any) any { return nil }
 
 func GreenBeforeOp(uintptr) {}
 func GreenAfterOp()         {}
@@ -25,6 +25,11 @@ func GreenUnlockedContext() {}
 func (*greenHub) simulated() bool      { return false }
 func (*greenHub) noteIntruder(*g)      {}
 func (*greenMark) noteWait(waitReason) {}
+
+func greenEnterLibrary()                   {}
+func (*greenHub) isStrict() bool           { return false }
+func (*greenMark) noteGoStatement()        {}
+func (*greenMark) followsParentOnly() bool { return false }
 
 func (*timer) greenStartSimulated(int64, int64, func(any, uintptr, int64), any) bool { return false }
 

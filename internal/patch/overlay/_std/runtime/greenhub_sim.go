@@ -40,7 +40,7 @@ const greenCPUs = 4
 
 // greenSetProcs is GOMAXPROCS. Each host remembers its setting, which changes nothing else.
 func greenSetProcs(n int) (previous int) {
-	setting := GreenLocal(unsafe.Pointer(&gomaxprocs))
+	setting := greenLocalVariable(unsafe.Pointer(&gomaxprocs))
 	previous, isSet := (*setting).(int)
 	if !isSet {
 		previous = greenCPUs
@@ -55,6 +55,7 @@ func greenSetProcs(n int) (previous int) {
 type greenHubSimulation struct {
 	sim      greenSim // nil unless the hub is simulated
 	points   bool     // it may switch goroutines that do not wait
+	strict   bool     // the race detector sees only the program's own synchronisation
 	intruder guintptr // the first of its greenlets that was woken from outside it
 }
 
@@ -67,6 +68,7 @@ type greenMarkSimulation struct {
 	reason waitReason
 
 	suspect      bool  // FindLeaks is looking at it
+	parentOnly   bool  // see followsParentOnly
 	contextLocks int32 // how many it holds
 }
 
@@ -124,10 +126,31 @@ func GreenShared(key unsafe.Pointer) *any {
 	return greenEnter().Shared(key)
 }
 
-// GreenLocal returns a variable that key has for this life of the caller's host.
-func GreenLocal(key unsafe.Pointer) *any {
+// greenLocalVariable returns a variable that key has for this life of the caller's host.
+func greenLocalVariable(key unsafe.Pointer) *any {
 	defer GreenReveal()
 	return greenEnter().Local(key)
+}
+
+// GreenLocal returns the value of that variable. If it has none, it gets initial. As in a sync.Map,
+// whoever stored a value is ordered before those who load it.
+func GreenLocal(key unsafe.Pointer, initial any) any {
+	variable := greenLocalVariable(key)
+	if *variable == nil && initial != nil {
+		GreenSetLocal(key, initial)
+	} else if raceenabled {
+		raceacquire(unsafe.Pointer(variable))
+	}
+	return *variable
+}
+
+// GreenSetLocal replaces that value.
+func GreenSetLocal(key unsafe.Pointer, value any) {
+	variable := greenLocalVariable(key)
+	*variable = value
+	if raceenabled {
+		racerelease(unsafe.Pointer(variable))
+	}
 }
 
 // GreenAtEnd has the caller's simulation call left.End once all its greenlets have ended,

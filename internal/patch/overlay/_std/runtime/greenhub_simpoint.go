@@ -23,6 +23,7 @@ var greenHasPoints bool
 func (greenAPI) OfferPoints() {
 	getg().green.hub.points = true
 	greenHasPoints = true
+	getg().green.hub.becomeStrict()
 }
 
 // GreenBeforeOp precedes an operation on a channel, a timer or a type of package sync. object is only

@@ -99,6 +99,7 @@ func (t *timer) greenReset(when, period int64) (pending bool) {
 	t.green = nil
 	if GreenSimulating() {
 		t.green = &greenTimer{owner: t, when: when, period: period}
+		t.green.noteSetter()
 		t.green.arm()
 	} else {
 		t.reset(when, period)
@@ -128,7 +129,7 @@ func (t *greenTimer) arm() {
 func (t *greenTimer) Ring() {
 	daemon := getg().greenDaemon
 	greenSetDaemon(getg(), false)
-	t.owner.f(t.owner.arg, 0, 0)
+	t.fire()
 	t.dormant = t.period > 0
 	awaited := !t.owner.isChan || t.owner.blocked > 0
 	if t.dormant && awaited {

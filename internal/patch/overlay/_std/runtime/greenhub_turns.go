@@ -15,7 +15,7 @@ const greenWriterHasRead = -1
 
 // NoteRead records that the caller is about to read.
 func (t *GreenTurns) NoteRead() {
-	if t.writer.Load() == (greenAPI{}).ID() {
+	if t.writer.Load() == greenID() {
 		t.writer.Store(greenWriterHasRead)
 	}
 }
@@ -44,7 +44,7 @@ func (t *GreenTurns) BeginWrite(beingRead bool) error {
 			return err
 		}
 	}
-	if id := (greenAPI{}).ID(); last != id {
+	if id := greenID(); last != id {
 		t.writer.Store(id)
 	}
 	return nil

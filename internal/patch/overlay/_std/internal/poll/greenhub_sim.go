@@ -92,6 +92,10 @@ func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 		return
 	}
 	runtime_pollSetDeadline(desc, min(d, 0), mode)
+	runtime.GreenMuted(func() { s.setTimers(d, mode) }) // any goroutines may set a deadline at once
+}
+
+func (s *greenSimulated) setTimers(d int64, mode int) {
 	for i := range s.deadlines {
 		if deadline := &s.deadlines[i]; mode == deadline.mode || mode == 'r'+'w' {
 			deadline.stop()

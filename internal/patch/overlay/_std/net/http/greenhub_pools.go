@@ -43,16 +43,15 @@ func (u *greenUser) isSimulated() bool { return runtime.GreenHasSimulator && u.s
 
 // greenCaller returns the user that the caller belongs to.
 func greenCaller() *greenUser {
-	simulated := runtime.GreenSimulating()
-	variable := runtime.GreenHubPools()
-	if simulated {
-		variable = runtime.GreenLocal(unsafe.Pointer(&greenPlainUser))
+	if runtime.GreenSimulating() {
+		return runtime.GreenLocal(unsafe.Pointer(&greenPlainUser), &greenUser{simulated: true}).(*greenUser)
 	}
+	variable := runtime.GreenHubPools()
 	if variable == nil {
 		return &greenPlainUser
 	}
 	if *variable == nil {
-		*variable = &greenUser{simulated: simulated}
+		*variable = new(greenUser)
 	}
 	return (*variable).(*greenUser)
 }
@@ -70,10 +69,7 @@ func (t *Transport) greenOwnPool() *Transport {
 	}
 	pool := t.greenCopy() // may switch, so another of user's greenlets may get there first
 	if user.isSimulated() {
-		own := runtime.GreenLocal(unsafe.Pointer(t)) // which ends with the host
-		if *own == nil {
-			*own = pool
-		}
+		runtime.GreenLocal(unsafe.Pointer(t), pool) // which ends with the host
 	} else {
 		t.greenPools.copies.LoadOrStore(user, pool)
 	}
@@ -87,7 +83,7 @@ func (t *Transport) greenPoolOf(user *greenUser) *Transport {
 	}
 	var found any
 	if user.isSimulated() {
-		found = *runtime.GreenLocal(unsafe.Pointer(t))
+		found = runtime.GreenLocal(unsafe.Pointer(t), nil)
 	} else {
 		found, _ = t.greenPools.copies.Load(user)
 	}
