@@ -96,7 +96,9 @@ func (s Stack) AwaitsTests() bool {
 // Call names the call that the program's innermost line makes, as in "exec.(*Cmd).Run at cache.go:31".
 // If no line of the program's has led to it, it names the standard library's call on the system.
 func (s Stack) Call() string {
-	i := slices.IndexFunc(s, func(f *frame) bool { return isProgram(f) && !f.isOfSystem() && !strings.Contains(f.Function, "._Cfunc_") })
+	i := slices.IndexFunc(s, func(f *frame) bool {
+		return isProgram(f) && !f.isOfSystem() && !strings.Contains(f.Function, "._Cfunc_")
+	})
 	if i < 1 || s[i-1].Function == "testing.(*M).Run" {
 		first := max(slices.IndexFunc(s, (*frame).isOfSystem), 0)
 		i = first + slices.IndexFunc(s[first:], func(f *frame) bool { return !f.isOfSystem() })

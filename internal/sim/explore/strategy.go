@@ -101,10 +101,10 @@ func (s *strategist) chooses(c choice) *thread {
 		if c.atPoint && s.random.IntN(s.switchOdds) != 0 {
 			return c.current
 		}
-		return pick(s.random, c.candidates...)
-	}
-	if c.atPoint && s.random.IntN(len(c.candidates)+1) == 0 {
-		return c.current
+	case uniform:
+		if c.atPoint && s.random.IntN(len(c.candidates)+1) == 0 {
+			return c.current
+		}
 	}
 	return pick(s.random, c.candidates...)
 }
