@@ -136,22 +136,19 @@ func stolenItem(_ *testing.T, fixed bool) {
 	wg.Wait()
 }
 
-// A worker joins the group only once it runs, which may be after Wait.
-func lateAdd(t *testing.T, fixed bool) {
+// A worker leaves the group before it has handed in its result.
+func earlyDone(t *testing.T, fixed bool) {
 	var wg sync.WaitGroup
-	results := make(chan int, 2)
-	wg.Go(func() {
+	results := make(chan int, 1)
+	wg.Add(1)
+	go func() {
 		if fixed {
-			wg.Add(1)
-		}
-		go func() {
-			if !fixed {
-				wg.Add(1)
-			}
 			defer wg.Done()
-			results <- 1
-		}()
-	})
+		} else {
+			wg.Done()
+		}
+		results <- 1
+	}()
 	wg.Wait()
 	if len(results) == 0 {
 		t.Error("Wait returned before the work was done")
@@ -176,5 +173,5 @@ func TestFixedLostSignal(t *testing.T) { lostSignal(t, fixed) }
 func TestBugStolenItem(t *testing.T)   { stolenItem(t, buggy) }
 func TestFixedStolenItem(t *testing.T) { stolenItem(t, fixed) }
 
-func TestBugLateAdd(t *testing.T)   { lateAdd(t, buggy) }
-func TestFixedLateAdd(t *testing.T) { lateAdd(t, fixed) }
+func TestBugEarlyDone(t *testing.T)   { earlyDone(t, buggy) }
+func TestFixedEarlyDone(t *testing.T) { earlyDone(t, fixed) }

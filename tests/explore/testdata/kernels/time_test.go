@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A sleep stands in for a wait, and the channel is closed under a slow sender.
-func sleepForSender(_ *testing.T, fixed bool) {
+// A sleep stands in for a wait, and the sender is slower than that.
+func sleepForSender(t *testing.T, fixed bool) {
 	results := make(chan int, 1)
 	sent := make(chan struct{})
 	go func() {
@@ -18,7 +18,9 @@ func sleepForSender(_ *testing.T, fixed bool) {
 	if fixed {
 		<-sent
 	}
-	close(results)
+	if len(results) == 0 {
+		t.Error("nothing has been sent")
+	}
 }
 
 // A timeout leaves a sender with no receiver.
