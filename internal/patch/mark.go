@@ -18,8 +18,10 @@ func pair(t *core.Task, mark native.Handle) {
 	t.CarrierLock().Unlock()
 }
 
-// unpair parts t from its mark, which it returns.
+// unpair parts t from its mark, which is the caller's, and returns that. The goroutine's next
+// greenlet is not the holder of what t leaves locked.
 func unpair(t *core.Task) native.Handle {
+	native.Patch.DisownLocks()
 	mark := t.Carrier().(native.Handle)
 	t.CarrierLock().Lock()
 	t.SetCarrier(nil)

@@ -42,6 +42,8 @@ type Runtime interface {
 	// Locks tells which goroutine waits for which lock, and who holds those, among others.
 	// Nothing is stopped for it. A wait that keeps its serial number has not been interrupted.
 	Locks(waits func(goroutine int64, lock uintptr, serial uint32), holds func(goroutine int64, lock uintptr))
+	// DisownLocks has the locks that the caller holds count as those of a goroutine that has ended.
+	DisownLocks()
 	// AtExit has fn called as the process exits.
 	AtExit(fn func())
 

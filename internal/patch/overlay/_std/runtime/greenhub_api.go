@@ -32,6 +32,8 @@ func (greenAPI) Detour() int32           { return GreenDetour() }
 func (greenAPI) Restore(hidden int32)    { GreenRestore(hidden) }
 func (greenAPI) Join(hub unsafe.Pointer) { GreenJoin(hub) }
 
+func (greenAPI) DisownLocks() { getg().greenLocks.disown() }
+
 func (greenAPI) BeginSuspend() {
 	getg().greenLocks.beginAway()
 	GreenHide()

@@ -132,14 +132,18 @@ func (s *greenLockState) setPulling(running GreenLockID) {
 	s.changes++
 }
 
-// end is for a goroutine that has finished. The next user of its g must not be taken
-// for the holder of what it leaves locked.
-func (s *greenLockState) end() {
+// disown keeps the next user of a g from being taken for the holder of what is left locked.
+func (s *greenLockState) disown() {
 	s.listReads()
 	if s.held != 0 {
 		atomic.Store((*uint32)(&s.name), uint32(s.name+1<<greenPlaceBits))
 	}
 	s.held = 0
+}
+
+// end is for a goroutine that has finished.
+func (s *greenLockState) end() {
+	s.disown()
 	s.away = 0
 	s.hidden = 0
 	s.awaited = 0
