@@ -63,6 +63,17 @@ func TestExploreReportsEachPackageAndTest(t *testing.T) {
 	}
 }
 
+func TestFailuresAreToldInTheProgramsTerms(t *testing.T) {
+	enterExploredModule(t)
+	o := exploreWith(t, "-seeds=1", "./wording").want(t, 1,
+		"deadlock at wording_test.go:11\n", "(TestParallel) [",
+		"deadlock at wording_test.go:14\n", "(FuzzBlocks) [",
+		"seed 1: wrong output\n", "seed 1: os.Exit(1)\n")
+	if exits := strings.Count(o.stdout, "os.Exit(1) was called"); exits != 1 {
+		t.Errorf("%d exits are shown, but one example exits:\n%s", exits, o.stdout)
+	}
+}
+
 func TestReplayCommandWorksWhenPasted(t *testing.T) {
 	enterExploredModule(t)
 	write(t, "branches/other.txt", "//go:build tagged\n\npackage branches\nconst fault = `overlaid`\n")

@@ -87,10 +87,13 @@ func (s Stack) Panicking() bool {
 	return i >= 0 && !isProgram(s[i])
 }
 
+// testWaits are where package testing waits for a test, for parallel ones and for a fuzz target.
+var testWaits = []string{"testing.(*T).Run", "testing.tRunner.func1", "testing.runFuzzTests"}
+
 // AwaitsTests reports whether s is that of a goroutine which only waits for tests or subtests.
 func (s Stack) AwaitsTests() bool {
 	i := slices.IndexFunc(s, func(f *frame) bool { return !strings.HasPrefix(f.Function, "runtime.") })
-	return i >= 0 && s[i].Function == "testing.(*T).Run"
+	return i >= 0 && slices.Contains(testWaits, s[i].Function)
 }
 
 // Call names the call that the program's innermost line makes, as in "exec.(*Cmd).Run at cache.go:31".
@@ -132,6 +135,12 @@ func (s Stack) String() string {
 	return text.String()
 }
 
+// testLabel is the origin of the goroutines that run a test and its subtests.
+var testLabel = "a test"
+
+// NameTest is for a process that runs only one test, and has [Origin] call that by its name.
+func NameTest(name string) { testLabel = name }
+
 // Origin says where the go statement with the given return address is, as in "from cache.go:12".
 // parent is where the goroutine that made it has come to.
 func Origin(pc uintptr, parent Site) string {
@@ -140,7 +149,7 @@ func Origin(pc uintptr, parent Site) string {
 	case len(calls) == 0:
 		return "from an unknown place"
 	case strings.HasPrefix(calls[0].Function, "testing."):
-		return "a test"
+		return testLabel
 	case calls[0].Function == "time.goFunc":
 		return "from a timer"
 	case parent.function == calls[0].Function: // as in WaitGroup.Go

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
+	"github.com/greenhub/greenhub/internal/sim/explore"
 	"github.com/greenhub/greenhub/internal/sim/process"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
 )
@@ -39,6 +40,7 @@ func Install(simulate Simulate) {
 		m.GreenhubSearch((&searcher{Settings: settings}).begin)
 		return
 	}
+	explore.NameTest(test)
 	r := &run{Settings: settings, simulate: simulate}
 	m.GreenhubRunOnly(test, r.beginTest)
 	native.PatchSimulator().SimulateWhole(r.whole)

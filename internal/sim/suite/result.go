@@ -44,14 +44,24 @@ func (s *searcher) runProcess(ctx context.Context, test string, replay explore.R
 	job := process.Job{Task: wholeTask + test, Replay: replay, Flags: flags, Environment: []string{SettingsVariable + "=" + s.Encode()}}
 	rep, output, err := process.Run[report](ctx, job)
 	r := result{report: rep, seed: replay.Seed, output: withoutFraming(output)}
-	r.skipped = strings.Contains("\n"+output, "\n--- SKIP: "+test+" (")
+	r.skipped = concludes(output, "SKIP", test)
 	if errors.Is(err, process.ErrNoReport) {
 		r.crashed = true
 		r.Symptom = cmp.Or(crash.FindString(output), "its process failed")
 		r.Failure = "its process failed: " + strings.ReplaceAll(err.Error(), "\n", ", and ")
 	}
+	// An example has no T to fail, so all that its run sees is the exit that follows.
+	if r.Symptom == "os.Exit(1)" && strings.HasPrefix(test, "Example") && concludes(output, "FAIL", test) {
+		r.Symptom = "wrong output"
+		r.Failure = ""
+	}
 	r.locateRace(output)
 	return r
+}
+
+// concludes reports whether package testing has printed that verdict on test.
+func concludes(output, verdict, test string) bool {
+	return strings.Contains("\n"+output, "\n--- "+verdict+": "+test+" (")
 }
 
 func runFlag() string { return flag.Lookup("test.run").Value.String() }
@@ -61,9 +71,14 @@ var (
 	crash = regexp.MustCompile(`(?m)^fatal error: .*`)
 	// framing matches what package testing prints, except for the names of subtests that have failed.
 	framing = regexp.MustCompile(`(?m)^(=== [A-Z]+ .*|--- [A-Z]+: .*| +--- (PASS|SKIP): .*|PASS|FAIL)\n`)
-	indent  = regexp.MustCompile(`(?m)^    `)
+	// indent matches what package testing puts before a line of the log, or else a whole report of a race.
+	indent = regexp.MustCompile(`(?ms)^    |^(={18}\nWARNING: DATA RACE\n.*?^={18}$)`)
+	// simulator matches the calls beneath the program's main in such a report.
+	simulator = regexp.MustCompile(`(?m)^  runtime\.greenRunProgram\(\)\n(  .*\n)*`)
 )
 
 func withoutFraming(output string) string {
-	return indent.ReplaceAllString(framing.ReplaceAllString(output, ""), "")
+	output = framing.ReplaceAllString(output, "")
+	output = simulator.ReplaceAllString(output, "")
+	return indent.ReplaceAllString(output, "$1")
 }
