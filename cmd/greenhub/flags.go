@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -104,6 +105,15 @@ func parseCommandLine(verb string, args []string) (commandLine, error) {
 	return line, nil
 }
 
+// noteVariant keeps variant the same however its flags are spelt. A replay command has -race=true for -race.
+func (line *commandLine) noteVariant(name, value string) {
+	line.variant = slices.DeleteFunc(line.variant, func(earlier string) bool { return earlier == name })
+	if on, _ := strconv.ParseBool(cmp.Or(value, "true")); on { // go reports a bad value
+		line.variant = append(line.variant, name)
+		slices.Sort(line.variant)
+	}
+}
+
 // noteArgument takes in the words of one argument. name is empty if that is no flag.
 func (line *commandLine) noteArgument(name, value string, words []string) {
 	switch name {
@@ -116,9 +126,9 @@ func (line *commandLine) noteArgument(name, value string, words []string) {
 	case "o":
 		line.output = value
 	case "trimpath":
-		line.variant = append(line.variant, words...)
+		line.noteVariant(name, value)
 	case "race", "msan", "asan": // each sets a build tag
-		line.variant = append(line.variant, words...)
+		line.noteVariant(name, value)
 		line.importFlags = append(line.importFlags, words...)
 	case "modfile":
 		line.ownToolchain = true

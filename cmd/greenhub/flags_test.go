@@ -53,3 +53,17 @@ func TestPackagesOfACommandLine(t *testing.T) {
 		}
 	}
 }
+
+func TestVariantDoesNotDependOnSpelling(t *testing.T) {
+	for args, want := range map[string]string{
+		"-race":                 "race",
+		"-race=true":            "race",
+		"-race -race=false":     "",
+		"-trimpath --race=1 ./": "race trimpath",
+	} {
+		line, err := parseCommandLine("test", strings.Fields(args))
+		if got := strings.Join(line.variant, " "); err != nil || got != want {
+			t.Errorf("%s: got %q and error %v, want %q", args, got, err, want)
+		}
+	}
+}
