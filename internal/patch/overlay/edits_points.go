@@ -53,7 +53,8 @@ func pointsBefore(file, receiver string, types []string, methods ...string) (edi
 
 // verdictEdits run the whole of a test binary in a simulation, and tell that how its test fares.
 var verdictEdits = []edit{
-	{"runtime/proc.go", "doInit", prepend, "greenInitWhole(ts)"},
+	{"runtime/proc.go", "doInit", prepend, "if greenPostponesInit(ts) { return }"},
+	{"runtime/proc.go", "main", redirect, "fn -> greenMain(fn)"},
 	{"testing/testing.go", "M.Run", prepend, "defer m.greenBeginRun()()"},
 	{"testing/newcover.go", "coverReport", prepend, reportedByParent},
 	{"internal/coverage/cfile/hooks.go", "InitHook", prepend, reportedByParent},

@@ -8,7 +8,9 @@ import "unsafe"
 
 // greenBubble is the simulator's part of a bubble. The baton's holder owns it.
 type greenBubble struct {
-	alarms    []*greenBubbleAlarm // the earliest first
+	// Its alarms, in the order of their times. They are no slice, since the race detector sees append.
+	earliest, latest *greenBubbleAlarm
+
 	simulated bool
 	rootWaits bool // for the others to be idle
 }
@@ -55,13 +57,12 @@ func (b *synctestBubble) greenStep() bool {
 		goready(waiter, 0)
 		return true
 	}
-	if b.done || len(b.green.alarms) == 0 {
+	if b.done || b.green.earliest == nil {
 		return false
 	}
-	b.now = b.green.alarms[0].when
-	for len(b.green.alarms) > 0 && b.green.alarms[0].when == b.now {
-		due := b.green.alarms[0]
-		b.green.alarms = b.green.alarms[1:]
+	b.now = b.green.earliest.when
+	for due := b.green.earliest; due != nil && due.when == b.now; due = b.green.earliest {
+		due.Stop()
 		due.alarm.Ring()
 	}
 	return true
@@ -132,34 +133,51 @@ func greenExitBubble() {
 
 // A greenBubbleAlarm is an alarm on a bubble's clock.
 type greenBubbleAlarm struct {
-	bubble *synctestBubble
-	when   int64
-	alarm  interface{ Ring() }
+	pendingIn      *greenBubble // nil once it has rung or been stopped
+	earlier, later *greenBubbleAlarm
+	when           int64
+	alarm          interface{ Ring() }
 }
 
 // greenAt has alarm rung when b's clock says when. If it does already, that is at once.
 func (b *synctestBubble) greenAt(when int64, alarm interface{ Ring() }) *greenBubbleAlarm {
-	a := &greenBubbleAlarm{b, when, alarm}
+	a := &greenBubbleAlarm{when: when, alarm: alarm}
 	if when <= b.now {
 		alarm.Ring()
 		return a
 	}
-	alarms := append(b.green.alarms, a)
-	for i := len(alarms) - 1; i > 0 && alarms[i-1].when > when; i-- {
-		alarms[i-1], alarms[i] = alarms[i], alarms[i-1]
+	a.pendingIn = &b.green
+	earlier, later := b.green.latest, (*greenBubbleAlarm)(nil)
+	for earlier != nil && earlier.when > when {
+		earlier, later = earlier.earlier, earlier
 	}
-	b.green.alarms = alarms
+	b.green.join(earlier, a)
+	b.green.join(a, later)
 	return a
+}
+
+// join makes two alarms neighbours. Nil stands for an end of the list.
+func (b *greenBubble) join(earlier, later *greenBubbleAlarm) {
+	if earlier != nil {
+		earlier.later = later
+	} else {
+		b.earliest = later
+	}
+	if later != nil {
+		later.earlier = earlier
+	} else {
+		b.latest = earlier
+	}
 }
 
 // Stop reports whether a had yet to ring.
 func (a *greenBubbleAlarm) Stop() bool {
-	alarms := a.bubble.green.alarms
-	for i := range alarms {
-		if alarms[i] == a {
-			a.bubble.green.alarms = append(alarms[:i], alarms[i+1:]...)
-			return true
-		}
+	if a.pendingIn == nil {
+		return false
 	}
-	return false
+	a.pendingIn.join(a.earlier, a.later)
+	a.pendingIn = nil
+	a.earlier = nil
+	a.later = nil
+	return true
 }

@@ -12,16 +12,26 @@ var (
 
 func (greenAPI) SimulateWhole(simulate func(program func())) { greenSimulateWhole = simulate }
 
-// greenInitWhole precedes the initialisation of the program's packages.
-func greenInitWhole(tasks []*initTask) {
-	if !greenSeedProcess() || !greenHasSetting("GREENHUB_SEED_PROCESS=whole ") {
-		return
+// greenPostponesInit precedes the initialisation of the program's packages, and reports whether the
+// simulation will do that. The runtime then finishes starting, without which C could not call Go.
+func greenPostponesInit(tasks []*initTask) bool {
+	whole := greenSeedProcess() && greenHasSetting("GREENHUB_SEED_PROCESS=whole ")
+	if !whole || !greenInitFirst(tasks, greenSimPackage, greenSimFirstPackages) {
+		return false
 	}
-	if greenInitFirst(tasks, greenSimPackage, greenSimFirstPackages) {
-		greenInitTasks = tasks
-		greenSimulateWhole(greenRunProgram)
-	}
+	greenInitTasks = tasks
+	return true
 }
+
+// greenMain returns what the main goroutine is to call in place of main.
+func greenMain(main func()) func() {
+	if greenInitTasks == nil {
+		return main
+	}
+	return greenSimulateProgram
+}
+
+func greenSimulateProgram() { greenSimulateWhole(greenRunProgram) }
 
 func greenRunProgram() {
 	for _, t := range greenInitTasks {
