@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	goruntime "runtime"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -201,6 +202,7 @@ func (w *World) PollDue() bool {
 			w.HaltAll(everyone)
 		} else {
 			w.HaltAll(func(t *core.Task) bool { return t.Scopes().Cancelled() && inNativeWait(t) })
+			w.haltLenders()
 		}
 		if h.Living() != living {
 			h.Nudge() // the shutdown can move on
@@ -212,6 +214,21 @@ func (w *World) PollDue() bool {
 func inNativeWait(t *core.Task) bool {
 	mark, started := t.Carrier().(native.Handle)
 	return started && native.Patch.Waiting(mark)
+}
+
+// haltLenders ends the connections whose goroutine has ended with the request that ran on it.
+// A connection does not say which request that is, so this waits until none is left.
+func (w *World) haltLenders() {
+	isRequest := func(t *core.Task) bool { return t.Request() != nil }
+	if !slices.ContainsFunc(w.hub.Tasks(false), isRequest) {
+		w.HaltAll(hasLentGoroutine)
+	}
+}
+
+// hasLentGoroutine reports whether t is waiting in RunInline.
+func hasLentGoroutine(t *core.Task) bool {
+	state := t.State()
+	return state.Started && state.Waiting && state.Runner == 0 && !t.Dozing()
 }
 
 // dispose ends the goroutine of a halted task, unless that is the caller's.

@@ -144,7 +144,6 @@ var onLibrary = map[string]func(){
 				panic("a request outlived its timeout")
 			}
 		})
-		time.Sleep(time.Minute) // for the handlers to end
 	},
 }
 
