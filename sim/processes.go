@@ -42,7 +42,11 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 	skippedAll := true
 	watch := func(o outcome) {
 		repeated := o.seed == last.seed && o.output == last.output // as in a double run
-		if o.err == nil && testing.Verbose() && !repeated {
+		wanted := testing.Verbose()
+		if o.err != nil {
+			wanted = !c.preemption // otherwise the shrunk run's output is printed
+		}
+		if wanted && !repeated {
 			printOutput(t, o)
 		}
 		if c.traceTo != nil {
@@ -58,7 +62,7 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 	final := c.search(watching(process.InOrder(c.runs, runBeside), watch), runAlone)
 
 	failure, failed := errors.AsType[*Failure](final.err)
-	if failed {
+	if failed && c.preemption {
 		printOutput(t, final)
 	}
 	failedBesideOthers := failed && c.seeds > 1 && last.err != nil

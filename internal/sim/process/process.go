@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 
 	"github.com/greenhub/greenhub/internal/sim/explore"
 )
@@ -21,8 +20,12 @@ import (
 // and then fixes its hash keys.
 const Variable = "GREENHUB_SEED_PROCESS"
 
-// reportDescriptor is where a seed's process writes its report.
-const reportDescriptor = 3
+// A seed's process writes its report to one pipe, and reads its replay from another. A plan can be
+// too long for the environment, and the standard input is the test's to read or replace.
+const (
+	reportDescriptor = 3 + iota
+	replayDescriptor
+)
 
 // A seed's process starts with the environment, arguments and directory that this one started with,
 // since a test may change them.
@@ -61,16 +64,23 @@ func Run[R any](ctx context.Context, j Job) (report R, output string, err error)
 		return report, "", err
 	}
 	defer reader.Close()
+	replayReader, replayWriter, err := os.Pipe()
+	if err != nil {
+		_ = writer.Close()
+		return report, "", err
+	}
 	var printed bytes.Buffer
 	cmd := exec.CommandContext(ctx, binary, j.Flags...)
 	cmd.Dir = Directory
-	cmd.Stdin = strings.NewReader(j.Replay.String()) // a plan can be too long for the environment
 	cmd.Stdout = &printed
 	cmd.Stderr = &printed
-	cmd.ExtraFiles = []*os.File{writer}
+	cmd.ExtraFiles = []*os.File{writer, replayReader}
 	cmd.Env = slices.Concat(pinnedEnvironment(), j.Environment, []string{Variable + "=" + j.Task})
 	err = cmd.Start()
 	_ = writer.Close() // the process has its own
+	_ = replayReader.Close()
+	_, _ = io.WriteString(replayWriter, j.Replay.String()) // this fails only if there is no process to read it
+	_ = replayWriter.Close()
 	if err != nil {
 		return report, "", err
 	}
@@ -86,7 +96,9 @@ func Run[R any](ctx context.Context, j Job) (report R, output string, err error)
 
 // OwnReplay returns the Replay of this process's Job. It may be called once.
 func OwnReplay() (explore.Replay, error) {
-	text, err := io.ReadAll(os.Stdin)
+	pipe := os.NewFile(replayDescriptor, "replay")
+	defer pipe.Close()
+	text, err := io.ReadAll(pipe)
 	if err != nil {
 		return explore.Replay{}, fmt.Errorf("reading the seed: %w", err)
 	}

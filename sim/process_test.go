@@ -1,0 +1,60 @@
+//go:build linux
+
+package sim_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/greenhub/greenhub/monkey"
+	"github.com/greenhub/greenhub/sim"
+)
+
+func TestExploreLeavesStandardInputToTheTest(t *testing.T) {
+	if !monkey.Patched() {
+		t.Skip("needs a patched build")
+	}
+	if os.Getenv("GREENHUB_SEED_PROCESS") != "" { // this process's own input may be a terminal
+		if input, err := io.ReadAll(os.Stdin); err != nil || len(input) > 0 {
+			t.Fatalf("the standard input gave %q, %v", input, err)
+		}
+	}
+	sim.Explore(t, func() error { return nil }, sim.WithSeeds(2))
+}
+
+const markerVariable = "GREENHUB_TEST_MARKER"
+
+// TestFailsTheSecondTimeOnRequest is what TestDoubleRunShowsTheOutputOfTheRunThatFailed runs.
+func TestFailsTheSecondTimeOnRequest(t *testing.T) {
+	marker := os.Getenv(markerVariable)
+	if marker == "" {
+		t.Skip("it is run by another test")
+	}
+	second := os.Getenv("GREENHUB_SEED_PROCESS") != "" && os.Mkdir(marker, 0o700) != nil
+	sim.Explore(t, func() error {
+		if !second {
+			return nil
+		}
+		fmt.Println("a clue")
+		return errors.New("the second run failed")
+	}, sim.WithSeeds(1), sim.WithDoubleRun())
+}
+
+func TestDoubleRunShowsTheOutputOfTheRunThatFailed(t *testing.T) {
+	if !monkey.Patched() {
+		t.Skip("needs a patched build")
+	}
+	test := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestFailsTheSecondTimeOnRequest$", "-test.timeout=1m")
+	// With one core the two runs are made in order.
+	test.Env = append(os.Environ(), markerVariable+"="+filepath.Join(t.TempDir(), "ran"), "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0")
+	output, _ := test.CombinedOutput() // The output says whether it failed.
+	if !strings.Contains(string(output), "the second run failed") || strings.Count(string(output), "a clue") != 1 {
+		t.Errorf("want the second run's error and output, and got:\n%s", output)
+	}
+}
