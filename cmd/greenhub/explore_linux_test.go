@@ -74,6 +74,12 @@ func TestFailuresAreToldInTheProgramsTerms(t *testing.T) {
 	}
 }
 
+func TestThreadOfCCanCallBack(t *testing.T) {
+	enterExploredModule(t)
+	testkit.NeedProgram(t, "gcc")
+	exploreWith(t, "-seeds=2", "./callback").want(t, 0, "with 2 seeds: 1 passed")
+}
+
 func TestReplayCommandWorksWhenPasted(t *testing.T) {
 	enterExploredModule(t)
 	write(t, "branches/other.txt", "//go:build tagged\n\npackage branches\nconst fault = `overlaid`\n")

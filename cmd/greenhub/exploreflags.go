@@ -23,7 +23,7 @@ var replayedFlags = strings.Fields("C overlay mod modfile gcflags ldflags trimpa
 
 // parseExplore takes the flags of explore out of args. What is left is a command line of go test.
 func parseExplore(args []string) (suite.Settings, commandLine, error) {
-	s := suite.Settings{Shards: 1}
+	s := suite.Settings{Shards: 1, TimeLimit: 10 * time.Minute}
 	flags := exploreFlags(&s)
 	ours, theirs, err := splitExploreArguments(flags, args, &s.ReplayFlags)
 	if err == nil {
@@ -44,9 +44,9 @@ func exploreFlags(s *suite.Settings) *flag.FlagSet {
 	flags.SetOutput(io.Discard)
 	flags.IntVar(&s.Seeds, "seeds", defaultSeeds, "")
 	flags.Uint64Var(&s.FirstSeed, "from", 1, "")
-	flags.DurationVar(&s.Budget, "time", 0, "")
+	flags.Func("time", "", parseTimeInto(&s.Budget))
 	flags.BoolVar(&s.KeepGoing, "keep-going", false, "")
-	flags.DurationVar(&s.TimeLimit, "timeout", 10*time.Minute, "")
+	flags.Func("timeout", "", parseTimeInto(&s.TimeLimit))
 	flags.IntVar(&s.StepLimit, "steps", 1_000_000, "")
 	flags.Func("seed", "", func(text string) error {
 		s.Replay = text
@@ -62,6 +62,16 @@ func exploreFlags(s *suite.Settings) *flag.FlagSet {
 		return nil
 	})
 	return flags
+}
+
+func parseTimeInto(d *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		*d, err = time.ParseDuration(text)
+		if err != nil {
+			return errors.New("give a time with its unit, such as 10m")
+		}
+		return nil
+	}
 }
 
 // splitExploreArguments parts the arguments that flags knows from the rest, and notes those to replay.

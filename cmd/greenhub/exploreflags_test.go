@@ -44,6 +44,7 @@ func TestExploreNamesABadFlag(t *testing.T) {
 		"-seeds many":      "-seeds",
 		"-seeds":           "needs an argument",
 		"-from -1":         "-from",
+		"-time 5":          "such as 10m",
 		"-time 0":          "positive",
 		"-timeout -1s":     "positive",
 		"-shard 0/2":       "such as 2/8",
