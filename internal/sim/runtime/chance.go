@@ -8,7 +8,7 @@ const (
 	_        // math/rand
 	cryptoStream
 	mapStream
-	networkStream
+	networkStream // only with Freedom
 	streams
 )
 
@@ -29,13 +29,13 @@ func (c *chance) nextStep() { c.step++ }
 func (c *chance) Rand(stream int) uint64 {
 	const spread = 0x9e3779b97f4a7c15 // odd, so that neighbouring seeds stay distinct and look unrelated
 	s := &c.streams[stream]
-	step := c.step
+	step, inUse := c.step, uint64(networkStream) // a change of inUse gives every seed another run
 	if c.place != nil {
-		step = c.place()
+		step, inUse = c.place(), streams
 	}
 	if s.step != step {
 		s.step = step
-		s.source.Seed(c.seed*spread, (step*streams+uint64(stream))*spread)
+		s.source.Seed(c.seed*spread, (step*inUse+uint64(stream))*spread)
 	}
 	return s.source.Uint64()
 }
