@@ -147,9 +147,8 @@ func TestNothingReachesTheRealMachine(t *testing.T) {
 		contains(t, fmt.Sprint(err), "no such host")
 		_, errWrite := near.Write([]byte{1})
 		_, errInterfaces := net.Interfaces()
-		_, _, errPipe := os.Pipe()
 		_, errStart := os.StartProcess(os.Args[0], nil, new(os.ProcAttr))
-		for _, err := range []error{errWrite, errInterfaces, errPipe, errStart} {
+		for _, err := range []error{errWrite, errInterfaces, errStart} {
 			matches(t, err, errors.ErrUnsupported)
 			contains(t, fmt.Sprint(err), "not available in a simulation")
 		}

@@ -22,7 +22,7 @@ const (
 	patience = 10_000
 	// longPatience is about a time slice of Go's. Only some runs have it, and only once, since a spinner uses it all.
 	longPatience = 500_000
-	// After spinMoments at one instant, up to spinTime passes, since a spinner may be waiting for a timer.
+	// At least spinTime passes for every spinMoments, since a spinner may be waiting for a timer.
 	spinMoments = 10_000
 	spinTime    = time.Millisecond
 	// mostLateness is the most time that late timers let pass between two idle moments.
@@ -48,9 +48,9 @@ type Explorer struct {
 	successor *thread
 	delay     time.Duration
 
-	instant      time.Duration // the latest time of a moment
-	instantSince int           // the first moment at that time
-	lateness     time.Duration // since the hub was last idle
+	spinEnd   time.Duration // the time that must have come spinMoments after spinStart
+	spinStart int
+	lateness  time.Duration // since the hub was last idle
 }
 
 // New returns the Explorer for a seed, which follows plan instead of a strategy unless that is nil.
@@ -180,13 +180,13 @@ func (e *Explorer) decideDelay(atPoint bool) time.Duration {
 		return 0
 	}
 	now := e.hub.Elapsed()
-	if now != e.instant {
-		e.instant = now
-		e.instantSince = e.moments
+	if now >= e.spinEnd {
+		e.spinEnd = now + spinTime
+		e.spinStart = e.moments
 	}
 	delay := due - now
-	if e.moments-e.instantSince > spinMoments {
-		return min(delay, spinTime)
+	if e.moments-e.spinStart > spinMoments {
+		return min(delay, e.spinEnd-now)
 	}
 	step := e.step(fireTimer)
 	if delay <= 0 || e.lateness+delay > mostLateness {

@@ -26,7 +26,7 @@ func explore(t *testing.T, settings suite.Settings, args ...string) (entries map
 	}
 	settings.FirstSeed = 1
 	settings.Shards = 1
-	settings.StepLimit = 2000
+	settings.StepLimit = 3000
 	settings.TimeLimit = time.Minute
 	settings.Journal = filepath.Join(t.TempDir(), "journal")
 	check(os.WriteFile(settings.Journal, nil, 0o600))
@@ -51,7 +51,7 @@ func contains(t *testing.T, text, want string) {
 }
 
 func TestUnderExploreSoundTestsPass(t *testing.T) {
-	const sound = 17
+	const sound = 18
 	entries, _ := explore(t, suite.Settings{Seeds: 4})
 	passed := 0
 	for name, e := range entries {

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -102,6 +103,18 @@ func TestClockMovesOn(t *testing.T) {
 	equal(t, "time has passed since initialisation", start.After(initialised), true)
 	time.Sleep(time.Millisecond)
 	equal(t, "a sleep takes more than was asked", time.Since(start) > time.Millisecond, true)
+}
+
+// Each reading moves the clock a little, which must not count as time passing for the spinner.
+func TestTimerEndsASpinnerThatReadsTheClock(t *testing.T) {
+	const delay = 500 * time.Microsecond
+	var fired atomic.Bool
+	start := time.Now()
+	time.AfterFunc(delay, func() { fired.Store(true) })
+	for !fired.Load() {
+		_ = time.Now()
+	}
+	equal(t, "the delay has passed", time.Since(start) >= delay, true)
 }
 
 func TestSignalsCanBeAwaited(t *testing.T) {
