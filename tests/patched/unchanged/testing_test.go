@@ -75,6 +75,7 @@ func TestDeadlineIsAhead(t *testing.T) {
 }
 
 func TestOnlyItsOwnGoroutinesAreSeen(t *testing.T) {
+	goleak.VerifyNone(t, goleak.IgnoreAnyFunction("os/signal.loop")) // The last test's goroutine may still be ending.
 	before := runtime.NumGoroutine()
 	stop := make(chan struct{})
 	go func() { <-stop }()
