@@ -49,7 +49,7 @@ func (e event) what() string {
 
 // outcome is what is left of a run.
 type outcome struct {
-	explore.Course // zero unless it has failed under WithPreemption
+	explore.Course // zero without WithPreemption
 	seed           uint64
 	err            error
 	Events         []event // all of them, if they were kept

@@ -68,6 +68,7 @@ func TestFailuresAreToldInTheProgramsTerms(t *testing.T) {
 	o := exploreWith(t, "-seeds=1", "./wording").want(t, 1,
 		"deadlock at wording_test.go:11\n", "(TestParallel) [",
 		"deadlock at wording_test.go:14\n", "(FuzzBlocks) [",
+		"timeout at ticker_test.go:10, ticker_test.go:13\n", "timed out after 10m0s of virtual time",
 		"seed 1: wrong output\n", "seed 1: os.Exit(1)\n")
 	if exits := strings.Count(o.stdout, "os.Exit(1) was called"); exits != 1 {
 		t.Errorf("%d exits are shown, but one example exits:\n%s", exits, o.stdout)

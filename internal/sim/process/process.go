@@ -36,7 +36,7 @@ var (
 	Directory, _ = os.Getwd()
 )
 
-// ErrNoReport is the error of a process that succeeded without calling Reply.
+// ErrNoReport is the error of a process that has ended without calling Reply.
 var ErrNoReport = errors.New("it made no report")
 
 // A Job is what a seed's process is to do.

@@ -100,7 +100,8 @@ func (w *World) Idle(d time.Duration) {
 		w.freedom.explorer.Idle()
 	}
 	if limit := w.whole.TimeLimit; limit > 0 && w.hub.Elapsed()+d > limit {
-		w.fail(fmt.Errorf("the test timed out after %v of virtual time", limit), "timeout")
+		symptom := "timeout at " + w.look(w.hub.Tasks(true)).lines()
+		w.fail(fmt.Errorf("the test timed out after %v of virtual time", limit), symptom)
 		return
 	}
 	w.Schedule.Idle(d)

@@ -79,7 +79,7 @@ func (s *search) replay() {
 	switch {
 	case len(s.bugs) > 0 && replay.Plan != nil:
 		s.bugs[0].shrunk = &explore.Shrunk[result]{Run: r, Plan: replay.Plan, Repeats: true}
-	case !r.failed() && !r.skipped && r.NotSimulated == "":
+	case r.passed():
 		s.print(r.output)
 	}
 }
