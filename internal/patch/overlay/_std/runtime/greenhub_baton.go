@@ -38,7 +38,11 @@ func greenPark(unlockf func(*g, unsafe.Pointer) bool, reason waitReason) func(*g
 		locks.listReads()
 	}
 	m := greenSwitching()
-	if m == nil || !greenUserWait(reason) && !(m.hub.simulated() && reason.isIdleInSynctest()) {
+	if m == nil {
+		return unlockf
+	}
+	passesBaton := greenUserWait(reason) || m.hub.simulated() && reason.isIdleInSynctest()
+	if !passesBaton {
 		return unlockf
 	}
 	m.unlockf = unlockf

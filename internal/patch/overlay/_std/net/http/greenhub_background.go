@@ -57,7 +57,7 @@ func (cr *connReader) greenPostponeRead() bool {
 		cr.green.release = runtime.GreenHold()
 	}
 	cr.inRead = true
-	cr.rwc.SetReadDeadline(time.Time{})
+	_ = cr.rwc.SetReadDeadline(time.Time{}) // it fails only once closed, which the read will find
 	return true
 }
 
