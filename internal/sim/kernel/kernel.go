@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -86,7 +85,7 @@ func (k *Kernel) answer(c call) (int64, error) {
 	fd := c.int(0)
 	switch {
 	case c.isAboutMemory():
-		return c.passOn()
+		return k.memoryCall(c)
 	case !slices.Contains(descriptorCalls, c.trap): // it is answered below
 	case fd >= firstDescriptor:
 		return k.descriptorCall(c)
@@ -117,23 +116,13 @@ func (k *Kernel) answer(c call) (int64, error) {
 	return k.fileCall(c)
 }
 
-var memoryCalls = []uintptr{unix.SYS_MUNMAP, unix.SYS_MADVISE, unix.SYS_MPROTECT}
-
-// isAboutMemory reports whether c maps or manages memory, which is not simulated.
-func (c call) isAboutMemory() bool {
-	if c.trap == unix.SYS_MMAP {
-		return c.int(3)&unix.MAP_ANONYMOUS != 0
-	}
-	return slices.Contains(memoryCalls, c.trap)
-}
-
 // descriptorCalls are the calls whose first argument is a descriptor.
 var descriptorCalls = []uintptr{
 	unix.SYS_READ, unix.SYS_WRITE, unix.SYS_CLOSE, unix.SYS_PREAD64, unix.SYS_PWRITE64, unix.SYS_READV, unix.SYS_WRITEV,
 	unix.SYS_LSEEK, unix.SYS_FSTAT, unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_FCNTL, unix.SYS_FLOCK, unix.SYS_IOCTL,
 	unix.SYS_DUP, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_ACCEPT4, unix.SYS_CONNECT, unix.SYS_SHUTDOWN,
 	unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME, unix.SYS_GETSOCKOPT, unix.SYS_SETSOCKOPT,
-	unix.SYS_RECVFROM, unix.SYS_SENDTO, unix.SYS_RECVMSG, unix.SYS_SENDMSG,
+	unix.SYS_RECVFROM, unix.SYS_SENDTO, unix.SYS_RECVMSG, unix.SYS_SENDMSG, unix.SYS_RECVMMSG, unix.SYS_SENDMMSG,
 }
 
 func isRealSocket(fd int) bool {
@@ -163,41 +152,4 @@ func (k *Kernel) descriptorCall(c call) (int64, error) {
 		return k.pipeCall(o, c)
 	}
 	return k.fileCall(c)
-}
-
-const (
-	lockRetry   = time.Millisecond     // how often a wait for a file's lock tries again
-	slowestSync = 2 * time.Millisecond // a sync takes time, so that a crash can come between it and a write
-)
-
-func (k *Kernel) fileCall(c call) (int64, error) {
-	switch c.trap {
-	case unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_SYNC:
-		duration := 1 + time.Duration(k.random()%uint64(slowestSync))
-		network.ScheduleOf(core.Current()).Occupy("a sync", duration)
-	}
-	for {
-		result, err, handled := k.process().fileCall(c)
-		if !handled {
-			return 0, errNotSimulated
-		}
-		mustRetry := c.waitsForLock() && errors.Is(err, unix.EAGAIN)
-		if !mustRetry {
-			return result, err
-		}
-		if cancelled := core.Current().Sleep(lockRetry); cancelled != nil {
-			return result, err
-		}
-	}
-}
-
-// waitsForLock reports whether c takes a file's lock, and would wait for it on Linux.
-func (c call) waitsForLock() bool {
-	switch c.trap {
-	case unix.SYS_FLOCK:
-		return c.int(1)&unix.LOCK_NB == 0
-	case unix.SYS_FCNTL:
-		return c.int(1) == unix.F_SETLKW || c.int(1) == unix.F_OFD_SETLKW
-	}
-	return false
 }

@@ -1,7 +1,6 @@
 package network
 
 import (
-	"math/rand/v2"
 	"net/netip"
 	"os"
 	"syscall"
@@ -31,6 +30,7 @@ type Host struct {
 	sockets   list.List[*socket] // the open ones, oldest first
 	lastPort  uint16
 	disk      *disk.Disk // nil until needed
+	atEnd     []func()   // of its present life
 }
 
 // port is where a socket is bound: a number, or a Unix path.
@@ -83,24 +83,22 @@ func (h *Host) Crash() {
 	h.site.Down = true
 	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
 	h.world.watchPeers()
+	native.Hide() // the disk may look at the real files that it began with
+	defer native.Reveal()
 	if h.disk != nil {
-		native.Hide() // it may look at the real files that it began with
-		defer native.Reveal()
 		h.disk.Crash()
 	}
+	h.endLife()
 }
 
-// Disk returns h's files, which outlast a crash.
-func (h *Host) Disk() *disk.Disk {
-	if h.disk == nil {
-		w := h.world
-		native.Hide()
-		defer native.Reveal()
-		now := func() time.Time { return core.CurrentHub().Now() }
-		random := rand.New(rand.NewPCG(w.random.Uint64(), 0))
-		h.disk = disk.New(random, now, func(text string) { w.noteDisk(h, text) })
+// AtEnd has fn called, in the real world, once h's present life has ended and its disk knows.
+func (h *Host) AtEnd(fn func()) { h.atEnd = append(h.atEnd, fn) }
+
+func (h *Host) endLife() {
+	for _, fn := range h.atEnd {
+		fn()
 	}
-	return h.disk
+	h.atEnd = nil
 }
 
 // Restart begins a new life of a host that has crashed.
