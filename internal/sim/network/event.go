@@ -11,6 +11,7 @@ type Event struct {
 	Text  string // for a datagram, what became of it; for a stream's segment, empty
 	Host  string // where it happens
 	Fault bool
+	Log   bool // it is a line of the program's
 	Message
 }
 
@@ -49,6 +50,9 @@ func (w *World) noteMessage(to *Host, m Message, payload []byte, fate string) {
 func (w *World) noteDisk(at *Host, text string) {
 	w.record(Event{Text: at.Name + ": " + text, Host: at.Name})
 }
+
+// NoteLog records a line that a program on h has written.
+func (h *Host) NoteLog(line string) { h.world.record(Event{Text: line, Host: h.Name, Log: true}) }
 
 // NoteFault records a fault that the caller has caused on h.
 func (h *Host) NoteFault(text string) { h.world.noteFault(h, "%s: %s", h.Name, text) }
