@@ -45,7 +45,7 @@ type conn struct {
 func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remote transport.Addr) *conn {
 	near := new(conn)
 	far := new(conn)
-	near.init(from, protocol, local)
+	near.init(near, from, protocol, local)
 	far.host = to
 	far.protocol = protocol
 	far.local = remote

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/list"
-	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sim/disk"
 	"github.com/greenhub/greenhub/internal/transport"
@@ -25,9 +24,10 @@ type Host struct {
 
 	world     *World
 	site      *core.Site // of its present life; nil for main's host, which cannot crash
+	off       bool       // its power is cut
 	listeners map[port]*listener
 	packets   map[port]*packet
-	sockets   list.List[*socket] // the open ones, oldest first
+	sockets   list.List[member] // the open ones, oldest first
 	lastPort  uint16
 	disk      *disk.Disk // nil until needed
 	atEnd     []func()   // of its present life
@@ -59,54 +59,6 @@ func (h *Host) Site() *core.Site { return h.site }
 
 // In reports whether h is part of w.
 func (h *Host) In(w *World) bool { return h.world == w }
-
-// Up reports whether h has not crashed, or has restarted since.
-func (h *Host) Up() bool { return !down(h.site) }
-
-func down(site *core.Site) bool { return site != nil && site.Down }
-
-// Crash halts h's greenlets and drops its sockets, without a word to their peers. A
-// caller that runs on h must call Schedule.StopIfHalted next.
-func (h *Host) Crash() {
-	h.world.noteFault(h, "crash %s", h.Name)
-	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
-		first.Value.shut()
-	}
-	clear(h.listeners)
-	clear(h.packets)
-	for c := range h.world.conns.All() {
-		if c.host == h && c.closed() {
-			c.crash()
-		}
-	}
-	// The greenlets go last, since a kill can run code that closes a socket.
-	h.site.Down = true
-	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
-	h.world.watchPeers()
-	native.Hide() // the disk may look at the real files that it began with
-	defer native.Reveal()
-	if h.disk != nil {
-		h.disk.Crash()
-	}
-	h.endLife()
-}
-
-// AtEnd has fn called, in the real world, once h's present life has ended and its disk knows.
-func (h *Host) AtEnd(fn func()) { h.atEnd = append(h.atEnd, fn) }
-
-func (h *Host) endLife() {
-	for _, fn := range h.atEnd {
-		fn()
-	}
-	h.atEnd = nil
-}
-
-// Restart begins a new life of a host that has crashed.
-func (h *Host) Restart() {
-	h.world.noteFault(h, "restart %s", h.Name)
-	h.site = &core.Site{Value: h}
-	h.world.retransmit()
-}
 
 // bind checks a local address against those in use, and picks a port if it has none.
 func bind[S any](h *Host, inUse map[port]S, protocol transport.Protocol, a transport.Addr) (transport.Addr, error) {

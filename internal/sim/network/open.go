@@ -46,7 +46,7 @@ func (w *World) Listen(e transport.Endpoint) (transport.Listener, error) {
 		return nil, err
 	}
 	l := new(listener)
-	l.init(h, e.Protocol, e.Local)
+	l.init(l, h, e.Protocol, e.Local)
 	h.listeners[portOf(e.Local)] = l
 	return l, nil
 }
@@ -61,7 +61,7 @@ func (w *World) ListenPacket(e transport.Endpoint) (transport.Packet, error) {
 		return nil, err
 	}
 	p := &packet{remote: e.Remote, lastArrival: map[*Host]time.Time{}}
-	p.init(h, e.Protocol, h.source(e.Local, e.Remote))
+	p.init(p, h, e.Protocol, h.source(e.Local, e.Remote))
 	h.packets[portOf(e.Local)] = p
 	return p, nil
 }
@@ -75,7 +75,7 @@ func (w *World) Pair(protocol transport.Protocol) (a, b transport.Stream, err er
 	c := w.connect(protocol, h, h, transport.Addr{}, transport.Addr{})
 	c.established = true
 	c.peer.established = true
-	c.peer.joinHost()
+	c.peer.joinHost(c.peer)
 	return c, c.peer, nil
 }
 

@@ -97,7 +97,7 @@ func (c *conn) answer() {
 		return
 	}
 	c.established = true
-	c.joinHost()
+	c.joinHost(c)
 	c.send(segment{kind: synAck})
 	l.backlog.Push(c)
 	l.changed()

@@ -23,7 +23,7 @@ type socket struct {
 	host         *Host
 	protocol     transport.Protocol
 	local        transport.Addr
-	member       list.Node[*socket]
+	member       list.Node[member]
 	resetOnClose bool // a linger of zero: Close resets
 	pacer        wait.Pacer
 	poll         *poll        // nil unless its calls never wait
@@ -31,16 +31,22 @@ type socket struct {
 	mu           native.Mutex // only for the gates to let go of: the hub's baton guards the socket
 }
 
-func (s *socket) init(h *Host, protocol transport.Protocol, local transport.Addr) {
+// member is a connection, a listener or a datagram socket, as its host knows it.
+type member interface {
+	Close() error
+	shut() bool
+}
+
+func (s *socket) init(self member, h *Host, protocol transport.Protocol, local transport.Addr) {
 	s.host = h
 	s.protocol = protocol
 	s.local = local
-	s.joinHost()
+	s.joinHost(self)
 }
 
-// joinHost makes s one of its host's, which a crash takes with it.
-func (s *socket) joinHost() {
-	s.member.Value = s
+// joinHost makes self, of which s is part, one of the sockets that end with its host's life.
+func (s *socket) joinHost(self member) {
+	s.member.Value = self
 	s.host.sockets.PushBack(&s.member)
 }
 

@@ -163,7 +163,7 @@ func (w *World) SetCut(a, b *Host, cut bool) {
 	w.retransmit()
 }
 
-func (w *World) reaches(from, to *Host) bool { return to.Up() && !w.cut[between(from, to)] }
+func (w *World) reaches(from, to *Host) bool { return to.Powered() && !w.cut[between(from, to)] }
 
 // retransmit tries again whatever a partition or a crash has held up.
 func (w *World) retransmit() {
