@@ -119,5 +119,6 @@ func (d *Disk) write(n *inode, b []byte, offset int64) (done int) {
 func (d *Disk) truncate(n *inode, size int64) {
 	d.change(n, dataChange{size: size})
 	d.modified(n)
-	d.recordf("truncate %s to %d", n.path(), size)
+	path := n.path()
+	d.note(path, "truncate %s to %d", path, size)
 }

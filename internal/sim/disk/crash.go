@@ -3,6 +3,7 @@ package disk
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
 // fate is what a crash does with a set of changes that were not synced.
@@ -14,10 +15,20 @@ const (
 	mixed
 )
 
+// Kill ends the process that uses the disk. Its open files become invalid and their locks
+// are dropped. What it wrote stays readable, and no more durable than it was.
+func (d *Disk) Kill() {
+	for f := range d.files { // in any order, as closing neither draws nor records
+		f.node.locks = nil
+		f.Close()
+	}
+}
+
 // Crash cuts the power. What was synced survives. Of the rest, one crash in four
 // keeps nothing and one in four everything; the others treat the names and each
-// file separately. Open files become invalid, and their locks are dropped.
+// file separately. It kills the process too.
 func (d *Disk) Crash() {
+	d.Kill()
 	whole := min(fate(d.random.IntN(4)), mixed)
 	names := d.part(whole)
 	for _, change := range d.changes {
@@ -27,10 +38,10 @@ func (d *Disk) Crash() {
 	}
 	for _, change := range d.changes {
 		if !change.committed() {
-			d.record("crash lost " + change.what)
+			_, noun := change.words()
+			d.noteLoss(change.path(), false, "lost the %s, made at %v and never synced", noun, change.made.Round(time.Microsecond))
 		}
 	}
-	d.crashes++
 	d.used = 0
 	d.changes = nil
 	d.lastMove = nil
@@ -58,8 +69,6 @@ func (d *Disk) survives(f fate) bool {
 func (d *Disk) restore(n *inode, whole fate, seen map[*inode]bool) {
 	seen[n] = true
 	n.links = 1
-	n.opens = 0
-	n.locks = nil
 	if _, dirty := d.dirty[n]; dirty {
 		f := d.part(whole)
 		if !d.survives(f) {
@@ -112,7 +121,7 @@ func (d *Disk) tearWrites(n *inode, f fate) {
 	}
 	c.resize(size)
 	if survivors < len(n.writes) || size != n.data.size {
-		d.recordf("crash lost %d of %d changes to %s, and left %d of %d bytes",
+		d.noteLoss(n.path(), false, "lost %d of %d changes to %s, and left %d of %d bytes",
 			len(n.writes)-survivors, len(n.writes), n.path(), size, n.data.size)
 	}
 	n.data = c.clone()

@@ -7,7 +7,6 @@
 package disk
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"syscall"
@@ -16,25 +15,37 @@ import (
 
 // Disk is one host's file system.
 type Disk struct {
-	random *rand.Rand
-	now    func() time.Time
-	record func(event string)
-	fail   func(op Op, path string) syscall.Errno
+	random  *rand.Rand
+	now     func() time.Time
+	elapsed func() time.Duration
+	record  func(Event)
+	fail    func(op Op, path string) syscall.Errno
 
 	root     *inode
-	inodes   uint64 // how many have been made
-	crashes  int
-	capacity int64 // negative for no limit
-	used     int64 // the sum of the charges of the files that are linked or open
+	inodes   uint64             // how many have been made
+	files    map[*File]struct{} // the open ones
+	capacity int64              // negative for no limit
+	used     int64              // the sum of the charges of the files that are linked or open
 
 	dirty    map[*inode]struct{} // changed since they were synced
 	changes  []*nameChange       // since the last Sync or Crash, oldest first
 	lastMove *nameChange         // the latest that gave a directory another parent
 }
 
-// New returns a disk with no limit and no failures. It passes record a line for each change.
-func New(random *rand.Rand, now func() time.Time, record func(event string)) *Disk {
-	d := &Disk{random: random, now: now, record: record, capacity: -1, dirty: map[*inode]struct{}{}}
+// Config is what a disk needs of its simulation.
+type Config struct {
+	Random  *rand.Rand
+	Now     func() time.Time     // the wall clock, for the times of files
+	Elapsed func() time.Duration // since the run began
+	Record  func(Event)
+}
+
+// New returns a disk with no limit and no failures.
+func New(c Config) *Disk {
+	d := &Disk{
+		random: c.Random, now: c.Now, elapsed: c.Elapsed, record: c.Record,
+		capacity: -1, files: map[*File]struct{}{}, dirty: map[*inode]struct{}{},
+	}
 	d.importRoot()
 	return d
 }
@@ -82,10 +93,8 @@ func (d *Disk) attempt(op Op, path string) error {
 		return nil
 	}
 	if errno := d.fail(op, path); errno != 0 {
-		d.recordf("fail %s %s: %v", op, path, errno)
+		d.note(path, "fail %s %s: %v", op, path, errno)
 		return errno
 	}
 	return nil
 }
-
-func (d *Disk) recordf(format string, args ...any) { d.record(fmt.Sprintf(format, args...)) }

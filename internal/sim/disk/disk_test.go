@@ -19,6 +19,7 @@ type machine struct {
 	*Disk
 	t      *testing.T
 	events []string
+	clock  time.Duration
 }
 
 const home = "/dev/home/" // the real machine is not consulted under /dev
@@ -26,7 +27,12 @@ const home = "/dev/home/" // the real machine is not consulted under /dev
 func boot(t *testing.T, seed uint64) *machine {
 	m := &machine{t: t}
 	now := func() time.Time { return time.Unix(int64(len(m.events)), 0) }
-	m.Disk = New(rand.New(rand.NewPCG(seed, 0)), now, func(e string) { m.events = append(m.events, e) })
+	m.Disk = New(Config{
+		Random:  rand.New(rand.NewPCG(seed, 0)),
+		Now:     now,
+		Elapsed: func() time.Duration { return m.clock },
+		Record:  func(e Event) { m.events = append(m.events, e.Text) },
+	})
 	m.must(m.Mkdir(Path{Name: home}, 0o755))
 	m.Sync()
 	return m
@@ -264,6 +270,28 @@ func TestCrashDropsLocksAndOpenFiles(t *testing.T) {
 	}
 }
 
+func TestKillKeepsWritesReadableAndUnsynced(t *testing.T) {
+	lost := 0
+	for seed := range uint64(20) {
+		m := boot(t, seed)
+		before := m.append("f", "x")
+		m.sync("")
+		m.must(before.Lock(Flock, Exclusive))
+		m.Kill()
+		m.must(m.append("f", "").Lock(Flock, Exclusive))
+		if _, err := before.Write([]byte("y")); err != syscall.EBADF || m.read("f") != "x" {
+			t.Fatalf("after a kill a write gives %v, and the file holds %q", err, m.read("f"))
+		}
+		m.Crash()
+		if m.read("f") != "x" {
+			lost++
+		}
+	}
+	if lost == 0 {
+		t.Error("no crash lost what the killed process wrote")
+	}
+}
+
 func TestCapacity(t *testing.T) {
 	m := boot(t, 0)
 	m.SetCapacity(1000)
@@ -362,7 +390,7 @@ func TestDevices(t *testing.T) {
 }
 
 func BenchmarkAppendWithoutSync(b *testing.B) {
-	d := New(rand.New(rand.NewPCG(0, 0)), time.Now, func(string) {})
+	d := New(Config{Now: time.Now, Elapsed: func() time.Duration { return 0 }, Record: func(Event) {}})
 	f, err := d.Open(Path{Name: "/dev/log"}, Options{Write: true, Create: true})
 	for line := make([]byte, 100); err == nil && b.Loop(); {
 		_, err = f.Write(line)

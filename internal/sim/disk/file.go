@@ -70,7 +70,8 @@ func (f *File) Pwrite(b []byte, offset int64) (int, error) {
 		return 0, syscall.ENOSPC
 	}
 	f.disk.modified(f.node)
-	f.disk.recordf("write %s: %d bytes at %d", f.node.path(), n, offset)
+	path := f.node.path()
+	f.disk.note(path, "write %s: %d bytes at %d", path, n, offset)
 	if f.options.Sync {
 		if err := f.Sync(); err != nil {
 			return 0, err
@@ -163,7 +164,8 @@ func (f *File) Sync() error {
 		return err
 	}
 	f.disk.sync(f.node)
-	f.disk.record("sync " + f.node.path())
+	path := f.node.path()
+	f.disk.note(path, "sync %s", path)
 	return nil
 }
 

@@ -11,6 +11,7 @@ const (
 	TypeDir     = 0o040000
 	TypeRegular = 0o100000
 	TypeSymlink = 0o120000
+	TypeSocket  = 0o140000
 	TypeMask    = 0o170000
 
 	permissions = 0o7777

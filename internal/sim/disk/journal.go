@@ -1,5 +1,10 @@
 package disk
 
+import (
+	"cmp"
+	"time"
+)
+
 // edit points a name at a file, or at nothing.
 type edit struct {
 	dir  *inode
@@ -7,9 +12,27 @@ type edit struct {
 	node *inode
 }
 
+// naming describes a change of names. A creation has only to, and a removal only from.
+type naming struct{ from, to string }
+
+// path returns the name that the change is about.
+func (n naming) path() string { return cmp.Or(n.to, n.from) }
+
+// words returns the change as something to do, and as something done.
+func (n naming) words() (order, noun string) {
+	switch {
+	case n.from == "":
+		return "create " + n.to, "creation of " + n.to
+	case n.to == "":
+		return "remove " + n.from, "removal of " + n.from
+	}
+	return "rename " + n.from + " to " + n.to, "rename of " + n.from + " to " + n.to
+}
+
 // nameChange is a creation, removal or rename: edits that reach the disk together or not at all.
 type nameChange struct {
-	what  string
+	naming
+	made  time.Duration
 	edits []edit // nil once committed
 	// after lists the changes that must reach the disk first, or a crash would
 	// leave a tree that no file system could. Some may be nil.
@@ -17,8 +40,8 @@ type nameChange struct {
 }
 
 // changeNames makes edits that are not yet synced.
-func (d *Disk) changeNames(what string, after []*nameChange, edits ...edit) *nameChange {
-	change := &nameChange{what, edits, after}
+func (d *Disk) changeNames(what naming, after []*nameChange, edits ...edit) *nameChange {
+	change := &nameChange{naming: what, made: d.elapsed(), edits: edits, after: after}
 	for _, e := range edits {
 		change.after = append(change.after, e.dir.lastChange[e.name])
 		if e.node != nil {
@@ -42,7 +65,8 @@ func (d *Disk) changeNames(what string, after []*nameChange, edits ...edit) *nam
 		d.modified(e.dir)
 	}
 	d.changes = append(d.changes, change)
-	d.record(what)
+	order, _ := what.words()
+	d.record(Event{Text: order, Path: what.path()})
 	return change
 }
 
@@ -106,5 +130,5 @@ func (d *Disk) Sync() {
 		d.sync(n)
 	}
 	d.changes = nil
-	d.record("sync")
+	d.record(Event{Text: "sync"})
 }

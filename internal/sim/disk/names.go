@@ -25,6 +25,16 @@ func (d *Disk) Symlink(target string, p Path) error {
 	return d.insert(OpLink, at, n)
 }
 
+// MakeSocket makes the file of a Unix socket, and returns its inode's number, which is never used again.
+func (d *Disk) MakeSocket(p Path, perm uint32) (uint64, error) {
+	at, err := d.freePlace(p, TypeSocket)
+	if err != nil {
+		return 0, err
+	}
+	n := d.newInode(TypeSocket|perm&permissions, d.now())
+	return n.number, d.insert(OpOpen, at, n)
+}
+
 // Link gives a file another name.
 func (d *Disk) Link(f *File, p Path) error {
 	at, err := d.freePlace(p, TypeRegular)
@@ -59,7 +69,7 @@ func (d *Disk) insert(op Op, at place, n *inode) error {
 	if err := d.attempt(op, at.path()); err != nil {
 		return err
 	}
-	d.changeNames("create "+at.path(), nil, edit{at.dir, at.name, n})
+	d.changeNames(naming{to: at.path()}, nil, edit{at.dir, at.name, n})
 	return nil
 }
 
@@ -105,7 +115,7 @@ func (d *Disk) remove(at place) error {
 	if err := d.attempt(OpRemove, at.path()); err != nil {
 		return err
 	}
-	d.changeNames("remove "+at.path(), nil, edit{at.dir, at.name, nil})
+	d.changeNames(naming{from: at.path()}, nil, edit{at.dir, at.name, nil})
 	return nil
 }
 
@@ -147,7 +157,7 @@ func (d *Disk) Rename(oldPath, newPath Path, replace bool) error {
 	if err := d.attempt(OpRename, to.path()); err != nil {
 		return err
 	}
-	change := d.changeNames("rename "+from.path()+" to "+to.path(), d.route(from.dir, to.dir),
+	change := d.changeNames(naming{from.path(), to.path()}, d.route(from.dir, to.dir),
 		edit{to.dir, to.name, from.node}, edit{from.dir, from.name, nil})
 	if from.node.is(TypeDir) && from.dir != to.dir {
 		d.lastMove = change

@@ -14,12 +14,12 @@ type Options struct {
 
 func (o Options) handleOnly() bool { return !o.Read && !o.Write }
 
-// File is an open file, valid until Close or a crash.
+// File is an open file, valid until Close, a kill or a crash.
 type File struct {
 	disk    *Disk
 	node    *inode
 	options Options
-	crashes int // the disk's count at opening, or -1 once closed
+	closed  bool
 	offset  int64
 	listing []string // the names that offset indexes in a directory
 }
@@ -55,6 +55,8 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 		return nil, syscall.ENOTDIR
 	case n.is(TypeSymlink) && access:
 		return nil, syscall.ELOOP
+	case n.is(TypeSocket) && access:
+		return nil, syscall.ENXIO
 	}
 	if access {
 		if err := d.attempt(OpOpen, at.path()); err != nil {
@@ -63,7 +65,7 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 	}
 	if n == nil {
 		n = d.newInode(TypeRegular|o.Perm&permissions, d.now())
-		d.changeNames("create "+at.path(), nil, edit{at.dir, at.name, n})
+		d.changeNames(naming{to: at.path()}, nil, edit{at.dir, at.name, n})
 	} else if n.is(TypeRegular) && access {
 		if err := n.importContent(); err != nil {
 			return nil, err
@@ -73,10 +75,12 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 		}
 	}
 	n.opens++
-	return &File{disk: d, node: n, options: o, crashes: d.crashes}, nil
+	f := &File{disk: d, node: n, options: o}
+	d.files[f] = struct{}{}
+	return f, nil
 }
 
-func (f *File) stale() bool { return f.crashes != f.disk.crashes }
+func (f *File) stale() bool { return f.closed }
 
 // Close drops the file's locks. It does nothing to a file that is no longer valid.
 func (f *File) Close() {
@@ -85,7 +89,8 @@ func (f *File) Close() {
 	}
 	f.node.unlock(f.owner(Flock))
 	f.node.unlock(f.owner(FileRecord))
-	f.crashes = -1
+	f.closed = true
+	delete(f.disk.files, f)
 	f.node.opens--
 	f.disk.release(f.node)
 }

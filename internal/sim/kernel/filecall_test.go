@@ -27,7 +27,12 @@ type fileKernel struct {
 }
 
 func newFileProcess(cwd string) *process {
-	disk := disk.New(rand.New(rand.NewPCG(1, 2)), time.Now, func(string) {})
+	disk := disk.New(disk.Config{
+		Random:  rand.New(rand.NewPCG(1, 2)),
+		Now:     time.Now,
+		Elapsed: func() time.Duration { return 0 },
+		Record:  func(disk.Event) {},
+	})
 	return &process{disk: disk, cwd: cwd, open: map[int]object{}}
 }
 
@@ -271,6 +276,19 @@ func TestFileCallsOnTheProcess(t *testing.T) {
 		t.Errorf("statfs = %+v", fs)
 	}
 	expect(unix.EACCES, unix.SYS_FACCESSAT, unix.AT_FDCWD, "f", unix.X_OK)
+
+	// A socket's file is known by its inode, under any name.
+	bound, err := k.p.makeSocketFile("s")
+	expect(err, unix.SYS_RENAMEAT, unix.AT_FDCWD, "s", unix.AT_FDCWD, "t")
+	expect(unix.ENXIO, unix.SYS_OPENAT, unix.AT_FDCWD, "t", unix.O_RDWR)
+	if found, err := k.p.findSocketFile("t"); found != bound || err != nil {
+		t.Errorf("the socket is %d, %v; want %d", found, err, bound)
+	}
+	_, taken := k.p.makeSocketFile("f")
+	_, refused := k.p.findSocketFile("f")
+	if taken != unix.EADDRINUSE || refused != unix.ECONNREFUSED {
+		t.Errorf("binding to a regular file: %v; connecting to it: %v", taken, refused)
+	}
 
 	socket := k.p.add(notAFile{})
 	expect(errNotFile, unix.SYS_READ, socket, buf)

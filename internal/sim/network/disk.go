@@ -9,15 +9,21 @@ import (
 	"github.com/greenhub/greenhub/internal/sim/disk"
 )
 
+// startOfRun is what a simulation's clock reads at first.
+var startOfRun = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
 // Disk returns h's files, which outlast a crash.
 func (h *Host) Disk() *disk.Disk {
 	if h.disk == nil {
 		w := h.world
 		native.Hide()
 		defer native.Reveal()
-		now := func() time.Time { return core.CurrentHub().Now() }
-		random := rand.New(rand.NewPCG(w.random.Uint64(), 0))
-		h.disk = disk.New(random, now, func(text string) { w.noteDisk(h, text) })
+		h.disk = disk.New(disk.Config{
+			Random:  rand.New(rand.NewPCG(w.random.Uint64(), 0)),
+			Now:     func() time.Time { return core.CurrentHub().Now() },
+			Elapsed: func() time.Duration { return ScheduleOf(core.Current()).Now().Sub(startOfRun) },
+			Record:  func(e disk.Event) { w.noteDisk(h, e) },
+		})
 	}
 	return h.disk
 }

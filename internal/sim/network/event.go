@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"time"
+
+	"github.com/greenhub/greenhub/internal/sim/disk"
 )
 
 // Event is something that happens in a World.
@@ -12,6 +14,9 @@ type Event struct {
 	Host  string // where it happens
 	Fault bool
 	Log   bool // it is a line of the program's
+	// Disk marks an event of a disk, whose other fields disk.Event explains.
+	Disk, Loss, StrictOnly bool
+	Path                   string
 	Message
 }
 
@@ -47,8 +52,8 @@ func (w *World) noteMessage(to *Host, m Message, payload []byte, fate string) {
 	w.record(Event{Text: fate, Host: to.Name, Message: m})
 }
 
-func (w *World) noteDisk(at *Host, text string) {
-	w.record(Event{Text: at.Name + ": " + text, Host: at.Name})
+func (w *World) noteDisk(at *Host, e disk.Event) {
+	w.record(Event{Text: at.Name + ": " + e.Text, Host: at.Name, Disk: true, Path: e.Path, Loss: e.Loss, StrictOnly: e.StrictOnly})
 }
 
 // NoteLog records a line that a program on h has written.
