@@ -40,7 +40,7 @@ func (h *Host) Kill() {
 	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
 		_ = first.Value.Close() // it is open
 	}
-	h.endLife(func(*disk.Disk) {})
+	h.endLife((*disk.Disk).Kill)
 }
 
 // endLife follows the end of h's sockets, since halting a greenlet can run code that closes one.
