@@ -1,63 +1,184 @@
 package sim_test
 
 import (
-	"bytes"
-	"io"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
-	"github.com/greenhub/greenhub/netshim"
+	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/sim"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
-// With no deadline anywhere, a lost wake-up shows as a deadlock.
-func TestUnderAnyFaultsAStreamEndsAndIsNeverGarbled(t *testing.T) {
-	message := []byte("the quick brown fox jumps over the lazy dog")
-	pause := func() error {
-		scale := []time.Duration{5 * time.Millisecond, 50 * time.Millisecond, 20 * time.Minute}[sim.Rand().IntN(3)]
-		return timeshim.Sleep(time.Duration(sim.Rand().Int64N(int64(scale))))
+func everyFault(pace time.Duration, hosts ...*sim.Host) []sim.Fault {
+	return []sim.Fault{
+		sim.Crashes(pace, hosts...), sim.Kills(pace, hosts...), sim.Blackouts(pace, hosts...),
+		sim.Partitions(pace, hosts...), sim.Partitions(pace, hosts...), sim.Resets(pace, hosts...),
 	}
-	client := func() error {
-		for range 5 {
-			if err := pause(); err != nil {
-				return err
+}
+
+func TestChaosEndsOnTimeWithEverythingRepaired(t *testing.T) {
+	for name, chaos := range map[string]func([]sim.Fault) error{
+		"at its end": func(faults []sim.Fault) error { return sim.Chaos(time.Minute, faults...) },
+		"timed out": func(faults []sim.Fault) error {
+			err := greenlet.Timeout(time.Minute, func() error { return sim.Chaos(time.Hour, faults...) })
+			if errors.Is(err, hub.ErrTimeout) {
+				return nil
 			}
-			conn, err := netshim.Dial("tcp", "db:7")
-			if err != nil {
-				continue
-			}
-			writer := greenlet.Spawn(func() error {
-				_, _ = conn.Write(message)
-				return conn.(*netshim.TCPConn).CloseWrite()
+			return fmt.Errorf("got %w, want a timeout", err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(t *testing.T) {
+				hosts := []*sim.Host{sim.NewHost("a", serveEcho), sim.NewHost("b", serveEcho), sim.NewHost("c", serveEcho)}
+				start := timeshim.Now()
+				expect(t, chaos(everyFault(10*time.Second, hosts...)), nil)
+				if took := timeshim.Since(start); took != time.Minute {
+					t.Errorf("it took %v", took)
+				}
+				sleep(t, time.Second)
+				for _, from := range hosts {
+					for _, to := range hosts {
+						expect(t, from.Do(func() error { return ping(dial(t, "tcp", to.Name()+":7")) }), nil)
+					}
+				}
 			})
-			if got, _ := io.ReadAll(conn); !bytes.HasPrefix(message, got) {
-				t.Errorf("the echo was %q", got)
-			}
-			if err := writer.Join(); err != nil {
+		})
+	}
+}
+
+// faultsOf returns the times and the faults of a run.
+func faultsOf(t *testing.T, seed uint64, main func() error) []string {
+	t.Helper()
+	var trace strings.Builder
+	expect(t, sim.Run(seed, main, sim.WithTrace(&trace)), nil)
+	return regexp.MustCompile(`at \S+: (crash|kill|restart|partition|heal|reset conn).*`).FindAllString(trace.String(), -1)
+}
+
+func TestTheScheduleFollowsFromTheSeedAlone(t *testing.T) {
+	with := func(boot func() error) func() error {
+		return func() error {
+			return sim.Chaos(time.Minute, everyFault(10*time.Second, sim.NewHost("a", boot), sim.NewHost("b", boot))...)
+		}
+	}
+	busy := func() error {
+		for {
+			if err := timeshim.Sleep(time.Duration(sim.Rand().IntN(1e9))); err != nil {
 				return err
 			}
-			_ = conn.Close()
+		}
+	}
+	idle := faultsOf(t, 1, with(nil))
+	for _, kind := range []string{"crash a", "crash b", "kill", "restart", "partition", "heal", "reset"} {
+		if !strings.Contains(strings.Join(idle, "\n"), kind) {
+			t.Errorf("no %q among %q", kind, idle)
+		}
+	}
+	if got := faultsOf(t, 1, with(busy)); !slices.Equal(got, idle) {
+		t.Errorf("a busy program got %q, and an idle one %q", got, idle)
+	}
+	if slices.Equal(faultsOf(t, 2, with(nil)), idle) {
+		t.Error("two seeds gave one schedule")
+	}
+}
+
+func TestAFaultKeepsToItsPaceAndIsSometimesFarQuicker(t *testing.T) {
+	const pace = time.Second
+	var times []time.Duration
+	expect(t, sim.Run(1, func() error {
+		last := timeshim.Now()
+		note := func() {
+			times = append(times, timeshim.Since(last))
+			last = timeshim.Now()
+		}
+		return sim.Chaos(1000*pace, sim.Fault{Pace: pace, Start: func(*rand.Rand) func() { note(); return note }})
+	}), nil)
+	quick := len(slices.DeleteFunc(slices.Clone(times), func(d time.Duration) bool { return d > pace/100 }))
+	if longest := slices.Max(times); longest > pace || longest < pace*9/10 || quick < len(times)/20 {
+		t.Errorf("of %d times the longest was %v, and %d were under a hundredth of the pace", len(times), longest, quick)
+	}
+}
+
+// failOnThirdBoot has many faults, and needs only two that end the life of b.
+func failOnThirdBoot() error {
+	boots := 0
+	b := sim.NewHost("b", func() error {
+		boots++
+		sim.Logf("boot %d", boots)
+		if boots == 3 {
+			return fmt.Errorf("boot %d failed at %v", boots, timeshim.Now().Unix())
 		}
 		return nil
-	}
-	onBothBatons(t, func(t *testing.T, baton sim.Option) {
-		sim.Explore(t, func() error {
-			sim.SetDefaultLink(sim.Link{Buffer: 1 + sim.Rand().IntN(60)})
-			db, app := sim.NewHost("db", serveEcho), sim.NewHost("app", nil)
-			clients := []*greenlet.Greenlet{greenlet.Spawn(client), app.Spawn(client), app.Spawn(client)}
-			faults := []func(){
-				db.Crash, db.Restart, db.Restart, app.Restart, sim.HealAll, sim.HealAll,
-				func() { sim.Isolate(db) }, func() { sim.ResetConnections(db, app) },
-			}
-			for range 10 {
-				if err := pause(); err != nil {
-					return err
-				}
-				faults[sim.Rand().IntN(len(faults))]()
-			}
-			return greenlet.JoinAll(clients...)
-		}, baton, sim.WithSeeds(50), sim.WithDoubleRun())
 	})
+	a := sim.NewHost("a", nil)
+	return sim.Chaos(time.Hour, sim.Crashes(time.Second, a), sim.Kills(time.Minute, b), sim.Partitions(time.Second, a, b))
+}
+
+func TestAFailureIsShrunkToTheFaultsThatItNeeds(t *testing.T) {
+	failure, failed := errors.AsType[*sim.Failure](sim.Search(failOnThirdBoot))
+	if !failed {
+		t.Fatal("no seed failed")
+	}
+	var events []string
+	for _, line := range failure.Events {
+		_, event, _ := strings.Cut(line, ": ")
+		events = append(events, event)
+	}
+	want := []string{"boot 1", "kill b", "restart b", "boot 2", "kill b", "restart b", "boot 3"}
+	if !slices.Equal(events, want) || !strings.Contains(failure.Error(), "it was shrunk to 2 of the ") {
+		t.Errorf("want only %q in\n%v", want, failure)
+	}
+}
+
+func TestTheReplayCommandGivesTheShrunkFaults(t *testing.T) {
+	main := func(testing.TB) error { return failOnThirdBoot() }
+	found := explore(t, main)
+	replay := regexp.MustCompile(`GREENHUB_SEED=(1\+\d+[,-]\d+) `).FindStringSubmatch(found)
+	if replay == nil {
+		t.Fatalf("no replay of two faults in\n%s", found)
+	}
+	t.Setenv("GREENHUB_SEED", replay[1])
+	want := regexp.MustCompile(`it was shrunk.*\n`).ReplaceAllString(found, "")
+	if got := explore(t, main); got != want {
+		t.Errorf("the search said\n%s\nand its replay\n%s", found, got)
+	}
+}
+
+func TestShrinkingKeepsToOneFailure(t *testing.T) {
+	err := sim.Search(func() error {
+		boots := 0
+		db := sim.NewHost("db", func() error { boots++; return nil })
+		if err := errors.Join(sim.Chaos(time.Minute, sim.Kills(time.Second, db)), timeshim.Sleep(time.Second)); err != nil {
+			return err
+		}
+		if boots > 5 {
+			return errors.New("too many boots")
+		}
+		return errors.New("too few boots")
+	})
+	if text := fmt.Sprint(err); !strings.Contains(text, "too many boots") || !strings.Contains(text, "shrunk to 5 of") {
+		t.Error(text)
+	}
+}
+
+func TestMisuseOfChaosNamesTheCure(t *testing.T) {
+	for cure, misuse := range map[string]func(db *sim.Host) error{
+		"give it 1 or more":  func(*sim.Host) error { return sim.Chaos(time.Hour, sim.Kills(time.Second)) },
+		"give it 2 or more":  func(db *sim.Host) error { return sim.Chaos(time.Hour, sim.Partitions(time.Second, db, db)) },
+		"on a NewHost":       func(*sim.Host) error { return sim.Chaos(time.Hour, sim.Crashes(time.Second, sim.CurrentHost())) },
+		"a Pace above zero":  func(db *sim.Host) error { return sim.Chaos(time.Hour, sim.Crashes(0, db)) },
+		"give a longer pace": func(db *sim.Host) error { return sim.Chaos(time.Hour, sim.Crashes(5, db)) },
+		"call it on main's":  func(db *sim.Host) error { return db.Do(func() error { return sim.Chaos(time.Hour) }) },
+	} {
+		err := sim.Run(1, func() error { return misuse(sim.NewHost("db", nil)) })
+		if !strings.Contains(fmt.Sprint(err), cure) {
+			t.Errorf("got %v, want %q", err, cure)
+		}
+	}
 }

@@ -33,7 +33,7 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 		}
 		c.seeds = 1
 		c.firstSeed = replay.Seed
-		c.plan = replay.Plan
+		c.replayed = replay
 	}
 	failedBefore := t.Failed()
 	runHere := func(replay explore.Replay) outcome {
@@ -48,7 +48,7 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 		t.SkipNow()
 	}
 	if failure, failed := errors.AsType[*Failure](err); failed {
-		t.Fatalf("sim: %v\nreplay it with:\n\t%s", failure, replayCommand(t.Name(), explore.Replay{Seed: failure.Seed, Plan: failure.plan}))
+		t.Fatalf("sim: %v\nreplay it with:\n\t%s", failure, replayCommand(t.Name(), failure.replay))
 	} else if err != nil {
 		t.Fatal(err)
 	}

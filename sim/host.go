@@ -14,11 +14,12 @@ import (
 // greenlet starts, links and timers included, runs on that greenlet's host, except
 // that the callbacks of Hub.Post and hub.Microtask run on "main".
 //
-// A Host serves one run, and only that run's greenlets may use it. None of its
-// methods switches.
+// A Host serves one run, and only that run's greenlets may use it. Of its methods,
+// only [Host.Do] switches.
 type Host struct {
 	machine *network.Host
 	boot    func() error
+	outages int // how many faults of Chaos hold it down
 }
 
 // on returns h's machine, having checked that it is the caller's to use.
@@ -74,7 +75,7 @@ func (h *Host) Name() string { return h.machine.Name }
 // Addr returns h's IPv4 address.
 func (h *Host) Addr() netip.Addr { return h.machine.Addr }
 
-// Up reports whether h has not crashed, or has restarted since.
+// Up reports whether h has not crashed or been killed, or has restarted since.
 func (h *Host) Up() bool { return muted(h.machine.Up) }
 
 // Spawn starts fn as a greenlet on h, with none of the caller's inherited values.
@@ -95,32 +96,49 @@ func (h *Host) start() {
 	}
 }
 
-// Crash stops h's greenlets where they stand, and drops its links, timers and sockets.
+// Crash cuts h's power. It stops h's greenlets where they stand, and drops its links, timers and sockets.
 // None of its code runs again, defers included; in an unpatched build its greenlets
 // unwind once every other has ended, so as not to leak. The seed says how much of what
 // h had sent still arrives, and how much of what it had not synced is still on its disk.
 // Peers hear nothing until a restarted h resets them, or they give up as in a [Partition].
 //
-// Crash does nothing if h is down, panics for main's host, and does not return to a caller on h.
+// Crash does nothing if h has no power, panics for main's host, and does not return to a caller on h.
 func (h *Host) Crash() {
-	h.crash("Host.Crash")
+	if machine := h.mortal("Host.Crash"); machine.Powered() {
+		machine.Crash()
+	}
 	network.ScheduleOf(core.Current()).StopIfHalted()
 }
 
-func (h *Host) crash(caller string) {
-	if h.on(caller).Name == network.MainHost {
-		panic("sim: the host \"main\" cannot crash; run what should crash on a NewHost")
+// Kill ends h's process, as SIGKILL does, and leaves its machine running. Its code stops as in a
+// [Host.Crash]. But its sockets are closed, so peers hear at once, and dials are refused. All that it
+// wrote to files can be read after a restart, though what was not synced can still be lost in a later crash.
+//
+// Kill does nothing if h is down, panics for main's host, and does not return to a caller on h.
+func (h *Host) Kill() {
+	if machine := h.mortal("Host.Kill"); machine.Up() {
+		machine.Kill()
 	}
-	if h.machine.Up() {
-		h.machine.Crash()
+	network.ScheduleOf(core.Current()).StopIfHalted()
+}
+
+// mortal is on, for a method that ends h's life.
+func (h *Host) mortal(caller string) *network.Host {
+	machine := h.on(caller)
+	if machine.Name == network.MainHost {
+		panic("sim: the host \"main\" cannot crash or be killed; run what should on a NewHost")
 	}
+	return machine
 }
 
 // Restart crashes h if it is up, and then runs its boot function again. Variables
 // outside that function survive.
 func (h *Host) Restart() {
-	h.crash("Host.Restart")
-	h.machine.Restart()
+	machine := h.mortal("Host.Restart")
+	if machine.Up() {
+		machine.Crash()
+	}
+	machine.Restart()
 	h.start()
 	network.ScheduleOf(core.Current()).StopIfHalted()
 }

@@ -25,8 +25,8 @@ type config struct {
 	hubOptions []hub.Option
 
 	preemption bool
-	plan       *explore.Plan // for the one seed of a replay, if that has one
-	ownProcess bool          // this process makes only one run
+	replayed   explore.Replay // what the command of a replay says of its one seed
+	ownProcess bool           // this process makes only one run
 }
 
 func configure(opts []Option) (*config, error) {
@@ -54,7 +54,11 @@ func configure(opts []Option) (*config, error) {
 
 func (c *config) keepsEvents() bool { return c.doubleRun || c.timeline != "" || c.allEvents }
 
-func (c *config) replay(seed uint64) explore.Replay { return explore.Replay{Seed: seed, Plan: c.plan} }
+func (c *config) replay(seed uint64) explore.Replay {
+	replay := c.replayed
+	replay.Seed = seed
+	return replay
+}
 
 // WithPreemption makes the run a model of ordinary Go, and not of a hub. The seed may switch any goroutine
 // or greenlet at each lock, channel, select, WaitGroup, Cond, atomic, context and go statement, and a timer

@@ -67,7 +67,7 @@ func (c *config) serve(t *testing.T, run runner) {
 func (a assignment) run(ctx context.Context, replay explore.Replay, flags []string) outcome {
 	r, output, err := a.execute(ctx, replay, flags)
 	o := r.Outcome
-	o.seed = replay.Seed
+	o.replay = replay
 	o.skipped = r.Skipped
 	o.output = framing.ReplaceAllString(output, "")
 	if r.Failure != "" {

@@ -41,11 +41,8 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 	var last outcome
 	skippedAll := true
 	watch := func(o outcome) {
-		repeated := o.seed == last.seed && o.output == last.output // as in a double run
-		wanted := testing.Verbose()
-		if o.err != nil {
-			wanted = !c.preemption // otherwise the shrunk run's output is printed
-		}
+		repeated := o.replay.Seed == last.replay.Seed && o.output == last.output // as in a double run
+		wanted := testing.Verbose() && o.err == nil                              // of a failure, the shrunk run's output is printed
 		if wanted && !repeated {
 			printOutput(t, o)
 		}
@@ -62,7 +59,7 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 	final := c.search(watching(process.InOrder(c.runs, runBeside), watch), runAlone)
 
 	failure, failed := errors.AsType[*Failure](final.err)
-	if failed && c.preemption {
+	if failed {
 		printOutput(t, final)
 	}
 	failedBesideOthers := failed && c.seeds > 1 && last.err != nil
@@ -79,7 +76,7 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 
 func printOutput(t *testing.T, o outcome) {
 	if o.output != "" {
-		_, _ = fmt.Fprintf(t.Output(), "seed %d wrote:\n%s", o.seed, o.output)
+		_, _ = fmt.Fprintf(t.Output(), "seed %d wrote:\n%s", o.replay.Seed, o.output)
 	}
 }
 

@@ -4,38 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 
 	"github.com/greenhub/greenhub/internal/sim/explore"
 )
 
 // ErrNondeterministic is the failure of a seed that ran in two different ways.
 var ErrNondeterministic = errors.New("sim: one seed gave two different runs")
-
-// Failure is a seed whose run failed.
-type Failure struct {
-	Seed   uint64
-	Err    error
-	Events []string // the last before the failure, or before two runs parted
-
-	// Under [WithPreemption] Err and Events are those of the shrunk run, and Steps is its switches
-	// and faults, in order.
-	Steps []string
-
-	account string
-	plan    *explore.Plan
-}
-
-// Error returns the seed, the error, and the steps of a shrunk run or else the events.
-func (f *Failure) Error() string {
-	if f.account != "" {
-		return fmt.Sprintf("seed %d: %v\n%s", f.Seed, f.Err, f.account)
-	}
-	return fmt.Sprintf("seed %d: %v\nlast events:\n\t%s", f.Seed, f.Err, strings.Join(f.Events, "\n\t"))
-}
-
-// Unwrap returns Err.
-func (f *Failure) Unwrap() error { return f.Err }
 
 // Search calls [Run] with one seed after another, and returns a [*Failure] for
 // the first that fails, or nil. The seeds share this process, so main must make its
@@ -79,7 +53,6 @@ func (c *config) runs(yield func(seed uint64) bool) {
 // search judges the outcomes of runs. It returns the first that has failed, with a *Failure for its
 // error, or else the last. run is for shrinking.
 func (c *config) search(outcomes iter.Seq[outcome], run runner) (final outcome) {
-	var failure *Failure
 	awaitsSecond := false
 	for o := range outcomes {
 		if !awaitsSecond {
@@ -89,49 +62,33 @@ func (c *config) search(outcomes iter.Seq[outcome], run runner) (final outcome) 
 		if awaitsSecond {
 			continue
 		}
-		if failure = c.judge(final, o); failure != nil {
-			break
+		if failure := c.compareRuns(final, o); failure != nil {
+			final.err = failure
+			return final
+		}
+		if final.err != nil {
+			shrunk, failure := c.explain(final, run)
+			shrunk.err = failure
+			return shrunk
 		}
 	}
-	if failure == nil {
-		return final
-	}
-	if final.racedHere() {
-		failure.account = unshrunkRace
-	} else if final.Symptom != "" && !errors.Is(failure.Err, ErrNondeterministic) {
-		final, failure = c.shrink(final, run)
-	}
-	final.err = failure
 	return final
 }
 
-// shrink returns the shortest form of a failure. The plan of a replay is left as it is.
-func (c *config) shrink(failed outcome, run runner) (outcome, *Failure) {
-	shrunk := explore.Shrunk[outcome]{Run: failed, Plan: c.plan, Repeats: true}
-	if c.plan == nil {
-		shrunk = explore.Shrink(failed, func(plan explore.Plan) outcome { return run(explore.Replay{Seed: failed.seed, Plan: &plan}) })
+// compareRuns returns the failure of a double run whose two runs differ, or else nil.
+func (c *config) compareRuns(first, second outcome) *Failure {
+	if !c.doubleRun || first.racedHere() {
+		return nil
 	}
-	o := shrunk.Run
-	return o, &Failure{Seed: o.seed, Err: o.err, Events: lastLines(o.BeforeFailure), Steps: o.Story, account: shrunk.Account(), plan: shrunk.Plan}
-}
-
-// judge returns a seed's failure, or nil. second matters only in a double run.
-func (c *config) judge(first, second outcome) *Failure {
 	fail := func(err error, events []event) *Failure {
-		return &Failure{Seed: first.seed, Err: err, Events: lastLines(events)}
+		return &Failure{Seed: first.replay.Seed, Err: err, Events: lastLines(events), replay: first.replay}
 	}
-	err := first.err
-	if c.doubleRun && !first.racedHere() {
-		if shared, difference := compare(first.Events, second.Events); difference != nil {
-			return fail(errors.Join(difference, err), shared)
-		}
-		if (err == nil) != (second.err == nil) {
-			err = fmt.Errorf("%w, with the same events: one ended with %q and the other with %q", ErrNondeterministic, fmt.Sprint(err), fmt.Sprint(second.err))
-			return fail(err, first.Events)
-		}
+	if shared, difference := compare(first.Events, second.Events); difference != nil {
+		return fail(errors.Join(difference, first.err), shared)
 	}
-	if err != nil {
-		return fail(err, first.BeforeFailure)
+	if (first.err == nil) != (second.err == nil) {
+		err := fmt.Errorf("%w, with the same events: one ended with %q and the other with %q", ErrNondeterministic, fmt.Sprint(first.err), fmt.Sprint(second.err))
+		return fail(err, first.Events)
 	}
 	return nil
 }

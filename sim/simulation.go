@@ -29,6 +29,7 @@ type simulation struct {
 	sealed      *simruntime.World   // nil unless the standard library is simulated too
 	freedom     *simruntime.Freedom // nil without WithPreemption
 	trace       *trace
+	chaos       chaos
 
 	steps, stepLimit int
 	testFailed       func() bool
@@ -44,6 +45,7 @@ const (
 	networkStream
 	userStream
 	strategyStream
+	chaosStream
 )
 
 func stream(seed, which uint64) *rand.Rand {
@@ -68,6 +70,7 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 		order:      stream(seed, orderStream),
 		user:       rand.New(mutedSource{stream(seed, userStream)}),
 		trace:      &trace{complete: c.keepsEvents(), out: c.traceTo},
+		chaos:      chaos{seed: seed, allowed: replay.Faults, cuts: map[[2]*Host]int{}},
 		stepLimit:  c.stepLimit,
 		testFailed: testFailed,
 	}
@@ -105,7 +108,8 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 	}
 	o := s.trace.outcome(err)
 	o.Course = course
-	o.seed = seed
+	o.replay = replay
+	o.Faults = s.chaos.begun
 	return o
 }
 

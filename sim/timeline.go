@@ -84,12 +84,12 @@ func timeline(o outcome) *picture {
 		case e.Resumes:
 			p.add(e.Host, stepLane, e.At, e.what())
 		default:
-			p.add(e.Host, eventLane, e.At, e.Text)
+			p.add(e.Host, eventLane, e.At, e.what())
 		}
 	}
-	if last := len(o.BeforeFailure) - 1; o.err != nil && last >= 0 {
+	if last := len(o.AtFailure.Last) - 1; o.err != nil && last >= 0 {
 		summary, _, _ := strings.Cut(o.err.Error(), "\n")
-		p.add(network.MainHost, faultLane, o.BeforeFailure[last].At, "FAILURE: "+summary)
+		p.add(network.MainHost, faultLane, o.AtFailure.Last[last].At, "FAILURE: "+summary)
 	}
 	return p
 }

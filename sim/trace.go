@@ -17,7 +17,8 @@ const eventsShown = 30
 // event is a step, or something that happened during one. It is formatted only
 // if someone looks.
 type event struct {
-	network.Event // for a step, Text is what the greenlet last waited for
+	network.Event     // for a step, Text is what the greenlet last waited for
+	Number        int // counts the run's events from 1
 	Step          int
 	At            time.Duration
 	Resumes       bool   // it is a step
@@ -50,14 +51,23 @@ func (e event) what() string {
 // outcome is what is left of a run.
 type outcome struct {
 	explore.Course // zero without WithPreemption
-	seed           uint64
+	replay         explore.Replay
 	err            error
-	Events         []event // all of them, if they were kept
-	BeforeFailure  []event
+	Events         []event        // all of them, if they were kept
+	Faults         explore.Faults // those that Chaos has caused
+	AtFailure      evidence
 
 	// These are of a run in a process of its own.
 	output  string
 	skipped bool
+}
+
+// evidence is what a run knew when it failed.
+type evidence struct {
+	Last       []event
+	LeadUp     []event // nil unless there had been a fault
+	PowerCut   bool
+	StrictLoss bool // something had been lost that the ext4-like disk would have kept
 }
 
 // trace holds a run's events: all of them, or only the last.
@@ -67,7 +77,9 @@ type trace struct {
 
 	mu        native.Mutex // a run that overstays its shutdown may still be adding
 	events    ring.Queue[event]
-	atFailure []event // the last events before the run failed; nil until then
+	count     int
+	leadUp    leadUp
+	atFailure *evidence // nil until the run fails
 }
 
 func (t *trace) add(e event) {
@@ -78,10 +90,14 @@ func (t *trace) add(e event) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.complete && t.events.Len() == eventsShown {
-		t.events.Pop()
+	t.count++
+	e.Number = t.count
+	t.leadUp.add(e)
+	if t.complete {
+		t.events.Push(e)
+	} else {
+		keep(&t.events, e, eventsShown)
 	}
-	t.events.Push(e)
 }
 
 // markFailure keeps the shutdown from crowding out the events that led to it.
@@ -89,7 +105,7 @@ func (t *trace) markFailure() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.atFailure == nil {
-		t.atFailure = t.last(eventsShown)
+		t.atFailure = &evidence{latest(&t.events, eventsShown), t.leadUp.events(), t.leadUp.powerCut, t.leadUp.strictLoss}
 	}
 }
 
@@ -100,23 +116,20 @@ func (t *trace) outcome(err error) outcome {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	o := outcome{err: err, BeforeFailure: t.atFailure}
+	o := outcome{err: err}
+	if t.atFailure != nil {
+		o.AtFailure = *t.atFailure
+	}
 	if t.complete {
-		o.Events = t.last(t.events.Len())
+		o.Events = latest(&t.events, t.events.Len())
 	}
 	return o
 }
 
-func (t *trace) last(n int) []event {
-	events := make([]event, min(n, t.events.Len()))
-	for i := range events {
-		events[i] = *t.events.At(t.events.Len() - len(events) + i)
-	}
-	return events
-}
+func lastLines(events []event) []string { return lines(events[max(0, len(events)-eventsShown):]) }
 
-func lastLines(events []event) (lines []string) {
-	for _, e := range events[max(0, len(events)-eventsShown):] {
+func lines(events []event) (lines []string) {
+	for _, e := range events {
 		lines = append(lines, e.String())
 	}
 	return lines

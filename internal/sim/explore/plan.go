@@ -26,13 +26,7 @@ type Step struct {
 // A Plan is the steps of a run, in order.
 type Plan []Step
 
-// A Replay names one run.
-type Replay struct {
-	Seed uint64
-	Plan *Plan // nil for the run that the seed's own strategy makes
-}
-
-// In a Replay's text, names are in base 36 and lower case, so these cannot be taken for one.
+// In a Plan's text, names are in base 36 and lower case, so these cannot be taken for one.
 const (
 	nameBase  = 36
 	timerText = "T"
@@ -40,20 +34,16 @@ const (
 	emptyText = "plain"
 )
 
-// String returns r as one word that is safe in a shell, such as "42" or "42:1x3f.7.k2".
-func (r Replay) String() string {
-	text := strconv.FormatUint(r.Seed, 10)
-	if r.Plan == nil {
-		return text
-	}
-	if len(*r.Plan) == 0 {
-		return text + ":" + emptyText
+// String returns p as in "1x3f.7.k2,1x3f.9.T".
+func (p Plan) String() string {
+	if len(p) == 0 {
+		return emptyText
 	}
 	var steps []string
-	for _, s := range *r.Plan {
+	for _, s := range p {
 		steps = append(steps, s.text())
 	}
-	return text + ":" + strings.Join(steps, ",")
+	return strings.Join(steps, ",")
 }
 
 func (s Step) text() string {
@@ -68,28 +58,19 @@ func (s Step) text() string {
 	return fmt.Sprintf("%s.%d.%s", strconv.FormatUint(uint64(s.Thread), nameBase), s.Count, what)
 }
 
-// ParseReplay undoes Replay.String.
-func ParseReplay(text string) (Replay, error) {
-	bad := fmt.Errorf("%q must be a seed, such as 42, or the whole word from a failure's replay command", text)
-	number, steps, planned := strings.Cut(text, ":")
-	seed, err := strconv.ParseUint(number, 10, 64)
-	switch {
-	case err != nil:
-		return Replay{}, bad
-	case !planned:
-		return Replay{Seed: seed}, nil
-	case steps == emptyText:
-		return Replay{seed, new(Plan)}, nil
+// parsePlan undoes Plan.String.
+func parsePlan(text string) (plan Plan, ok bool) {
+	if text == emptyText {
+		return nil, true
 	}
-	var plan Plan
-	for word := range strings.SplitSeq(steps, ",") {
+	for word := range strings.SplitSeq(text, ",") {
 		step, ok := parseStep(word)
 		if !ok {
-			return Replay{}, bad
+			return nil, false
 		}
 		plan = append(plan, step)
 	}
-	return Replay{seed, &plan}, nil
+	return plan, true
 }
 
 func parseStep(text string) (s Step, ok bool) {

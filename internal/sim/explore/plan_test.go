@@ -4,6 +4,7 @@ import (
 	"flag"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,9 +27,13 @@ var anyStep = rapid.Custom(func(t *rapid.T) Step {
 })
 
 func TestReplaySurvivesItsText(t *testing.T) {
-	shellWord := regexp.MustCompile(`^[\w:.,]+$`)
+	shellWord := regexp.MustCompile(`^[\w:.,+/-]+$`)
 	rapid.Check(t, func(t *rapid.T) {
-		replay := Replay{Seed: rapid.Uint64().Draw(t, "seed")}
+		replay := Replay{Seed: rapid.Uint64().Draw(t, "seed"), Ext4: rapid.Bool().Draw(t, "ext4")}
+		if rapid.Bool().Draw(t, "has faults") {
+			numbers := rapid.SliceOfDistinct(rapid.IntRange(1, 20), rapid.ID).Draw(t, "faults")
+			replay.Faults = new(append(Faults{}, slices.Sorted(slices.Values(numbers))...))
+		}
 		if rapid.Bool().Draw(t, "planned") {
 			replay.Plan = new(append(Plan(nil), rapid.SliceOf(anyStep).Draw(t, "plan")...))
 		}
@@ -46,6 +51,7 @@ func TestBadReplayIsRefused(t *testing.T) {
 	for _, text := range []string{
 		"", "x", "-1", "1.5", " 1", "18446744073709551616", ":plain", "1:", "1:plain,", "1:plain,a.1.T", "1:a.1", "1:a.1.b.c",
 		"1:a.1.T,", "1:a..T", "1:A.1.T", "1:a.b.T", "1:a.-1.T", "1:a.1.X", "1:a.4294967296.T", "1:zzzzzzz.1.T", "1:a.1.T:b.1.T",
+		"1+", "1+2,1", "1+1,2", "1+3-2", "1+1-", "1+none,1", "1+1+2", "1+1-99999999999", "1/ext3", "1+1/ext4", "1:plain+1",
 	} {
 		_, err := ParseReplay(text)
 		if err == nil || !strings.Contains(err.Error(), strconv.Quote(text)) {

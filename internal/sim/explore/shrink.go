@@ -33,28 +33,27 @@ type Shrunk[R Run] struct {
 // stays. run follows a plan. Unless time runs out, no single step of the result can go, nor any two
 // if it is short. In a run small enough for every shorter plan to be tried, it has the fewest.
 func Shrink[R Run](failed R, run func(Plan) R) Shrunk[R] {
-	s := shrinker[R]{run: run, best: failed, deadline: time.Now().Add(shrinkTime), searchRunsLeft: searchRuns}
-	if run(s.plan()).Went().Symptom != failed.Went().Symptom {
+	s := shrinker[R]{run: run, best: failed, plan: failed.Went().Plan, deadline: time.Now().Add(shrinkTime), searchRunsLeft: searchRuns}
+	if run(s.plan).Went().Symptom != failed.Went().Symptom {
 		return Shrunk[R]{Run: failed}
 	}
-	for s.dropRuns() || s.dropPair() || s.mergePair() || s.moveStep() || s.replaceSteps() {
+	for dropRuns(&s.plan, s.try, s.deadline) || s.dropPair() || s.mergePair() || s.moveStep() || s.replaceSteps() {
 		// What has gone may have been all that some other step was needed for.
 	}
-	if len(s.plan()) > longestStory {
+	if len(s.plan) > longestStory {
 		return Shrunk[R]{Run: failed, Repeats: true}
 	}
-	return Shrunk[R]{Run: s.best, Plan: new(s.plan()), Repeats: true}
+	return Shrunk[R]{Run: s.best, Plan: &s.plan, Repeats: true}
 }
 
 type shrinker[R Run] struct {
 	run      func(Plan) R
 	best     R
+	plan     Plan // best's
 	deadline time.Time
 
 	searchRunsLeft int
 }
-
-func (s *shrinker[R]) plan() Plan { return s.best.Went().Plan }
 
 // try keeps the run of plan, and reports true, if it fails in the same way and is simpler.
 func (s *shrinker[R]) try(plan Plan) bool {
@@ -65,18 +64,20 @@ func (s *shrinker[R]) try(plan Plan) bool {
 	better := r.Went().Symptom == s.best.Went().Symptom && r.Went().simpler(s.best.Went())
 	if better {
 		s.best = r
+		s.plan = r.Went().Plan
 	}
 	return better
 }
 
-// dropRuns leaves out runs of steps, halving their length down to one, and reports whether any went.
-// It works from the end, since steps after the failure are never needed.
-func (s *shrinker[R]) dropRuns() (dropped bool) {
-	for length := len(s.plan()); length > 0; length /= 2 {
-		for end := len(s.plan()); end > 0 && time.Now().Before(s.deadline); {
+// dropRuns leaves runs of items out of *best, halving their length down to one, and reports whether any
+// went. try sets *best if it keeps what is left. It works from the end, since what comes after the
+// failure is never needed.
+func dropRuns[S ~[]T, T any](best *S, try func(S) bool, deadline time.Time) (dropped bool) {
+	for length := len(*best); length > 0; length /= 2 {
+		for end := len(*best); end > 0 && time.Now().Before(deadline); {
 			start := max(end-length, 0)
-			dropped = s.try(slices.Concat(s.plan()[:start], s.plan()[end:])) || dropped
-			end = min(start, len(s.plan()))
+			dropped = try(slices.Concat((*best)[:start], (*best)[end:])) || dropped
+			end = min(start, len(*best))
 		}
 	}
 	return dropped
@@ -85,7 +86,7 @@ func (s *shrinker[R]) dropRuns() (dropped bool) {
 // moveStep takes a step at some other moment, without those that led up to it, and reports whether it
 // could. So a timer that was late while a bystander ran is late without the switches to the bystander.
 func (s *shrinker[R]) moveStep() bool {
-	plan := s.plan()
+	plan := s.plan
 	if len(plan) > mostPaired {
 		return false
 	}
@@ -110,7 +111,7 @@ func (s *shrinker[R]) moveStep() bool {
 // replaceSteps searches for fewer steps that do the work of several, and reports whether it found any.
 // A seed often reaches its failure by a detour, of which no part can be left out.
 func (s *shrinker[R]) replaceSteps() bool {
-	plan := s.plan()
+	plan := s.plan
 	if len(plan) < 2 || len(plan) > mostPaired {
 		return false
 	}
@@ -152,7 +153,7 @@ func (s *shrinker[R]) spendRun() bool {
 // mergePair takes a step at the moment of the one before, and in its place, and reports whether it could.
 // A switch is often there only to get to a moment at which the next can be taken.
 func (s *shrinker[R]) mergePair() bool {
-	plan := s.plan()
+	plan := s.plan
 	for i := 1; i < len(plan) && len(plan) <= longestStory; i++ {
 		merged := plan[i-1]
 		if merged.Action == meetFault || plan[i].Action == meetFault { // faults have no moments
@@ -169,7 +170,7 @@ func (s *shrinker[R]) mergePair() bool {
 
 // dropPair leaves out two steps, such as a switch away and the switch back, and reports whether it could.
 func (s *shrinker[R]) dropPair() bool {
-	plan := s.plan()
+	plan := s.plan
 	if len(plan) > mostPaired {
 		return false
 	}

@@ -13,7 +13,9 @@ type Event struct {
 	Text  string // for a datagram, what became of it; for a stream's segment, empty
 	Host  string // where it happens
 	Fault bool
-	Log   bool // it is a line of the program's
+	// EndsLife marks a crash or a kill, and PowerCut only a crash.
+	EndsLife, PowerCut bool
+	Log                bool // it is a line of the program's
 	// Disk marks an event of a disk, whose other fields disk.Event explains.
 	Disk, Loss, StrictOnly bool
 	Path                   string
@@ -32,6 +34,9 @@ type Message struct {
 
 // Describe returns e in words.
 func (e Event) Describe() string {
+	if e.Log {
+		return e.Host + " logs: " + e.Text
+	}
 	if e.From == "" {
 		return e.Text
 	}
@@ -44,6 +49,14 @@ func (e Event) Describe() string {
 
 func (w *World) noteFault(at *Host, format string, args ...any) {
 	w.record(Event{Text: fmt.Sprintf(format, args...), Host: at.Name, Fault: true})
+}
+
+func (w *World) noteCrash(h *Host) {
+	w.record(Event{Text: "crash " + h.Name, Host: h.Name, Fault: true, EndsLife: true, PowerCut: true})
+}
+
+func (w *World) noteKill(h *Host) {
+	w.record(Event{Text: "kill " + h.Name, Host: h.Name, Fault: true, EndsLife: true})
 }
 
 func (w *World) noteMessage(to *Host, m Message, payload []byte, fate string) {

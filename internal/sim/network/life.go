@@ -17,7 +17,7 @@ func down(site *core.Site) bool { return site != nil && site.Down }
 // Crash cuts the power of h, which may have been killed already. It halts h's greenlets and drops its
 // sockets, without a word to their peers. A caller that runs on h must call Schedule.StopIfHalted next.
 func (h *Host) Crash() {
-	h.world.noteFault(h, "crash %s", h.Name)
+	h.world.noteCrash(h)
 	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
 		first.Value.shut()
 	}
@@ -35,7 +35,7 @@ func (h *Host) Crash() {
 // Kill ends the process of h, which is up, as SIGKILL does. It halts h's greenlets and closes its sockets,
 // and the machine goes on answering for them. A caller that runs on h must call Schedule.StopIfHalted next.
 func (h *Host) Kill() {
-	h.world.noteFault(h, "kill %s", h.Name)
+	h.world.noteKill(h)
 	// A listener is older than its backlog, so it resets those connections before their turn comes.
 	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
 		_ = first.Value.Close() // it is open

@@ -1,0 +1,78 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/greenhub/greenhub/internal/sim/explore"
+)
+
+// explain returns the shortest form of a failed run, and its Failure. The faults or the steps that
+// a replay has named are left as they are.
+func (c *config) explain(failed outcome, run runner) (outcome, *Failure) {
+	if failed.racedHere() {
+		failure := failed.failure()
+		failure.stepsAccount = unshrunkRace
+		return failed, failure
+	}
+	failed, faultsAccount := shrinkFaults(failed, run)
+	failed, stepsAccount := shrinkSteps(failed, run)
+	failure := failed.failure()
+	failure.faultsAccount = faultsAccount
+	failure.stepsAccount = stepsAccount
+	return failed, failure
+}
+
+// shrinkFaults leaves out the faults of Chaos that a failure does not need.
+func shrinkFaults(failed outcome, run runner) (shrunk outcome, account string) {
+	if len(failed.Faults) == 0 || failed.replay.Faults != nil {
+		return failed, ""
+	}
+	shrunk = failed
+	needed := explore.ShrinkFaults(failed.Faults, func(allowed explore.Faults) (explore.Faults, bool) {
+		replay := failed.replay
+		replay.Faults = &allowed
+		o := run(replay)
+		same := o.failsAs(failed)
+		if same {
+			shrunk = o
+		}
+		return o.Faults, same
+	})
+	if len(needed) == len(failed.Faults) {
+		return failed, fmt.Sprintf("shrinking left out none of the faults of Chaos, of which it had %d", len(needed))
+	}
+	shrunk.replay.Faults = &needed // the others that were allowed would have come after its end
+	return shrunk, fmt.Sprintf("it was shrunk to %d of the %d faults that Chaos had caused", len(needed), len(failed.Faults))
+}
+
+// shrinkSteps leaves out the switches and small faults that a failure under WithPreemption does not need.
+func shrinkSteps(failed outcome, run runner) (outcome, string) {
+	if failed.Symptom == "" {
+		return failed, ""
+	}
+	shrunk := explore.Shrunk[outcome]{Run: failed, Plan: failed.replay.Plan, Repeats: true}
+	if shrunk.Plan == nil {
+		shrunk = explore.Shrink(failed, func(plan explore.Plan) outcome {
+			replay := failed.replay
+			replay.Plan = &plan
+			return run(replay)
+		})
+	}
+	shrunk.Run.replay.Plan = shrunk.Plan
+	return shrunk.Run, shrunk.Account()
+}
+
+// failsAs reports whether two runs have the same symptom, and errors that begin with the same words.
+func (o outcome) failsAs(other outcome) bool {
+	return o.err != nil && o.Symptom == other.Symptom && gist(o.err) == gist(other.err)
+}
+
+// gist returns the first line of an error without its numbers, which differ from run to run.
+func gist(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	isNumber := func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) }
+	return strings.Join(slices.DeleteFunc(strings.Fields(line), isNumber), " ")
+}

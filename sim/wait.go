@@ -1,0 +1,55 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+// ErrHostDown is the error of a [Host.Do] whose host was down, or went down before it had finished.
+var ErrHostDown = errors.New("sim: the host is down")
+
+// Do runs fn on h, with h's disk, address and environment, and returns its error. If h goes down
+// first, so does fn, and Do returns [ErrHostDown]. A caller that is killed or timed out kills fn.
+func (h *Host) Do(fn func() error) error {
+	life := h.on("Host.Do").Site()
+	g := h.Spawn(fn)
+	defer g.Kill()
+	err := g.Join()
+	wentDown := life != nil && life.Down
+	if wentDown && errors.Is(err, greenlet.ErrKilled) {
+		return fmt.Errorf("%w: %s", ErrHostDown, h.Name())
+	}
+	return err
+}
+
+// Eventually's pauses double from firstPause, until they are one fewestChecks'th of its limit.
+const (
+	firstPause   = time.Millisecond
+	fewestChecks = 100
+)
+
+// Eventually calls check until that returns nil: at once, then after pauses that grow to a hundredth
+// of limit, and last when limit has passed in virtual time. Then it fails with check's last error.
+// It does not interrupt a check, so give one that may hang a timeout of its own.
+func Eventually(limit time.Duration, check func() error) error {
+	current("Eventually")
+	start := timeshim.Now()
+	longestPause := max(limit/fewestChecks, 1)
+	for pause := min(firstPause, longestPause); ; pause = min(2*pause, longestPause) {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		left := limit - timeshim.Since(start)
+		if left <= 0 {
+			return fmt.Errorf("not within %v: %w", limit, err)
+		}
+		if cancelled := timeshim.Sleep(min(pause, left)); cancelled != nil {
+			return errors.Join(cancelled, err)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package sim_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/sim"
+	"github.com/greenhub/greenhub/timeshim"
+)
+
+var errNotYet = errors.New("not yet")
+
+func TestDoReturnsTheErrorOfItsFunctionOrOfItsHost(t *testing.T) {
+	scenario(t, func(t *testing.T) {
+		db := sim.NewHost("db", nil)
+		expect(t, db.Do(func() error { return errNotYet }), errNotYet)
+		expect(t, sim.CurrentHost().Do(func() error { return nil }), nil)
+
+		timeshim.AfterFunc(time.Second, db.Restart)
+		expect(t, db.Do(func() error { return timeshim.Sleep(time.Hour) }), sim.ErrHostDown)
+		expect(t, db.Do(func() error { db.Crash(); return nil }), sim.ErrHostDown)
+		expect(t, db.Do(func() error { t.Error("it ran on a host that is down"); return nil }), sim.ErrHostDown)
+	})
+}
+
+func TestATimeoutAroundDoEndsItsFunction(t *testing.T) {
+	scenario(t, func(t *testing.T) {
+		var ended error
+		err := greenlet.Timeout(time.Second, func() error {
+			return sim.NewHost("db", nil).Do(func() error {
+				ended = timeshim.Sleep(time.Hour)
+				return ended
+			})
+		})
+		expect(t, err, hub.ErrTimeout)
+		sleep(t, time.Second)
+		expect(t, ended, greenlet.ErrKilled)
+	})
+}
+
+func TestEventuallyNoticesWithinAHundredthOfItsLimit(t *testing.T) {
+	scenario(t, func(t *testing.T) {
+		const limit = 100 * time.Second
+		for _, after := range []time.Duration{0, time.Millisecond, 37 * time.Second, limit} {
+			start := timeshim.Now()
+			expect(t, sim.Eventually(limit, func() error {
+				if timeshim.Since(start) < after {
+					return errNotYet
+				}
+				return nil
+			}), nil)
+			if late := timeshim.Since(start) - after; late < 0 || late > min(after, limit/100) {
+				t.Errorf("what held after %v was noticed %v later", after, late)
+			}
+		}
+	})
+}
+
+func TestEventuallyGivesUpAtItsLimitOrWhenCancelled(t *testing.T) {
+	scenario(t, func(t *testing.T) {
+		never := func() error { return errNotYet }
+		for _, limit := range []time.Duration{0, time.Nanosecond, time.Hour} {
+			start := timeshim.Now()
+			expect(t, sim.Eventually(limit, never), errNotYet)
+			if took := timeshim.Since(start); took != limit {
+				t.Errorf("a limit of %v took %v", limit, took)
+			}
+		}
+		expect(t, greenlet.Timeout(time.Second, func() error { return sim.Eventually(time.Hour, never) }), hub.ErrTimeout)
+	})
+}
