@@ -61,6 +61,9 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 	failure, failed := errors.AsType[*Failure](final.err)
 	if failed {
 		printOutput(t, final)
+		if errors.Is(failure, ErrNondeterministic) && last.output != final.output {
+			printOutput(t, last)
+		}
 	}
 	failedBesideOthers := failed && c.seeds > 1 && last.err != nil
 	if failedBesideOthers && runAlone(c.replay(failure.Seed)).err == nil {
