@@ -146,9 +146,9 @@ func TestNothingReachesTheRealMachine(t *testing.T) {
 		_, err = net.LookupHost("greenhub.test")
 		contains(t, fmt.Sprint(err), "no such host")
 		_, errWrite := near.Write([]byte{1})
-		_, errInterfaces := net.Interfaces()
+		_, errRaw := syscall.Socket(syscall.AF_PACKET, syscall.SOCK_RAW, 0)
 		_, errStart := os.StartProcess(os.Args[0], nil, new(os.ProcAttr))
-		for _, err := range []error{errWrite, errInterfaces, errStart} {
+		for _, err := range []error{errWrite, errRaw, errStart} {
 			matches(t, err, errors.ErrUnsupported)
 			contains(t, fmt.Sprint(err), "not available in a simulation")
 		}

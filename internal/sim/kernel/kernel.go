@@ -28,12 +28,13 @@ type Kernel struct {
 	differs   func(how string)
 	open      map[int]object
 	processes map[*core.Site]*process
-	spare     []byte // a buffer for receive that no call is using
 }
 
 // New returns the kernel of world's hosts. differs is told when a call fails that Linux might have answered.
 func New(world *network.World, random func() uint64, differs func(how string)) *Kernel {
-	return &Kernel{world: world, random: random, differs: differs, open: map[int]object{}, processes: map[*core.Site]*process{}}
+	k := &Kernel{world: world, random: random, differs: differs, open: map[int]object{}, processes: map[*core.Site]*process{}}
+	world.SetSocketFiles(socketFiles{k})
+	return k
 }
 
 // Refuses reports whether errno is that of a call which is not simulated.
@@ -96,7 +97,9 @@ func (k *Kernel) answer(c call) (int64, error) {
 	}
 	switch c.trap {
 	case unix.SYS_SOCKET:
-		return k.socket(c.int(0), c.int(1))
+		return k.socket(c.int(0), c.int(1), c.int(2))
+	case unix.SYS_SOCKETPAIR:
+		return 0, k.socketPair(c.int(0), c.int(1), pointer[[2]int32](c, 3))
 	case unix.SYS_PIPE2:
 		return 0, k.pipe(pointer[[2]int32](c, 0), c.int(1))
 	case unix.SYS_GETRANDOM:
@@ -145,11 +148,8 @@ func (k *Kernel) descriptorCall(c call) (int64, error) {
 	if c.trap == unix.SYS_IOCTL && slices.Contains(terminalRequests, uint32(c.int(1))) {
 		return 0, unix.ENOTTY
 	}
-	switch o := o.(type) {
-	case *socket:
-		return k.socketCall(o, c)
-	case *pipeDescriptor:
-		return k.pipeCall(o, c)
+	if d, ok := o.(*endpointDescriptor); ok {
+		return k.endpointCall(d, c)
 	}
 	return k.fileCall(c)
 }

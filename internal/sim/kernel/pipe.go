@@ -4,13 +4,8 @@ package kernel
 
 import (
 	"bytes"
-	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/greenhub/greenhub/internal/base/native"
-	"github.com/greenhub/greenhub/internal/sched/core"
-	"github.com/greenhub/greenhub/internal/sched/wait"
 )
 
 const (
@@ -22,22 +17,12 @@ const (
 type pipe struct {
 	data           bytes.Buffer
 	reader, writer pipeEnd
-	blocked        wait.Queue[struct{}] // the calls that wait, on an end without O_NONBLOCK
-	mu             native.Mutex         // only for that queue to let go of: the hub's baton guards the pipe
 }
 
-// pipeEnd is an open end of a pipe, which duplicated descriptors share.
+// pipeEnd is an open end of a pipe.
 type pipeEnd struct {
+	endpoint
 	*pipe
-	flags       int // as F_GETFL reports them
-	descriptors []*pipeDescriptor
-}
-
-// pipeDescriptor is a descriptor of a pipe's end.
-type pipeDescriptor struct {
-	*pipeEnd
-	closeOnExec bool
-	ready       func(read, write, unusual bool) // nil unless watched
 }
 
 func (k *Kernel) pipe(fds *[2]int32, flags int) error {
@@ -45,38 +30,17 @@ func (k *Kernel) pipe(fds *[2]int32, flags int) error {
 		return errNotSimulated
 	}
 	p := new(pipe)
-	p.reader = pipeEnd{pipe: p, flags: unix.O_RDONLY | flags&unix.O_NONBLOCK}
-	p.writer = pipeEnd{pipe: p, flags: unix.O_WRONLY | flags&unix.O_NONBLOCK}
-	fds[0] = int32(k.add(p.reader.newDescriptor(flags&unix.O_CLOEXEC != 0)))
-	fds[1] = int32(k.add(p.writer.newDescriptor(flags&unix.O_CLOEXEC != 0)))
+	p.reader.pipe = p
+	p.writer.pipe = p
+	fds[0] = int32(k.addEndpoint(&p.reader.endpoint, &p.reader, unix.O_RDONLY|flags))
+	fds[1] = int32(k.addEndpoint(&p.writer.endpoint, &p.writer, unix.O_WRONLY|flags))
 	return nil
 }
 
-func (e *pipeEnd) newDescriptor(closeOnExec bool) *pipeDescriptor {
-	d := &pipeDescriptor{pipeEnd: e, closeOnExec: closeOnExec}
-	e.descriptors = append(e.descriptors, d)
-	return d
-}
+func (e *pipeEnd) release()      { e.changed() }
+func (e *pipeEnd) reportEvents() { e.report(e.reads() && e.readable(), !e.reads() && e.writable(1)) }
 
-func (d *pipeDescriptor) close() error {
-	d.descriptors = slices.DeleteFunc(d.descriptors, func(other *pipeDescriptor) bool { return other == d })
-	d.changed()
-	return nil
-}
-
-func (d *pipeDescriptor) watch(ready func(read, write, unusual bool)) {
-	d.ready = ready
-	d.reportEvents()
-}
-
-func (d *pipeDescriptor) reportEvents() {
-	if d.ready != nil {
-		d.ready(d.reads() && d.readable(), !d.reads() && d.writable(1), false)
-	}
-}
-
-func (e *pipeEnd) reads() bool  { return e == &e.reader }
-func (e *pipeEnd) closed() bool { return len(e.descriptors) == 0 }
+func (e *pipeEnd) reads() bool { return e == &e.reader }
 
 func (p *pipe) room() int              { return pipeCapacity - p.data.Len() }
 func (p *pipe) readable() bool         { return p.data.Len() > 0 || p.writer.closed() }
@@ -84,53 +48,20 @@ func (p *pipe) writable(size int) bool { return p.room() >= size || p.reader.clo
 
 // changed has whoever waits at either end look again.
 func (p *pipe) changed() {
-	p.blocked.WakeAll()
-	for _, d := range slices.Concat(p.reader.descriptors, p.writer.descriptors) {
-		d.reportEvents()
-	}
+	p.reader.reportEvents()
+	p.writer.reportEvents()
 }
 
-func (k *Kernel) pipeCall(d *pipeDescriptor, c call) (int64, error) {
+func (e *pipeEnd) call(c call) (int64, error) {
 	switch c.trap {
 	case unix.SYS_READ:
-		return count(d.read(c.bytes(1)))
+		return count(e.read(c.bytes(1)))
 	case unix.SYS_WRITE:
-		return count(d.write(c.bytes(1)))
+		return count(e.write(c.bytes(1)))
 	case unix.SYS_WRITEV:
-		return count(d.write(gather(pointer[unix.Iovec](c, 1), c.int(2))))
-	case unix.SYS_FSTAT:
-		*pointer[unix.Stat_t](c, 1) = unix.Stat_t{Mode: unix.S_IFIFO | 0o600, Nlink: 1, Blksize: blockSize}
-		return 0, nil
-	case unix.SYS_FCNTL:
-		return k.pipeControl(d, c.int(1), c.int(2))
-	case unix.SYS_DUP:
-		return k.pipeControl(d, unix.F_DUPFD, 0)
-	case unix.SYS_LSEEK, unix.SYS_PREAD64, unix.SYS_PWRITE64:
-		return 0, unix.ESPIPE
-	case unix.SYS_FSYNC, unix.SYS_FDATASYNC:
-		return 0, unix.EINVAL
+		return count(e.write(gather(pointer[unix.Iovec](c, 1), c.int(2))))
 	}
 	return 0, errNotSimulated
-}
-
-func (k *Kernel) pipeControl(d *pipeDescriptor, command, argument int) (int64, error) {
-	switch command {
-	case unix.F_DUPFD, unix.F_DUPFD_CLOEXEC:
-		return k.add(d.newDescriptor(command == unix.F_DUPFD_CLOEXEC)), nil
-	case unix.F_GETFD:
-		if d.closeOnExec {
-			return unix.FD_CLOEXEC, nil
-		}
-	case unix.F_SETFD:
-		d.closeOnExec = argument&unix.FD_CLOEXEC != 0
-	case unix.F_GETFL:
-		return int64(d.flags), nil
-	case unix.F_SETFL:
-		d.flags = d.flags&^unix.O_NONBLOCK | argument&unix.O_NONBLOCK
-	default:
-		return 0, errNotSimulated
-	}
-	return 0, nil
 }
 
 func (e *pipeEnd) read(into []byte) (int, error) {
@@ -140,7 +71,7 @@ func (e *pipeEnd) read(into []byte) (int, error) {
 	case len(into) == 0:
 		return 0, nil
 	}
-	if err := e.await(e.readable); err != nil {
+	if err := e.await("a pipe", e.readable); err != nil {
 		return 0, err
 	}
 	defer e.changed()
@@ -156,7 +87,7 @@ func (e *pipeEnd) write(data []byte) (n int, err error) {
 		least = len(data)
 	}
 	for n < len(data) && err == nil {
-		err = e.await(func() bool { return e.writable(least) })
+		err = e.await("a pipe", func() bool { return e.writable(least) })
 		if err == nil && e.reader.closed() {
 			err = unix.EPIPE
 		}
@@ -171,20 +102,4 @@ func (e *pipeEnd) write(data []byte) (n int, err error) {
 		err = nil // a short write succeeds, and the next call gets the error
 	}
 	return n, err
-}
-
-// await waits until ready is true, unless e has O_NONBLOCK.
-func (e *pipeEnd) await(ready func() bool) error {
-	switch {
-	case ready():
-		return nil
-	case e.flags&unix.O_NONBLOCK != 0:
-		return unix.EAGAIN
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.blocked.Until(&e.mu, "a pipe", core.Inside, ready) != nil {
-		return unix.ECANCELED
-	}
-	return nil
 }

@@ -14,32 +14,37 @@ import (
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-// The network has only IPv4. An IPv6 socket sees it as a dual-stack one does, and ::1 is 127.0.0.1.
-
-// address returns the socket address that argument i points to, and whose length is the next.
-func (c call) address(i int) transport.Addr { return parseAddress(c.bytes(i)) }
-
-func parseAddress(raw []byte) (a transport.Addr) {
+// parseAddress reads a socket address that was given to s. An IPv6 socket writes IPv4 addresses as mapped ones.
+func (s *socket) parseAddress(raw []byte) (a transport.Addr, err error) {
 	if len(raw) < 2 {
-		return a
+		return a, unix.EINVAL
 	}
-	switch family := binary.NativeEndian.Uint16(raw); {
+	family := int(binary.NativeEndian.Uint16(raw))
+	takesIPv4 := s.family == unix.AF_INET6 && s.kind == unix.SOCK_DGRAM
+	switch {
+	case family == unix.AF_UNSPEC:
+		return a, refuseSocket("an address of the family AF_UNSPEC")
+	case family != s.family && (family != unix.AF_INET || !takesIPv4):
+		return a, unix.EAFNOSUPPORT
 	case family == unix.AF_UNIX:
-		return transport.Addr{Path: strings.TrimRight(string(raw[2:]), "\x00")}
+		return transport.Addr{Path: parseUnixName(raw[2:])}, nil
 	case family == unix.AF_INET && len(raw) >= unix.SizeofSockaddrInet4:
 		a.IP = netip.AddrFrom4([4]byte(raw[4:]))
 	case family == unix.AF_INET6 && len(raw) >= unix.SizeofSockaddrInet6:
 		a.IP = netip.AddrFrom16([16]byte(raw[8:])).Unmap()
 	default:
-		return a
+		return a, unix.EINVAL
 	}
 	a.Port = binary.BigEndian.Uint16(raw[2:])
-	if a.IP == netip.IPv6Loopback() {
-		a.IP = netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	} else if a.IP.IsUnspecified() {
-		a.IP = netip.IPv4Unspecified()
+	return a, nil
+}
+
+func parseUnixName(raw []byte) string {
+	if len(raw) > 0 && raw[0] == 0 {
+		return "@" + string(raw[1:])
 	}
-	return a
+	path, _, _ := strings.Cut(string(raw), "\x00")
+	return path
 }
 
 func addressOf(addr net.Addr) transport.Addr {
@@ -49,28 +54,43 @@ func addressOf(addr net.Addr) transport.Addr {
 	return transport.Addr{Path: addr.String()}
 }
 
-// putAddress stores at most *size bytes of a at to, unless that is nil, and sets *size to its whole length.
-func (s *socket) putAddress(a transport.Addr, to *byte, size *uint32) {
-	if to == nil {
-		return
+// formatAddress is the reverse of parseAddress.
+func (s *socket) formatAddress(a transport.Addr) []byte {
+	raw := binary.NativeEndian.AppendUint16(make([]byte, 0, unix.SizeofSockaddrInet6), uint16(s.family))
+	if s.family == unix.AF_UNIX {
+		return append(raw, formatUnixName(a.Path)...)
 	}
-	var raw [unix.SizeofSockaddrUnix]byte
-	binary.NativeEndian.PutUint16(raw[:], uint16(s.family))
-	binary.BigEndian.PutUint16(raw[2:], a.Port)
-	var length int
-	ip := a.IP.As16()
-	switch s.family {
-	case unix.AF_UNIX:
-		length = 2 + copy(raw[2:], a.Path)
-	case unix.AF_INET:
-		length = unix.SizeofSockaddrInet4
-		copy(raw[4:], ip[12:])
-	default:
-		length = unix.SizeofSockaddrInet6
-		if !a.IsWildcard() {
-			copy(raw[8:], ip[:])
-		}
+	raw = binary.BigEndian.AppendUint16(raw, a.Port)
+	var ip [16]byte
+	if !a.IsWildcard() {
+		ip = a.IP.As16()
 	}
-	copy(unsafe.Slice(to, *size), raw[:length])
-	*size = uint32(length)
+	if s.family == unix.AF_INET {
+		return append(raw, ip[12:]...)[:unix.SizeofSockaddrInet4]
+	}
+	raw = raw[:unix.SizeofSockaddrInet6]
+	copy(raw[8:], ip[:])
+	return raw
 }
+
+func formatUnixName(name string) string {
+	rest, abstract := strings.CutPrefix(name, "@")
+	switch {
+	case name == "":
+		return ""
+	case abstract:
+		return "\x00" + rest
+	}
+	return name + "\x00"
+}
+
+// putAddress stores at most *size bytes of raw at to, unless that is nil, and sets *size to its whole length.
+func putAddress(raw []byte, to *byte, size *uint32) {
+	if to != nil {
+		copy(unsafe.Slice(to, *size), raw)
+		*size = uint32(len(raw))
+	}
+}
+
+// returnAddress is putAddress for a call whose arguments 1 and 2 are the place and its size.
+func (c call) returnAddress(raw []byte) { putAddress(raw, pointer[byte](c, 1), pointer[uint32](c, 2)) }

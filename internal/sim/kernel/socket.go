@@ -3,138 +3,231 @@
 package kernel
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/sim/network"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
-// socket is a descriptor for the in-memory network. It never waits.
+// socket is a socket of the in-memory network.
 type socket struct {
-	family   int
-	protocol transport.Protocol
-	end      network.Pollable // nil until it is bound or connected
-	options  []option
-	ready    func(read, write, unusual bool) // nil unless watched
+	endpoint
+	family, kind int
+	binding      *network.Binding // nil if it was born connected
+	end          network.Pollable // nil for a stream that has neither listened nor dialled
+	options      map[optionName]int
 }
 
-func (k *Kernel) socket(family, kind int) (int64, error) {
-	s := &socket{family: family}
-	kind &^= unix.SOCK_CLOEXEC
-	ip := family == unix.AF_INET || family == unix.AF_INET6
-	stream := kind == unix.SOCK_STREAM|unix.SOCK_NONBLOCK
-	datagram := kind == unix.SOCK_DGRAM|unix.SOCK_NONBLOCK
-	switch {
-	case ip && stream:
-		s.protocol = transport.TCP
-	case ip && datagram:
-		s.protocol = transport.UDP
-	case family == unix.AF_UNIX && stream:
-		s.protocol = transport.Unix
-	default:
-		return 0, errNotSimulated
+// socketFlags may be added to a socket's kind. They have the values of open's.
+const socketFlags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
+
+// protocols has the sockets that there are, by family and kind.
+var protocols = map[[2]int]transport.Protocol{
+	{unix.AF_INET, unix.SOCK_STREAM}:    transport.TCP4,
+	{unix.AF_INET, unix.SOCK_DGRAM}:     transport.UDP4,
+	{unix.AF_INET6, unix.SOCK_STREAM}:   transport.TCP,
+	{unix.AF_INET6, unix.SOCK_DGRAM}:    transport.UDP,
+	{unix.AF_UNIX, unix.SOCK_STREAM}:    transport.Unix,
+	{unix.AF_UNIX, unix.SOCK_DGRAM}:     transport.UnixGram,
+	{unix.AF_UNIX, unix.SOCK_SEQPACKET}: transport.UnixPacket,
+}
+
+func refuseSocket(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), errNotSimulated)
+}
+
+func (k *Kernel) socket(family, kindAndFlags, number int) (int64, error) {
+	if family == unix.AF_NETLINK && number == unix.NETLINK_ROUTE {
+		return k.netlinkSocket(kindAndFlags), nil
 	}
-	return k.add(s), nil
+	s := &socket{family: family, kind: kindAndFlags &^ socketFlags}
+	protocol, known := protocols[[2]int{family, s.kind}]
+	if !known || number != 0 && number != s.protocolNumber() {
+		return 0, refuseSocket("a socket of family %d, type %d and protocol %d", family, s.kind, number)
+	}
+	s.binding = k.world.NewBinding(protocol)
+	if protocol.IsDatagram() {
+		s.attach(s.binding.Packet())
+	}
+	return k.addSocket(s, kindAndFlags), nil
 }
 
-func (s *socket) watch(ready func(read, write, unusual bool)) {
-	s.ready = ready
+func (k *Kernel) socketPair(family, kindAndFlags int, fds *[2]int32) error {
+	kind := kindAndFlags &^ socketFlags
+	protocol := protocols[[2]int{family, kind}]
+	if !protocol.IsUnix() {
+		return unix.EOPNOTSUPP
+	}
+	a, b, err := k.world.Pair(protocol)
+	if err != nil {
+		return err
+	}
+	for i, end := range [...]transport.Stream{a, b} {
+		s := &socket{family: family, kind: kind}
+		s.attach(end)
+		fds[i] = int32(k.addSocket(s, kindAndFlags))
+	}
+	return nil
+}
+
+func (k *Kernel) addSocket(s *socket, flags int) int64 {
+	return k.addEndpoint(&s.endpoint, s, unix.O_RDWR|flags&socketFlags)
+}
+
+func (s *socket) protocolNumber() int {
+	switch {
+	case s.family == unix.AF_UNIX:
+		return 0
+	case s.kind == unix.SOCK_STREAM:
+		return unix.IPPROTO_TCP
+	}
+	return unix.IPPROTO_UDP
+}
+
+// attach makes s stand for end.
+func (s *socket) attach(end transport.Socket) {
+	s.end = end.(network.Pollable)
+	s.end.Poll(s.report)
+	s.applyOptions()
+	s.reportEvents() // it may have been watched before it had an end
+}
+
+func (s *socket) reportEvents() {
 	if s.end != nil {
 		s.end.ReportEvents()
 	}
 }
 
-// attach makes s stand for end, in place of what it was bound as.
-func (s *socket) attach(end transport.Socket, err error) error {
-	if err != nil {
-		return err
-	}
-	s.end = end.(network.Pollable)
-	s.end.Poll(func(read, write bool) {
-		if s.ready != nil {
-			s.ready(read, write, false)
-		}
-	})
-	for _, o := range s.options {
-		s.apply(o)
-	}
-	s.end.ReportEvents() // it may have been watched before it had an end
-	return nil
-}
-
-func (s *socket) close() error {
+func (s *socket) release() {
 	if s.end != nil {
-		_ = s.end.Close() // it fails only if a crash came first
+		_ = s.end.Close() // it fails only if its host's life has ended
 	}
-	return nil
+	if s.binding != nil {
+		s.binding.Release()
+	}
+	s.report(false, false) // for the calls that block
 }
 
 func (k *Kernel) socketCall(s *socket, c call) (int64, error) {
 	switch c.trap {
 	case unix.SYS_BIND:
-		return 0, k.bind(s, c.address(1))
+		return 0, s.bind(c.bytes(1))
 	case unix.SYS_LISTEN:
-		if _, bound := s.end.(transport.Listener); !bound {
-			return 0, errNotSimulated
-		}
-		return 0, nil
+		return 0, s.listen()
 	case unix.SYS_ACCEPT4:
 		return k.accept(s, c)
 	case unix.SYS_CONNECT:
-		return 0, k.connect(s, c.address(1))
+		return 0, s.connect(c.bytes(1))
+	case unix.SYS_SHUTDOWN:
+		return 0, s.shutdown(c.int(1))
 	case unix.SYS_GETSOCKNAME:
-		s.putAddress(s.local(), pointer[byte](c, 1), pointer[uint32](c, 2))
+		c.returnAddress(s.formatAddress(s.local()))
+		return 0, nil
+	case unix.SYS_GETPEERNAME:
+		peer, connected := s.peer()
+		if !connected {
+			return 0, unix.ENOTCONN
+		}
+		c.returnAddress(s.formatAddress(peer))
 		return 0, nil
 	case unix.SYS_GETSOCKOPT:
-		return 0, s.getOption(c)
+		return 0, s.getOption(optionName{c.int(1), c.int(2)}, pointer[byte](c, 3), pointer[uint32](c, 4))
 	case unix.SYS_SETSOCKOPT:
-		s.setOption(c)
-		return 0, nil
-	case unix.SYS_FCNTL, unix.SYS_IOCTL, unix.SYS_FSTAT, unix.SYS_DUP:
-		return 0, errNotSimulated
+		return 0, s.setOption(optionName{c.int(1), c.int(2)}, c.bytes(3))
+	case unix.SYS_IOCTL:
+		return 0, s.ioctl(uint32(c.int(1)), pointer[int32](c, 2))
 	}
-	stream, open := s.end.(transport.Stream)
-	switch {
-	case !open, c.trap == unix.SYS_GETPEERNAME && stream.RemoteAddr() == nil:
-		return 0, unix.ENOTCONN
-	case c.trap == unix.SYS_GETPEERNAME:
-		s.putAddress(addressOf(stream.RemoteAddr()), pointer[byte](c, 1), pointer[uint32](c, 2))
-		return 0, nil
-	case c.trap == unix.SYS_SHUTDOWN:
-		return 0, shutdown(stream, c.int(1))
-	}
-	return k.transfer(s, stream, c)
+	return transfer{s, &s.endpoint}.call(c)
 }
 
 func (s *socket) local() transport.Addr {
 	if s.end == nil {
-		return transport.Addr{}
+		return s.binding.Local()
 	}
 	return addressOf(s.end.LocalAddr())
 }
 
-// bind makes a stream socket a listener. If a connect follows, it replaces the listener.
-func (k *Kernel) bind(s *socket, local transport.Addr) error {
-	e := transport.Endpoint{Protocol: s.protocol, Local: local}
-	switch {
-	case s.end != nil:
-		return unix.EINVAL
-	case s.protocol.IsDatagram():
-		return s.attach(k.world.ListenPacket(e))
+func (s *socket) peer() (a transport.Addr, connected bool) {
+	switch end := s.end.(type) {
+	case network.Connection:
+		_, established := end.Dialled()
+		return addressOf(end.RemoteAddr()), established
+	case network.Packet:
+		if remote := end.RemoteAddr(); remote != nil {
+			return addressOf(remote), true
+		}
 	}
-	return s.attach(k.world.Listen(e))
+	return a, false
 }
 
-func (k *Kernel) connect(s *socket, remote transport.Addr) error {
-	if _, connected := s.end.(network.Connection); connected {
-		return unix.EISCONN
+func (s *socket) bind(address []byte) error {
+	local, err := s.parseAddress(address)
+	switch {
+	case err != nil:
+		return err
+	case s.binding == nil:
+		return unix.EINVAL
+	case local.IP.Is4() && s.binding.Protocol.OnlyIPv6():
+		return unix.EINVAL
 	}
-	e := transport.Endpoint{Protocol: s.protocol, Local: s.local(), Remote: remote}
-	_ = s.close()
-	if err := s.attach(k.world.BeginDial(e)); err != nil || s.protocol.IsDatagram() {
+	return s.binding.Bind(local)
+}
+
+func (s *socket) listen() error {
+	switch s.end.(type) {
+	case transport.Listener:
+		return nil
+	case network.Packet:
+		return unix.EOPNOTSUPP
+	case network.Connection:
+		return unix.EINVAL
+	}
+	listener, err := s.binding.Listen()
+	if err == nil {
+		s.attach(listener)
+	}
+	return err
+}
+
+func (s *socket) connect(address []byte) error {
+	remote, err := s.parseAddress(address)
+	if err != nil {
 		return err
 	}
-	return unix.EINPROGRESS
+	switch end := s.end.(type) {
+	case network.Packet:
+		return end.Connect(remote)
+	case network.Connection:
+		return cmp.Or[error](s.awaitDial(end, unix.EALREADY), unix.EISCONN)
+	case transport.Listener:
+		return unix.EISCONN
+	}
+	conn, err := s.binding.Dial(remote)
+	if err != nil {
+		return err
+	}
+	s.attach(conn)
+	return s.awaitDial(conn, unix.EINPROGRESS)
+}
+
+// awaitDial returns how conn's dial has ended, or unfinished if s must not wait for that.
+func (s *socket) awaitDial(conn network.Connection, unfinished unix.Errno) error {
+	err := s.await("a dial", func() bool {
+		ended, _ := conn.Dialled()
+		return ended || s.closed()
+	})
+	switch _, established := conn.Dialled(); {
+	case errors.Is(err, unix.EAGAIN):
+		return unfinished
+	case established:
+		return nil
+	}
+	return cmp.Or[error](err, conn.TakeError(), unix.ECONNABORTED)
 }
 
 func (k *Kernel) accept(s *socket, c call) (int64, error) {
@@ -143,15 +236,28 @@ func (k *Kernel) accept(s *socket, c call) (int64, error) {
 		return 0, unix.EINVAL
 	}
 	stream, err := listener.Accept()
-	accepted := &socket{family: s.family, protocol: s.protocol}
-	if err := accepted.attach(stream, err); err != nil {
+	for errors.Is(err, unix.EAGAIN) && s.blocks() {
+		if err = s.awaitReport(); err == nil {
+			stream, err = listener.Accept()
+		}
+	}
+	if err != nil {
 		return 0, err
 	}
-	s.putAddress(addressOf(stream.RemoteAddr()), pointer[byte](c, 1), pointer[uint32](c, 2))
-	return k.add(accepted), nil
+	accepted := &socket{family: s.family, kind: s.kind, options: maps.Clone(s.options)}
+	accepted.attach(stream)
+	c.returnAddress(s.formatAddress(addressOf(stream.RemoteAddr())))
+	return k.addSocket(accepted, c.int(3)), nil
 }
 
-func shutdown(stream transport.Stream, how int) (err error) {
+func (s *socket) shutdown(how int) (err error) {
+	stream, ok := s.end.(transport.Stream)
+	switch {
+	case how < unix.SHUT_RD || how > unix.SHUT_RDWR:
+		return unix.EINVAL
+	case !ok:
+		return unix.ENOTCONN
+	}
 	if how != unix.SHUT_WR {
 		err = stream.Shutdown(transport.Read)
 	}
@@ -159,4 +265,16 @@ func shutdown(stream transport.Stream, how int) (err error) {
 		err = stream.Shutdown(transport.Write)
 	}
 	return err
+}
+
+func (s *socket) ioctl(request uint32, result *int32) error {
+	conduit, ok := s.end.(network.Conduit)
+	switch {
+	case request != unix.SIOCINQ:
+		return refuseSocket("the request %#x on a socket", request)
+	case !ok:
+		return unix.EINVAL
+	}
+	*result = int32(conduit.Unread())
+	return nil
 }

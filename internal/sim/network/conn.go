@@ -23,6 +23,7 @@ type conn struct {
 	tracked list.Node[*conn] // in World.conns
 
 	received    bytes.Buffer
+	records     ring.Queue[int] // the sizes of the messages in received, if c keeps their bounds
 	established bool
 	peerEnded   bool // its end of stream has come
 	readEnded   bool // the peer has ended, or reading was shut down
@@ -41,21 +42,20 @@ type conn struct {
 	onHangup  func()      // nil unless watching
 }
 
-// connect makes both ends of a stream, and returns the one that is open.
-func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remote transport.Addr) *conn {
+// connect makes both ends of a stream, and returns b's, which is open.
+func (b *Binding) connect(to *Host, remote transport.Addr) *conn {
 	near := new(conn)
 	far := new(conn)
-	near.init(near, from, protocol, local)
-	far.host = to
-	far.protocol = protocol
-	far.local = remote
+	near.init(b.host, b.Protocol, b.local)
+	near.open(near, b)
+	far.init(to, b.Protocol, remote)
 	near.peer = far
 	far.peer = near
 	for _, c := range [...]*conn{near, far} {
 		c.tracked.Value = c
 		c.delivery = core.CurrentHub().NewTimer(nil, c.deliver)
 		c.keepAlive = defaultKeepAlive
-		w.conns.PushBack(&c.tracked)
+		to.world.conns.PushBack(&c.tracked)
 	}
 	return near
 }
@@ -63,9 +63,18 @@ func (w *World) connect(protocol transport.Protocol, from, to *Host, local, remo
 func (c *conn) RemoteAddr() net.Addr { return c.peer.LocalAddr() }
 
 func (c *conn) hungUp() bool   { return c.readEnded || c.broken }
-func (c *conn) readable() bool { return c.received.Len() > 0 || c.hungUp() }
+func (c *conn) readable() bool { return c.hasInput() || c.hungUp() }
+func (c *conn) hasInput() bool { return c.received.Len() > 0 || c.records.Len() > 0 }
+func (c *conn) Unread() int    { return c.received.Len() }
 
-func (c *conn) held() (amount int, inMessages bool) { return c.received.Len(), false }
+func (c *conn) keepsBounds() bool { return c.protocol == transport.UnixPacket }
+
+func (c *conn) held() (amount int, inMessages bool) {
+	if c.keepsBounds() {
+		return c.records.Len(), true
+	}
+	return c.received.Len(), false
+}
 
 // whenReadable returns c.readable. A polled socket has that method value already, which saves an allocation.
 func (c *conn) whenReadable() func() bool {
@@ -101,9 +110,8 @@ func (c *conn) reportHangup() {
 }
 
 func (c *conn) changed() {
-	if c.dialTimer != nil && (c.established || c.broken) {
-		c.dialTimer.Stop()
-		c.dialTimer = nil
+	if c.established || c.broken {
+		c.stopDialTimer()
 	}
 	c.socket.changed()
 	c.reportHangup()
@@ -120,18 +128,35 @@ func (c *conn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, c.gates[transport.Read].CheckUntimed(core.Current().Checkpoint())
 	}
-	if err := c.awaitInput("read", c.whenReadable(), c.held); err != nil {
-		return 0, err
-	}
-	if c.received.Len() == 0 {
-		return 0, c.ending()
-	}
-	size := c.host.world.split("a short read", min(len(p), c.received.Len()))
-	n, err := c.received.Read(p[:size])
-	c.gates[transport.Read].Consumed(n)
-	c.peer.changed() // there is room again
+	data, err := c.Receive(len(p), false)
+	n := copy(p, data)
 	c.pacer.EndRead(core.Current(), p[:n])
 	return n, err
+}
+
+func (c *conn) Receive(limit int, peek bool) ([]byte, error) {
+	if err := c.awaitInput("read", c.whenReadable(), c.held); err != nil {
+		return nil, err
+	}
+	if !c.hasInput() {
+		return nil, c.ending()
+	}
+	size := min(limit, c.received.Len())
+	if c.keepsBounds() {
+		size = *c.records.At(0)
+	}
+	switch {
+	case peek:
+		return c.received.Bytes()[:size], nil
+	case c.keepsBounds():
+		c.records.Pop()
+	default:
+		size = c.host.world.split("a short read", size)
+	}
+	data := c.received.Next(size)
+	c.gates[transport.Read].Consumed(size)
+	c.peer.changed() // there is room again
+	return data, nil
 }
 
 // ending says why there is no more to read.
@@ -142,15 +167,23 @@ func (c *conn) ending() error {
 	return io.EOF
 }
 
-// report says why c broke, which a kernel does only once.
-func (c *conn) report(call string) error {
-	err := os.NewSyscallError(call, c.unreported)
+func (c *conn) report(call string) error { return os.NewSyscallError(call, c.TakeError()) }
+
+func (c *conn) TakeError() error {
+	err := c.unreported
 	c.unreported = nil
 	return err
 }
 
+// outstanding returns how many bytes c has sent that its peer has not read.
+func (c *conn) outstanding() int { return c.inFlight + c.peer.received.Len() }
+
 func (c *conn) room() int {
-	return c.host.world.link(c.host, c.peer.host).Buffer - c.inFlight - c.peer.received.Len()
+	size := c.host.world.link(c.host, c.peer.host).Buffer
+	if size == 0 {
+		size = cmp.Or(c.writeBuffer, defaultBuffer/2) + cmp.Or(c.peer.readBuffer, defaultBuffer/2)
+	}
+	return size - c.outstanding()
 }
 
 func (c *conn) Write(p []byte) (int, error) {
@@ -184,6 +217,8 @@ func (c *conn) fill(p []byte) (sent int, err error) {
 			return sent, c.report("write")
 		case c.broken || c.writeEnded:
 			return sent, os.NewSyscallError("write", syscall.EPIPE)
+		case c.keepsBounds():
+			return c.sendRecord(p)
 		case sent == len(p) || room <= 0:
 			return sent, nil
 		default:
@@ -192,6 +227,19 @@ func (c *conn) fill(p []byte) (sent int, err error) {
 			sent += n
 		}
 	}
+}
+
+// sendRecord sends all of p as one message, or else nothing.
+func (c *conn) sendRecord(p []byte) (sent int, err error) {
+	if len(p) > largestUnixMessage {
+		return 0, os.NewSyscallError("write", syscall.EMSGSIZE)
+	}
+	mustWait := len(p) > max(c.room(), 0) && c.outstanding() > 0
+	if mustWait {
+		return 0, nil
+	}
+	c.send(segment{kind: data, payload: bytes.Clone(p)})
+	return len(p), nil
 }
 
 func (c *conn) Shutdown(dir transport.Direction) error {
@@ -220,13 +268,11 @@ func (c *conn) Close() error {
 	if !c.shut() {
 		return net.ErrClosed
 	}
-	if c.dialTimer != nil {
-		c.dialTimer.Stop()
-	}
+	c.stopDialTimer()
 	if !c.broken {
 		c.withdrawDial() // if there is a dial to withdraw, this breaks c
 	}
-	unclean := c.resetOnClose || c.received.Len() > 0 || !c.established
+	unclean := c.resetOnClose || c.hasInput() || !c.established
 	if unclean && !c.broken {
 		c.broken = true
 		if c.host != c.peer.host {

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"syscall"
 	"time"
 
@@ -17,6 +18,7 @@ type keepAlive struct {
 	enabled        bool
 	idle, interval time.Duration
 	count          int
+	userTimeout    time.Duration // if set, it takes the place of count and of retransmitTimeout
 
 	timer     *core.Timer // nil until needed
 	probing   bool
@@ -42,7 +44,7 @@ func (v *keepAlive) delivered() {
 	}
 }
 
-// SetOption adds the keep-alive options to those of any socket.
+// SetOption adds the keep-alive options to those of any socket, and lets writers use a larger buffer.
 func (c *conn) SetOption(option transport.Option, value int) error {
 	if err := c.socket.SetOption(option, value); err != nil {
 		return err
@@ -57,12 +59,33 @@ func (c *conn) SetOption(option transport.Option, value int) error {
 		v.interval = time.Duration(value) * time.Second
 	case transport.KeepAliveCount:
 		v.count = value
+	case transport.ReadBuffer, transport.WriteBuffer:
+		c.changed()
+		c.peer.changed()
+		return nil
 	default:
 		return nil
 	}
 	c.keepAlive.probing = false // start again, with the new times
 	c.watchPeer()
 	return nil
+}
+
+func (c *conn) SetUserTimeout(d time.Duration) {
+	c.keepAlive.userTimeout = d
+	if c.dialTimer != nil && d > 0 {
+		c.dialTimer.Reset(min(d, connectTimeout))
+	}
+	c.watchPeer()
+}
+
+// exhausted reports whether enough probes have got no answer.
+func (v *keepAlive) exhausted() bool {
+	if v.userTimeout == 0 {
+		return v.missed >= v.count
+	}
+	silence := v.idle + time.Duration(v.missed)*v.interval
+	return v.missed > 0 && silence >= v.userTimeout
 }
 
 // watchPeers must be called whenever hosts may have lost each other.
@@ -97,7 +120,7 @@ func (c *conn) watchPeer() {
 			v.heldSince = h.Now()
 		}
 		v.probing = false
-		v.timer.Reset(retransmitTimeout - h.Now().Sub(v.heldSince))
+		v.timer.Reset(cmp.Or(v.userTimeout, retransmitTimeout) - h.Now().Sub(v.heldSince))
 	case !v.probing && v.heldSince.IsZero():
 		v.probing = true
 		v.missed = 0
@@ -114,7 +137,7 @@ func (c *conn) checkPeer() {
 		c.watchPeer()
 	case c.host.world.reaches(c.host, c.peer.host): // and the peer is gone
 		c.giveUp(syscall.ECONNRESET)
-	case v.missed >= v.count:
+	case v.exhausted():
 		c.giveUp(syscall.ETIMEDOUT)
 	default:
 		v.missed++

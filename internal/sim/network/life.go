@@ -1,6 +1,8 @@
 package network
 
 import (
+	"slices"
+
 	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sim/disk"
@@ -21,9 +23,7 @@ func (h *Host) Crash() {
 	for first := h.sockets.Front(); first != nil; first = h.sockets.Front() {
 		first.Value.shut()
 	}
-	clear(h.listeners)
-	clear(h.packets)
-	for c := range h.world.conns.All() {
+	for _, c := range slices.Collect(h.world.conns.All()) {
 		if c.host == h && c.closed() {
 			c.crash()
 		}
@@ -45,6 +45,7 @@ func (h *Host) Kill() {
 
 // endLife follows the end of h's sockets, since halting a greenlet can run code that closes one.
 func (h *Host) endLife(tellDisk func(*disk.Disk)) {
+	clear(h.ports) // some were only bound
 	h.site.Down = true
 	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
 	h.world.watchPeers()

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,60 +24,48 @@ func unsupported(what string) error {
 	return fmt.Errorf("the simulated network has no %s: %w", what, errors.ErrUnsupported)
 }
 
-// open returns the host on which the caller may make the socket e.
-func (w *World) open(e transport.Endpoint) (*Host, error) {
+// open returns a Binding for the socket e, if the caller may make that.
+func (w *World) open(e transport.Endpoint) (*Binding, error) {
 	switch {
 	case down(core.Current().Site()):
 		return nil, net.ErrClosed
 	case e.Control != nil:
 		return nil, unsupported("descriptors for a Control function")
-	case e.Protocol == transport.UnixGram || e.Protocol == transport.UnixPacket:
-		return nil, unsupported(e.Protocol.String() + " sockets")
 	}
-	return w.CurrentHost(), nil
+	b := w.NewBinding(e.Protocol)
+	b.ReusePort = e.ReusePort
+	return b, nil
 }
 
 // Listen implements transport.Network.
 func (w *World) Listen(e transport.Endpoint) (transport.Listener, error) {
-	h, err := w.open(e)
-	if err == nil {
-		e.Local, err = bind(h, h.listeners, e.Protocol, e.Local)
-	}
+	b, err := w.open(e)
 	if err != nil {
 		return nil, err
 	}
-	l := new(listener)
-	l.init(l, h, e.Protocol, e.Local)
-	h.listeners[portOf(e.Local)] = l
-	return l, nil
+	defer b.Release()
+	b.ReuseAddress = true // as a real listener has
+	if err := b.Bind(e.Local); err != nil {
+		return nil, err
+	}
+	l, err := b.Listen()
+	if err == nil && b.port.inode != 0 {
+		l = &unlinkingListener{Listener: l, binding: b, unlink: true}
+	}
+	return l, err
 }
 
 // ListenPacket implements transport.Network.
 func (w *World) ListenPacket(e transport.Endpoint) (transport.Packet, error) {
-	h, err := w.open(e)
-	if err == nil {
-		e.Local, err = bind(h, h.packets, e.Protocol, e.Local)
-	}
+	b, err := w.open(e)
 	if err != nil {
 		return nil, err
 	}
-	p := &packet{remote: e.Remote, lastArrival: map[*Host]time.Time{}}
-	p.init(p, h, e.Protocol, h.source(e.Local, e.Remote))
-	h.packets[portOf(e.Local)] = p
-	return p, nil
-}
-
-// Pair implements transport.Pairer.
-func (w *World) Pair(protocol transport.Protocol) (a, b transport.Stream, err error) {
-	h, err := w.open(transport.Endpoint{Protocol: protocol})
-	if err != nil {
-		return nil, nil, err
+	defer b.Release()
+	if err := b.Bind(e.Local); err != nil {
+		return nil, err
 	}
-	c := w.connect(protocol, h, h, transport.Addr{}, transport.Addr{})
-	c.established = true
-	c.peer.established = true
-	c.peer.joinHost(c.peer)
-	return c, c.peer, nil
+	return b.Packet(), nil
 }
 
 // Dial implements transport.Network.
@@ -84,39 +73,74 @@ func (w *World) Dial(ctx context.Context, e transport.Endpoint, deadline time.Ti
 	if err := core.Current().BeginIO(); err != nil {
 		return nil, err
 	}
-	s, err := w.BeginDial(e)
-	if c, isStream := s.(*conn); isStream {
-		if err := c.awaitHandshake(ctx, deadline); err != nil {
-			_ = c.Close()
-			return nil, err
-		}
-	}
-	return s, err
-}
-
-// BeginDial is Dial without the wait for an answer.
-func (w *World) BeginDial(e transport.Endpoint) (transport.Stream, error) {
-	if e.Remote.IsWildcard() && !e.Protocol.IsUnix() {
-		e.Remote.IP = loopback
-	}
-	if e.Protocol.IsDatagram() {
-		return w.ListenPacket(e)
-	}
-	h, err := w.open(e)
-	if err == nil {
-		e.Local, err = bind(h, h.listeners, e.Protocol, e.Local)
-	}
+	s, err := w.beginDial(e)
 	if err != nil {
 		return nil, err
 	}
-	to := w.hostAt(h, e.Remote.IP)
-	switch {
-	case to == nil:
-		return nil, os.NewSyscallError("connect", syscall.EHOSTUNREACH)
-	case e.Protocol.IsUnix() && h.listeners[portOf(e.Remote)] == nil:
-		return nil, os.NewSyscallError("connect", syscall.ENOENT)
+	if p, isPacket := s.(*packet); isPacket {
+		err = p.Connect(e.Remote)
+	} else {
+		err = s.(*conn).awaitHandshake(ctx, deadline)
 	}
-	c := w.connect(e.Protocol, h, to, h.source(e.Local, e.Remote), e.Remote)
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (w *World) beginDial(e transport.Endpoint) (transport.Stream, error) {
+	b, err := w.open(e)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Release()
+	if e.Local != (transport.Addr{}) {
+		if err := b.Bind(e.Local); err != nil {
+			return nil, err
+		}
+	}
+	if e.Protocol.IsDatagram() {
+		return b.Packet(), nil
+	}
+	return b.Dial(e.Remote)
+}
+
+// Dial begins a connection from b's address, which it picks if b has none. It does not wait for an answer.
+func (b *Binding) Dial(remote transport.Addr) (Connection, error) {
+	var c *conn
+	var err error
+	switch {
+	case down(b.life):
+		return nil, net.ErrClosed
+	case b.Protocol.IsUnix():
+		c, err = b.dialUnix(remote.Path)
+	default:
+		c, err = b.dialTCP(remote)
+	}
+	if err != nil {
+		return nil, os.NewSyscallError("connect", err)
+	}
+	return c, nil
+}
+
+func (b *Binding) dialTCP(remote transport.Addr) (*conn, error) {
+	to := b.host.world.hostAt(b.host, remote.IP)
+	if to == nil {
+		return nil, syscall.EHOSTUNREACH
+	}
+	remote, err := b.destination(remote)
+	if err != nil {
+		return nil, err
+	}
+	local := b.source(remote)
+	sameEnds := func(other *Binding) bool { return other.local == local && other.remote == remote }
+	if slices.ContainsFunc(b.host.ports[b.port], sameEnds) {
+		return nil, syscall.EADDRNOTAVAIL
+	}
+	b.local = local
+	b.remote = remote
+	c := b.connect(to, remote)
 	c.send(segment{kind: syn})
 	return c, nil
 }

@@ -3,6 +3,7 @@ package network
 import (
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/transport"
@@ -18,13 +19,37 @@ type Pollable interface {
 	ReportEvents()
 }
 
+// Conduit is a socket of a World's that carries data.
+type Conduit interface {
+	transport.Stream
+	// TakeError returns the errno that the next call would fail with, or nil. A kernel reports each only once.
+	TakeError() error
+	// Unread returns how many bytes wait to be read; for datagrams, those of the first.
+	Unread() int
+}
+
 // Connection is a stream socket of a World's.
 type Connection interface {
-	transport.Stream
-	// Dialled reports whether its dial has been answered, and how it failed if it did.
-	Dialled() (answered bool, err error)
-	// Peek is Read, but consumes nothing.
-	Peek(p []byte) (int, error)
+	Conduit
+	// Dialled reports whether its dial has ended, and whether that succeeded.
+	Dialled() (ended, established bool)
+	// Receive returns up to limit bytes, or a whole message if the protocol keeps their bounds. They are
+	// valid until the next switch. With peek it consumes nothing.
+	Receive(limit int, peek bool) ([]byte, error)
+	// SetUserTimeout is TCP_USER_TIMEOUT: how long the peer may leave data or probes unanswered.
+	SetUserTimeout(d time.Duration)
+}
+
+// Packet is a datagram socket of a World's.
+type Packet interface {
+	Conduit
+	transport.Packet
+	// Connect makes remote its only sender, and the destination of a datagram that names none.
+	Connect(remote transport.Addr) error
+	// Send keeps d's payload. It fills in the addresses that d leaves out.
+	Send(d Datagram) error
+	// Receive returns the next datagram, whose payload must not be changed. With peek it consumes nothing.
+	Receive(peek bool) (Datagram, error)
 }
 
 type poll struct {
@@ -64,6 +89,13 @@ func (c *conn) Poll(ready func(read, write bool)) {
 	}
 }
 
+func (c *conn) stopDialTimer() {
+	if c.dialTimer != nil {
+		c.dialTimer.Stop()
+		c.dialTimer = nil
+	}
+}
+
 func (c *conn) writable() bool {
 	if c.broken {
 		return true
@@ -71,22 +103,4 @@ func (c *conn) writable() bool {
 	return c.established && (c.writeEnded || c.room() > 0)
 }
 
-func (c *conn) Dialled() (answered bool, err error) {
-	switch {
-	case c.established || !c.broken:
-		return c.established, nil
-	case c.unreported == syscall.ETIMEDOUT: //nolint:errorlint // it is never wrapped
-		return true, syscall.ETIMEDOUT
-	}
-	return true, syscall.ECONNREFUSED
-}
-
-func (c *conn) Peek(p []byte) (int, error) {
-	if err := c.WaitReadable(); err != nil {
-		return 0, err
-	}
-	if c.received.Len() == 0 {
-		return 0, c.ending()
-	}
-	return copy(p, c.received.Bytes()), nil
-}
+func (c *conn) Dialled() (ended, established bool) { return c.established || c.broken, c.established }

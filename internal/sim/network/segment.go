@@ -1,6 +1,7 @@
 package network
 
 import (
+	"bytes"
 	"syscall"
 	"time"
 
@@ -84,23 +85,23 @@ func (c *conn) receive(s segment) {
 		c.established = true
 	default:
 		c.received.Write(s.payload)
+		if c.keepsBounds() {
+			c.records.Push(len(s.payload))
+		}
 	}
 	c.changed()
 }
 
 // answer opens c if something is listening at its address.
 func (c *conn) answer() {
-	l := c.host.listeners[portOf(c.local)]
-	if l == nil || !receivesAt(l.local, c.local) {
+	b := c.host.receiver(c.protocol, c.peer.local, c.local)
+	if b == nil {
 		c.closeGates()
 		c.send(segment{kind: reset})
 		return
 	}
-	c.established = true
-	c.joinHost(c)
 	c.send(segment{kind: synAck})
-	l.backlog.Push(c)
-	l.changed()
+	b.listener.admit(c)
 }
 
 // gone reports whether c's host would answer anything for it with a reset.
@@ -108,8 +109,12 @@ func (c *conn) gone() bool { return c.crashed || c.broken }
 
 // breakOff ends c without a word to its peer.
 func (c *conn) breakOff(why syscall.Errno) {
-	if why == syscall.ECONNRESET && c.peerEnded {
-		why = syscall.EPIPE // as on Linux
+	switch { // as on Linux
+	case why != syscall.ECONNRESET:
+	case !c.established:
+		why = syscall.ECONNREFUSED
+	case c.peerEnded:
+		why = syscall.EPIPE
 	}
 	if !c.broken {
 		c.broken = true
@@ -131,8 +136,11 @@ func (c *conn) crash() {
 		c.loseSomeData()
 	}
 	c.keepAlive.stop()
-	c.received.Reset()
+	c.stopDialTimer()
+	c.received = bytes.Buffer{}
+	c.records = ring.Queue[int]{}
 	c.peer.changed() // a writer with no room has to try, to learn of this
+	c.forgetIfDone()
 }
 
 // withdrawDial drops a dial that has not arrived, if there is one, and so breaks c.
@@ -180,12 +188,13 @@ func (c *conn) dropOutbound() {
 
 // forgetIfDone keeps a long run from piling up finished connections.
 func (c *conn) forgetIfDone() {
-	bothClosed := c.closed() && c.peer.closed()
-	nothingInFlight := c.outbound.Len() == 0 && c.peer.outbound.Len() == 0
-	if bothClosed && nothingInFlight {
+	if c.finished() && c.peer.finished() {
 		c.keepAlive.stop()
 		c.peer.keepAlive.stop()
 		c.host.world.conns.Remove(&c.tracked)
 		c.host.world.conns.Remove(&c.peer.tracked)
 	}
 }
+
+// finished reports whether c has nothing on its way, and is closed or was never opened.
+func (c *conn) finished() bool { return c.outbound.Len() == 0 && (c.closed() || c.binding == nil) }

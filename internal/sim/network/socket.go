@@ -18,17 +18,23 @@ import (
 // decides. A real socket's calls do so too seldom for a test to see it.
 const callsPerSwitch = 8
 
+// smallestBuffer is about the least to which Linux lets a program shrink a buffer.
+const smallestBuffer = 2048
+
 // socket is what connections, listeners and datagram sockets have in common.
 type socket struct {
 	host         *Host
 	protocol     transport.Protocol
 	local        transport.Addr
+	binding      *Binding // nil until it is open
 	member       list.Node[member]
 	resetOnClose bool // a linger of zero: Close resets
-	pacer        wait.Pacer
-	poll         *poll        // nil unless its calls never wait
-	gates        [2]wait.Gate // by transport.Direction
-	mu           native.Mutex // only for the gates to let go of: the hub's baton guards the socket
+	// The sizes that the program has asked for, or zero. They count where the Link sets none.
+	readBuffer, writeBuffer int
+	pacer                   wait.Pacer
+	poll                    *poll        // nil unless its calls never wait
+	gates                   [2]wait.Gate // by transport.Direction
+	mu                      native.Mutex // only for the gates to let go of: the hub's baton guards the socket
 }
 
 // member is a connection, a listener or a datagram socket, as its host knows it.
@@ -37,25 +43,32 @@ type member interface {
 	shut() bool
 }
 
-func (s *socket) init(self member, h *Host, protocol transport.Protocol, local transport.Addr) {
+func (s *socket) init(h *Host, protocol transport.Protocol, local transport.Addr) {
 	s.host = h
 	s.protocol = protocol
 	s.local = local
-	s.joinHost(self)
 }
 
-// joinHost makes self, of which s is part, one of the sockets that end with its host's life.
-func (s *socket) joinHost(self member) {
+// open makes self, of which s is part, a user of b and one of the sockets that end with its host's life.
+func (s *socket) open(self member, b *Binding) {
+	s.binding = b
+	b.users++
 	s.member.Value = self
 	s.host.sockets.PushBack(&s.member)
 }
 
 // shut marks s closed, and reports whether it was open.
 func (s *socket) shut() bool {
-	wasOpen := !s.closed()
+	if s.closed() {
+		return false
+	}
 	s.closeGates()
 	s.host.sockets.Remove(&s.member)
-	return wasOpen
+	s.binding.Release()
+	if s.poll != nil {
+		s.poll.ready = nil // a peer may keep s for long
+	}
+	return true
 }
 
 // closed begins each call that does not ask who its caller is, and so enters the library for it.
@@ -124,13 +137,18 @@ func (s *socket) SetDeadline(dir transport.Direction, t time.Time) error {
 	return s.gates[dir].SetDeadlineFor(core.Current(), dir == transport.Read, t)
 }
 
-// SetOption acts only on a linger of zero. The sizes of buffers belong to the Link.
+// SetOption acts on the sizes of buffers, and on a linger of zero.
 func (s *socket) SetOption(option transport.Option, value int) error {
 	if s.closed() {
 		return net.ErrClosed
 	}
-	if option == transport.Linger {
+	switch option {
+	case transport.Linger:
 		s.resetOnClose = value == 0
+	case transport.ReadBuffer:
+		s.readBuffer = max(value, smallestBuffer)
+	case transport.WriteBuffer:
+		s.writeBuffer = max(value, smallestBuffer)
 	}
 	return nil
 }

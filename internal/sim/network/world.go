@@ -6,6 +6,7 @@ package network
 import (
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"syscall"
 	"time"
 
@@ -44,6 +45,7 @@ type World struct {
 	defaultLink Link
 	links       map[route]Link
 	cut         map[route]bool
+	socketFiles SocketFiles      // nil unless the standard library is simulated too
 	conns       list.List[*conn] // that may still send or be reset, oldest first
 }
 
@@ -117,6 +119,7 @@ func (w *World) wakeWriters() {
 	}
 }
 
+// link returns the path between a and b. A Buffer of zero leaves the size to the sockets.
 func (w *World) link(a, b *Host) Link {
 	link, ok := w.links[between(a, b)]
 	usual := remoteLink
@@ -128,9 +131,6 @@ func (w *World) link(a, b *Host) Link {
 	if link.MaxLatency == 0 {
 		link.MinLatency = usual.MinLatency
 		link.MaxLatency = usual.MaxLatency
-	}
-	if link.Buffer == 0 {
-		link.Buffer = defaultBuffer
 	}
 	return link
 }
@@ -178,9 +178,10 @@ func (w *World) retransmit() {
 // ResetConnections breaks the connections between a and b, at both ends at once.
 func (w *World) ResetConnections(a, b *Host) {
 	w.noteFault(a, "reset connections between %s and %s", a.Name, b.Name)
-	for c := range w.conns.All() {
+	for _, c := range slices.Collect(w.conns.All()) {
 		if between(c.host, c.peer.host) == between(a, b) {
 			c.breakOff(syscall.ECONNRESET)
+			c.forgetIfDone()
 		}
 	}
 }
