@@ -56,6 +56,10 @@ const (
 // fails with that errno and changes nothing. path is absolute, and for a rename or link the
 // new one. fail must not wait, use files or draw on any chance but [Rand]. Nil ends the
 // failures. It needs a patched build.
+//
+// As on Linux, a sync that fails with EIO, ENOSPC or EDQUOT may lose the data: it can be read until a
+// crash, but no later sync writes it. So it is with stores through a mapping if [DiskWrite] fails, which
+// the file's next sync reports.
 func (h *Host) FailDisk(fail func(op DiskOp, path string) syscall.Errno) {
 	machine := h.patched("Host.FailDisk")
 	if fail == nil {

@@ -23,6 +23,7 @@ type config struct {
 	timeline   string // a path
 	allEvents  bool   // keep every event, for the process that started this one
 	hubOptions []hub.Option
+	disk       DiskModel
 
 	preemption bool
 	replayed   explore.Replay // what the command of a replay says of its one seed
@@ -39,6 +40,9 @@ func configure(opts []Option) (*config, error) {
 	}
 	if c.seeds < 1 || c.stepLimit < 1 {
 		return nil, fmt.Errorf("sim: %d seeds of %d steps; give WithSeeds and WithStepLimit a count of 1 or more", c.seeds, c.stepLimit)
+	}
+	if c.disk != StrictDisk && c.disk != Ext4Disk {
+		return nil, fmt.Errorf("sim: there is no disk model %d; give WithDisk StrictDisk or Ext4Disk", c.disk)
 	}
 	if err := simruntime.CheckPatch(); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sched/engine"
 	"github.com/greenhub/greenhub/internal/sched/world"
+	"github.com/greenhub/greenhub/internal/sim/disk"
 	"github.com/greenhub/greenhub/internal/sim/explore"
 	"github.com/greenhub/greenhub/internal/sim/network"
 	simruntime "github.com/greenhub/greenhub/internal/sim/runtime"
@@ -75,6 +76,7 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 		testFailed: testFailed,
 	}
 	s.world = network.NewWorld(stream(seed, networkStream), s.note)
+	s.world.SetDiskModel(disk.Model(c.disk))
 
 	if c.preemption {
 		s.freedom = &simruntime.Freedom{

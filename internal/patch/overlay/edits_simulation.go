@@ -59,6 +59,7 @@ var simulationEdits = []edit{
 	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenSetProcs(n) }"},
 	{"os/exec.go", "Getpid", prepend, "if runtime.GreenSimulating() { return 2 }"},
 	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
+	{"runtime/signal_unix.go", "sigpanic", prepend, "greenFault()"},
 	{"os/proc.go", "Exit", prepend, "if runtime.GreenSimulating() && runtime.GreenSwitches() { runtime.GreenExit(code) }"},
 
 	// No goroutine outlives its simulation.

@@ -1,9 +1,13 @@
 package disk
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 const (
 	sectorSize = 512     // the most that is written atomically
+	pageSize   = 4096    // the least that is synced, or is a hole
 	maxSize    = 1 << 62 // of a file
 )
 
@@ -15,17 +19,15 @@ type content struct {
 	stored  int64 // the sum of the sectors' lengths
 }
 
-// dataChange is a write to one sector or, with no data, a truncation.
-type dataChange struct {
-	sector int64
-	data   string // the whole sector afterwards
-	size   int64  // of the file afterwards
-}
-
 func (c *content) clone() content { return content{maps.Clone(c.sectors), c.size, c.stored} }
 
+func (c *content) equal(other content) bool {
+	return c.size == other.size && maps.Equal(c.sectors, other.sectors)
+}
+
+// apply makes a change that has reached the disk.
 func (c *content) apply(change dataChange) {
-	if change.data != "" {
+	if !change.truncates() && !change.failed {
 		c.put(change.sector, change.data)
 	}
 	c.resize(change.size)
@@ -44,11 +46,7 @@ func (c *content) put(sector int64, data string) {
 }
 
 func (c *content) resize(size int64) {
-	trim := func(sector int64) {
-		data := c.sectors[sector]
-		withinSize := max(size-sector*sectorSize, 0)
-		c.put(sector, data[:min(withinSize, int64(len(data)))])
-	}
+	trim := func(sector int64) { c.put(sector, within(size, sector, c.sectors[sector])) }
 	// Visit the range or the map, whichever is smaller.
 	first := size / sectorSize
 	last := c.size / sectorSize
@@ -62,6 +60,11 @@ func (c *content) resize(size int64) {
 		}
 	}
 	c.size = size
+}
+
+// within returns the part of a sector's data that lies within a file of the size.
+func within(size, sector int64, data string) string {
+	return data[:min(max(size-sector*sectorSize, 0), int64(len(data)))]
 }
 
 func (c *content) read(b []byte, offset int64) int {
@@ -79,46 +82,27 @@ func (c *content) read(b []byte, offset int64) int {
 	return len(b)
 }
 
-// change makes a change to n that is not yet synced.
-func (d *Disk) change(n *inode, change dataChange) {
-	d.used -= n.charge()
-	if change.size < n.data.size {
-		n.reserved = min(n.reserved, change.size)
-	}
-	n.data.apply(change)
-	n.writes = append(n.writes, change)
-	d.used += n.charge()
-}
-
-// write stores as much of b as there is room for, and returns how much that was.
-func (d *Disk) write(n *inode, b []byte, offset int64) (done int) {
-	for done < len(b) {
-		at := offset + int64(done)
-		sector := at / sectorSize
-		start := int(at % sectorSize)
-		old := n.data.sectors[sector]
-		_, free := d.Space()
-		prepaid := n.covered() - n.data.stored
-		room := int(min(free, sectorSize) + min(prepaid, sectorSize))
-		end := min(start+len(b)-done, len(old)+room, sectorSize)
-		if end <= start {
-			break
+// isHole reports whether nothing was written to the page that has the offset.
+func (c *content) isHole(offset int64) bool {
+	page := span(offset, 1).widen(pageSize)
+	for at := page.Start; at < page.End; at += sectorSize {
+		if c.sectors[at/sectorSize] != "" {
+			return false
 		}
-		var buf [sectorSize]byte
-		copy(buf[:], old)
-		done += copy(buf[start:end], b[done:])
-		d.change(n, dataChange{
-			sector: sector,
-			data:   string(buf[:max(end, len(old))]),
-			size:   max(n.data.size, offset+int64(done)),
-		})
 	}
-	return done
+	return true
 }
 
-func (d *Disk) truncate(n *inode, size int64) {
-	d.change(n, dataChange{size: size})
-	d.modified(n)
-	path := n.path()
-	d.note(path, "truncate %s to %d", path, size)
+// extents returns the ranges between the holes, in order.
+func (c *content) extents() (all []Range) {
+	for _, sector := range slices.Sorted(maps.Keys(c.sectors)) {
+		page := span(sector*sectorSize, 1).widen(pageSize)
+		page.End = min(page.End, c.size)
+		if last := len(all) - 1; last >= 0 && page.Start <= all[last].End {
+			all[last].End = page.End
+		} else {
+			all = append(all, page)
+		}
+	}
+	return all
 }

@@ -15,11 +15,15 @@ import (
 
 // Disk is one host's file system.
 type Disk struct {
-	random  *rand.Rand
-	now     func() time.Time
-	elapsed func() time.Duration
-	record  func(Event)
-	fail    func(op Op, path string) syscall.Errno
+	random   *rand.Rand
+	now      func() time.Time
+	elapsed  func() time.Duration
+	record   func(Event)
+	wait     func(time.Duration)
+	model    Model
+	uid, gid uint32
+	salt     uint64 // for the order of directories
+	fail     func(op Op, path string) syscall.Errno
 
 	root     *inode
 	inodes   uint64             // how many have been made
@@ -27,8 +31,13 @@ type Disk struct {
 	capacity int64              // negative for no limit
 	used     int64              // the sum of the charges of the files that are linked or open
 
-	dirty    map[*inode]struct{} // changed since they were synced
-	changes  []*nameChange       // since the last Sync or Crash, oldest first
+	cached []*inode // those with a cache, oldest first
+
+	steps    uint64 // how many changes have been made
+	journal  journal
+	dirty    map[*inode]struct{} // changed since they were synced, and still linked or open
+	changes  []*nameChange       // those that are not committed, and perhaps others; oldest first
+	trimmed  uint64              // what the journal had committed when changes was last trimmed
 	lastMove *nameChange         // the latest that gave a directory another parent
 }
 
@@ -38,12 +47,17 @@ type Config struct {
 	Now     func() time.Time     // the wall clock, for the times of files
 	Elapsed func() time.Duration // since the run began
 	Record  func(Event)
+	// Wait lets time pass, in which others may use the disk. It does not return after a Kill or a Crash.
+	Wait     func(time.Duration)
+	Model    Model
+	UID, GID uint32 // of every file at first
 }
 
 // New returns a disk with no limit and no failures.
 func New(c Config) *Disk {
 	d := &Disk{
-		random: c.Random, now: c.Now, elapsed: c.Elapsed, record: c.Record,
+		random: c.Random, now: c.Now, elapsed: c.Elapsed, record: c.Record, wait: c.Wait,
+		model: c.Model, uid: c.UID, gid: c.GID, salt: c.Random.Uint64(),
 		capacity: -1, files: map[*File]struct{}{}, dirty: map[*inode]struct{}{},
 	}
 	d.importRoot()
@@ -55,10 +69,18 @@ func (d *Disk) Now() time.Time { return d.now() }
 
 // SetCapacity limits the bytes that files may hold beyond what was imported.
 // Holes and names take no room. A negative number lifts the limit.
-func (d *Disk) SetCapacity(bytes int64) { d.capacity = bytes }
+func (d *Disk) SetCapacity(bytes int64) {
+	d.takeAllStores()
+	d.capacity = bytes
+}
 
 // Space returns the capacity and the free room, in bytes.
 func (d *Disk) Space() (total, free int64) {
+	d.chargeStores()
+	return d.space()
+}
+
+func (d *Disk) space() (total, free int64) {
 	total = d.capacity
 	if total < 0 {
 		total = math.MaxInt64 / 2
@@ -83,9 +105,12 @@ const (
 )
 
 // SetFailure makes the disk consult fail before each valid operation, with an
-// absolute path free of symbolic links. Unless fail returns 0, the operation has
-// no effect and returns that error. Nil ends the failures.
-func (d *Disk) SetFailure(fail func(op Op, path string) syscall.Errno) { d.fail = fail }
+// absolute path free of symbolic links. Unless fail returns 0, the operation returns
+// that error. It has no effect, except that a sync may lose data. Nil ends the failures.
+func (d *Disk) SetFailure(fail func(op Op, path string) syscall.Errno) {
+	d.takeAllStores()
+	d.fail = fail
+}
 
 // attempt returns the error with which an operation is to fail, if any.
 func (d *Disk) attempt(op Op, path string) error {

@@ -19,23 +19,44 @@ type machine struct {
 	*Disk
 	t      *testing.T
 	events []string
+	losses []Event
 	clock  time.Duration
+	during func() // what happens in the next wait for the device
 }
 
 const home = "/dev/home/" // the real machine is not consulted under /dev
 
-func boot(t *testing.T, seed uint64) *machine {
+func boot(t *testing.T, seed uint64) *machine { return bootModel(t, seed, Strict) }
+
+func bootModel(t *testing.T, seed uint64, model Model) *machine {
 	m := &machine{t: t}
 	now := func() time.Time { return time.Unix(int64(len(m.events)), 0) }
 	m.Disk = New(Config{
 		Random:  rand.New(rand.NewPCG(seed, 0)),
 		Now:     now,
 		Elapsed: func() time.Duration { return m.clock },
-		Record:  func(e Event) { m.events = append(m.events, e.Text) },
+		Record:  m.record,
+		Wait:    m.wait,
+		Model:   model,
 	})
 	m.must(m.Mkdir(Path{Name: home}, 0o755))
 	m.Sync()
 	return m
+}
+
+func (m *machine) record(e Event) {
+	m.events = append(m.events, e.Text)
+	if e.Loss {
+		m.losses = append(m.losses, e)
+	}
+}
+
+func (m *machine) wait(d time.Duration) {
+	m.clock += d
+	if during := m.during; during != nil {
+		m.during = nil
+		during()
+	}
 }
 
 func in(name string) Path {
@@ -92,6 +113,7 @@ func (m *machine) tree(dir string) (list []string) {
 		}
 		return true
 	}))
+	slices.SortStableFunc(list, func(a, b string) int { return strings.Compare(strings.TrimSuffix(a, "/"), strings.TrimSuffix(b, "/")) })
 	return list
 }
 
@@ -115,9 +137,9 @@ func TestCrashOutcomes(t *testing.T) {
 		"synchronous write": {func(m *machine) {
 			_, _ = m.open("old", Options{Write: true, Sync: true}).Write([]byte(sector("b")))
 		}, []string{"old=B"}},
-		"failed sync": {func(m *machine) {
+		"interrupted sync": {func(m *machine) {
 			f := m.append("old", sector("b"))
-			m.SetFailure(func(Op, string) syscall.Errno { return syscall.EIO })
+			m.SetFailure(func(Op, string) syscall.Errno { return syscall.EINTR })
 			_ = f.Sync()
 			m.SetFailure(nil)
 		}, []string{"old=A", "old=A_", "old=AB"}},
@@ -259,12 +281,12 @@ func TestCrashDropsLocksAndOpenFiles(t *testing.T) {
 	m := boot(t, 0)
 	before := m.append("f", "x")
 	m.Sync()
-	m.must(before.Lock(Flock, Exclusive))
-	if err := m.append("f", "").Lock(Flock, Shared); err != syscall.EAGAIN {
+	m.must(before.SetLock(Lock{Flock, Exclusive, Whole}))
+	if err := m.append("f", "").SetLock(Lock{Flock, Shared, Whole}); err != syscall.EAGAIN {
 		t.Errorf("a second lock: %v", err)
 	}
 	m.Crash()
-	m.must(m.append("f", "").Lock(Flock, Exclusive))
+	m.must(m.append("f", "").SetLock(Lock{Flock, Exclusive, Whole}))
 	if _, err := before.Write([]byte("y")); err != syscall.EBADF {
 		t.Errorf("a write from before the crash: %v", err)
 	}
@@ -276,9 +298,9 @@ func TestKillKeepsWritesReadableAndUnsynced(t *testing.T) {
 		m := boot(t, seed)
 		before := m.append("f", "x")
 		m.sync("")
-		m.must(before.Lock(Flock, Exclusive))
+		m.must(before.SetLock(Lock{Flock, Exclusive, Whole}))
 		m.Kill()
-		m.must(m.append("f", "").Lock(Flock, Exclusive))
+		m.must(m.append("f", "").SetLock(Lock{Flock, Exclusive, Whole}))
 		if _, err := before.Write([]byte("y")); err != syscall.EBADF || m.read("f") != "x" {
 			t.Fatalf("after a kill a write gives %v, and the file holds %q", err, m.read("f"))
 		}
@@ -390,7 +412,7 @@ func TestDevices(t *testing.T) {
 }
 
 func BenchmarkAppendWithoutSync(b *testing.B) {
-	d := New(Config{Now: time.Now, Elapsed: func() time.Duration { return 0 }, Record: func(Event) {}})
+	d := New(Config{Random: rand.New(rand.NewPCG(0, 0)), Now: time.Now, Elapsed: func() time.Duration { return 0 }, Record: func(Event) {}})
 	f, err := d.Open(Path{Name: "/dev/log"}, Options{Write: true, Create: true})
 	for line := make([]byte, 100); err == nil && b.Loop(); {
 		_, err = f.Write(line)

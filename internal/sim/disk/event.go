@@ -1,6 +1,9 @@
 package disk
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // Event is a change to a disk, or a loss.
 type Event struct {
@@ -20,3 +23,6 @@ func (d *Disk) note(path, format string, args ...any) {
 func (d *Disk) noteLoss(path string, strictOnly bool, format string, args ...any) {
 	d.record(Event{Text: fmt.Sprintf(format, args...), Path: path, Loss: true, StrictOnly: strictOnly})
 }
+
+// when returns the time of a change, for an event.
+func (s stamp) when() time.Duration { return s.made.Round(time.Microsecond) }

@@ -1,8 +1,11 @@
 package disk
 
 import (
+	"cmp"
+	"hash/crc32"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"syscall"
 )
@@ -33,55 +36,75 @@ func (f *File) Pread(b []byte, offset int64) (int, error) {
 		}
 		return len(b), nil
 	}
+	f.disk.takeStores(f.node, span(min(offset, maxSize), len(b)))
 	return f.node.data.read(b, offset), nil
 }
 
 // Write writes at the file's offset. A write that fills the disk is short, with no error.
 func (f *File) Write(b []byte) (int, error) {
-	n, err := f.Pwrite(b, f.offset)
-	f.offset += int64(n)
-	if n > 0 && f.options.Append {
-		f.offset = f.node.data.size
+	written, err := f.write(b, f.offset)
+	if err != nil || len(b) == 0 {
+		return 0, err
 	}
-	return n, err
+	f.offset = written.End
+	return f.finishWrite(written)
 }
 
 // Pwrite is Write at a given offset. As on Linux, Append overrides that.
 func (f *File) Pwrite(b []byte, offset int64) (int, error) {
+	written, err := f.write(b, offset)
+	if err != nil || len(b) == 0 {
+		return 0, err
+	}
+	return f.finishWrite(written)
+}
+
+func (f *File) write(b []byte, offset int64) (written Range, err error) {
 	if offset < 0 {
-		return 0, syscall.EINVAL
+		return Range{}, syscall.EINVAL
 	}
 	if f.options.Append {
 		offset = f.node.data.size
 	}
 	switch {
 	case f.stale() || !f.options.Write:
-		return 0, syscall.EBADF
+		return Range{}, syscall.EBADF
 	case len(b) == 0 || f.node.is(TypeDevice):
-		return len(b), nil
+		return span(0, len(b)), nil
 	case offset > maxSize-int64(len(b)):
-		return 0, syscall.EFBIG
+		return Range{}, syscall.EFBIG
 	}
 	if err := f.attempt(OpWrite); err != nil {
-		return 0, err
+		return Range{}, err
 	}
 	n := f.disk.write(f.node, b, offset)
 	if n == 0 {
-		return 0, syscall.ENOSPC
+		return Range{}, syscall.ENOSPC
 	}
 	f.disk.modified(f.node)
 	path := f.node.path()
 	f.disk.note(path, "write %s: %d bytes at %d", path, n, offset)
-	if f.options.Sync {
-		if err := f.Sync(); err != nil {
+	return span(offset, n), nil
+}
+
+// finishWrite syncs what was written, if the file's options say so, and returns its length.
+func (f *File) finishWrite(written Range) (int, error) {
+	if (f.options.Sync || f.options.SyncData) && f.node.is(TypeRegular) {
+		if err := f.sync(written, !f.options.Sync); err != nil {
 			return 0, err
 		}
 	}
-	return n, nil
+	return int(written.End - written.Start), nil
 }
 
 // SetAppend changes the option Append.
 func (f *File) SetAppend(on bool) { f.options.Append = on }
+
+// Linux's further values of whence, for the next data and the next hole.
+const (
+	seekData = 3
+	seekHole = 4
+)
 
 // Seek moves the file's offset.
 func (f *File) Seek(offset int64, whence int) (int64, error) {
@@ -94,6 +117,11 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 		offset += f.offset
 	case whence == io.SeekEnd:
 		offset += f.node.data.size
+	case whence == seekData || whence == seekHole:
+		offset = f.find(offset, whence == seekHole)
+		if offset < 0 {
+			return 0, syscall.ENXIO
+		}
 	case whence != io.SeekStart:
 		return 0, syscall.EINVAL
 	}
@@ -102,6 +130,27 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 	}
 	f.offset = offset
 	return offset, nil
+}
+
+// find returns where the first data or hole is from an offset on, or -1. The end counts as a hole.
+func (f *File) find(offset int64, hole bool) int64 {
+	data := &f.node.data
+	if offset < 0 || offset >= data.size {
+		return -1
+	}
+	f.disk.takeStores(f.node, Whole)
+	for _, r := range data.extents() {
+		switch {
+		case hole && r.contains(offset):
+			return r.End
+		case !hole && offset < r.End:
+			return max(offset, r.Start)
+		}
+	}
+	if hole {
+		return offset
+	}
+	return -1
 }
 
 // Truncate sets the file's size.
@@ -151,24 +200,6 @@ func (f *File) Allocate(offset, length int64, grow bool) error {
 	return nil
 }
 
-// Sync puts the file's content, or a directory's entries, beyond the reach of a
-// crash. The file's own name belongs to its directory.
-func (f *File) Sync() error {
-	switch {
-	case f.stale():
-		return syscall.EBADF
-	case f.node.is(TypeDevice):
-		return syscall.EINVAL
-	}
-	if err := f.attempt(OpSync); err != nil {
-		return err
-	}
-	f.disk.sync(f.node)
-	path := f.node.path()
-	f.disk.note(path, "sync %s", path)
-	return nil
-}
-
 // Entry is a name in a directory.
 type Entry struct {
 	Name       string
@@ -178,7 +209,7 @@ type Entry struct {
 }
 
 // ReadDir offers take the entries from the file's offset on, and stops before
-// the first that it refuses. They are ".", ".." and then the rest in order.
+// the first that it refuses. They are ".", ".." and then the rest, in an order that is the disk's own.
 func (f *File) ReadDir(take func(Entry) bool) error {
 	dir := f.node
 	switch {
@@ -196,7 +227,7 @@ func (f *File) ReadDir(take func(Entry) bool) error {
 		if err := f.disk.importEntries(dir); err != nil {
 			return err
 		}
-		f.listing = append([]string{".", ".."}, slices.Sorted(maps.Keys(dir.entries))...)
+		f.listing = append([]string{".", ".."}, f.disk.list(dir)...)
 	}
 	for ; f.offset < int64(len(f.listing)); f.offset++ {
 		name := f.listing[f.offset]
@@ -211,4 +242,20 @@ func (f *File) ReadDir(take func(Entry) bool) error {
 	return nil
 }
 
-func (f *File) attempt(op Op) error { return f.disk.attempt(op, f.node.path()) }
+// list returns the names in dir in the order of a salted hash, as ext4 does.
+func (d *Disk) list(dir *inode) []string {
+	hashes := map[string]uint64{}
+	for name := range dir.entries {
+		hashes[name] = rand.NewPCG(d.salt, uint64(crc32.ChecksumIEEE([]byte(name)))).Uint64()
+	}
+	return slices.SortedFunc(maps.Keys(hashes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(hashes[a], hashes[b]), cmp.Compare(a, b))
+	})
+}
+
+func (f *File) attempt(op Op) error {
+	if f.disk.fail == nil {
+		return nil // without the cost of the path
+	}
+	return f.disk.attempt(op, f.node.path())
+}

@@ -24,12 +24,22 @@ type Attributes struct {
 	Accessed, Modified, Changed time.Time // reading does not alter Accessed
 }
 
+// attrChange is a change of attributes that was asked for.
+type attrChange struct {
+	stamp
+	attrs Attributes // afterwards
+}
+
 // inode is a file of any type. A field named syncedX holds the part of x that survives any crash.
 type inode struct {
 	number             uint64
 	attrs, syncedAttrs Attributes
-	links, opens       int
-	locks              []lock
+	attrChanges        []attrChange // since it was synced
+	// The steps of its last change, of its creation or last truncation, and up to which it was last synced.
+	changedStep, truncatedStep, syncedStep uint64
+
+	links, opens int
+	locks        []heldLock
 	// The latest name. A directory has no other, and the root is its own parent.
 	parent *inode
 	name   string
@@ -40,18 +50,21 @@ type inode struct {
 	random bool   // whether a device yields random bytes, or nothing
 
 	data, syncedData   content
-	writes             []dataChange // lead from syncedData to data
-	imported, reserved int64        // bytes that can be stored without taking more room
+	writes             []dataChange // lead from syncedData to data, unless some have failed
+	compactAt          int          // the length of writes at which it is next compacted
+	emptied            bool         // it has been truncated to nothing since it was last closed
+	failure            failure
+	cache              Cache // nil unless it has been mapped since it was opened
+	imported, reserved int64 // bytes that can be stored without taking more room
 
 	// While there is a source, a nil entry hides the real file of that name.
 	entries, syncedEntries map[string]*inode
-	changes                []*nameChange          // since the directory was synced
-	lastChange             map[string]*nameChange // the latest of those, for each name
+	lastChange             map[string]*nameChange // for each name, unless that is committed
 }
 
 func (d *Disk) newInode(mode uint32, now time.Time) *inode {
 	d.inodes++
-	attrs := Attributes{Mode: mode, Accessed: now, Modified: now, Changed: now}
+	attrs := Attributes{Mode: mode, UID: d.uid, GID: d.gid, Accessed: now, Modified: now, Changed: now}
 	n := &inode{number: d.inodes, attrs: attrs, syncedAttrs: attrs}
 	if n.is(TypeDir) {
 		n.entries = map[string]*inode{}
@@ -85,9 +98,10 @@ func (n *inode) covered() int64 { return max(n.data.stored, n.reserved, n.import
 // charge returns the room that n takes.
 func (n *inode) charge() int64 { return n.covered() - n.imported }
 
-// changed notes a change to the attributes or the links of n.
+// changed notes that the latest step changed the attributes or the links of n.
 func (d *Disk) changed(n *inode) {
 	n.attrs.Changed = d.now()
+	n.changedStep = d.steps
 	d.dirty[n] = struct{}{}
 }
 
@@ -103,9 +117,5 @@ func (d *Disk) release(n *inode) {
 		return
 	}
 	d.used -= n.charge()
-	if n.is(TypeRegular) && len(n.writes) == 0 {
-		// A crash has nothing to decide, so let the memory go once the removal is synced.
-		n.attrs = n.syncedAttrs
-		delete(d.dirty, n)
-	}
+	delete(d.dirty, n) // so that its memory goes once its removal is committed
 }

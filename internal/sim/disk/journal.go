@@ -2,7 +2,8 @@ package disk
 
 import (
 	"cmp"
-	"time"
+	"maps"
+	"slices"
 )
 
 // edit points a name at a file, or at nothing.
@@ -32,8 +33,9 @@ func (n naming) words() (order, noun string) {
 // nameChange is a creation, removal or rename: edits that reach the disk together or not at all.
 type nameChange struct {
 	naming
-	made  time.Duration
-	edits []edit // nil once committed
+	stamp
+	replaced *inode // the file that lost the name, if any
+	edits    []edit // nil once committed
 	// after lists the changes that must reach the disk first, or a crash would
 	// leave a tree that no file system could. Some may be nil.
 	after []*nameChange
@@ -41,10 +43,16 @@ type nameChange struct {
 
 // changeNames makes edits that are not yet synced.
 func (d *Disk) changeNames(what naming, after []*nameChange, edits ...edit) *nameChange {
-	change := &nameChange{naming: what, made: d.elapsed(), edits: edits, after: after}
+	d.chargeStores()
+	first := edits[0]
+	change := &nameChange{naming: what, stamp: d.step(), replaced: first.dir.entries[first.name], edits: edits, after: after}
+	d.trimChanges()
 	for _, e := range edits {
 		change.after = append(change.after, e.dir.lastChange[e.name])
 		if e.node != nil {
+			if e.node.links == 0 {
+				e.node.truncatedStep = change.step // it is new
+			}
 			e.node.links++
 			e.node.parent = e.dir
 			e.node.name = e.name
@@ -54,14 +62,13 @@ func (d *Disk) changeNames(what naming, after []*nameChange, edits ...edit) *nam
 			old.links--
 			if old.links == 0 {
 				// A directory cannot go before what was moved out of it has left.
-				change.after = append(change.after, old.changes...)
+				change.after = slices.AppendSeq(change.after, maps.Values(old.lastChange))
 			}
 			d.changed(old)
 			d.release(old)
 		}
 		e.apply(e.dir.entries)
 		e.dir.lastChange[e.name] = change
-		e.dir.changes = append(e.dir.changes, change)
 		d.modified(e.dir)
 	}
 	d.changes = append(d.changes, change)
@@ -103,32 +110,59 @@ func (c *nameChange) commit() {
 	}
 	for _, e := range c.edits {
 		e.apply(e.dir.syncedEntries)
+		if e.dir.lastChange[e.name] == c {
+			delete(e.dir.lastChange, e.name)
+		}
 	}
 	*c = nameChange{}
 }
 
-// sync commits the attributes and the content or entries of n, but not its name.
-func (d *Disk) sync(n *inode) {
-	for _, write := range n.writes {
-		n.syncedData.apply(write)
-	}
-	for _, change := range n.changes {
-		change.commit()
-	}
-	if len(n.lastChange) > 0 {
-		n.lastChange = map[string]*nameChange{}
-	}
-	n.syncedAttrs = n.attrs
-	n.writes = nil
-	n.changes = nil
-	delete(d.dirty, n)
+func (c *nameChange) touches(dir *inode) bool {
+	return slices.ContainsFunc(c.edits, func(e edit) bool { return e.dir == dir })
 }
 
-// Sync commits everything. It cannot be made to fail.
-func (d *Disk) Sync() {
-	for n := range d.dirty { // in any order, as each change waits for those before it
-		d.sync(n)
+// commitNames commits the chosen changes. It asks about the oldest first.
+func (d *Disk) commitNames(chosen func(*nameChange) bool) {
+	for _, c := range d.changes {
+		if !c.committed() && chosen(c) {
+			c.commit()
+		}
 	}
-	d.changes = nil
-	d.record(Event{Text: "sync"})
+	d.changes = slices.DeleteFunc(d.changes, (*nameChange).committed)
+}
+
+// The most that a disk remembers for a crash to undo, beyond what ext4 could lose.
+const (
+	mostChanges      = 1000
+	mostRemovedBytes = 16 << 20
+)
+
+// trimChanges commits the oldest changes beyond those limits, or a directory
+// that is never synced would keep every file that it ever had in memory.
+func (d *Disk) trimChanges() {
+	if d.trimmed == d.journal.committed {
+		return
+	}
+	d.trimmed = d.journal.committed
+	count := len(d.changes)
+	var removed int64
+	for _, c := range d.changes {
+		removed += c.removedBytes()
+	}
+	d.commitNames(func(c *nameChange) bool {
+		size := c.removedBytes()
+		beyond := count > mostChanges || size > 0 && removed > mostRemovedBytes
+		count--
+		removed -= size
+		return beyond && c.step <= d.journal.committed
+	})
+}
+
+// removedBytes returns the size of the content that stays in memory for c's sake.
+func (c *nameChange) removedBytes() int64 {
+	n := c.replaced
+	if n == nil || n.links > 0 {
+		return 0
+	}
+	return max(n.data.stored, n.syncedData.stored)
 }

@@ -1,11 +1,12 @@
 package disk
 
 import (
+	"cmp"
 	"slices"
 	"syscall"
 )
 
-// LockKind is one of Linux's kinds of advisory lock. Here each covers a whole file.
+// LockKind is one of Linux's kinds of advisory lock.
 type LockKind int
 
 // The kinds of lock. The two kinds of record lock exclude each other, and ignore Flock.
@@ -25,54 +26,80 @@ const (
 	Exclusive
 )
 
-type owner struct {
-	kind LockKind
+// Lock is a lock on a range of a file. That of a Flock is Whole.
+type Lock struct {
+	Kind LockKind
+	Mode LockMode
+	Range
+}
+
+// heldLock is a lock with its owner. One owner's locks never overlap, and touch only if their modes differ.
+type heldLock struct {
+	Lock
 	file *File // nil for the process
 }
 
-type lock struct {
-	owner
-	mode LockMode
-}
-
-func (f *File) owner(kind LockKind) owner {
-	if kind == ProcessRecord {
-		return owner{kind, nil}
+func (f *File) holding(l Lock) heldLock {
+	if l.Kind == ProcessRecord {
+		return heldLock{l, nil}
 	}
-	return owner{kind, f}
+	return heldLock{l, f}
 }
 
-// Lock takes, converts or drops a lock. It returns EAGAIN rather than wait.
-func (f *File) Lock(kind LockKind, mode LockMode) error {
+func (l heldLock) sameOwner(other heldLock) bool { return l.Kind == other.Kind && l.file == other.file }
+
+// SetLock takes, converts or drops a lock. It returns EAGAIN rather than wait.
+func (f *File) SetLock(l Lock) error {
 	if f.stale() {
 		return syscall.EBADF
 	}
-	free := f.Conflict(kind, mode) == Unlocked
-	if free || kind == Flock { // flock gives up the old lock even if it cannot have the new
-		f.node.unlock(f.owner(kind))
+	if f.Conflict(l).Mode == Unlocked {
+		f.node.setLock(f.holding(l))
+		return nil
 	}
-	if !free {
-		return syscall.EAGAIN
+	if l.Kind == Flock { // flock gives up the old lock even if it cannot have the new
+		f.Unlock(Flock)
 	}
-	if mode != Unlocked {
-		f.node.locks = append(f.node.locks, lock{f.owner(kind), mode})
-	}
-	return nil
+	return syscall.EAGAIN
 }
 
-// Conflict returns the mode of a lock that stands in the way of this one, or Unlocked.
-func (f *File) Conflict(kind LockKind, mode LockMode) LockMode {
+// Unlock drops all of the owner's locks of one kind.
+func (f *File) Unlock(kind LockKind) {
+	if !f.stale() {
+		f.node.setLock(f.holding(Lock{kind, Unlocked, Whole}))
+	}
+}
+
+// Conflict returns the first lock that stands in the way of l, or one that is Unlocked.
+func (f *File) Conflict(l Lock) Lock {
 	for _, held := range f.node.locks {
-		otherOwner := held.owner != f.owner(kind)
-		sameFamily := (held.kind == Flock) == (kind == Flock)
-		modesConflict := mode != Unlocked && max(mode, held.mode) == Exclusive
-		if otherOwner && sameFamily && modesConflict {
-			return held.mode
+		sameFamily := (held.Kind == Flock) == (l.Kind == Flock)
+		modesConflict := l.Mode != Unlocked && max(l.Mode, held.Mode) == Exclusive
+		if sameFamily && modesConflict && held.overlaps(l.Range) && !held.sameOwner(f.holding(l)) {
+			return held.Lock
 		}
 	}
-	return Unlocked
+	return Lock{}
 }
 
-func (n *inode) unlock(o owner) {
-	n.locks = slices.DeleteFunc(n.locks, func(held lock) bool { return held.owner == o })
+// setLock puts l in the place of whatever its owner holds of its range.
+func (n *inode) setLock(l heldLock) {
+	var locks []heldLock
+	for _, held := range n.locks {
+		apart := held.End < l.Start || l.End < held.Start
+		switch {
+		case apart || !held.sameOwner(l):
+			locks = append(locks, held)
+		case held.Mode == l.Mode:
+			l.Range = Range{min(l.Start, held.Start), max(l.End, held.End)}
+		default:
+			before, after := held, held
+			before.End = l.Start
+			after.Start = l.End
+			locks = append(locks, before, after)
+		}
+	}
+	locks = append(locks, l)
+	n.locks = slices.DeleteFunc(locks, func(l heldLock) bool { return l.Mode == Unlocked || l.Start >= l.End })
+	slices.SortStableFunc(n.locks, func(a, b heldLock) int { return cmp.Compare(a.Start, b.Start) })
 }

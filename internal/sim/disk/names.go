@@ -157,8 +157,14 @@ func (d *Disk) Rename(oldPath, newPath Path, replace bool) error {
 	if err := d.attempt(OpRename, to.path()); err != nil {
 		return err
 	}
+	if to.node != nil {
+		d.takeStores(from.node, Whole) // for orderWrites
+	}
 	change := d.changeNames(naming{from.path(), to.path()}, d.route(from.dir, to.dir),
 		edit{to.dir, to.name, from.node}, edit{from.dir, from.name, nil})
+	if to.node != nil {
+		d.orderWrites(from.node)
+	}
 	if from.node.is(TypeDir) && from.dir != to.dir {
 		d.lastMove = change
 	}

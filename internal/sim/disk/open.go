@@ -8,7 +8,8 @@ type Options struct {
 	Read, Write, Append         bool
 	Create, Exclusive, Truncate bool
 	Directory, NoFollow         bool
-	Sync                        bool   // after every write
+	Sync                        bool   // after every write, as with O_SYNC
+	SyncData                    bool   // the same, as with O_DSYNC
 	Perm                        uint32 // of a new file
 }
 
@@ -16,12 +17,13 @@ func (o Options) handleOnly() bool { return !o.Read && !o.Write }
 
 // File is an open file, valid until Close, a kill or a crash.
 type File struct {
-	disk    *Disk
-	node    *inode
-	options Options
-	closed  bool
-	offset  int64
-	listing []string // the names that offset indexes in a directory
+	disk     *Disk
+	node     *inode
+	options  Options
+	closed   bool
+	offset   int64
+	reported int      // how many of the inode's failures it has reported, or came too late for
+	listing  []string // the names that offset indexes in a directory
 }
 
 // Open opens a file of any type.
@@ -75,7 +77,7 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 		}
 	}
 	n.opens++
-	f := &File{disk: d, node: n, options: o}
+	f := &File{disk: d, node: n, options: o, reported: n.failure.reported}
 	d.files[f] = struct{}{}
 	return f, nil
 }
@@ -87,10 +89,20 @@ func (f *File) Close() {
 	if f.stale() {
 		return
 	}
-	f.node.unlock(f.owner(Flock))
-	f.node.unlock(f.owner(FileRecord))
+	d := f.disk
+	n := f.node
+	f.Unlock(Flock)
+	f.Unlock(FileRecord)
 	f.closed = true
-	delete(f.disk.files, f)
-	f.node.opens--
-	f.disk.release(f.node)
+	delete(d.files, f)
+	if n.emptied && !f.options.handleOnly() {
+		n.emptied = false
+		d.step()
+		d.orderWrites(n)
+	}
+	n.opens--
+	if n.opens == 0 {
+		d.dropCache(n)
+	}
+	d.release(n)
 }

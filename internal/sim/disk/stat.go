@@ -66,7 +66,15 @@ func (f *File) update(change func(*Attributes)) error {
 	if f.stale() {
 		return syscall.EBADF
 	}
-	change(&f.node.attrs)
-	f.disk.changed(f.node)
+	d := f.disk
+	n := f.node
+	stamp := d.step()
+	change(&n.attrs)
+	d.changed(n)
+	// Of those that ext4's journal has committed, only the last can be what a crash leaves.
+	for len(n.attrChanges) > 1 && n.attrChanges[1].step <= d.journal.committed {
+		n.attrChanges = n.attrChanges[1:]
+	}
+	n.attrChanges = append(n.attrChanges, attrChange{stamp, n.attrs})
 	return nil
 }

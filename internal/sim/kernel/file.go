@@ -4,7 +4,6 @@ package kernel
 
 import (
 	"encoding/binary"
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,8 +14,15 @@ import (
 // opening is an open file, which duplicated descriptors share.
 type opening struct {
 	*disk.File
-	flags       int // as F_GETFL reports them
-	descriptors int
+	flags int // as F_GETFL reports them
+	users int // descriptors and mappings
+}
+
+func (o *opening) release() {
+	o.users--
+	if o.users == 0 {
+		o.Close()
+	}
 }
 
 // file is a descriptor of a file.
@@ -27,7 +33,7 @@ type file struct {
 
 // newDescriptor returns a new descriptor for o.
 func (p *process) newDescriptor(o *opening, closeOnExec bool) int64 {
-	o.descriptors++
+	o.users++
 	return int64(p.add(&file{o, closeOnExec}))
 }
 
@@ -43,13 +49,11 @@ func (p *process) file(fd int) (*file, error) {
 }
 
 func (f *file) close() error {
-	// Closing any descriptor of a file drops the process's record lock.
-	err := f.Lock(disk.ProcessRecord, disk.Unlocked)
-	f.descriptors--
-	if f.descriptors == 0 {
-		f.Close()
+	if f.flags&unix.O_PATH == 0 { // closing any other descriptor of a file drops the process's record locks
+		f.Unlock(disk.ProcessRecord)
 	}
-	return err
+	f.release()
+	return nil
 }
 
 // vectored does readv, writev, preadv or pwritev as one operation on the disk.
@@ -130,42 +134,4 @@ func (p *process) fcntl(f *file, c call) (int64, error) {
 		return 0, unix.EINVAL
 	}
 	return 0, nil
-}
-
-// The names that fcntl and flock have for the modes of a lock.
-var (
-	recordModes = []int16{disk.Unlocked: unix.F_UNLCK, disk.Shared: unix.F_RDLCK, disk.Exclusive: unix.F_WRLCK}
-	flockModes  = []int{disk.Unlocked: unix.LOCK_UN, disk.Shared: unix.LOCK_SH, disk.Exclusive: unix.LOCK_EX}
-)
-
-// recordLock sets or asks about a lock on the whole file, whatever range l names.
-func (f *file) recordLock(kind disk.LockKind, ask bool, l *unix.Flock_t) error {
-	if l == nil {
-		return unix.EFAULT
-	}
-	mode := disk.LockMode(slices.Index(recordModes, l.Type))
-	access := f.flags & unix.O_ACCMODE
-	switch {
-	case mode < 0:
-		return unix.EINVAL
-	case ask:
-		l.Type = recordModes[f.Conflict(kind, mode)]
-		if l.Type != unix.F_UNLCK {
-			*l = unix.Flock_t{Type: l.Type, Pid: -1}
-		}
-		return nil
-	case mode == disk.Shared && access == unix.O_WRONLY:
-		return unix.EBADF
-	case mode == disk.Exclusive && access == unix.O_RDONLY:
-		return unix.EBADF
-	}
-	return f.Lock(kind, mode)
-}
-
-func (f *file) flock(how int) error {
-	mode := slices.Index(flockModes, how&^unix.LOCK_NB)
-	if mode < 0 {
-		return unix.EINVAL
-	}
-	return f.Lock(disk.Flock, disk.LockMode(mode))
 }

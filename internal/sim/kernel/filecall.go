@@ -13,8 +13,8 @@ import (
 // errNotFile passes a call on to the rest of the kernel.
 var errNotFile = errors.New("not a call about a file")
 
-// fileCall answers a call about files. It never waits: where Linux would wait
-// for a lock, the error is EAGAIN.
+// fileCall answers a call about files. It waits only for the device: where Linux
+// would wait for a lock, the error is EAGAIN.
 func (p *process) fileCall(c call) (result int64, err error, handled bool) {
 	result, err = p.pathCall(c)
 	if errors.Is(err, errNotFile) {
@@ -110,7 +110,7 @@ func (p *process) descriptorCall(c call) (int64, error) {
 	switch c.trap {
 	case unix.SYS_READ, unix.SYS_WRITE, unix.SYS_PREAD64, unix.SYS_PWRITE64, unix.SYS_READV, unix.SYS_WRITEV,
 		unix.SYS_PREADV, unix.SYS_PWRITEV, unix.SYS_LSEEK, unix.SYS_GETDENTS64, unix.SYS_FSYNC, unix.SYS_FDATASYNC,
-		unix.SYS_SYNCFS, unix.SYS_SYNC_FILE_RANGE, unix.SYS_FADVISE64, unix.SYS_FTRUNCATE, unix.SYS_FALLOCATE,
+		unix.SYS_SYNCFS, unix.SYS_SYNC_FILE_RANGE, unix.SYS_FADVISE64, unix.SYS_READAHEAD, unix.SYS_FTRUNCATE, unix.SYS_FALLOCATE,
 		unix.SYS_FCHMOD, unix.SYS_FCHOWN, unix.SYS_FLOCK, unix.SYS_FSTAT, unix.SYS_FSTATFS, unix.SYS_FCNTL, unix.SYS_DUP:
 	default:
 		return 0, errNotFile
@@ -121,7 +121,7 @@ func (p *process) descriptorCall(c call) (int64, error) {
 	}
 	switch c.trap {
 	case unix.SYS_FSTAT:
-		return 0, stat(f.File, pointer[unix.Stat_t](c, 1))
+		return 0, p.fstat(f.File, pointer[unix.Stat_t](c, 1))
 	case unix.SYS_FSTATFS:
 		return 0, p.statfs(pointer[unix.Statfs_t](c, 1))
 	case unix.SYS_FCNTL:
@@ -147,8 +147,12 @@ func (p *process) descriptorCall(c call) (int64, error) {
 		return f.Seek(c.int64(1), c.int(2))
 	case unix.SYS_GETDENTS64:
 		return count(f.getdents(c.bytes(1)))
-	case unix.SYS_FSYNC, unix.SYS_FDATASYNC:
+	case unix.SYS_FSYNC:
 		return 0, f.Sync()
+	case unix.SYS_FDATASYNC:
+		return 0, f.SyncData(disk.Whole)
+	case unix.SYS_SYNC_FILE_RANGE:
+		return 0, p.syncFileRange(c.int64(1), c.int64(2), c.int(3))
 	case unix.SYS_SYNCFS:
 		p.disk.Sync()
 	case unix.SYS_FTRUNCATE:
@@ -164,9 +168,21 @@ func (p *process) descriptorCall(c call) (int64, error) {
 		return 0, f.Chown(c.int(1), c.int(2))
 	case unix.SYS_FLOCK:
 		return 0, f.flock(c.int(1))
-	case unix.SYS_SYNC_FILE_RANGE, unix.SYS_FADVISE64: // hints, which promise nothing
+	case unix.SYS_FADVISE64, unix.SYS_READAHEAD: // hints, which promise nothing
 	}
 	return 0, nil
+}
+
+// syncFileRange takes time if it is told to wait for its writes. It makes nothing
+// durable, since it neither commits a file's blocks nor empties the device's cache.
+func (p *process) syncFileRange(offset, length int64, flags int) error {
+	if flags&^unix.SYNC_FILE_RANGE_WRITE_AND_WAIT != 0 || offset < 0 || length < 0 || offset+length < 0 {
+		return unix.EINVAL
+	}
+	if flags&^unix.SYNC_FILE_RANGE_WRITE != 0 {
+		p.disk.AwaitDevice()
+	}
+	return nil
 }
 
 func count(n int, err error) (int64, error) { return int64(n), err }

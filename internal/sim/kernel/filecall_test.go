@@ -31,6 +31,7 @@ func newFileProcess(cwd string) *process {
 		Random:  rand.New(rand.NewPCG(1, 2)),
 		Now:     time.Now,
 		Elapsed: func() time.Duration { return 0 },
+		Wait:    func(time.Duration) {},
 		Record:  func(disk.Event) {},
 	})
 	return &process{disk: disk, cwd: cwd, open: map[int]object{}}
@@ -179,7 +180,7 @@ func (k *fileKernel) step(r *rand.Rand) string {
 	case 28:
 		return try("flock", unix.SYS_FLOCK, fd, oneOf(r, unix.LOCK_SH, unix.LOCK_EX, unix.LOCK_UN)|unix.LOCK_NB)
 	case 29:
-		lock := &unix.Flock_t{Type: oneOf[int16](r, unix.F_RDLCK, unix.F_WRLCK, unix.F_UNLCK)}
+		lock := &unix.Flock_t{Type: oneOf[int16](r, unix.F_RDLCK, unix.F_WRLCK, unix.F_UNLCK), Start: r.Int64N(8), Len: r.Int64N(8) - 2}
 		command := oneOf(r, unix.F_SETLK, unix.F_OFD_SETLK, unix.F_OFD_SETLK)
 		return try("lock", unix.SYS_FCNTL, fd, command, unsafe.Pointer(lock))
 	case 30:

@@ -17,6 +17,8 @@ import (
 type fileState struct {
 	workdir *disk.File // nil until first needed
 	umask   *uint32    // nil until set
+	device  uint64     // zero until first needed
+	maps    bool       // it has mapped a file
 }
 
 func (p *process) umask() uint32 {
@@ -129,7 +131,8 @@ func (p *process) openFile(n name, flags, perm int) (int64, error) {
 		Truncate:  has(unix.O_TRUNC),
 		Directory: has(unix.O_DIRECTORY),
 		NoFollow:  has(unix.O_NOFOLLOW),
-		Sync:      has(unix.O_DSYNC), // which O_SYNC includes
+		Sync:      has(unix.O_SYNC),
+		SyncData:  has(unix.O_DSYNC),
 		Perm:      uint32(perm) &^ p.umask(),
 	})
 	if err != nil {

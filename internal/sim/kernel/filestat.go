@@ -3,6 +3,7 @@
 package kernel
 
 import (
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,17 +14,29 @@ import (
 const blockSize = 4096
 
 func (p *process) stat(n name, out *unix.Stat_t, flags int) error {
-	return p.with(n, flags, func(f *disk.File) error { return stat(f, out) })
+	return p.with(n, flags, func(f *disk.File) error { return p.fstat(f, out) })
 }
 
-func stat(f *disk.File, out *unix.Stat_t) error {
+// lastDevice spans runs, as a program's globals do.
+var lastDevice atomic.Uint64
+
+// device returns the number of the disk, which is another in each life of each host.
+// Hosts share their globals, and SQLite keeps its locks in one, by device and inode.
+func (p *process) device() uint64 {
+	if p.files.device == 0 {
+		p.files.device = lastDevice.Add(1)
+	}
+	return p.files.device
+}
+
+func (p *process) fstat(f *disk.File, out *unix.Stat_t) error {
 	if out == nil {
 		return unix.EFAULT
 	}
 	info := f.Stat()
 	timespec := func(t time.Time) unix.Timespec { return unix.Timespec{Sec: t.Unix(), Nsec: int64(t.Nanosecond())} }
 	*out = unix.Stat_t{
-		Dev: 1, Ino: info.Inode, Nlink: linkCount(info.Links), Mode: info.Mode, Uid: info.UID, Gid: info.GID,
+		Dev: p.device(), Ino: info.Inode, Nlink: linkCount(info.Links), Mode: info.Mode, Uid: info.UID, Gid: info.GID,
 		Size: info.Size, Blksize: blockSize, Blocks: info.Blocks,
 		Atim: timespec(info.Accessed), Mtim: timespec(info.Modified), Ctim: timespec(info.Changed),
 	}

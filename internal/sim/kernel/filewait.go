@@ -9,20 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/greenhub/greenhub/internal/sched/core"
-	"github.com/greenhub/greenhub/internal/sim/network"
 )
 
-const (
-	lockRetry   = time.Millisecond     // how often a wait for a file's lock tries again
-	slowestSync = 2 * time.Millisecond // a sync takes time, so that a crash can come between it and a write
-)
+// lockRetry is how often a wait for a file's lock tries again.
+const lockRetry = time.Millisecond
 
 func (k *Kernel) fileCall(c call) (int64, error) {
-	switch c.trap {
-	case unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_SYNC:
-		duration := 1 + time.Duration(k.random()%uint64(slowestSync))
-		network.ScheduleOf(core.Current()).Occupy("a sync", duration)
-	}
 	for {
 		result, err, handled := k.process().fileCall(c)
 		if !handled {

@@ -28,6 +28,7 @@ type Kernel struct {
 	differs   func(how string)
 	open      map[int]object
 	processes map[*core.Site]*process
+	memory    memory
 }
 
 // New returns the kernel of world's hosts. differs is told when a call fails that Linux might have answered.

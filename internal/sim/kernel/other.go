@@ -23,3 +23,7 @@ func Refuses(uintptr) bool { return false }
 // Syscall and Watch are never reached.
 func (*Kernel) Syscall(uintptr, *[6]uintptr, *[6]unsafe.Pointer) (result, errno uintptr) { return 0, 0 }
 func (*Kernel) Watch(int, func(read, write, unusual bool)) (stop func())                 { return nil }
+
+// Fault and Unmap are never reached.
+func (*Kernel) Fault(uintptr) string { return "" }
+func (*Kernel) Unmap()               {}

@@ -1,37 +1,47 @@
 package network
 
 import (
+	"maps"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/sched/core"
 )
 
-// busyHost is a host on which only one greenlet may run for now.
+// busyHost is a host on which only one greenlet may run for now, besides goroutines.
 type busyHost struct {
 	occupant *core.Task
 	waiting  []*core.Task // the host's other greenlets that are ready
 }
 
-// Occupy lets d pass for the calling greenlet. Meanwhile other hosts run, and the caller's
-// may crash, but it runs nothing else, just as a call on a file never switches a real hub.
+// Occupy lets d pass for the caller, whose host may crash meanwhile. A greenlet holds up its host's other
+// greenlets, since a call on a file never switches a hub. Goroutines neither hold up nor are held up,
+// like threads, and in a run with pre-emption so is every greenlet.
 func (s *Schedule) Occupy(reason string, d time.Duration) {
 	t := s.hub.Running()
 	if !t.IsGreenlet() {
 		return
 	}
-	host := &busyHost{occupant: t}
+	site := t.Site()
+	var host *busyHost
+	if !t.Adopted() && s.Chooser == nil {
+		host = &busyHost{occupant: t}
+		maps.DeleteFunc(s.busy, func(site *core.Site, _ *busyHost) bool { return down(site) })
+		s.busy[site] = host
+	}
 	w := t.NewWaiter()
-	s.busy[t.Site()] = host
-	s.hub.NewTimer(t.Site(), func() { w.Wake() }).Reset(d)
+	s.hub.NewTimer(site, func() { w.Wake() }).Reset(d)
 	_ = w.Park(reason, core.Work|core.Shielded, time.Time{})
-	delete(s.busy, t.Site())
+	if host == nil {
+		return
+	}
 	for _, other := range host.waiting {
 		s.hub.Push(core.Job{Task: other})
 	}
+	delete(s.busy, site)
 }
 
 // Busy reports whether t must wait for another greenlet's Occupy.
 func (s *Schedule) Busy(t *core.Task) bool {
 	host := s.busy[t.Site()]
-	return host != nil && host.occupant != t
+	return host != nil && host.occupant != t && !t.Adopted()
 }

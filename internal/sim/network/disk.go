@@ -12,6 +12,9 @@ import (
 // startOfRun is what a simulation's clock reads at first.
 var startOfRun = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
+// SetDiskModel chooses the model of the hosts' disks, before any is used.
+func (w *World) SetDiskModel(model disk.Model) { w.diskModel = model }
+
 // Disk returns h's files, which outlast a crash.
 func (h *Host) Disk() *disk.Disk {
 	if h.disk == nil {
@@ -22,6 +25,8 @@ func (h *Host) Disk() *disk.Disk {
 			Random:  rand.New(rand.NewPCG(w.random.Uint64(), 0)),
 			Now:     func() time.Time { return core.CurrentHub().Now() },
 			Elapsed: func() time.Duration { return ScheduleOf(core.Current()).Now().Sub(startOfRun) },
+			Wait:    func(d time.Duration) { ScheduleOf(core.Current()).Occupy("a sync", d) },
+			Model:   w.diskModel,
 			Record:  func(e disk.Event) { w.noteDisk(h, e) },
 		})
 	}

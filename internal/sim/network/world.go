@@ -12,6 +12,7 @@ import (
 
 	"github.com/greenhub/greenhub/internal/base/list"
 	"github.com/greenhub/greenhub/internal/sched/core"
+	"github.com/greenhub/greenhub/internal/sim/disk"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -43,6 +44,7 @@ type World struct {
 
 	hosts       []*Host // main's is first
 	defaultLink Link
+	diskModel   disk.Model
 	links       map[route]Link
 	cut         map[route]bool
 	socketFiles SocketFiles      // nil unless the standard library is simulated too

@@ -248,6 +248,7 @@ func (w *World) Close() {
 		atEnd.Remove(first)
 		first.Value()
 	}
+	w.hooks.Unmap()
 	w.Schedule.Close()
 	close(w.closed)
 }

@@ -28,6 +28,7 @@ type greenSim interface {
 	TestContext() any
 
 	Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr)
+	Fault(address uintptr) string
 	Watch(fd int, ready func(read, write, unusual bool)) (stop func())
 	LookupHost(name string) ([]string, error)
 }
