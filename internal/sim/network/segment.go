@@ -188,13 +188,18 @@ func (c *conn) dropOutbound() {
 
 // forgetIfDone keeps a long run from piling up finished connections.
 func (c *conn) forgetIfDone() {
-	if c.finished() && c.peer.finished() {
-		c.keepAlive.stop()
-		c.peer.keepAlive.stop()
-		c.host.world.conns.Remove(&c.tracked)
-		c.host.world.conns.Remove(&c.peer.tracked)
+	if !c.finished() || !c.peer.finished() {
+		return
+	}
+	for _, end := range [...]*conn{c, c.peer} {
+		end.dropOutbound()
+		end.keepAlive.stop()
+		c.host.world.conns.Remove(&end.tracked)
 	}
 }
 
-// finished reports whether c has nothing on its way, and is closed or was never opened.
-func (c *conn) finished() bool { return c.outbound.Len() == 0 && (c.closed() || c.binding == nil) }
+// finished reports whether c is closed or was never opened, and has nothing on the wire.
+func (c *conn) finished() bool {
+	unused := c.closed() || c.binding == nil
+	return unused && (c.outbound.Len() == 0 || c.heldUp)
+}
