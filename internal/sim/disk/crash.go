@@ -180,20 +180,28 @@ func (c *powerCut) restoreContent(n *inode, o, ext4 outcome) {
 		return
 	}
 	left, missing := o.content(n)
-	switch {
-	case left.equal(n.data):
-	case len(missing) == 0:
-		c.noteLoss(n.path(), false, "lost what had failed to reach the disk of %s", n.path())
-	default:
-		onExt4, _ := ext4.content(n)
-		c.noteLoss(n.path(), !onExt4.equal(left), "lost %d of %d unsynced changes to %s, the first made at %v, and left %d of %d bytes",
-			len(missing), len(n.writes), n.path(), missing[0].when(), left.size, n.data.size)
-	}
+	c.noteLostContent(n, left, missing, ext4)
 	n.syncedData = left
 	n.data = left.clone()
 	n.writes = nil
 	n.compactAt = 0
 	n.failure = failure{}
+}
+
+func (c *powerCut) noteLostContent(n *inode, left content, missing []stamp, ext4 outcome) {
+	onExt4, missingOnExt4 := ext4.content(n)
+	strictOnly := !onExt4.equal(left)
+	if !strictOnly {
+		missing = missingOnExt4 // so that both models tell it alike
+	}
+	switch {
+	case !strictOnly && left.equal(n.data): // whatever is missing, later changes had undone it
+	case len(missing) == 0:
+		c.noteLoss(n.path(), strictOnly, "lost the changes to %s that had failed to reach the disk", n.path())
+	default:
+		c.noteLoss(n.path(), strictOnly, "lost %d of %d unsynced changes to %s, the first made at %v, and left %d of %d bytes",
+			len(missing), len(n.writes), n.path(), missing[0].when(), left.size, n.data.size)
+	}
 }
 
 // content returns what o leaves in n, and when the changes were made that it leaves out.

@@ -421,3 +421,49 @@ func BenchmarkAppendWithoutSync(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+func TestADirectorysOrderFollowsTheSeed(t *testing.T) {
+	list := func(m *machine) (names string) {
+		m.must(m.open("", Options{Read: true}).ReadDir(func(e Entry) bool { names += e.Name; return true }))
+		return names
+	}
+	orders := map[string]bool{}
+	for seed := range uint64(60) {
+		m := boot(t, seed)
+		for _, name := range []string{"1", "2", "3"} {
+			m.append(name, "")
+		}
+		orders[list(m)] = true
+		if !orders[list(m)] {
+			t.Fatalf("seed %d: the order changed", seed)
+		}
+	}
+	if len(orders) != 6 {
+		t.Errorf("got %v, want every order", orders)
+	}
+}
+
+func TestSeekFindsDataAndHoles(t *testing.T) {
+	m := boot(t, 0)
+	f := m.append("f", "")
+	m.overwrite("f", "x", pageSize+1)
+	m.overwrite("f", "x", 3*pageSize)
+	m.must(f.Truncate(5 * pageSize))
+	for _, test := range []struct{ from, data, hole int64 }{
+		{0, pageSize, 0},
+		{pageSize + 9, pageSize + 9, 2 * pageSize},
+		{2 * pageSize, 3 * pageSize, 2 * pageSize},
+		{4 * pageSize, -1, 4 * pageSize},
+		{5 * pageSize, -1, -1},
+	} {
+		for whence, want := range map[int]int64{seekData: test.data, seekHole: test.hole} {
+			got, err := f.Seek(test.from, whence)
+			if err == syscall.ENXIO {
+				got = -1
+			}
+			if got != want {
+				t.Errorf("Seek(%d, %d) = %d, %v; want %d", test.from, whence, got, err, want)
+			}
+		}
+	}
+}
