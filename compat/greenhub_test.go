@@ -7,10 +7,19 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/greenhub/greenhub/monkey"
 )
+
+// skipIfPatched is for a test that only runs commands. They do the same however it was built.
+func skipIfPatched(t *testing.T) {
+	t.Helper()
+	if monkey.Patched() {
+		t.Skip("it makes builds of its own, and go test runs it")
+	}
+}
 
 // runGo returns what a go command that must succeed prints.
 func runGo(t *testing.T, args ...string) []byte {
@@ -28,13 +37,12 @@ func runGo(t *testing.T, args ...string) []byte {
 // greenhub is the path of the command.
 type greenhub string
 
-// buildGreenhub builds this module's tool. "go tool" would build it, and a plain
-// standard library, once more for each toolchain.
+// buildGreenhub returns this module's tool, from Go's build cache. To run it by "go tool"
+// would build it, and a plain standard library, once more for each toolchain.
 func buildGreenhub(t *testing.T) greenhub {
 	t.Helper()
-	dir := t.TempDir()
-	runGo(t, "build", "-o", dir, "tool")
-	return greenhub(filepath.Join(dir, "greenhub"))
+	skipIfPatched(t)
+	return greenhub(bytes.TrimSpace(runGo(t, "tool", "-n", "greenhub")))
 }
 
 // report is the outcome of a test run.

@@ -81,19 +81,24 @@ func TestRootModuleReplacesNothing(t *testing.T) {
 // TestRelease publishes the checkout, and then does what the README tells a new user to do. Every
 // module comes from this machine, into a module cache of the test's own.
 func TestRelease(t *testing.T) {
+	skipIfPatched(t)
 	testkit.NeedProgram(t, "git")
 	runGo(t, "-C", "..", "mod", "download")
 	downloaded := "file://" + strings.TrimSpace(string(runGo(t, "env", "GOMODCACHE"))) + "/cache/download"
 	flags := os.Getenv("GOFLAGS") + " -modcacherw" // other flags would compile everything again
-	env := []string{"GOMODCACHE=" + t.TempDir(), "GOFLAGS=" + flags, "GOSUMDB=off", "GOWORK=off", "GOPRIVATE=", "GIT_ALLOW_PROTOCOL=file"}
+	cache := t.TempDir()
+	env := []string{"GOMODCACHE=" + cache, "GOFLAGS=" + flags, "GOSUMDB=off", "GOWORK=off", "GOPRIVATE=", "GIT_ALLOW_PROTOCOL=file"}
 
+	// Each way downloads the same version to the same path, so that it is compiled only once.
+	const version = "v0.1.0"
 	t.Run("git", func(t *testing.T) {
-		useAsANewcomer(t, "v0.1.0", append(env, "GOPROXY="+downloaded, "GONOPROXY="+modulePath, "GIT_CONFIG_COUNT=1",
-			"GIT_CONFIG_KEY_0=url.file://"+publishToGit(t, "v0.1.0")+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+modulePath))
+		useAsANewcomer(t, version, append(env, "GOPROXY="+downloaded, "GONOPROXY="+modulePath, "GIT_CONFIG_COUNT=1",
+			"GIT_CONFIG_KEY_0=url.file://"+publishToGit(t, version)+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+modulePath))
 	})
 	t.Run("proxy", func(t *testing.T) {
-		env := slices.Concat(env, []string{"GOPROXY=file://" + publishToProxy(t, "v0.2.0") + "," + downloaded, "GONOPROXY=none"})
-		useAsANewcomer(t, "v0.2.0", env)
+		check(t, os.RemoveAll(cache))
+		env := slices.Concat(env, []string{"GOPROXY=file://" + publishToProxy(t, version) + "," + downloaded, "GONOPROXY=none"})
+		useAsANewcomer(t, version, env)
 		exploreAsANewcomer(t, env)
 	})
 }
