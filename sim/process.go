@@ -90,6 +90,7 @@ func (a assignment) execute(ctx context.Context, replay explore.Replay, flags []
 	}
 	defer remove()
 	job := process.Job{Task: a.String(), Replay: replay, Flags: flags, Environment: []string{"TMPDIR=" + temporary, "GOTMPDIR="}}
+	job.Environment = append(job.Environment, fmt.Sprint(process.EntropyVariable, "=", replay.Seed))
 	r, output, err = process.Run[report](ctx, job)
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {

@@ -37,11 +37,13 @@ func TestFailsTheSecondTimeOnRequest(t *testing.T) {
 		t.Skip("it is run by another test")
 	}
 	second := os.Getenv("GREENHUB_SEED_PROCESS") != "" && os.Mkdir(marker, 0o700) != nil
+	if second {
+		fmt.Println("a clue") // inside the run it would be an event too
+	}
 	sim.Explore(t, func() error {
 		if !second {
 			return nil
 		}
-		fmt.Println("a clue")
 		return errors.New("the second run failed")
 	}, sim.WithSeeds(1), sim.WithDoubleRun())
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"regexp"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -335,24 +333,6 @@ func TestASlowOffloadIsNoDeadlock(t *testing.T) {
 		_, err := hub.Offload(func(context.Context) (int, error) { time.Sleep(1500 * time.Millisecond); return 0, nil })
 		return err
 	}), nil)
-}
-
-func TestAStallNamesTheSeed(t *testing.T) {
-	var logged strings.Builder
-	defer log.SetOutput(log.Writer())
-	log.SetOutput(&logged)
-	var reported atomic.Bool
-	// The limit is set here, since a patched run has no real clock.
-	defer time.AfterFunc(time.Minute, func() { reported.Store(true) }).Stop()
-	expect(t, sim.Run(77, func() error {
-		for !reported.Load() {
-		}
-		return nil
-	}, sim.WithHubOptions(hub.WithStallThreshold(10*time.Millisecond), hub.WithStallHook(func(hub.Stall) { reported.Store(true) }))), nil)
-	log.SetOutput(io.Discard) // waits for a write that is under way
-	if !strings.Contains(logged.String(), "simulation of seed 77") {
-		t.Errorf("the log holds %q", &logged)
-	}
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {

@@ -3,7 +3,6 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -139,7 +138,7 @@ func (s *simulation) hubOptions(seed uint64, users []hub.Option) []hub.Option {
 		hc.Core.StopOnGoexit = true
 		hc.Core.Sealed = simruntime.Available()
 		hc.Core.MicrotaskHook = countingSteps(hc.Core.MicrotaskHook)
-		hc.Inspect.StallHook = namingSeed(seed, hc.Inspect.StallHook)
+		hc.Inspect.Simulation = fmt.Sprint("the simulation of seed ", seed)
 	})
 	return slices.Concat(defaults, users, []hub.Option{simulated})
 }
@@ -152,17 +151,6 @@ func countingSteps(hook func(pending int)) func(int) {
 		if hook != nil {
 			hook(pending)
 		}
-	}
-}
-
-// namingSeed wraps a stall hook so that it logs the seed, since a run that stalls for
-// good never returns to report it.
-func namingSeed(seed uint64, hook func(inspect.Stall)) func(inspect.Stall) {
-	return func(stall inspect.Stall) {
-		if hook != nil {
-			defer hook(stall)
-		}
-		slog.Warn(fmt.Sprintf("greenhub: the stall is in the simulation of seed %d", seed))
 	}
 }
 

@@ -77,7 +77,7 @@ func goCommand(line commandLine, env goEnv, kind overlay.Kind) (*exec.Cmd, error
 	if patch.FirstUse(fmt.Sprint(env, line.variant)) {
 		fmt.Fprintf(os.Stderr, "greenhub: compiling the patched standard library (%s patch); later builds reuse it\n", kind)
 	}
-	args := append([]string{line.verb, "-overlay=" + patch.Path}, line.rest...)
+	args := slices.Concat([]string{line.verb, "-overlay=" + patch.Path}, kind.Flags(), line.rest)
 	cmd := exec.Command(filepath.Join(patch.GOROOT, "bin", "go"), args...)
 	cmd.Env = os.Environ()
 	linked := patch.GOROOT != env.GOROOT

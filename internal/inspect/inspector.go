@@ -18,6 +18,10 @@ import (
 type Config struct {
 	StallThreshold time.Duration // zero for no monitor
 	StallHook      func(Stall)
+
+	// Simulation names the run of a simulated hub, since one that stalls for good never returns to say
+	// which it was. Its reports come at real times, so they bypass the program's logger.
+	Simulation string
 }
 
 // Inspector is the core.Observer of a hub.
@@ -35,7 +39,9 @@ type Inspector struct {
 
 // New returns an Inspector for h.
 func New(h *core.Hub, config Config) *Inspector {
-	return &Inspector{hub: h, config: config, labels: newLabels(), probe: probe{hub: h, wakeMonitor: make(chan struct{}, 1)}}
+	in := &Inspector{hub: h, config: config, labels: newLabels(), probe: probe{hub: h, wakeMonitor: make(chan struct{}, 1)}}
+	in.log.Direct = config.Simulation != ""
+	return in
 }
 
 // Of returns h's Inspector.
@@ -108,5 +114,9 @@ func (in *Inspector) LogError(err error) {
 }
 
 func (in *Inspector) logStall(s Stall) {
-	in.log.Print(slog.LevelWarn, "greenhub: "+s.String(), "cure", s.Cure, "suppressed", s.Suppressed, "stack", s.Stack)
+	message := "greenhub: " + s.String()
+	if run := in.config.Simulation; run != "" {
+		message += ", in " + run
+	}
+	in.log.Print(slog.LevelWarn, message, "cure", s.Cure, "suppressed", s.Suppressed, "stack", s.Stack)
 }

@@ -2,6 +2,7 @@
 package timerheap
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +18,7 @@ type Alarm interface{ Ring() }
 type Timer struct {
 	Alarm Alarm
 	order uint64 // breaks ties between equal deadlines
-	place int32  // one more than the index in the heap; zero when not in it
+	place int32  // one more than the index in the heap; zero when not armed, or beyondHorizon
 
 	// Timeout says that it cuts something short, unlike a sleep. Set it only while it is in no heap.
 	Timeout bool
@@ -31,6 +32,7 @@ type Heap struct {
 	armed    uint64        // how many times a timer has been set
 	timeouts int           // how many of entries are timeouts
 	firedAt  time.Duration // when Fire last looked
+	horizon  time.Duration // see SetHorizon; zero for none
 	closed   bool
 	inUse    atomic.Bool // false only if entries is empty; changes under mu
 }
@@ -41,6 +43,9 @@ type entry struct {
 }
 
 const arity = 4
+
+// beyondHorizon is the place of a timer that is armed, and will never fire.
+const beyondHorizon = -1
 
 func (e entry) before(other entry) bool {
 	if e.when != other.when {
@@ -54,7 +59,9 @@ func (h *Heap) Set(t *Timer, when time.Duration) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	wasArmed := h.remove(t)
-	if !h.closed {
+	if h.horizon != 0 && when > h.horizon {
+		t.place = beyondHorizon
+	} else if !h.closed {
 		if !h.inUse.Load() {
 			h.inUse.Store(true)
 		}
@@ -74,6 +81,25 @@ func (h *Heap) Stop(t *Timer) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.remove(t)
+}
+
+// StopEach disarms the timers whose alarms are chosen, other than those beyond the horizon.
+func (h *Heap) StopEach(chosen func(Alarm) bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, e := range slices.Clone(h.entries) {
+		if chosen(e.timer.Alarm) {
+			h.remove(e.timer)
+		}
+	}
+}
+
+// SetHorizon says that the clock will never pass horizon. A timer that is then set for
+// later stays armed, but counts for nothing else.
+func (h *Heap) SetHorizon(horizon time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.horizon = horizon
 }
 
 // Earliest returns the first deadline, if there is one.
@@ -144,8 +170,10 @@ func (h *Heap) Close() {
 }
 
 func (h *Heap) remove(t *Timer) bool {
-	if t.place == 0 {
-		return false
+	if t.place <= 0 {
+		wasArmed := t.place == beyondHorizon
+		t.place = 0
+		return wasArmed
 	}
 	if t.Timeout {
 		h.timeouts--

@@ -17,7 +17,13 @@ import (
 )
 
 // Log keeps reports in order. Its zero value is ready, for any goroutine.
-type Log struct{ logger, stderr queue }
+type Log struct {
+	// Direct sends reports straight to the real standard error, past any logger. A simulation needs
+	// that, since they come at real times. Set it before the first.
+	Direct bool
+
+	logger, stderr queue
+}
 
 // Print returns once the default logger has the report, or else standard error
 // has. A logger that was only late gets it too.
@@ -27,6 +33,10 @@ type Log struct{ logger, stderr queue }
 func (l *Log) Print(level slog.Level, message string, args ...any) {
 	record := slog.NewRecord(time.Now(), level, message, 0)
 	record.Add(args...)
+	if l.Direct {
+		l.write(realStderr, describe(record, ""))
+		return
+	}
 	handler := slog.Default().Handler()
 	fallBack := onlyFirst(func(reason any) { l.printToStderr(record, reason) })
 	inTime := l.logger.do(func() { handle(handler, record, fallBack) })
@@ -65,15 +75,25 @@ func onlyFirst(fn func(any)) func(any) {
 }
 
 func (l *Log) printToStderr(record slog.Record, reason any) {
+	l.write(os.Stderr, describe(record, fmt.Sprintf(" (the logger did not take this: %v)", reason)))
+}
+
+// realStderr is os.Stderr before the program can replace it.
+var realStderr = os.Stderr
+
+func describe(record slog.Record, remark string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s %v %s (the logger did not take this: %v)\n", record.Time.Format(time.DateTime), record.Level, record.Message, reason)
+	fmt.Fprintf(&text, "%s %v %s%s\n", record.Time.Format(time.DateTime), record.Level, record.Message, remark)
 	for attr := range record.Attrs {
 		fmt.Fprintf(&text, "%s: %v\n", attr.Key, attr.Value)
 	}
+	return text.String()
+}
+
+func (l *Log) write(to *os.File, text string) {
 	native.Hide() // a greenlet could not write while its hub is stalled
 	defer native.Reveal()
-	stderr := os.Stderr
-	l.stderr.do(func() { _, _ = io.WriteString(stderr, text.String()) }) // there is nowhere else to turn
+	l.stderr.do(func() { _, _ = io.WriteString(to, text) }) // there is nowhere else to turn
 }
 
 // Flush waits for the reports that are late, for as long as they keep moving.

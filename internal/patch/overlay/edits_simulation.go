@@ -1,12 +1,13 @@
 package overlay
 
 const (
-	simulatedCall = "if runtime.GreenSimulatesCall(a1) { r, errno := runtime.GreenSyscall(trap, a1, a2, a3, "
-	seededRand    = "runtime_rand -> runtime.GreenRand"
-	seededEntropy = "if runtime.GreenEntropy(b) { return }"
-	notedKey      = "runtime.GreenNoteKey(key)"
-	noRecords     = "if runtime.GreenSimulating() { return nil, greenNoRecord(name) }"
-	supported     = "if runtime.GreenSimulating() { return true }"
+	simulatedCall    = "if runtime.GreenSimulatesCall(a1) { r, errno := runtime.GreenSyscall(trap, a1, a2, a3, "
+	simulatedResults = "; return r, greenSecondResult(a2, a3, errno), Errno(errno) }"
+	seededRand       = "runtime_rand -> runtime.GreenRand"
+	seededEntropy    = "if runtime.GreenEntropy(b) { return }"
+	notedKey         = "runtime.GreenNoteKey(key)"
+	noRecords        = "if runtime.GreenSimulating() { return nil, greenNoRecord(name) }"
+	supported        = "if runtime.GreenSimulating() { return true }"
 )
 
 // simulationEdits give a simulation's goroutines its time, chance and system calls.
@@ -57,10 +58,8 @@ var simulationEdits = []edit{
 	{"runtime/mcleanup.go", "AddCleanup", prepend, "if GreenSimulating() { return Cleanup{} }"},
 	{"runtime/debug.go", "NumCPU", prepend, "if GreenSimulating() { return greenCPUs }"},
 	{"runtime/debug.go", "GOMAXPROCS", prepend, "if GreenSimulating() { return greenSetProcs(n) }"},
-	{"os/exec.go", "Getpid", prepend, "if runtime.GreenSimulating() { return 2 }"},
 	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
 	{"runtime/signal_unix.go", "sigpanic", prepend, "greenFault()"},
-	{"os/proc.go", "Exit", prepend, "if runtime.GreenSimulating() && runtime.GreenSwitches() { runtime.GreenExit(code) }"},
 
 	// No goroutine outlives its simulation.
 	{"runtime/runtime2.go", "g", addField, "greenTerminated bool"},
@@ -80,9 +79,9 @@ var simulationEdits = []edit{
 	{"testing/testing.go", "T.Parallel", prepend, "if t.greenRunsAlone() { return }"},
 
 	// System calls.
-	{"syscall/syscall_linux.go", "Syscall", prepend, simulatedCall + "0, 0, 0); return r, 0, Errno(errno) }"},
-	{"syscall/syscall_linux.go", "Syscall6", prepend, simulatedCall + "a4, a5, a6); return r, 0, Errno(errno) }"},
-	{"syscall/syscall_linux.go", "RawSyscall6", prepend, simulatedCall + "a4, a5, a6); return r, 0, Errno(errno) }"},
+	{"syscall/syscall_linux.go", "Syscall", prepend, simulatedCall + "0, 0, 0)" + simulatedResults},
+	{"syscall/syscall_linux.go", "Syscall6", prepend, simulatedCall + "a4, a5, a6)" + simulatedResults},
+	{"syscall/syscall_linux.go", "RawSyscall6", prepend, simulatedCall + "a4, a5, a6)" + simulatedResults},
 	{"syscall/exec_unix.go", "forkExec", prepend, "if runtime.GreenSimulating() { return 0, Errno(runtime.GreenRefuse()) }"},
 	{"syscall/syscall_unix.go", "Errno.Error", prepend, "if e == runtime.GreenNotSimulated { return `not available in a simulation` }"},
 	{"syscall/syscall_unix.go", "Errno.Is", prepend, "if e == runtime.GreenNotSimulated { e = ENOSYS }"},

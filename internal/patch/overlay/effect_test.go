@@ -17,6 +17,8 @@ func TestEveryEditedFileIsCompiled(t *testing.T) {
 			target.GOOS, target.GOARCH, target.CgoEnabled = system, "amd64", true
 			if strings.HasSuffix(e.file, "_32.go") {
 				target.GOARCH = "386"
+			} else if strings.HasSuffix(e.file, "_arm64.go") {
+				target.GOARCH = "arm64"
 			}
 			dir, name := path.Split(e.file)
 			match, err := target.MatchFile(filepath.Join(target.GOROOT, "src", dir), name)

@@ -22,7 +22,7 @@ var hubPackages = []string{
 }
 
 // simPackages are what package sim needs beyond those.
-var simPackages = []string{module + "greenlet", module + "hub", module + "internal/sim", module + "internal/transport"}
+var simPackages = []string{module + "greenlet", module + "hub", module + "internal/sim", module + "internal/transport", module + "timeshim"}
 
 // firstPackagesSource returns the file that tells the runtime which packages to
 // initialise before monkey/all or package sim starts a hub. None of them may import any other.

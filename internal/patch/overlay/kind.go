@@ -26,7 +26,20 @@ func (k Kind) edits() []edit {
 	if k == Base {
 		return base
 	}
-	return slices.Concat(base, simulationEdits, pointEdits, verdictEdits)
+	return slices.Concat(base, simulationEdits, processEdits, pointEdits, verdictEdits)
+}
+
+// renameInfallible has the assembler rename the two system calls of golang.org/x/sys/unix that
+// bypass package syscall. The simulation's patch defines functions with their names.
+const renameInfallible = "-asmflags=golang.org/x/sys/unix=" +
+	"-D=·SyscallNoError=·greenUnused -D=·RawSyscallNoError=·greenUnusedRaw"
+
+// Flags returns what the go command needs for k beside the overlay, which cannot reach a module's files.
+func (k Kind) Flags() []string {
+	if k == Base {
+		return nil
+	}
+	return []string{renameInfallible}
 }
 
 // adds reports whether k has the named file of _std. A file whose name begins with greenhub_sim

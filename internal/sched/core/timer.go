@@ -130,6 +130,14 @@ func (t *Timer) Stop() bool {
 	return t.hub.timers.Stop(&t.place)
 }
 
+// StopTimersAt disarms the timers of a site that is down, which would keep its memory until they were due.
+func (h *Hub) StopTimersAt(site *Site) {
+	h.timers.StopEach(func(alarm timerheap.Alarm) bool {
+		t, ok := alarm.(*Timer)
+		return ok && t.site == site
+	})
+}
+
 // timersChanged has a sleeping hub work out again how long to sleep.
 func (h *Hub) timersChanged() {
 	if !h.Held() {

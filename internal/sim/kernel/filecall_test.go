@@ -34,7 +34,7 @@ func newFileProcess(cwd string) *process {
 		Wait:    func(time.Duration) {},
 		Record:  func(disk.Event) {},
 	})
-	return &process{disk: disk, cwd: cwd, open: map[int]object{}}
+	return &process{disk: disk, cwd: cwd, open: map[int]object{}, owned: map[int]bool{}}
 }
 
 // fileArguments takes ints, strings, buffers (two words) and pointers, and keeps them on the heap.

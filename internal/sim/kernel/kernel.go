@@ -23,17 +23,23 @@ const errNotSimulated = unix.Errno(4000)
 
 // Kernel serves every host of one run. Only the holder of its hub's baton may use it.
 type Kernel struct {
-	world     *network.World
-	random    func() uint64
-	differs   func(how string)
-	open      map[int]object
-	processes map[*core.Site]*process
-	memory    memory
+	Run Run // it must be set before the first call
+
+	world        *network.World
+	random       func() uint64
+	differs      func(how string)
+	open         map[int]object
+	lives        map[*core.Site]*life
+	environments *environments
+	memory       memory
 }
 
 // New returns the kernel of world's hosts. differs is told when a call fails that Linux might have answered.
 func New(world *network.World, random func() uint64, differs func(how string)) *Kernel {
-	k := &Kernel{world: world, random: random, differs: differs, open: map[int]object{}, processes: map[*core.Site]*process{}}
+	k := &Kernel{
+		world: world, random: random, differs: differs,
+		open: map[int]object{}, lives: map[*core.Site]*life{}, environments: newEnvironments(world),
+	}
 	world.SetSocketFiles(socketFiles{k})
 	return k
 }
@@ -42,7 +48,9 @@ func New(world *network.World, random func() uint64, differs func(how string)) *
 func Refuses(errno uintptr) bool { return errno == uintptr(errNotSimulated) }
 
 // add returns a new descriptor for o.
-func (k *Kernel) add(o object) int64 { return int64((&process{open: k.open}).add(o)) }
+func (k *Kernel) add(o object) int64 {
+	return int64((&process{open: k.open, owned: k.life().owned}).add(o))
+}
 
 // Watch has ready told when a call on fd may no longer fail with EAGAIN, and like
 // epoll it begins with what is ready already. It returns nil if fd is no socket or pipe of this run.
@@ -57,17 +65,18 @@ func (k *Kernel) Watch(fd int, ready func(read, write, unusual bool)) (stop func
 
 // process returns the caller's process, which it makes on first use.
 func (k *Kernel) process() *process {
-	site := core.Current().Site()
-	if k.processes[site] == nil {
+	l := k.life()
+	if l.process == nil {
 		cwd, _ := os.Getwd() // if the real one is gone, so is ours
-		k.processes[site] = &process{disk: k.world.CurrentHost().Disk(), cwd: cwd, open: k.open}
+		l.process = &process{disk: l.host.Disk(), cwd: cwd, open: k.open, owned: l.owned}
 	}
-	return k.processes[site]
+	return l.process
 }
 
 // Syscall answers one call. stack has those of words that point into the caller's stack.
 func (k *Kernel) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr) {
-	n, err := k.answer(call{trap, words, stack})
+	c := call{trap, words, stack}
+	n, err := k.answer(c)
 	if err == nil {
 		return uintptr(n), 0
 	}
@@ -80,6 +89,9 @@ func (k *Kernel) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Point
 	} else if !ok {
 		number = errNotSimulated
 	}
+	if number == errNotSimulated {
+		k.NoteRefusal(c.refusedName())
+	}
 	return ^uintptr(0), uintptr(number)
 }
 
@@ -91,10 +103,15 @@ func (k *Kernel) answer(c call) (int64, error) {
 	case !slices.Contains(descriptorCalls, c.trap): // it is answered below
 	case fd >= firstDescriptor:
 		return k.descriptorCall(c)
-	case fd == unix.Stdout || fd == unix.Stderr || !isRealSocket(fd):
+	case fd == unix.Stdout || fd == unix.Stderr:
+		return k.outputCall(c)
+	case !isRealSocket(fd):
 		return c.passOn() // it was opened before the simulation, perhaps for a log
 	default:
 		return 0, errNotSimulated
+	}
+	if result, err, handled := k.ownCall(c); handled {
+		return result, err
 	}
 	switch c.trap {
 	case unix.SYS_SOCKET:
@@ -144,6 +161,7 @@ func (k *Kernel) descriptorCall(c call) (int64, error) {
 	}
 	if c.trap == unix.SYS_CLOSE {
 		delete(k.open, c.int(0))
+		delete(k.life().owned, c.int(0))
 		return 0, o.close()
 	}
 	if c.trap == unix.SYS_IOCTL && slices.Contains(terminalRequests, uint32(c.int(1))) {

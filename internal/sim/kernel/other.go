@@ -3,6 +3,7 @@
 package kernel
 
 import (
+	"os"
 	"unsafe"
 
 	"github.com/greenhub/greenhub/internal/sim/network"
@@ -12,7 +13,7 @@ import (
 const Supported = false
 
 // Kernel does nothing on this system.
-type Kernel struct{}
+type Kernel struct{ Run Run }
 
 // New must not be called on this system.
 func New(*network.World, func() uint64, func(string)) *Kernel { return nil }
@@ -20,10 +21,12 @@ func New(*network.World, func() uint64, func(string)) *Kernel { return nil }
 // Refuses is never reached.
 func Refuses(uintptr) bool { return false }
 
-// Syscall and Watch are never reached.
+// None of the methods is ever reached.
 func (*Kernel) Syscall(uintptr, *[6]uintptr, *[6]unsafe.Pointer) (result, errno uintptr) { return 0, 0 }
 func (*Kernel) Watch(int, func(read, write, unusual bool)) (stop func())                 { return nil }
-
-// Fault and Unmap are never reached.
-func (*Kernel) Fault(uintptr) string { return "" }
-func (*Kernel) Unmap()               {}
+func (*Kernel) Process() any                                                             { return nil }
+func (*Kernel) Signal(*network.Host, os.Signal) error                                    { return nil }
+func (*Kernel) NoteRefusal(string)                                                       {}
+func (*Kernel) Close()                                                                   {}
+func (*Kernel) Fault(uintptr) string                                                     { return "" }
+func (*Kernel) Unmap()                                                                   {}

@@ -22,11 +22,12 @@ type watchable interface {
 	watch(ready func(read, write, unusual bool))
 }
 
-// process is one life of a host.
+// process is one life of a host, as its files see it.
 type process struct {
 	disk  *disk.Disk
 	cwd   string         // the working directory at the start
 	open  map[int]object // shared by the whole run, as its memory is
+	owned map[int]bool   // which of those are its own
 	files fileState
 }
 
@@ -34,5 +35,6 @@ type process struct {
 func (p *process) add(o object) int {
 	fd := firstDescriptor + int(lastDescriptor.Add(1)%firstDescriptor)
 	p.open[fd] = o
+	p.owned[fd] = true
 	return fd
 }

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -42,9 +43,14 @@ type Schedule struct {
 	ticker   atomic.Pointer[time.Timer]
 }
 
+// endOfTime is the last that a clock can read in nanoseconds, in the year 2262. A timer for later, such as
+// one of the longest duration, means never.
+var endOfTime = time.Unix(0, math.MaxInt64)
+
 // NewSchedule returns the world for h, which it starts to watch for deadlocks.
 func NewSchedule(h *core.Hub, base *world.Virtual, director Director) *Schedule {
 	s := &Schedule{virtual: base, Director: director, hub: h, busy: map[*core.Site]*busyHost{}}
+	h.Timers().SetHorizon(endOfTime.Sub(base.Now()))
 	s.watchIdle(0, 0)
 	return s
 }

@@ -20,6 +20,9 @@ import (
 // and then fixes its hash keys.
 const Variable = "GREENHUB_SEED_PROCESS"
 
+// EntropyVariable tells the patched runtime the seed, which crypto/rand follows while packages are initialised.
+const EntropyVariable = "GREENHUB_SEED_ENTROPY"
+
 // A seed's process writes its report to one pipe, and reads its replay from another. A plan can be
 // too long for the environment, and the standard input is the test's to read or replace.
 const (

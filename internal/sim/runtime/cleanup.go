@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/sched/core"
@@ -21,8 +22,13 @@ type cleanup struct {
 }
 
 // Cleanup has fn called on the caller's host when main has returned, unless that has crashed since.
-func (c *cleanups) Cleanup(fn func()) {
-	c.pending = append(c.pending, cleanup{fn, core.Current().Site()})
+func (h *hooks) Cleanup(fn func()) {
+	h.pending = append(h.pending, cleanup{fn, h.life().site})
+}
+
+// dropCleanups forgets those of a life that has ended.
+func (c *cleanups) dropCleanups(site *core.Site) {
+	c.pending = slices.DeleteFunc(c.pending, func(next cleanup) bool { return next.site == site })
 }
 
 // TestContext returns a context.Context that ends just before the clean-ups.

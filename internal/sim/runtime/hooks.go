@@ -24,24 +24,23 @@ type hooks struct {
 	keyOrder
 	cleanups
 
-	world     *World
-	polls     int // in this step
-	variables map[variable]*any
-	atEnd     list.List[func()]
-}
-
-// variable names what some object of the standard library keeps for one run.
-type variable struct {
-	owner unsafe.Pointer
-	site  *core.Site
+	world    *World
+	polls    int // in this step
+	shared   variables
+	lives    map[*core.Site]*life
+	latest   *life  // the last that was looked up, or nil
+	lockings uint64 // how many locks have been taken
+	atEnd    list.List[func()]
 }
 
 func (h *hooks) init(w *World, seed uint64) {
 	h.world = w
 	h.chance = chance{seed: seed, step: 1}
-	h.variables = map[variable]*any{}
+	h.shared = variables{}
+	h.lives = map[*core.Site]*life{}
 	h.Kernel = kernel.New(w.network, func() uint64 { return h.Rand(cryptoStream) }, h.Differs)
-	h.keyOrder = keyOrder{serials: map[unsafe.Pointer]int{}, random: func() uint64 { return h.Rand(mapStream) }}
+	h.Run = h
+	h.keyOrder = newKeyOrder(func() uint64 { return h.Rand(mapStream) }, h.noteNumbered)
 }
 
 // Now reads the clocks of the caller's host, in nanoseconds.
@@ -49,7 +48,7 @@ func (h *hooks) Now() (wall, mono int64) { return h.world.clocks(true) }
 
 // After rings alarm after d, unless the caller's host has crashed by then.
 func (h *hooks) After(d int64, alarm interface{ Ring() }) interface{ Stop() bool } {
-	timer := h.world.hub.NewTimer(h.site(), alarm.Ring)
+	timer := h.world.hub.NewTimer(h.life().site, alarm.Ring)
 	timer.Reset(h.world.whole.align(time.Duration(d)))
 	return timer
 }
@@ -94,28 +93,6 @@ func (h *hooks) MoveTo(place any) {
 	}
 }
 
-// Shared returns owner's variable for this run.
-func (h *hooks) Shared(owner unsafe.Pointer) *any { return h.variable(variable{owner, nil}) }
-
-// Local returns owner's variable for the caller's Site.
-func (h *hooks) Local(owner unsafe.Pointer) *any { return h.variable(variable{owner, h.site()}) }
-
-func (h *hooks) variable(name variable) *any {
-	value := h.variables[name]
-	if value == nil {
-		value = new(any)
-		h.variables[name] = value
-	}
-	return value
-}
-
-// AtEnd arranges for leftover.End to be called once every greenlet has ended.
-func (h *hooks) AtEnd(leftover interface{ End() }) (forget func()) {
-	entry := &list.Node[func()]{Value: leftover.End}
-	h.atEnd.PushBack(entry)
-	return func() { h.atEnd.Remove(entry) }
-}
-
 // Panicked fails the run, for a goroutine whose panic nothing has recovered.
 func (h *hooks) Panicked(value any) {
 	w := h.world
@@ -129,9 +106,16 @@ func (h *hooks) Panicked(value any) {
 	w.whole.endIfStopping(w)
 }
 
-// Exited fails the run, for a call of os.Exit.
+// Exited is told of a call of os.Exit. A success ends the process of any host but main's. Anything else
+// fails the run, since that is how a program such as a server that cannot boot reports a failure.
 func (h *hooks) Exited(code int) {
 	w := h.world
+	if code == 0 && h.site() != nil {
+		host := w.network.CurrentHost()
+		host.NoteFault("exit with status 0")
+		host.Kill()
+		return
+	}
 	if w.whole.End == nil {
 		w.hub.Stop(fmt.Errorf("sim: os.Exit(%d) was called on %s:\n%s", code, w.network.CurrentHost().Name, debug.Stack()))
 		return
@@ -142,6 +126,28 @@ func (h *hooks) Exited(code int) {
 	w.whole.End(cmp.Or[error](w.hub.Failure(), &Exit{code, explore.CallersStack()}))
 }
 
+// Exit is Exited for the kernel. It does not return.
+func (h *hooks) Exit(code int) {
+	h.Exited(code)
+	native.PatchSimulator().Vanish()
+}
+
+// Fail ends the run, for the kernel.
+func (h *hooks) Fail(err error) {
+	h.world.hub.Stop(err)
+	h.world.whole.endIfStopping(h.world)
+}
+
+// IsWhole reports whether the run is all there is to its process.
+func (h *hooks) IsWhole() bool { return h.world.whole.End != nil }
+
+// noteNumbered is told that the caller has made keyOrder keep an object alive.
+func (h *hooks) noteNumbered(object unsafe.Pointer) {
+	if l := h.life(); l.site != nil {
+		l.keys = append(l.keys, object)
+	}
+}
+
 // Syscall answers a system call.
 func (h *hooks) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr) {
 	result, errno = h.Kernel.Syscall(trap, words, stack)
@@ -149,16 +155,6 @@ func (h *hooks) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointe
 		h.world.Refuse()
 	}
 	return result, errno
-}
-
-// forgetAddresses lets go of the program's objects that the run has kept, for the collector's sake.
-func (h *hooks) forgetAddresses() {
-	clear(h.serials)
-	for name, value := range h.variables {
-		if _, isFreeList := (*value).(*[]any); isFreeList {
-			delete(h.variables, name)
-		}
-	}
 }
 
 // LookupHost resolves a name. It ignores cancellation, since package net decides whether

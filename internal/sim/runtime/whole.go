@@ -80,8 +80,11 @@ func (w *World) doubtExhaustion() {
 	}
 }
 
-// Refused is Refuse for the patched runtime.
-func (h *hooks) Refused() { h.world.Refuse() }
+// Refused is Refuse for the patched runtime, whose one refusal is to start a process.
+func (h *hooks) Refused() {
+	h.NoteRefusal("fork/exec")
+	h.world.Refuse()
+}
 
 // Differs is told that the caller has made a call which works differently here, and how.
 func (h *hooks) Differs(how string) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	goruntime "runtime"
 	"slices"
@@ -113,6 +114,12 @@ func (w *World) Origin(t *core.Task) string {
 		w.origins[pc] = name
 	}
 	return name
+}
+
+// Signal sends a signal to the process of host, as the kernel's method does.
+func (w *World) Signal(host *network.Host, signal os.Signal) (err error) {
+	native.Muted(func() { err = w.hooks.Signal(host, signal) })
+	return err
 }
 
 // Closed waits up to limit for the hub to end its goroutines, and reports whether it has.
@@ -242,6 +249,8 @@ func (w *World) dispose(t *core.Task) {
 
 func (w *World) Close() {
 	w.HaltAll(everyone) // if the shutdown was abandoned
+	w.hooks.abandonHostsLocks()
+	w.hooks.Close()
 	atEnd := &w.hooks.atEnd
 	for atEnd.Front() != nil { // a call may forget its own entry
 		first := atEnd.Front()

@@ -19,6 +19,9 @@ type greenSim interface {
 	Shared(key unsafe.Pointer) *any
 	Local(key unsafe.Pointer) *any
 	AtEnd(left interface{ End() }) (forget func())
+	Process() any
+	Locked(address unsafe.Pointer, lock interface{ Abandon() })
+	Unlocked(address unsafe.Pointer)
 	Panicked(value any)
 	Exited(code int)
 	Refused()
@@ -41,7 +44,7 @@ const greenCPUs = 4
 
 // greenSetProcs is GOMAXPROCS. Each host remembers its setting, which changes nothing else.
 func greenSetProcs(n int) (previous int) {
-	setting := greenLocalVariable(unsafe.Pointer(&gomaxprocs))
+	setting := GreenLocalVariable(unsafe.Pointer(&gomaxprocs))
 	previous, isSet := (*setting).(int)
 	if !isSet {
 		previous = greenCPUs
@@ -121,41 +124,9 @@ func GreenSite() any { return getg().green.hub.sim.Site() }
 // GreenMoveTo puts the caller, which has just started, on site. If that has crashed it does not return.
 func GreenMoveTo(site any) { getg().green.hub.sim.MoveTo(site) }
 
-// GreenShared returns a variable that key has for this run.
-func GreenShared(key unsafe.Pointer) *any {
-	defer GreenReveal()
-	return greenEnter().Shared(key)
-}
-
-// greenLocalVariable returns a variable that key has for this life of the caller's host.
-func greenLocalVariable(key unsafe.Pointer) *any {
-	defer GreenReveal()
-	return greenEnter().Local(key)
-}
-
-// GreenLocal returns the value of that variable. If it has none, it gets initial. As in a sync.Map,
-// whoever stored a value is ordered before those who load it.
-func GreenLocal(key unsafe.Pointer, initial any) any {
-	variable := greenLocalVariable(key)
-	if *variable == nil && initial != nil {
-		GreenSetLocal(key, initial)
-	} else if raceenabled {
-		raceacquire(unsafe.Pointer(variable))
-	}
-	return *variable
-}
-
-// GreenSetLocal replaces that value.
-func GreenSetLocal(key unsafe.Pointer, value any) {
-	variable := greenLocalVariable(key)
-	*variable = value
-	if raceenabled {
-		racerelease(unsafe.Pointer(variable))
-	}
-}
-
 // GreenAtEnd has the caller's simulation call left.End once all its greenlets have ended,
-// unless forget has been called by then.
+// unless forget has been called by then. If left has a method Abandon, that is called
+// when the life of the caller's host ends.
 func GreenAtEnd(left interface{ End() }) (forget func()) { return getg().green.hub.sim.AtEnd(left) }
 
 // GreenLookupHost resolves a name in the caller's simulation.
@@ -178,7 +149,7 @@ func greenFatal(text string) {
 	}
 }
 
-// GreenExit does the same for os.Exit.
+// GreenExit does the same for os.Exit, which may end no more than the caller's host.
 func GreenExit(code int) {
 	getg().green.hub.sim.Exited(code)
 	greenVanish()

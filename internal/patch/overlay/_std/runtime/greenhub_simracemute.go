@@ -159,6 +159,21 @@ func (s greenMutedSim) AtEnd(left interface{ End() }) (forget func()) {
 	return greenMutedFunc(s.sim.AtEnd(left))
 }
 
+func (s greenMutedSim) Process() any {
+	defer greenMute().end()
+	return s.sim.Process()
+}
+
+func (s greenMutedSim) Locked(address unsafe.Pointer, lock interface{ Abandon() }) {
+	defer greenMute().end()
+	s.sim.Locked(address, lock)
+}
+
+func (s greenMutedSim) Unlocked(address unsafe.Pointer) {
+	defer greenMute().end()
+	s.sim.Unlocked(address)
+}
+
 func (s greenMutedSim) Panicked(value any) {
 	defer greenMute().end()
 	s.sim.Panicked(value)

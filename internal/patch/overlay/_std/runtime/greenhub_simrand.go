@@ -25,12 +25,16 @@ func greenRand() uint64 {
 	if s := greenSimulating(); s != nil {
 		return s.Rand(greenMathStream)
 	}
-	gp := getg()
-	initialising := gp.goid == 1 && gp.m.lockedInt != 0 // the runtime locks that thread until main.main
-	if greenFixesInit && initialising {
+	if greenInitialisingForSeed() {
 		return greenFixedRand()
 	}
 	return rand()
+}
+
+// greenInitialisingForSeed reports whether the caller is initialising the packages of a seed's process.
+func greenInitialisingForSeed() bool {
+	gp := getg()
+	return greenFixesInit && gp.goid == 1 && gp.m.lockedInt != 0 // the runtime locks that thread until main.main
 }
 
 // GreenTempRand is GreenRand for the name of a temporary file, which a seed's process
@@ -49,14 +53,23 @@ func greenSelectRand(n uint32) uint32 {
 	return cheaprandn(n)
 }
 
-// GreenEntropy fills b for crypto/rand, and reports true, only in a simulation.
+// GreenEntropy fills b for crypto/rand, and reports true, only in a simulation and
+// while a seed's process is initialised.
 func GreenEntropy(b []byte) bool {
 	s := greenSimulating()
-	for s != nil && len(b) > 0 {
-		word := s.Rand(greenCryptoStream)
+	if s == nil && !greenInitialisingForSeed() {
+		return false
+	}
+	for len(b) > 0 {
+		var word uint64
+		if s != nil {
+			word = s.Rand(greenCryptoStream)
+		} else {
+			word = greenInitEntropy.next()
+		}
 		b = b[copy(b, (*[8]byte)(unsafe.Pointer(&word))[:]):]
 	}
-	return s != nil
+	return true
 }
 
 // greenTestBinary is set by go test.
@@ -65,26 +78,40 @@ func GreenEntropy(b []byte) bool {
 var greenTestBinary string
 
 var (
-	greenFixesInit  bool
-	greenFixedState uint64
+	greenFixesInit   bool
+	greenFixedSource greenSplitMix // the same for every seed
+	greenInitEntropy greenSplitMix
 )
 
 // greenSeedProcess reports whether sim.Explore started this test binary to run one
-// seed. Its hash keys and temporary names are then fixed, as is math/rand while packages
-// are initialised.
+// seed. Its hash keys and temporary names are then fixed. While packages are initialised,
+// so is math/rand, and crypto/rand follows the seed.
 func greenSeedProcess() bool {
 	if greenTestBinary == "1" && !greenFixesInit {
-		greenFixesInit = greenHasSetting("GREENHUB_SEED_PROCESS=")
+		_, greenFixesInit = greenSetting("GREENHUB_SEED_PROCESS=")
+		seed, _ := greenSetting("GREENHUB_SEED_ENTROPY=")
+		greenInitEntropy.absorb(seed)
 	}
 	return greenFixesInit
 }
 
-// greenFixedRand is SplitMix64.
-func greenFixedRand() uint64 {
-	greenFixedState += 0x9e3779b97f4a7c15
-	x := (greenFixedState ^ greenFixedState>>30) * 0xbf58476d1ce4e5b9
+func greenFixedRand() uint64 { return greenFixedSource.next() }
+
+// greenSplitMix is the state of a SplitMix64 generator.
+type greenSplitMix uint64
+
+func (s *greenSplitMix) next() uint64 {
+	*s += 0x9e3779b97f4a7c15
+	x := uint64(*s)
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
+}
+
+func (s *greenSplitMix) absorb(text string) {
+	for i := range len(text) {
+		*s = greenSplitMix(s.next() + uint64(text[i]))
+	}
 }
 
 func init() {

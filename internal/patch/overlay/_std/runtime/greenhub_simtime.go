@@ -115,7 +115,7 @@ func (t *greenTimer) arm() {
 		now = b.now
 	}
 	if t.period > 0 && t.when <= now {
-		t.when += t.period * (1 + (now-t.when)/t.period)
+		t.when += min(t.period*(1+(now-t.when)/t.period), maxWhen-t.when)
 	}
 	t.dormant = false
 	if inBubble {

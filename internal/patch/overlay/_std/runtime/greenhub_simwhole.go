@@ -15,7 +15,10 @@ func (greenAPI) SimulateWhole(simulate func(program func())) { greenSimulateWhol
 // greenPostponesInit precedes the initialisation of the program's packages, and reports whether the
 // simulation will do that. The runtime then finishes starting, without which C could not call Go.
 func greenPostponesInit(tasks []*initTask) bool {
-	whole := greenSeedProcess() && greenHasSetting("GREENHUB_SEED_PROCESS=whole ")
+	if !greenSeedProcess() {
+		return false
+	}
+	_, whole := greenSetting("GREENHUB_SEED_PROCESS=whole ")
 	if !whole || !greenInitFirst(tasks, greenSimPackage, greenSimFirstPackages) {
 		return false
 	}
@@ -41,12 +44,12 @@ func greenRunProgram() {
 	main()
 }
 
-// greenHasSetting reports whether the environment that the process began with has an entry with prefix.
-func greenHasSetting(prefix string) bool {
+// greenSetting returns what follows prefix in an entry of the environment that the process began with.
+func greenSetting(prefix string) (rest string, found bool) {
 	for i := argc + 1; argv_index(argv, i) != nil; i++ {
-		if stringslite.HasPrefix(gostringnocopy(argv_index(argv, i)), prefix) {
-			return true
+		if rest, found = stringslite.CutPrefix(gostringnocopy(argv_index(argv, i)), prefix); found {
+			return rest, true
 		}
 	}
-	return false
+	return "", false
 }

@@ -5,14 +5,14 @@ import (
 	"unsafe"
 )
 
-// greenFree returns p's free list for this run. What the real one holds depends on
+// greenFree returns p's free list for this life of the caller's host. What the real one holds depends on
 // the collector, and on earlier runs. In a strict hub the list is always empty, since a value that
 // passed through it would order goroutines that only chance to share it, as those that print do.
 func (p *Pool) greenFree() *[]any {
 	if runtime.GreenStrict() {
 		return new([]any)
 	}
-	free := runtime.GreenShared(unsafe.Pointer(p))
+	free := runtime.GreenLocalVariable(unsafe.Pointer(p))
 	if *free == nil {
 		*free = new([]any)
 	}

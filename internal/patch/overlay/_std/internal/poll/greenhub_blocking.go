@@ -17,12 +17,12 @@ func (fd *FD) Read(p []byte) (int, error) {
 }
 
 // Write never switches if it is printing, unless that is captured. Otherwise it gives up the
-// baton if it may block in the kernel.
+// baton if it may block in the kernel. In a simulation, the simulated kernel decides.
 func (fd *FD) Write(p []byte) (int, error) {
 	if fd.greenCapture() != nil {
 		return fd.WriteUnpatched(p) // greenWrite sees to it
 	}
-	if fd.isFile && fd.greenFileKind() != greenOtherFile {
+	if fd.isFile && !runtime.GreenSimulating() && fd.greenFileKind() != greenOtherFile {
 		runtime.GreenHide()
 		defer runtime.GreenReveal()
 	} else if fd.greenMayBlock() && !fd.greenHasRoom(len(p)) {

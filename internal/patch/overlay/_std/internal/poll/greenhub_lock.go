@@ -57,6 +57,7 @@ func (fd *FD) greenLock(read bool) (err error) {
 		side.wake() // the next in line must fail too
 	} else {
 		side.lock.Acquired()
+		fd.greenLocked(read)
 	}
 	return err
 }

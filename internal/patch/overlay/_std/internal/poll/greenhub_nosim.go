@@ -10,3 +10,5 @@ func (*greenSource) checkCaller() error { return nil }
 func (fd *FD) greenSetDeadline(desc uintptr, d int64, mode int) {
 	fd.pd.green.setDeadline(desc, d, mode)
 }
+
+func (*FD) greenLocked(bool) {}

@@ -71,6 +71,15 @@ func (a *greenAbandoned) End() {
 	fd.fdmu.state = mutexClosed // a goroutine that was ended in a call never gave its lock back
 }
 
+// Abandon is Close for the socket or pipe of a host that has died. It does not wait for another
+// host's call on it, which closes it as it fails.
+func (a *greenAbandoned) Abandon() {
+	if fd := (*FD)(a); fd.fdmu.increfAndClose() {
+		fd.pd.evict()
+		_ = fd.decref() // the kernel may have closed the descriptor already
+	}
+}
+
 func (s *greenSimulated) close() {
 	s.forget()
 	for i := range s.deadlines {

@@ -1,0 +1,42 @@
+//go:build linux && (amd64 || arm64)
+
+package kernel
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Every simulated process is the one child of init, and runs as root.
+const (
+	parentPID = 1
+	ownPID    = 2
+	rootID    = 0
+)
+
+// ownCall answers the calls by which a process asks who it is, signals itself or ends.
+func (k *Kernel) ownCall(c call) (result int64, err error, handled bool) {
+	switch c.trap {
+	case unix.SYS_GETPID, unix.SYS_GETTID, unix.SYS_GETPGID, unix.SYS_GETSID:
+		result = ownPID
+	case unix.SYS_GETPPID:
+		result = parentPID
+	case unix.SYS_GETUID, unix.SYS_GETEUID, unix.SYS_GETGID, unix.SYS_GETEGID:
+		result = rootID
+	case unix.SYS_GETRESUID, unix.SYS_GETRESGID:
+		for i := range 3 {
+			*pointer[uint32](c, i) = rootID
+		}
+	case unix.SYS_GETGROUPS: // it is in no other group
+	case unix.SYS_KILL:
+		err = k.kill(c.int(0), syscall.Signal(c.int(1)))
+	case unix.SYS_TGKILL:
+		err = k.kill(c.int(0), syscall.Signal(c.int(2)))
+	case unix.SYS_EXIT_GROUP:
+		k.Run.Exit(c.int(0))
+	default:
+		return 0, nil, false
+	}
+	return result, err, true
+}
