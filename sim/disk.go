@@ -12,7 +12,8 @@ const (
 
 	// Ext4Disk loses only what ext4 with its default options could. Names and sizes reach the disk in
 	// order: within 5 s, or at a sync of a directory or of a file that has changed in that time. Writes
-	// reach it within 40 s, or with the rename or truncation by which they replace a file.
+	// reach it within 40 s, or with the rename or truncation by which they replace a file. A store
+	// through a mapping counts as a write from the first call that could notice it.
 	Ext4Disk = DiskModel(disk.Ext4)
 )
 

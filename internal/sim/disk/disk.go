@@ -15,15 +15,14 @@ import (
 
 // Disk is one host's file system.
 type Disk struct {
-	random   *rand.Rand
-	now      func() time.Time
-	elapsed  func() time.Duration
-	record   func(Event)
-	wait     func(time.Duration)
-	model    Model
-	uid, gid uint32
-	salt     uint64 // for the order of directories
-	fail     func(op Op, path string) syscall.Errno
+	random  *rand.Rand
+	now     func() time.Time
+	elapsed func() time.Duration
+	record  func(Event)
+	wait    func(time.Duration)
+	model   Model
+	salt    uint64 // for the order of directories
+	fail    func(op Op, path string) syscall.Errno
 
 	root     *inode
 	inodes   uint64             // how many have been made
@@ -48,16 +47,15 @@ type Config struct {
 	Elapsed func() time.Duration // since the run began
 	Record  func(Event)
 	// Wait lets time pass, in which others may use the disk. It does not return after a Kill or a Crash.
-	Wait     func(time.Duration)
-	Model    Model
-	UID, GID uint32 // of every file at first
+	Wait  func(time.Duration)
+	Model Model
 }
 
 // New returns a disk with no limit and no failures.
 func New(c Config) *Disk {
 	d := &Disk{
 		random: c.Random, now: c.Now, elapsed: c.Elapsed, record: c.Record, wait: c.Wait,
-		model: c.Model, uid: c.UID, gid: c.GID, salt: c.Random.Uint64(),
+		model: c.Model, salt: c.Random.Uint64(),
 		capacity: -1, files: map[*File]struct{}{}, dirty: map[*inode]struct{}{},
 	}
 	d.importRoot()

@@ -19,8 +19,8 @@ const (
 
 // Attributes are the part of a file that is neither its name nor its content.
 type Attributes struct {
-	Mode                        uint32 // type and permissions; the latter are not enforced
-	UID, GID                    uint32
+	Mode                        uint32    // type and permissions; the latter are not enforced
+	UID, GID                    uint32    // at first those of root, as whom every process runs
 	Accessed, Modified, Changed time.Time // reading does not alter Accessed
 }
 
@@ -64,7 +64,7 @@ type inode struct {
 
 func (d *Disk) newInode(mode uint32, now time.Time) *inode {
 	d.inodes++
-	attrs := Attributes{Mode: mode, UID: d.uid, GID: d.gid, Accessed: now, Modified: now, Changed: now}
+	attrs := Attributes{Mode: mode, Accessed: now, Modified: now, Changed: now}
 	n := &inode{number: d.inodes, attrs: attrs, syncedAttrs: attrs}
 	if n.is(TypeDir) {
 		n.entries = map[string]*inode{}

@@ -23,7 +23,7 @@ func (h *Host) Disk() *disk.Disk {
 		defer native.Reveal()
 		h.disk = disk.New(disk.Config{
 			Random:  rand.New(rand.NewPCG(w.random.Uint64(), 0)),
-			Now:     func() time.Time { return core.CurrentHub().Now() },
+			Now:     h.now,
 			Elapsed: func() time.Duration { return ScheduleOf(core.Current()).Now().Sub(startOfRun) },
 			Wait:    func(d time.Duration) { ScheduleOf(core.Current()).Occupy("a sync", d) },
 			Model:   w.diskModel,
@@ -31,4 +31,9 @@ func (h *Host) Disk() *disk.Disk {
 		})
 	}
 	return h.disk
+}
+
+// now reads h's wall clock, also for a caller on another host, such as one that crashes it.
+func (h *Host) now() time.Time {
+	return core.CurrentHub().Now().Add(h.ClockOffset - h.world.CurrentHost().ClockOffset)
 }
