@@ -25,6 +25,7 @@ type Cache interface {
 
 // Cache returns the file's cache, for which it calls create if there is none.
 func (f *File) Cache(create func() (Cache, error)) (Cache, error) {
+	d := f.disk
 	n := f.node
 	switch {
 	case f.stale():
@@ -39,10 +40,10 @@ func (f *File) Cache(create func() (Cache, error)) (Cache, error) {
 		return nil, err
 	}
 	n.cache = cache
-	f.disk.cached = append(f.disk.cached, n)
-	n.show(Range{})
+	d.cached = append(d.cached, n)
+	d.show(n, Range{})
 	for _, r := range n.data.extents() {
-		n.show(r)
+		d.show(n, r)
 	}
 	return cache, nil
 }
@@ -57,16 +58,18 @@ func (d *Disk) dropCache(n *inode) {
 }
 
 // show copies the size of n, and a range of its content, into its cache if it has one.
-func (n *inode) show(r Range) {
+func (d *Disk) show(n *inode, r Range) {
 	if n.cache == nil {
 		return
 	}
 	n.cache.Resize(n.data.size)
 	const most = 64 << 10
-	buf := make([]byte, min(r.End-r.Start, most))
+	if d.buffer == nil {
+		d.buffer = make([]byte, most)
+	}
 	for at := r.Start; at < r.End; at += most {
-		size := n.data.read(buf[:min(r.End-at, most)], at)
-		n.cache.Put(buf[:size], at)
+		size := n.data.read(d.buffer[:min(r.End-at, most)], at)
+		n.cache.Put(d.buffer[:size], at)
 	}
 }
 
@@ -110,7 +113,7 @@ func (d *Disk) takeStores(n *inode, r Range) {
 	stamp := d.step()
 	for _, store := range stores {
 		if len(store.data) > len(n.data.sectors[store.sector])+d.room(n) {
-			n.show(span(store.sector*sectorSize, len(store.data)))
+			d.show(n, span(store.sector*sectorSize, len(store.data)))
 			n.cache.NoRoom(path)
 			continue
 		}

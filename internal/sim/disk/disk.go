@@ -31,6 +31,7 @@ type Disk struct {
 	used     int64              // the sum of the charges of the files that are linked or open
 
 	cached []*inode // those with a cache, oldest first
+	buffer []byte   // for what is on its way into one
 
 	steps    uint64 // how many changes have been made
 	journal  journal

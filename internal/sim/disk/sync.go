@@ -122,7 +122,10 @@ func (s flush) commitWrites() {
 		passed[i].size = n.syncedData.size
 		passed[i].resizes = false
 	}
-	n.writes = append(passed, n.writes[end:]...)
+	n.writes = slices.Replace(n.writes, 0, end, passed...)
+	if len(n.writes) == 0 && cap(n.writes) > fewWrites {
+		n.writes = nil
+	}
 }
 
 // deviceErrors are those that writing a page back can end in. With any other, a sync has not begun.

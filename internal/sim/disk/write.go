@@ -2,6 +2,9 @@ package disk
 
 import "slices"
 
+// fewWrites is the length up to which the memory of a file's unsynced writes does not matter.
+const fewWrites = 256
+
 // dataChange is a write to one sector or, with no data, a truncation.
 type dataChange struct {
 	stamp
@@ -40,7 +43,6 @@ func (d *Disk) change(n *inode, change dataChange) {
 // compact forgets the unsynced changes that later ones have undone, once both are so old that ext4 would
 // have written them back. A crash then leaves no state in between, and a file that is never synced stays small.
 func (n *inode) compact() {
-	const fewest = 256 // below this it is not worth a look
 	now := n.writes[len(n.writes)-1].made
 	old := slices.IndexFunc(n.writes, func(w dataChange) bool { return now-w.made < writeBackAge })
 	rewritten := map[int64]bool{}
@@ -61,7 +63,7 @@ func (n *inode) compact() {
 		}
 	}
 	n.writes = slices.Delete(n.writes, 0, first)
-	n.compactAt = max(2*len(n.writes), fewest)
+	n.compactAt = max(2*len(n.writes), fewWrites)
 }
 
 // room returns by how much a sector of n can grow, which may be more than it has to.
@@ -95,7 +97,7 @@ func (d *Disk) write(n *inode, b []byte, offset int64) (done int) {
 			size:   max(n.data.size, offset+int64(done)),
 		})
 	}
-	n.show(span(offset, done))
+	d.show(n, span(offset, done))
 	return done
 }
 
@@ -106,7 +108,7 @@ func (d *Disk) truncate(n *inode, size int64) {
 	d.change(n, dataChange{stamp: stamp, size: size, due: stamp.step})
 	n.truncatedStep = stamp.step
 	n.emptied = n.emptied || size == 0
-	n.show(Range{})
+	d.show(n, Range{})
 	d.modified(n)
 	path := n.path()
 	d.note(path, "truncate %s to %d", path, size)
