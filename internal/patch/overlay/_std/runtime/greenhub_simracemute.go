@@ -214,6 +214,11 @@ func (s greenMutedSim) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe
 	return s.sim.Syscall(trap, words, stack)
 }
 
+func (s greenMutedSim) Fault(address uintptr) string {
+	defer greenMute().end()
+	return s.sim.Fault(address)
+}
+
 func (s greenMutedSim) Watch(fd int, ready func(read, write, unusual bool)) (stop func()) {
 	defer greenMute().end()
 	return greenMutedFunc(s.sim.Watch(fd, greenReadyFunc(ready).callMuted))
