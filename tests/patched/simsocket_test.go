@@ -294,6 +294,37 @@ var socketTrials = map[string]func(s *socketTrial){
 		s.note(n, err, <-written)
 		s.note(unix.GetsockoptInt(far, unix.SOL_SOCKET, unix.SO_KEEPALIVE))
 	},
+	"a pair of sockets can become connections": func(s *socketTrial) {
+		for _, kind := range []int{unix.SOCK_STREAM, unix.SOCK_DGRAM, unix.SOCK_SEQPACKET} {
+			var conns []net.Conn
+			for _, fd := range must(unix.Socketpair(unix.AF_UNIX, kind, 0)) {
+				file := os.NewFile(uintptr(fd), "pair")
+				conns = append(conns, keep(s, must(net.FileConn(file))))
+				check(file.Close())
+			}
+			must(conns[0].Write([]byte("abc")))
+			must(conns[0].Write([]byte("de")))
+			got := make([]byte, 4)
+			must(io.ReadFull(conns[1], got[:2]))
+			must(io.ReadFull(conns[1], got[2:]))
+			s.note(conns[0].LocalAddr().Network(), conns[0].LocalAddr(), string(got))
+		}
+	},
+	"a socket can be a file that the poller watches": func(s *socketTrial) {
+		pair := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0))
+		a, b := keep(s, os.NewFile(uintptr(pair[0]), "a")), keep(s, os.NewFile(uintptr(pair[1]), "b"))
+		time.AfterFunc(moment, func() { must(a.WriteString("x")) })
+		s.note(b.SetDeadline(time.Now().Add(time.Minute)))
+		s.note(b.Read(make([]byte, 2)))
+	},
+	"a listener lives on in its duplicate": func(s *socketTrial) {
+		first := must(net.Listen("tcp", "127.0.0.1:0"))
+		file := must(first.(*net.TCPListener).File())
+		second := keep(s, must(net.FileListener(file)))
+		check(errors.Join(first.Close(), file.Close()))
+		s.try(net.Dial("tcp", first.Addr().String()))
+		s.try(second.Accept())
+	},
 	"a Unix socket is found through its file": func(s *socketTrial) {
 		s.try(net.Listen("unix", "missing/s"))
 		s.try(net.Dial("unix", "s"))

@@ -3,11 +3,13 @@ package overlay
 const (
 	simulatedCall    = "if runtime.GreenSimulatesCall(a1) { r, errno := runtime.GreenSyscall(trap, a1, a2, a3, "
 	simulatedResults = "; return r, greenSecondResult(a2, a3, errno), Errno(errno) }"
-	seededRand       = "runtime_rand -> runtime.GreenRand"
-	seededEntropy    = "if runtime.GreenEntropy(b) { return }"
-	notedKey         = "runtime.GreenNoteKey(key)"
-	noRecords        = "if runtime.GreenSimulating() { return nil, greenNoRecord(name) }"
-	supported        = "if runtime.GreenSimulating() { return true }"
+	simulatedFcntl   = "if fd >= runtime.GreenFirstDescriptor { r, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), uintptr(cmd), uintptr(arg)); " +
+		"if errno != 0 { return -1, errno }; return int(r), nil }"
+	seededRand    = "runtime_rand -> runtime.GreenRand"
+	seededEntropy = "if runtime.GreenEntropy(b) { return }"
+	notedKey      = "runtime.GreenNoteKey(key)"
+	noRecords     = "if runtime.GreenSimulating() { return nil, greenNoRecord(name) }"
+	supported     = "if runtime.GreenSimulating() { return true }"
 )
 
 // simulationEdits give a simulation's goroutines its time, chance and system calls.
@@ -82,6 +84,7 @@ var simulationEdits = []edit{
 	{"syscall/syscall_linux.go", "Syscall", prepend, simulatedCall + "0, 0, 0)" + simulatedResults},
 	{"syscall/syscall_linux.go", "Syscall6", prepend, simulatedCall + "a4, a5, a6)" + simulatedResults},
 	{"syscall/syscall_linux.go", "RawSyscall6", prepend, simulatedCall + "a4, a5, a6)" + simulatedResults},
+	{"internal/syscall/unix/fcntl_unix.go", "Fcntl", prepend, simulatedFcntl}, // it goes through the runtime, and not package syscall
 	{"syscall/exec_unix.go", "forkExec", prepend, "if runtime.GreenSimulating() { return 0, Errno(runtime.GreenRefuse()) }"},
 	{"syscall/syscall_unix.go", "Errno.Error", prepend, "if e == runtime.GreenNotSimulated { return `not available in a simulation` }"},
 	{"syscall/syscall_unix.go", "Errno.Is", prepend, "if e == runtime.GreenNotSimulated { e = ENOSYS }"},

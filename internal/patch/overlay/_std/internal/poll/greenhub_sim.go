@@ -41,7 +41,7 @@ func (pd *pollDesc) init(fd *FD) error {
 	if fd.Sysfd < runtime.GreenFirstDescriptor {
 		return pd.initUnpatched(fd)
 	}
-	if fd.isFile && !greenIsPipe(fd.Sysfd) {
+	if fd.isFile && !greenIsPipeOrSocket(fd.Sysfd) {
 		return syscall.EPERM // epoll refuses a regular file with the same error
 	}
 	if err := pd.initUnpatched(fd); err != nil {
@@ -53,9 +53,11 @@ func (pd *pollDesc) init(fd *FD) error {
 	return nil
 }
 
-func greenIsPipe(sysfd int) bool {
-	_, isPipe := greenIdentifyPipe(sysfd)
-	return isPipe
+func greenIsPipeOrSocket(sysfd int) bool {
+	var stat syscall.Stat_t
+	err := syscall.Fstat(sysfd, &stat)
+	kind := stat.Mode & syscall.S_IFMT
+	return err == nil && (kind == syscall.S_IFIFO || kind == syscall.S_IFSOCK)
 }
 
 // greenAbandoned is a socket or pipe that is still open when its simulation ends. Finalizers never run
