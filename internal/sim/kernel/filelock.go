@@ -17,9 +17,6 @@ var (
 	flockModes  = []int{disk.Unlocked: unix.LOCK_UN, disk.Shared: unix.LOCK_SH, disk.Exclusive: unix.LOCK_EX}
 )
 
-// processID is what getpid says on every host.
-const processID = 2
-
 // recordLock sets or asks about a lock on a range.
 func (f *file) recordLock(kind disk.LockKind, ask bool, l *unix.Flock_t) error {
 	if l == nil {
@@ -86,7 +83,7 @@ func describeLock(held disk.Lock, out *unix.Flock_t) {
 		out.Len = held.End - held.Start
 	}
 	if held.Kind == disk.ProcessRecord {
-		out.Pid = processID
+		out.Pid = ownPID
 	}
 }
 
