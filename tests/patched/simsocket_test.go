@@ -336,6 +336,10 @@ var socketTrials = map[string]func(s *socketTrial){
 		check(os.Symlink("moved", "link"))
 		s.try(net.Dial("unix", "s"))
 		near, far := keep(s, must(net.Dial("unix", "link"))), keep(s, must(l.Accept()))
+		check(must(far.(syscall.Conn).SyscallConn()).Control(func(fd uintptr) {
+			peer := must(unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED))
+			s.note(int(peer.Pid) == os.Getpid(), int(peer.Uid) == os.Geteuid())
+		}))
 		s.note(near.LocalAddr(), near.RemoteAddr(), far.LocalAddr(), far.RemoteAddr())
 		check(l.Close())
 		s.try(net.Dial("unix", "moved"))
@@ -521,9 +525,38 @@ func TestASocketsBuffersCountWhereTheLinkSetsNone(t *testing.T) {
 	})
 }
 
-func TestDescriptorsCannotBePassed(t *testing.T) {
-	simulate(t, func() {
+func TestPassingDescriptorsIsRefusedByName(t *testing.T) {
+	needPatch(t)
+	report := sim.Search(func() error {
 		pair := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
-		matches(t, unix.Sendmsg(pair[0], []byte{1}, unix.UnixRights(pair[1]), nil, 0), errors.ErrUnsupported)
-	})
+		err := unix.Sendmsg(pair[0], []byte{1}, unix.UnixRights(pair[1]), nil, 0)
+		matches(t, err, errors.ErrUnsupported)
+		return err
+	}, sim.WithSeeds(1))
+	contains(t, fmt.Sprint(report), "sendmsg with SCM_RIGHTS is not available")
+}
+
+func TestASocketsFileOutlivesItsProcess(t *testing.T) {
+	for name, listen := range map[string]func(network, address string) (net.Listener, error){"net": net.Listen, "netshim": netshim.Listen} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func() {
+				db := sim.NewHost("db", nil)
+				onDB := func(fn func() error) error { return db.Spawn(fn).Join() }
+				check(onDB(func() error { _, err := listen("unix", "/db.sock"); return err }))
+				db.Kill()
+				db.Restart()
+				check(onDB(func() error {
+					_, err := net.Dial("unix", "/db.sock")
+					matches(t, err, syscall.ECONNREFUSED)
+					_, err = listen("unix", "/db.sock")
+					matches(t, err, syscall.EADDRINUSE)
+					check(os.Remove("/db.sock"))
+					_, err = listen("unix", "/db.sock")
+					return err
+				}))
+				_, err := net.Dial("unix", "/db.sock")
+				matches(t, err, syscall.ENOENT)
+			})
+		})
+	}
 }

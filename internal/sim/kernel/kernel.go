@@ -90,7 +90,7 @@ func (k *Kernel) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Point
 		number = errNotSimulated
 	}
 	if number == errNotSimulated {
-		k.NoteRefusal(c.refusedName())
+		k.NoteRefusal(c.refusedName(err))
 	}
 	return ^uintptr(0), uintptr(number)
 }

@@ -116,7 +116,7 @@ func (s *netlinkSocket) send(m outgoing) (int, error) {
 			add(unix.RTM_NEWADDR, description)
 		}
 	default:
-		return 0, refuseSocket("a netlink request of type %d, which lists neither the interfaces nor their addresses", request.Type)
+		return 0, refuseWith("a netlink request of type %d and flags %#x", request.Type, request.Flags)
 	}
 	add(unix.NLMSG_DONE, formatInts(0))
 	s.answers.Push(answer)

@@ -3,6 +3,7 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,8 +46,21 @@ func (k *Kernel) NoteRefusal(what string) {
 	}
 }
 
-// refusedName names a call that has been refused.
-func (c call) refusedName() string {
+// refusedArgument is the error of a call that is simulated, but not with what this describes.
+type refusedArgument string
+
+func refuseWith(format string, args ...any) error {
+	return refusedArgument(fmt.Sprintf(format, args...))
+}
+
+func (a refusedArgument) Error() string { return string(a) }
+func (refusedArgument) Unwrap() error   { return errNotSimulated }
+
+// refusedName names a call that has been refused with err.
+func (c call) refusedName(err error) string {
+	if argument, ok := errors.AsType[refusedArgument](err); ok {
+		return callName(c.trap) + " with " + argument.Error()
+	}
 	if slices.Contains(descriptorCalls, c.trap) && c.int(0) < firstDescriptor {
 		return callName(c.trap) + " on a real socket"
 	}

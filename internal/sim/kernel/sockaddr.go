@@ -23,7 +23,7 @@ func (s *socket) parseAddress(raw []byte) (a transport.Addr, err error) {
 	takesIPv4 := s.family == unix.AF_INET6 && s.kind == unix.SOCK_DGRAM
 	switch {
 	case family == unix.AF_UNSPEC:
-		return a, refuseSocket("an address of the family AF_UNSPEC")
+		return a, refuseWith("an address of the family AF_UNSPEC")
 	case family != s.family && (family != unix.AF_INET || !takesIPv4):
 		return a, unix.EAFNOSUPPORT
 	case family == unix.AF_UNIX:

@@ -59,9 +59,9 @@ func (s *socket) checkSocketControl(messages []controlMessage) error {
 		switch {
 		case m.level != unix.SOL_SOCKET:
 		case m.name == unix.SCM_RIGHTS:
-			return refuseSocket("SCM_RIGHTS, which passes descriptors")
+			return refuseWith("SCM_RIGHTS")
 		case m.name == unix.SCM_CREDENTIALS:
-			return refuseSocket("SCM_CREDENTIALS")
+			return refuseWith("SCM_CREDENTIALS")
 		default:
 			return m.refuse()
 		}
@@ -70,7 +70,7 @@ func (s *socket) checkSocketControl(messages []controlMessage) error {
 }
 
 func (m controlMessage) refuse() error {
-	return refuseSocket("a control message of level %d and type %d", m.level, m.name)
+	return refuseWith("a control message of level %d and type %d", m.level, m.name)
 }
 
 // sending is a datagram that is about to be sent.

@@ -5,7 +5,6 @@ package kernel
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 
 	"golang.org/x/sys/unix"
@@ -37,10 +36,6 @@ var protocols = map[[2]int]transport.Protocol{
 	{unix.AF_UNIX, unix.SOCK_SEQPACKET}: transport.UnixPacket,
 }
 
-func refuseSocket(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), errNotSimulated)
-}
-
 func (k *Kernel) socket(family, kindAndFlags, number int) (int64, error) {
 	if family == unix.AF_NETLINK && number == unix.NETLINK_ROUTE {
 		return k.netlinkSocket(kindAndFlags), nil
@@ -48,7 +43,7 @@ func (k *Kernel) socket(family, kindAndFlags, number int) (int64, error) {
 	s := &socket{family: family, kind: kindAndFlags &^ socketFlags}
 	protocol, known := protocols[[2]int{family, s.kind}]
 	if !known || number != 0 && number != s.protocolNumber() {
-		return 0, refuseSocket("a socket of family %d, type %d and protocol %d", family, s.kind, number)
+		return 0, refuseWith("the family %d, type %d and protocol %d", family, s.kind, number)
 	}
 	s.binding = k.world.NewBinding(protocol)
 	if protocol.IsDatagram() {
@@ -136,9 +131,9 @@ func (k *Kernel) socketCall(s *socket, c call) (int64, error) {
 		c.returnAddress(s.formatAddress(peer))
 		return 0, nil
 	case unix.SYS_GETSOCKOPT:
-		return 0, s.getOption(optionName{c.int(1), c.int(2)}, pointer[byte](c, 3), pointer[uint32](c, 4))
+		return 0, k.noteUnknownOption(s.getOption(optionName{c.int(1), c.int(2)}, pointer[byte](c, 3), pointer[uint32](c, 4)))
 	case unix.SYS_SETSOCKOPT:
-		return 0, s.setOption(optionName{c.int(1), c.int(2)}, c.bytes(3))
+		return 0, k.noteUnknownOption(s.setOption(optionName{c.int(1), c.int(2)}, c.bytes(3)))
 	case unix.SYS_IOCTL:
 		return 0, s.ioctl(uint32(c.int(1)), pointer[int32](c, 2))
 	}
@@ -271,7 +266,7 @@ func (s *socket) ioctl(request uint32, result *int32) error {
 	conduit, ok := s.end.(network.Conduit)
 	switch {
 	case request != unix.SIOCINQ:
-		return refuseSocket("the request %#x on a socket", request)
+		return refuseWith("the request %#x to a socket", request)
 	case !ok:
 		return unix.EINVAL
 	}

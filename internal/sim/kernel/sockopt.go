@@ -117,6 +117,14 @@ var networkOptions = []struct {
 	{optionName{unix.SOL_TCP, unix.TCP_KEEPCNT}, transport.KeepAliveCount},
 }
 
+// noteUnknownOption passes on the error of a call about an option.
+func (k *Kernel) noteUnknownOption(err error) error {
+	if errors.Is(err, unix.ENOPROTOOPT) {
+		k.differs("a simulated socket has fewer options than Linux's")
+	}
+	return err
+}
+
 // option returns the value of an option in optionRules.
 func (s *socket) option(level, name int) int {
 	if value, set := s.options[optionName{level, name}]; set {
@@ -304,6 +312,11 @@ func (s *socket) socketOption(o optionName) []int {
 		return []int{s.bufferSize(o, tcpSendBuffer)}
 	case unix.SO_RCVLOWAT, unix.SO_SNDLOWAT:
 		return []int{1}
+	case unix.SO_PEERCRED:
+		if _, connected := s.peer(); connected && s.family == unix.AF_UNIX {
+			return []int{ownPID, rootID, rootID} // a host has one process
+		}
+		return []int{0, -1, -1}
 	case unix.SO_ACCEPTCONN:
 		if _, listens := s.end.(transport.Listener); listens {
 			return []int{1}

@@ -63,7 +63,7 @@ func (t transfer) call(c call) (int64, error) {
 		return count(t.receiveMessage(pointer[unix.Msghdr](c, 1), c.int(2)))
 	case unix.SYS_RECVMMSG:
 		if pointer[unix.Timespec](c, 4) != nil && t.waits(c.int(3)) {
-			return 0, refuseSocket("a time limit on a socket that blocks")
+			return 0, refuseWith("a time limit on a socket that blocks")
 		}
 		return count(t.receiveBatch(c.batch(), c.int(3)))
 	case unix.SYS_WRITE:
@@ -132,7 +132,7 @@ func (t transfer) sendAll(m outgoing, flags int) (sent int, err error) {
 		hints |= unix.MSG_MORE
 	}
 	if other := flags &^ hints; other != 0 {
-		return 0, refuseSocket("the flags %#x", other)
+		return 0, refuseWith("the flags %#x", other)
 	}
 	for {
 		n, err := t.send(m)
@@ -198,9 +198,9 @@ func (t transfer) receiveMessage(m *unix.Msghdr, flags int) (int, error) {
 	fills := flags&unix.MSG_WAITALL != 0 && t.isStream() && t.waits(flags)
 	switch {
 	case flags&^known != 0:
-		return 0, refuseSocket("the flags %#x", flags&^known)
+		return 0, refuseWith("the flags %#x", flags&^known)
 	case fills && flags&unix.MSG_PEEK != 0:
-		return 0, refuseSocket("MSG_PEEK with MSG_WAITALL")
+		return 0, refuseWith("MSG_PEEK with MSG_WAITALL")
 	case t.putOff != nil:
 		err := t.putOff
 		t.putOff = nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/transport"
 )
 
@@ -139,7 +140,10 @@ type unlinkingListener struct {
 	unlink  bool
 }
 
-func (l *unlinkingListener) SetUnlinkOnClose(unlink bool) { l.unlink = unlink }
+func (l *unlinkingListener) SetUnlinkOnClose(unlink bool) {
+	native.Reenter()
+	l.unlink = unlink
+}
 
 func (l *unlinkingListener) Close() error {
 	err := l.Listener.Close()
