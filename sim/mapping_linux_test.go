@@ -259,3 +259,27 @@ func TestMappingsEndWithTheRun(t *testing.T) {
 		t.Errorf("%d files and %d pages are left", files, after-before)
 	}
 }
+
+// Under -race, the simulator's own books must not count as the program's.
+func TestMappingsUnderPreemption(t *testing.T) {
+	needsADisk(t)
+	search(t, func() error {
+		db := sim.NewHost("db", func() error {
+			for _, path := range []string{"/f", "/g"} {
+				go func() {
+					_, b := mapNew(path, 1, readWrite)
+					for ; ; b[0]++ {
+						succeed(unix.Msync(b, unix.MS_SYNC))
+					}
+				}()
+			}
+			return nil
+		})
+		time.Sleep(10 * time.Millisecond)
+		db.SetDiskCapacity(1 << 20)
+		db.Restart()
+		time.Sleep(10 * time.Millisecond)
+		db.Crash()
+		return nil
+	}, sim.WithPreemption(), sim.WithSeeds(10), sim.WithDoubleRun())
+}
