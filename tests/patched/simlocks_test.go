@@ -28,6 +28,7 @@ func TestACrashReleasesTheLocksOfItsLife(t *testing.T) {
 				time.AfterFunc(time.Hour, booted("h", func() { take(&mu, &rw) }).Crash)
 				mu.Lock()
 				rw.Lock()
+				equal(t, "a reader may join the writer", rw.TryRLock(), false)
 				rw.Unlock()
 				equal(t, "a reader may follow", rw.TryRLock(), true)
 			})

@@ -58,7 +58,7 @@ func TestWhatASignalDoesToAHost(t *testing.T) {
 		"harmless":      {func() {}, syscall.SIGUSR1, true},
 		"caught":        {func() { signal.Notify(c()) }, syscall.SIGHUP, true},
 		"another":       {func() { signal.Notify(c(), syscall.SIGHUP) }, syscall.SIGTERM, false},
-		"a full buffer": {func() { signal.Notify(make(chan os.Signal)) }, syscall.SIGTERM, true},
+		"a full buffer": {func() { c := c(); c <- os.Interrupt; signal.Notify(c) }, syscall.SIGTERM, true},
 		"uncatchable":   {func() { signal.Notify(c()) }, syscall.SIGKILL, false},
 		"ignored":       {func() { signal.Ignore(syscall.SIGTERM) }, syscall.SIGTERM, true},
 		"reset":         {func() { signal.Notify(c()); signal.Reset(syscall.SIGTERM) }, syscall.SIGTERM, false},

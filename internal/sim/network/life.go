@@ -48,6 +48,7 @@ func (h *Host) endLife(tellDisk func(*disk.Disk)) {
 	clear(h.ports) // some were only bound
 	h.site.Down = true
 	ScheduleOf(core.Current()).HaltAll(func(t *core.Task) bool { return t.Site() == h.site })
+	core.CurrentHub().StopTimersAt(h.site)
 	h.world.watchPeers()
 	native.Hide() // the disk may look at the real files that it began with
 	defer native.Reveal()

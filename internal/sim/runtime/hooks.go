@@ -40,7 +40,7 @@ func (h *hooks) init(w *World, seed uint64) {
 	h.lives = map[*core.Site]*life{}
 	h.Kernel = kernel.New(w.network, func() uint64 { return h.Rand(cryptoStream) }, h.Differs)
 	h.Run = h
-	h.keyOrder = newKeyOrder(func() uint64 { return h.Rand(mapStream) }, h.noteNumbered)
+	h.keyOrder = keyOrder{serials: newSerials(), random: func() uint64 { return h.Rand(mapStream) }}
 }
 
 // Now reads the clocks of the caller's host, in nanoseconds.
@@ -48,7 +48,7 @@ func (h *hooks) Now() (wall, mono int64) { return h.world.clocks(true) }
 
 // After rings alarm after d, unless the caller's host has crashed by then.
 func (h *hooks) After(d int64, alarm interface{ Ring() }) interface{ Stop() bool } {
-	timer := h.world.hub.NewTimer(h.life().site, alarm.Ring)
+	timer := h.world.hub.NewTimer(h.site(), alarm.Ring)
 	timer.Reset(h.world.whole.align(time.Duration(d)))
 	return timer
 }
@@ -140,13 +140,6 @@ func (h *hooks) Fail(err error) {
 
 // IsWhole reports whether the run is all there is to its process.
 func (h *hooks) IsWhole() bool { return h.world.whole.End != nil }
-
-// noteNumbered is told that the caller has made keyOrder keep an object alive.
-func (h *hooks) noteNumbered(object unsafe.Pointer) {
-	if l := h.life(); l.site != nil {
-		l.keys = append(l.keys, object)
-	}
-}
 
 // Syscall answers a system call.
 func (h *hooks) Syscall(trap uintptr, words *[6]uintptr, stack *[6]unsafe.Pointer) (result, errno uintptr) {

@@ -16,7 +16,6 @@ type life struct {
 	variables variables
 	locks     heldLocks
 	open      list.List[abandoner] // its sockets and pipes
-	keys      []unsafe.Pointer     // those that it has had keyOrder number
 }
 
 // variables are what objects of the standard library keep, each by its address.
@@ -57,9 +56,8 @@ func (h *hooks) end(l *life) {
 		l.open.Remove(first)
 		first.Value.Abandon()
 	}
-	h.world.hub.StopTimersAt(l.site)
 	h.dropCleanups(l.site)
-	h.loosen(l.keys)
+	h.serials.loosen()
 	delete(h.lives, l.site)
 	h.latest = nil
 }
@@ -71,6 +69,12 @@ func (h *hooks) present(yield func(*life) bool) {
 			return
 		}
 	}
+}
+
+// NoteKey is keyOrder's, for a life whose end must then let go of the key.
+func (h *hooks) NoteKey(typ any, key unsafe.Pointer) {
+	h.life()
+	h.keyOrder.NoteKey(typ, key)
 }
 
 // Shared returns owner's variable for this run.
@@ -98,9 +102,8 @@ func (h *hooks) AtEnd(leftover interface{ End() }) (forget func()) {
 
 // forgetAddresses lets go of the program's objects that the run has kept, for the collector's sake.
 func (h *hooks) forgetAddresses() {
-	clear(h.serials)
+	h.serials.loosen()
 	for l := range h.present {
-		l.keys = nil
 		if l.site == nil {
 			clear(l.locks) // main's are never abandoned
 		}

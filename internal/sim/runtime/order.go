@@ -2,56 +2,19 @@ package runtime
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 	"sort"
 	"strings"
 	"unsafe"
-	"weak"
 
 	"github.com/greenhub/greenhub/internal/base/native"
 )
 
 // keyOrder gives a map's keys an order that owes nothing to hashes or heap addresses.
 type keyOrder struct {
-	// serials numbers the objects in keys, as they are first inserted. It keeps them
-	// alive, so that no address is used twice.
-	serials map[unsafe.Pointer]int
-	// loose has the numbers of the objects that dead lives inserted, for as long as those live on.
-	loose    map[uintptr]looseSerial
-	last     int
-	random   func() uint64
-	numbered func(object unsafe.Pointer) // is told of each that joins serials
-}
-
-type looseSerial struct {
-	object weak.Pointer[byte]
-	serial int
-}
-
-func newKeyOrder(random func() uint64, numbered func(unsafe.Pointer)) keyOrder {
-	return keyOrder{serials: map[unsafe.Pointer]int{}, loose: map[uintptr]looseSerial{}, random: random, numbered: numbered}
-}
-
-// serial returns the number of object, or zero.
-func (o *keyOrder) serial(object unsafe.Pointer) int {
-	if serial, found := o.serials[object]; found {
-		return serial
-	}
-	if loose, found := o.loose[uintptr(object)]; found && loose.object.Value() != nil {
-		return loose.serial
-	}
-	return 0
-}
-
-// loosen lets the collector have objects. One that is still in use keeps its number.
-func (o *keyOrder) loosen(objects []unsafe.Pointer) {
-	maps.DeleteFunc(o.loose, func(_ uintptr, loose looseSerial) bool { return loose.object.Value() == nil })
-	for _, object := range objects {
-		o.loose[uintptr(object)] = looseSerial{weak.Make((*byte)(object)), o.serials[object]}
-		delete(o.serials, object)
-	}
+	serials serials
+	random  func() uint64
 }
 
 // NoteKey is told of a key that has pointers, as it is inserted. typ has the key's type.
@@ -62,10 +25,8 @@ func (o *keyOrder) NoteKey(typ any, key unsafe.Pointer) {
 func (o *keyOrder) number(v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Chan, reflect.UnsafePointer:
-		if p := v.UnsafePointer(); o.serial(p) == 0 && native.PatchSimulator().InHeap(p) {
-			o.last++
-			o.serials[p] = o.last
-			o.numbered(p)
+		if p := v.UnsafePointer(); o.serials.of(p) == 0 && native.PatchSimulator().InHeap(p) {
+			o.serials.add(p)
 		}
 	case reflect.Interface:
 		o.number(v.Elem())
@@ -109,7 +70,7 @@ func (o *keyOrder) compare(a, b reflect.Value) (order int) {
 		return cmp.Or(cmp.Compare(real(x), real(y)), cmp.Compare(imag(x), imag(y)))
 	case reflect.Pointer, reflect.Chan, reflect.UnsafePointer:
 		// The address decides only among globals, and keys from before the run.
-		bySerial := cmp.Compare(o.serial(a.UnsafePointer()), o.serial(b.UnsafePointer()))
+		bySerial := cmp.Compare(o.serials.of(a.UnsafePointer()), o.serials.of(b.UnsafePointer()))
 		return cmp.Or(bySerial, cmp.Compare(a.Pointer(), b.Pointer()))
 	case reflect.Interface:
 		return o.compareDynamic(a.Elem(), b.Elem())
