@@ -105,6 +105,7 @@ func inTurn(repairs []func()) func() {
 // cutPower crashes h and holds it down. What its disk keeps follows from random too, so that the crash
 // is as severe when shrinking has left earlier ones out.
 func (h *Host) cutPower(random *rand.Rand) (release func()) {
+	h.machine.SeedDisk(random.Uint64())
 	h.Crash()
 	return h.holdDown()
 }

@@ -1,6 +1,9 @@
 package sim
 
-import "github.com/greenhub/greenhub/internal/sim/disk"
+import (
+	"github.com/greenhub/greenhub/internal/sim/disk"
+	"github.com/greenhub/greenhub/internal/sim/explore"
+)
 
 // DiskModel says what a crash may lose of what was not synced.
 type DiskModel int
@@ -20,3 +23,10 @@ const (
 // WithDisk chooses the model of every host's disk. A seed gives the same run on
 // both, up to the first crash at which [StrictDisk] loses what [Ext4Disk] keeps.
 func WithDisk(model DiskModel) Option { return func(c *config) { c.disk = model } }
+
+func (c *config) diskFor(replay explore.Replay) DiskModel {
+	if replay.Ext4 {
+		return Ext4Disk
+	}
+	return c.disk
+}

@@ -22,6 +22,9 @@ func (c *config) explain(failed outcome, run runner) (outcome, *Failure) {
 	failure := failed.failure()
 	failure.faultsAccount = faultsAccount
 	failure.stepsAccount = stepsAccount
+	if failed.AtFailure.PowerCut && c.diskFor(failed.replay) == StrictDisk {
+		failure.NeedsStrictDisk, failure.diskAccount = tryExt4(failed, run)
+	}
 	return failed, failure
 }
 
@@ -63,6 +66,23 @@ func shrinkSteps(failed outcome, run runner) (outcome, string) {
 	}
 	shrunk.Run.replay.Plan = shrunk.Plan
 	return shrunk.Run, shrunk.Account()
+}
+
+// tryExt4 finds out whether a failure after a power cut needs the strict disk.
+func tryExt4(failed outcome, run runner) (needsStrict bool, account string) {
+	if !failed.AtFailure.StrictLoss {
+		return false, "it does not need the strict disk: sim.Ext4Disk would have lost the same"
+	}
+	replay := failed.replay
+	replay.Ext4 = true
+	o := run(replay)
+	switch {
+	case o.err == nil:
+		return true, "it needs the strict disk: the same run passes on sim.Ext4Disk"
+	case o.failsAs(failed):
+		return false, "it does not need the strict disk: the same run fails on sim.Ext4Disk too"
+	}
+	return false, fmt.Sprintf("on sim.Ext4Disk the run fails in another way, which %s=%s replays", seedVariable, replay)
 }
 
 // failsAs reports whether two runs have the same symptom, and errors that begin with the same words.

@@ -75,7 +75,7 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 		testFailed: testFailed,
 	}
 	s.world = network.NewWorld(stream(seed, networkStream), s.note)
-	s.world.SetDiskModel(disk.Model(c.disk))
+	s.world.SetDiskModel(disk.Model(c.diskFor(replay)))
 
 	if c.preemption {
 		s.freedom = &simruntime.Freedom{

@@ -15,14 +15,18 @@ var startOfRun = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 // SetDiskModel chooses the model of the hosts' disks, before any is used.
 func (w *World) SetDiskModel(model disk.Model) { w.diskModel = model }
 
+// SeedDisk makes the choices of h's disk follow from seed, from now on.
+func (h *Host) SeedDisk(seed uint64) { h.diskChance.Seed(seed, 0) }
+
 // Disk returns h's files, which outlast a crash.
 func (h *Host) Disk() *disk.Disk {
 	if h.disk == nil {
 		w := h.world
 		native.Hide()
 		defer native.Reveal()
+		h.SeedDisk(w.random.Uint64())
 		h.disk = disk.New(disk.Config{
-			Random:  rand.New(rand.NewPCG(w.random.Uint64(), 0)),
+			Random:  rand.New(&h.diskChance),
 			Now:     h.now,
 			Elapsed: func() time.Duration { return ScheduleOf(core.Current()).Now().Sub(startOfRun) },
 			Wait:    func(d time.Duration) { ScheduleOf(core.Current()).Occupy("a sync", d) },

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"math/rand/v2"
 	"net/netip"
 	"time"
 
@@ -17,15 +18,16 @@ type Host struct {
 
 	ClockOffset time.Duration // how far ahead its wall clock is
 
-	world    *World
-	site     *core.Site          // of its present life; nil for main's host, which cannot crash
-	off      bool                // its power is cut
-	ports    map[port][]*Binding // oldest first
-	sockets  list.List[member]   // the open ones, oldest first
-	lastPort uint16              // that it picked for a socket
-	lastName int                 // the same, for a Unix socket
-	disk     *disk.Disk          // nil until needed
-	atEnd    []func()            // of its present life
+	world      *World
+	site       *core.Site          // of its present life; nil for main's host, which cannot crash
+	off        bool                // its power is cut
+	ports      map[port][]*Binding // oldest first
+	sockets    list.List[member]   // the open ones, oldest first
+	lastPort   uint16              // that it picked for a socket
+	lastName   int                 // the same, for a Unix socket
+	disk       *disk.Disk          // nil until needed
+	diskChance rand.PCG
+	atEnd      []func() // of its present life
 }
 
 // AddHost adds a host that is up, at the next address of 10.0.0.0/8.
