@@ -45,10 +45,17 @@ func shrinkFaults(failed outcome, run runner) (shrunk outcome, account string) {
 		return o.Faults, same
 	})
 	if len(needed) == len(failed.Faults) {
-		return failed, fmt.Sprintf("shrinking left out none of the faults of Chaos, of which it had %d", len(needed))
+		return failed, fmt.Sprintf("it was not shrunk below the %s that Chaos had caused", countFaults(needed))
 	}
 	shrunk.replay.Faults = &needed // the others that were allowed would have come after its end
-	return shrunk, fmt.Sprintf("it was shrunk to %d of the %d faults that Chaos had caused", len(needed), len(failed.Faults))
+	return shrunk, fmt.Sprintf("it was shrunk to %d of the %s that Chaos had caused", len(needed), countFaults(failed.Faults))
+}
+
+func countFaults(faults explore.Faults) string {
+	if len(faults) == 1 {
+		return "1 fault"
+	}
+	return fmt.Sprintf("%d faults", len(faults))
 }
 
 // shrinkSteps leaves out the switches and small faults that a failure under WithPreemption does not need.

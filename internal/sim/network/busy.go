@@ -21,6 +21,7 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 	if !t.IsGreenlet() {
 		return
 	}
+	s.stopIfOverstaying(t)
 	site := t.Site()
 	var host *busyHost
 	if !t.Adopted() && s.Chooser == nil {
@@ -38,6 +39,24 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 		s.hub.Push(core.Job{Task: other})
 	}
 	delete(s.busy, site)
+}
+
+// syncGrace is how long a killed greenlet may go on syncing once its run is ending.
+const syncGrace = time.Second
+
+// stopIfOverstaying ends the caller where it stands once that has passed. No kill fails a sync, so a
+// loop of them would never end.
+func (s *Schedule) stopIfOverstaying(t *core.Task) {
+	if !s.hub.Stopping() || !t.Scopes().Cancelled() {
+		return
+	}
+	if s.syncsEnd == 0 {
+		s.syncsEnd = s.hub.Elapsed() + syncGrace
+	}
+	if s.hub.Elapsed() > s.syncsEnd {
+		s.Halt(t)
+		s.StopIfHalted()
+	}
 }
 
 // Busy reports whether t must wait for another greenlet's Occupy.

@@ -38,6 +38,7 @@ type Schedule struct {
 	hub      *core.Hub
 	halted   haltedTasks
 	busy     map[*core.Site]*busyHost
+	syncsEnd time.Duration // see stopIfOverstaying; zero until then
 	switches atomic.Uint64
 	closed   atomic.Bool
 	ticker   atomic.Pointer[time.Timer]
