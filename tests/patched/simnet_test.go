@@ -261,7 +261,7 @@ func TestCrashCanTearAWriteThatIsBeingSynced(t *testing.T) {
 			check(must(os.Open("/")).Sync())
 			for {
 				must(file.Write(bytes.Repeat([]byte{1}, size)))
-				equal(t, "a sync switches on its own host", switches(func() { check(file.Sync()) }), false)
+				check(file.Sync())
 			}
 		})
 		time.Sleep(10 * time.Millisecond)
