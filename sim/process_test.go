@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/greenhub/greenhub/monkey"
 	"github.com/greenhub/greenhub/sim"
@@ -58,5 +59,48 @@ func TestDoubleRunShowsTheOutputOfTheRunThatFailed(t *testing.T) {
 	output, _ := test.CombinedOutput() // The output says whether it failed.
 	if !strings.Contains(string(output), "the second run failed") || strings.Count(string(output), "a clue") != 1 {
 		t.Errorf("want the second run's error and output, and got:\n%s", output)
+	}
+}
+
+const scenarioVariable = "GREENHUB_TEST_SCENARIO"
+
+// TestAHostPrintsAndFailsOnRequest is what TestAFailurePrintsHostsLinesWithHostAndTime runs.
+func TestAHostPrintsAndFailsOnRequest(t *testing.T) {
+	scenario := os.Getenv(scenarioVariable)
+	if scenario == "" {
+		t.Skip("it is run by another test")
+	}
+	sim.Explore(t, func() error {
+		db := sim.NewHost("db", nil)
+		if scenario == "restart" {
+			db.Restart()
+		}
+		fmt.Println("from main")
+		return db.Do(func() error {
+			for i := range 100 {
+				time.Sleep(time.Second)
+				fmt.Println("line", i)
+			}
+			return errors.New("db gave up")
+		})
+	}, sim.WithSeeds(1))
+}
+
+func TestAFailurePrintsHostsLinesWithHostAndTime(t *testing.T) {
+	needPreemption(t)
+	const first = "at 1s: db logs: line 0\n"
+	for _, c := range []struct {
+		scenario   string
+		verbose    bool
+		showsFirst bool
+	}{{"calm", false, true}, {"restart", true, true}, {"restart", false, false}} {
+		test := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestAHostPrintsAndFailsOnRequest$", "-test.timeout=1m", fmt.Sprint("-test.v=", c.verbose))
+		test.Env = append(os.Environ(), scenarioVariable+"="+c.scenario, "GORACE=atexit_sleep_ms=0")
+		said, _ := test.CombinedOutput() // The output says whether it failed.
+		output := string(said)
+		complete := strings.Contains(output, "from main\n") && strings.Contains(output, "db logs: line 99\n")
+		if !complete || strings.Contains(output, first) != c.showsFirst || strings.Contains(output, "100 in all, which -v shows") == c.showsFirst {
+			t.Errorf("%+v:\n%s", c, output)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -77,9 +78,19 @@ func (c *config) exploreInProcesses(t *testing.T, runHere runner) error {
 	return err
 }
 
+// hostLine matches a line that a host other than main has printed in a seed's process.
+var hostLine = regexp.MustCompile(`(?m)step \d+ at \S+: \S+ logs: .*\n`)
+
+// printOutput prints what a seed's process wrote. A failure after a fault shows the hosts' last
+// lines itself, and there may be thousands before them.
 func printOutput(t *testing.T, o outcome) {
-	if o.output != "" {
-		_, _ = fmt.Fprintf(t.Output(), "seed %d wrote:\n%s", o.replay.Seed, o.output)
+	output := o.output
+	lines := len(hostLine.FindAllStringIndex(output, -1))
+	if lines > 0 && o.AtFailure.LeadUp != nil && !testing.Verbose() {
+		output = fmt.Sprintf("(the hosts' lines, %d in all, which -v shows)\n", lines) + hostLine.ReplaceAllString(output, "")
+	}
+	if output != "" {
+		_, _ = fmt.Fprintf(t.Output(), "seed %d wrote:\n%s", o.replay.Seed, output)
 	}
 }
 

@@ -1,7 +1,10 @@
+//go:build linux
+
 package sim_test
 
 import (
 	"errors"
+	"fmt"
 	"log"
 	"math"
 	"os"
@@ -49,6 +52,18 @@ func TestAStallNamesTheSeedOnTheRealStandardErrorAlone(t *testing.T) {
 	printed := realStderrOf(t, func() { expect(t, sim.Run(77, spin, watched), nil) })
 	if !strings.Contains(printed, "simulation of seed 77") || logged.Len() > 0 {
 		t.Errorf("the standard error has %q, and the log %q", printed, &logged)
+	}
+}
+
+func TestATraceMayGoWhereTheProgramPrints(t *testing.T) {
+	needPreemption(t)
+	printing := func() error {
+		_, err := fmt.Fprintln(os.Stderr, "hello")
+		return err
+	}
+	printed := realStderrOf(t, func() { expect(t, sim.Run(1, printing, sim.WithTrace(os.Stderr)), nil) })
+	if !strings.Contains(printed, "\nhello\nstep 1 at 0s: main logs: hello\n") {
+		t.Errorf("the standard error has %q", printed)
 	}
 }
 

@@ -76,6 +76,10 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 	}
 	s.world = network.NewWorld(stream(seed, networkStream), s.note)
 	s.world.SetDiskModel(disk.Model(c.diskFor(replay)))
+	if c.ownProcess {
+		s.world.SilenceHosts()
+		s.trace.printsHosts = true
+	}
 
 	if c.preemption {
 		s.freedom = &simruntime.Freedom{

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"io"
+	"syscall"
 	"time"
 
 	"github.com/greenhub/greenhub/internal/base/native"
@@ -27,6 +28,13 @@ type event struct {
 }
 
 func (e event) String() string { return fmt.Sprintf("step %d at %v: %s", e.Step, e.At, e.what()) }
+
+// print passes by os.Stdout, whose lock the caller may have.
+func (e event) print() {
+	native.Hide()
+	defer native.Reveal()
+	_, _ = syscall.Write(syscall.Stdout, fmt.Appendln(nil, e))
+}
 
 func (e event) what() string {
 	if !e.Resumes {
@@ -72,24 +80,31 @@ type evidence struct {
 
 // trace holds a run's events: all of them, or only the last.
 type trace struct {
-	complete bool
-	out      io.Writer
+	complete    bool
+	out         io.Writer // if not nil, it gets every event
+	printsHosts bool      // the lines of every host but main go to the standard output
 
 	mu        native.Mutex // a run that overstays its shutdown may still be adding
 	events    ring.Queue[event]
+	unwritten []event // those that out has yet to get
 	count     int
 	leadUp    leadUp
 	atFailure *evidence // nil until the run fails
 }
 
 func (t *trace) add(e event) {
-	if t.out != nil {
-		native.Hide() // the writer is in the real world
-		_, _ = fmt.Fprintln(t.out, e)
-		native.Reveal()
+	if t.printsHosts && e.Log && e.Host != network.MainHost {
+		e.print()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.out != nil {
+		t.unwritten = append(t.unwritten, e)
+	}
+	// A line is noted while its writer has the lock of a file, and out may lead to that file.
+	if !e.Log {
+		t.flush()
+	}
 	t.count++
 	e.Number = t.count
 	t.leadUp.add(e)
@@ -98,6 +113,16 @@ func (t *trace) add(e event) {
 	} else {
 		keep(&t.events, e, eventsShown)
 	}
+}
+
+// flush needs t.mu.
+func (t *trace) flush() {
+	for _, e := range t.unwritten {
+		native.Hide() // the writer is in the real world
+		_, _ = fmt.Fprintln(t.out, e)
+		native.Reveal()
+	}
+	t.unwritten = t.unwritten[:0]
 }
 
 // markFailure keeps the shutdown from crowding out the events that led to it.
@@ -116,6 +141,7 @@ func (t *trace) outcome(err error) outcome {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.flush()
 	o := outcome{err: err}
 	if t.atFailure != nil {
 		o.AtFailure = *t.atFailure

@@ -61,6 +61,19 @@ func TestASimulatedCallHasLinuxsSecondResult(t *testing.T) {
 	simulate(t, func() { equal(t, "second results", secondResults(), want) })
 }
 
+func TestResourceLimitsAreFixed(t *testing.T) {
+	simulate(t, func() {
+		var limit unix.Rlimit
+		check(unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
+		equal(t, "open files", limit, unix.Rlimit{Cur: 1 << 20, Max: 1 << 20})
+		check(unix.Setrlimit(unix.RLIMIT_NOFILE, &limit))
+		limit.Cur = 10
+		equal(t, "a lower one is refused", errors.Is(unix.Setrlimit(unix.RLIMIT_NOFILE, &limit), errors.ErrUnsupported), true)
+		check(unix.Getrlimit(unix.RLIMIT_AS, &limit))
+		equal(t, "memory", limit.Cur, unix.RLIM_INFINITY)
+	})
+}
+
 func TestCallsThatCannotFailAreSimulated(t *testing.T) {
 	realMask := syscall.Umask(0o027)
 	defer syscall.Umask(realMask)
@@ -214,7 +227,7 @@ func TestWhatAHostPrintsIsAnEvent(t *testing.T) {
 	})
 	restore()
 	contains(t, trace, "one line\n", "apart\n", "another\n", "cut short\n", "from main\n")
-	equal(t, "the real standard error", string(must(os.ReadFile(file.Name()))), "from main")
+	equal(t, "the real standard error", string(must(os.ReadFile(file.Name()))), "one line\nanother\ncut shortfrom main")
 }
 
 func TestADeadLifesPipesAreClosed(t *testing.T) {

@@ -44,7 +44,7 @@ func (o *output) flush(host *network.Host) {
 }
 
 // outputCall answers a call on the standard output or error. Unless the run is the whole of its
-// process, they are like pipes into the run's events, and only main's reach the real ones too.
+// process, they are like pipes into the run's events, which also pass on what they are given.
 func (k *Kernel) outputCall(c call) (int64, error) {
 	whole := k.Run.IsWhole()
 	var data []byte
@@ -68,7 +68,7 @@ func (k *Kernel) outputCall(c call) (int64, error) {
 		return c.printForReal()
 	}
 	l := k.life()
-	if l.host.Name == network.MainHost {
+	if l.host.Prints() {
 		n, err := c.printForReal()
 		if err != nil {
 			return 0, err

@@ -72,5 +72,11 @@ func (w *World) noteDisk(at *Host, e disk.Event) {
 // NoteLog records a line that a program on h has written.
 func (h *Host) NoteLog(line string) { h.world.record(Event{Text: line, Host: h.Name, Log: true}) }
 
+// SilenceHosts keeps the lines of every host but main from the real output. They are still events.
+func (w *World) SilenceHosts() { w.silent = true }
+
+// Prints reports whether h's lines reach the real output.
+func (h *Host) Prints() bool { return !h.world.silent || h.Name == MainHost }
+
 // NoteFault records a fault that the caller has caused on h.
 func (h *Host) NoteFault(text string) { h.world.noteFault(h, "%s: %s", h.Name, text) }

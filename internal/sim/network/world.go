@@ -41,6 +41,7 @@ type World struct {
 	// switchesAt says whether the caller gives way before a call on a socket.
 	switchesAt func(call string) bool
 	record     func(Event)
+	silent     bool
 
 	hosts       []*Host // main's is first
 	defaultLink Link
