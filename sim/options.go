@@ -80,7 +80,7 @@ func WithSeeds(n int) Option { return func(c *config) { c.seeds = n } }
 func WithFirstSeed(seed uint64) Option { return func(c *config) { c.firstSeed = seed } }
 
 // WithDoubleRun makes [Search] and [Explore] run each seed twice, and fail with
-// [ErrNondeterministic] if the events or the outcome differ.
+// [ErrNondeterministic] if the events or the outcome differ. What programs print is not compared.
 func WithDoubleRun() Option { return func(c *config) { c.doubleRun = true } }
 
 // WithStepLimit sets how many times greenlets and callbacks may run before the

@@ -39,7 +39,7 @@ func TestFailsTheSecondTimeOnRequest(t *testing.T) {
 	}
 	second := os.Getenv("GREENHUB_SEED_PROCESS") != "" && os.Mkdir(marker, 0o700) != nil
 	if second {
-		fmt.Println("a clue") // inside the run it would be an event too
+		fmt.Println("a clue")
 	}
 	sim.Explore(t, func() error {
 		if !second {

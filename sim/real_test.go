@@ -67,6 +67,20 @@ func TestATraceMayGoWhereTheProgramPrints(t *testing.T) {
 	}
 }
 
+func TestADoubleRunDoesNotCompareWhatIsPrinted(t *testing.T) {
+	needPreemption(t)
+	runs := 0
+	printing := func() error {
+		runs++
+		fmt.Fprint(os.Stderr, strings.Repeat("a line\n", runs))
+		return timeshim.Sleep(time.Second)
+	}
+	printed := realStderrOf(t, func() { expect(t, sim.Search(printing, sim.WithSeeds(1), sim.WithDoubleRun()), nil) })
+	if strings.Count(printed, "a line") != 3 {
+		t.Errorf("two runs printed %q", printed)
+	}
+}
+
 func TestTheLongestSleepIsADeadlock(t *testing.T) {
 	expect(t, sim.Run(1, func() error { return timeshim.Sleep(math.MaxInt64) }), hub.ErrDeadlock)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/greenhub/greenhub/internal/sim/explore"
 )
@@ -93,10 +94,13 @@ func (c *config) compareRuns(first, second outcome) *Failure {
 	return nil
 }
 
-// compare returns the events that two runs begin with, and how they then differ.
+// compare returns the events that two runs begin with, and how they then differ. It leaves out what
+// programs print, since that often has addresses and stacks, on which nothing depends.
 func compare(first, second []event) (shared []event, difference error) {
+	first = withoutLines(first)
+	second = withoutLines(second)
 	i := 0
-	for i < len(first) && i < len(second) && first[i] == second[i] {
+	for i < len(first) && i < len(second) && first[i].sameAs(second[i]) {
 		i++
 	}
 	if i == len(first) && i == len(second) {
@@ -110,4 +114,14 @@ func compare(first, second []event) (shared []event, difference error) {
 	}
 	return first[:i], fmt.Errorf("%w; look for state from outside the run, and in an unpatched build for map order, package time or a plain goroutine:\n\tfirst:  %s\n\tsecond: %s",
 		ErrNondeterministic, next(first), next(second))
+}
+
+func withoutLines(events []event) []event {
+	return slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.Log })
+}
+
+// sameAs reports whether two events differ at most in how many lines came before them.
+func (e event) sameAs(other event) bool {
+	other.Number = e.Number
+	return e == other
 }
