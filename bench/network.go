@@ -47,6 +47,7 @@ var services = []listing{
 	{patchCost{echo{conns: 100, size: small}, "patched"}, false, 1.4},
 	{kv{}, true, 0.6},
 	{exploration{}, false, 0.45},
+	{simulatedEtcd{}, false, 0.45},
 }
 
 // A service is a workload whose servers all stay up for the whole case, so that

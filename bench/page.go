@@ -25,7 +25,7 @@ var headings = map[string]string{
 	bystander: "Base patch, no hub", simBystander: "Simulation's patch, no hub",
 	"patched": "Goroutine code in a patched hub", "patched-net": "Patched, package net", "patched-shim": "Patched, shims",
 	"fasthttp": "fasthttp", "gnet": "gnet", "gevent": "gevent", "bare-epoll": "Bare epoll", "redis-server": "Redis",
-	oneHub: "Patched, one hub", everyCore: "Patched, every core", "greenhub": "`greenhub explore`",
+	oneHub: "Patched, one hub", everyCore: "Patched, every core", "greenhub": "`greenhub explore`", "simulated": "Simulated",
 }
 
 // grids returns the tables of docs/performance.md.
@@ -80,6 +80,9 @@ func grids() []grid {
 		}},
 		{"explore", "A small test", "", []string{"greenhub"}, []group{
 			{"Seeds a second, for each core", exploration{}.name(), seedsPerCore, ""},
+		}},
+		{"etcd", "Three members of etcd, through faults", "", []string{"simulated"}, []group{
+			{"Virtual seconds for a second of CPU", simulatedEtcd{}.name(), virtualPerCPU, ""},
 		}},
 		{"patchcost", "Against a plain build", goroutines, []string{bystander, simBystander}, []group{
 			cpu("Channel ping-pong", "patchcost/switch"), cpu("Buffered send and receive", "patchcost/buffered"),

@@ -62,6 +62,7 @@ func targets() []report.Target {
 		aim("patchcost/"+workload, bystander, cpu, goroutines, 1.03)
 	}
 	aim("patchcost/build", "greenhub", addedSeconds, "", 0.3)
-	aim(exploration{}.name(), "greenhub", corePerSeed, "", 10) // 100 seeds a second on each core
+	aim(exploration{}.name(), "greenhub", corePerSeed, "", 10)             // 100 seeds a second on each core
+	aim(simulatedEtcd{}.name(), "simulated", cpuPerVirtual, "", 1000.0/30) // 30 virtual seconds a CPU second
 	return all
 }
