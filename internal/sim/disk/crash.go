@@ -80,6 +80,7 @@ func (c *powerCut) draw() {
 		}
 	}
 	for _, n := range slices.SortedFunc(maps.Keys(c.dirty), byNumber) {
+		n.recall(Whole)
 		o := c.drawOutcome(n, c.part(whole))
 		c.strict[n] = o
 		c.committed = max(c.committed, o.lastStep(n))

@@ -63,6 +63,7 @@ func (d *Disk) ageJournal() time.Duration {
 func (d *Disk) commitsJournal(s flush, dataOnly bool) bool {
 	d.ageJournal()
 	n := s.node
+	n.recall(s.pages)
 	last := n.changedStep
 	if dataOnly {
 		last = n.truncatedStep
@@ -74,6 +75,7 @@ func (d *Disk) commitsJournal(s flush, dataOnly bool) bool {
 // orderWrites has the writes to n reach the disk before the journal commits the latest step.
 // That is auto_da_alloc, for a file that replaces another or its own former content.
 func (d *Disk) orderWrites(n *inode) {
+	n.recall(Whole)
 	for i, w := range slices.Backward(n.writes) {
 		if w.truncates() {
 			continue

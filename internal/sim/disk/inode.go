@@ -50,9 +50,10 @@ type inode struct {
 	random bool   // whether a device yields random bytes, or nothing
 
 	data, syncedData   content
-	writes             []dataChange // lead from syncedData to data, unless some have failed
-	compactAt          int          // the length of writes at which it is next compacted
-	emptied            bool         // it has been truncated to nothing since it was last closed
+	writes             []dataChange // with the backlog, lead from syncedData to data, unless some have failed
+	backlog            backlog
+	compactAt          int  // how many unsynced changes it takes for the next compaction
+	emptied            bool // it has been truncated to nothing since it was last closed
 	failure            failure
 	cache              Cache // nil unless it has been mapped since it was opened
 	imported, reserved int64 // bytes that can be stored without taking more room

@@ -93,7 +93,7 @@ func (d *Disk) finishFlush(s flush) {
 		n.syncedAttrs = s.attrs
 		n.attrChanges = slices.DeleteFunc(n.attrChanges, func(c attrChange) bool { return c.step <= s.through })
 	}
-	if n.changedStep <= s.through && len(n.writes) == 0 && n.failure.count == 0 {
+	if n.changedStep <= s.through && n.unsynced() == 0 && n.failure.count == 0 {
 		delete(d.dirty, n)
 	}
 }
@@ -102,6 +102,10 @@ func (d *Disk) finishFlush(s flush) {
 // sequence, so of the other writes before them only the data stays unsynced.
 func (s flush) commitWrites() {
 	n := s.node
+	n.recall(s.pages)
+	if slices.ContainsFunc(n.writes, dataChange.truncates) {
+		n.recall(Whole) // it may cut any of them short
+	}
 	end := len(n.writes)
 	for end > 0 && !s.covers(n.writes[end-1]) {
 		end--
@@ -117,12 +121,12 @@ func (s flush) commitWrites() {
 			passed[i].data = within(w.size, passed[i].sector, passed[i].data)
 		}
 	}
-	passed = slices.DeleteFunc(passed, func(w dataChange) bool { return w.data == "" })
-	for i := range passed {
-		passed[i].size = n.syncedData.size
-		passed[i].resizes = false
+	for _, w := range passed {
+		if w.data != "" {
+			n.backlog.add(w)
+		}
 	}
-	n.writes = slices.Replace(n.writes, 0, end, passed...)
+	n.writes = slices.Delete(n.writes, 0, end)
 	if len(n.writes) == 0 && cap(n.writes) > fewWrites {
 		n.writes = nil
 	}
@@ -142,6 +146,7 @@ type failure struct {
 // such pages clean, so they can still be read but no later sync writes them.
 func (d *Disk) failFlush(s flush, err error) {
 	n := s.node
+	n.recall(s.pages)
 	f := d.part(mixed)
 	failed := 0
 	for i, w := range n.writes {

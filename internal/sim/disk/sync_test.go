@@ -118,6 +118,21 @@ func TestASyncSavesWhatCanBeRead(t *testing.T) {
 	}
 }
 
+func TestASyncOfOnePageLeavesOtherPagesWritesUnvisited(t *testing.T) {
+	const pages = 100
+	m := boot(t, 0)
+	m.append("f", strings.Repeat("x", pages*pageSize))
+	f := m.open("f", Options{Write: true, SyncData: true})
+	for page := range int64(pages) {
+		_, err := f.Pwrite([]byte("y"), page*pageSize)
+		m.must(err)
+		want := int(pages-1-page) * pageSize / sectorSize
+		if n := f.node; len(n.writes) != 0 || n.unsynced() != want {
+			t.Fatalf("after page %d the next sync would visit %d of %d writes, want 0 of %d", page, len(n.writes), n.unsynced(), want)
+		}
+	}
+}
+
 func TestMemoryDoesNotGrowWithTime(t *testing.T) {
 	block := strings.Repeat("x", 2000)
 	for name, round := range map[string]func(m *machine, i int){

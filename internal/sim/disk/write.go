@@ -35,7 +35,7 @@ func (d *Disk) change(n *inode, change dataChange) {
 	n.data.resize(change.size)
 	d.used += n.charge()
 	n.writes = append(n.writes, change)
-	if len(n.writes) > n.compactAt {
+	if n.unsynced() > n.compactAt {
 		n.compact()
 	}
 }
@@ -43,6 +43,7 @@ func (d *Disk) change(n *inode, change dataChange) {
 // compact forgets the unsynced changes that later ones have undone, once both are so old that ext4 would
 // have written them back. A crash then leaves no state in between, and a file that is never synced stays small.
 func (n *inode) compact() {
+	n.recall(Whole)
 	now := n.writes[len(n.writes)-1].made
 	old := slices.IndexFunc(n.writes, func(w dataChange) bool { return now-w.made < writeBackAge })
 	rewritten := map[int64]bool{}
