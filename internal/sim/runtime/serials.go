@@ -15,6 +15,8 @@ type serials struct {
 	recent map[unsafe.Pointer]int // a weak pointer is slow to make, and a short run needs none
 	older  map[uintptr]weakSerial
 	last   int
+	// sweepAt is the size at which older next loses its dead. It doubles, so that frequent restarts stay cheap.
+	sweepAt int
 }
 
 type weakSerial struct {
@@ -47,7 +49,10 @@ func (s *serials) add(object unsafe.Pointer) {
 
 // loosen lets the collector have every object that nothing else keeps.
 func (s *serials) loosen() {
-	maps.DeleteFunc(s.older, func(_ uintptr, older weakSerial) bool { return older.object.Value() == nil })
+	if len(s.older) >= s.sweepAt {
+		maps.DeleteFunc(s.older, func(_ uintptr, older weakSerial) bool { return older.object.Value() == nil })
+		s.sweepAt = 2 * len(s.older)
+	}
 	for object, serial := range s.recent {
 		s.older[uintptr(object)] = weakSerial{weak.Make((*byte)(object)), serial}
 	}

@@ -28,3 +28,20 @@ func TestSerialsLastAsLongAsTheirObjects(t *testing.T) {
 		t.Errorf("%d entries are left of %d", entries, s.last)
 	}
 }
+
+func TestLooseningDoesNotVisitEverySerialEachTime(t *testing.T) {
+	s := newSerials()
+	kept := make([][8]uintptr, 100)
+	for i := range kept {
+		s.add(unsafe.Pointer(&kept[i]))
+	}
+	s.loosen()
+	s.loosen()
+	const dead = 1 // no object has this address, and a sweep would remove it
+	s.older[dead] = weakSerial{}
+	s.loosen()
+	if _, left := s.older[dead]; !left {
+		t.Error("it swept again after one more entry")
+	}
+	goruntime.KeepAlive(kept)
+}
