@@ -182,3 +182,25 @@ func TestMisuseOfChaosNamesTheCure(t *testing.T) {
 		}
 	}
 }
+
+// Once a test has failed, every later run in its process seems to.
+func TestTheReplayOfATestThatFailedInThisProcessKeepsItsFaults(t *testing.T) {
+	main := func(t testing.TB) error {
+		boots := 0
+		db := sim.NewHost("db", func() error { boots++; return nil })
+		err := sim.Chaos(time.Minute, sim.Crashes(time.Second, db))
+		if boots > 1 {
+			t.Error("it restarted")
+		}
+		return err
+	}
+	report := explore(t, main)
+	replay := regexp.MustCompile(`GREENHUB_SEED=(\S+)`).FindStringSubmatch(report)
+	if replay == nil {
+		t.Fatal("no replay in:", report)
+	}
+	t.Setenv("GREENHUB_SEED", replay[1])
+	if !strings.Contains(explore(t, main), "it restarted") {
+		t.Error("the replay does not fail as in:", report)
+	}
+}

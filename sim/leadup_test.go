@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/greenhub/greenhub/greenlet"
 	"github.com/greenhub/greenhub/sim"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -125,5 +126,56 @@ func TestTheEndOfARunStopsALoopOfSyncsButNotACleanUp(t *testing.T) {
 	}), nil)
 	if !cleanedUp {
 		t.Error("the clean-up was cut short")
+	}
+}
+
+func TestEachGreenletHasItsOwnTimeToSyncAsARunEnds(t *testing.T) {
+	needPreemption(t)
+	const many = 2000 // they take longer than a killed greenlet may sync for
+	syncs := 0
+	expect(t, sim.Run(1, func() error {
+		sim.NewHost("db", func() error {
+			greenlet.Spawn(func() error { // it is killed once its parent has ended
+				err := timeshim.Sleep(time.Hour)
+				syscall.Sync()
+				return errors.Join(err, greenlet.Shield(func() error {
+					for ; syncs < many; syncs++ {
+						syscall.Sync()
+					}
+					return nil
+				}))
+			})
+			_ = timeshim.Sleep(time.Hour)
+			for {
+				syscall.Sync()
+			}
+		})
+		return timeshim.Sleep(time.Millisecond)
+	}), nil)
+	if syncs != many {
+		t.Errorf("the clean-up made %d of %d syncs", syncs, many)
+	}
+}
+
+func TestASearchEndsWithTheRunThatFailedAndTracesNoOther(t *testing.T) {
+	needPreemption(t)
+	var trace strings.Builder
+	var last error
+	err := sim.Search(func() error {
+		db := sim.NewHost("db", nil)
+		expect(t, db.Do(func() error { return os.WriteFile("/state", nil, 0o600) }), nil)
+		time.Sleep(time.Minute)
+		db.Restart()
+		last = db.Do(func() error { return os.Remove("/state") })
+		sim.Logf("found %v", last)
+		return last
+	}, sim.WithTrace(&trace))
+	failure, failed := errors.AsType[*sim.Failure](err)
+	if !failed || !failure.NeedsStrictDisk {
+		t.Fatal(err)
+	}
+	expect(t, last, os.ErrNotExist)
+	if runs := strings.Count(trace.String(), "found "); runs != int(failure.Seed) {
+		t.Errorf("%d runs are traced, for %d seeds", runs, failure.Seed)
 	}
 }

@@ -14,7 +14,8 @@ var ErrNondeterministic = errors.New("sim: one seed gave two different runs")
 
 // Search calls [Run] with one seed after another, and returns a [*Failure] for
 // the first that fails, or nil. The seeds share this process, so main must make its
-// state afresh on each call.
+// state afresh on each call. To shrink a failure, or to try it on the [Ext4Disk], Search makes
+// further runs. The last is always the one that it reports.
 func Search(main func() error, opts ...Option) error {
 	c, err := configure(opts)
 	if err != nil {
@@ -35,7 +36,17 @@ func (c *config) searchHere(run runner) error {
 			}
 		}
 	}
-	return c.export(c.search(outcomes, run))
+	ranAgain := false
+	runAgain := func(replay explore.Replay) outcome {
+		ranAgain = true
+		c.traceTo = nil // the trace ends with the seed that failed
+		return run(replay)
+	}
+	final := c.search(outcomes, runAgain)
+	if ranAgain {
+		run(final.replay) // the caller may look at what main assigned, which must be of the run that is reported
+	}
+	return c.export(final)
 }
 
 // runs yields the seeds in order, each twice for a double run.

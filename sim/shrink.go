@@ -9,12 +9,21 @@ import (
 	"github.com/greenhub/greenhub/internal/sim/explore"
 )
 
+const unshrunkTestFailure = "it was not shrunk, since a test that has failed stays so for later runs in its process; return an error from main instead"
+
 // explain returns the shortest form of a failed run, and its Failure. The faults or the steps that
 // a replay has named are left as they are.
 func (c *config) explain(failed outcome, run runner) (outcome, *Failure) {
 	if failed.racedHere() {
 		failure := failed.failure()
 		failure.stepsAccount = unshrunkRace
+		return failed, failure
+	}
+	if failed.failedTestHere {
+		failure := failed.failure()
+		if len(failed.Faults) > 0 || failed.Symptom != "" {
+			failure.faultsAccount = unshrunkTestFailure
+		}
 		return failed, failure
 	}
 	failed, faultsAccount := shrinkFaults(failed, run)

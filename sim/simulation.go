@@ -114,6 +114,7 @@ func (c *config) simulate(replay explore.Replay, main func() error, testFailed f
 	o := s.trace.outcome(err)
 	o.Course = course
 	o.replay = replay
+	o.failedTestHere = testFailed()
 	o.Faults = s.chaos.begun
 	return o
 }

@@ -64,6 +64,7 @@ type outcome struct {
 	Events         []event        // all of them, if they were kept
 	Faults         explore.Faults // those that Chaos has caused
 	AtFailure      evidence
+	failedTestHere bool // the test has failed in this process, so every later run would seem to
 
 	// These are of a run in a process of its own.
 	output  string

@@ -21,7 +21,7 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 	if !t.IsGreenlet() {
 		return
 	}
-	s.stopIfOverstaying(t)
+	s.stopIfOverstaying(t, d)
 	site := t.Site()
 	var host *busyHost
 	if !t.Adopted() && s.Chooser == nil {
@@ -41,22 +41,23 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 	delete(s.busy, site)
 }
 
-// syncGrace is how long a killed greenlet may go on syncing once its run is ending.
+// syncGrace is how long each killed greenlet may spend in syncs once its run is ending.
 const syncGrace = time.Second
 
-// stopIfOverstaying ends the caller where it stands once that has passed. No kill fails a sync, so a
-// loop of them would never end.
-func (s *Schedule) stopIfOverstaying(t *core.Task) {
+// stopIfOverstaying ends the caller where it stands once it has spent that, and otherwise charges it d.
+// No kill fails a sync, so a loop of them would never end.
+func (s *Schedule) stopIfOverstaying(t *core.Task, d time.Duration) {
 	if !s.hub.Stopping() || !t.Scopes().Cancelled() {
 		return
 	}
-	if s.syncsEnd == 0 {
-		s.syncsEnd = s.hub.Elapsed() + syncGrace
-	}
-	if s.hub.Elapsed() > s.syncsEnd {
+	if s.lateSyncs[t] > syncGrace {
 		s.Halt(t)
 		s.StopIfHalted()
 	}
+	if s.lateSyncs == nil {
+		s.lateSyncs = map[*core.Task]time.Duration{}
+	}
+	s.lateSyncs[t] += d
 }
 
 // Busy reports whether t must wait for another greenlet's Occupy.

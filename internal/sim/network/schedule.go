@@ -35,13 +35,13 @@ type Schedule struct {
 	// Preempted says that the last greenlet to run did not stop of its own accord.
 	Preempted bool
 
-	hub      *core.Hub
-	halted   haltedTasks
-	busy     map[*core.Site]*busyHost
-	syncsEnd time.Duration // see stopIfOverstaying; zero until then
-	switches atomic.Uint64
-	closed   atomic.Bool
-	ticker   atomic.Pointer[time.Timer]
+	hub       *core.Hub
+	halted    haltedTasks
+	busy      map[*core.Site]*busyHost
+	lateSyncs map[*core.Task]time.Duration // what each has spent of its syncGrace
+	switches  atomic.Uint64
+	closed    atomic.Bool
+	ticker    atomic.Pointer[time.Timer]
 }
 
 // endOfTime is the last that a clock can read in nanoseconds, in the year 2262. A timer for later, such as
