@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/timeshim"
 )
 
@@ -14,17 +15,27 @@ var ErrHostDown = errors.New("sim: the host is down")
 
 // Do runs fn on h, with h's disk, address and environment, and returns its error. If h goes down
 // first, so does fn, and Do returns [ErrHostDown]. A caller that is killed or timed out kills fn.
+// If the caller's own host goes down, fn goes on, and its error is lost.
 func (h *Host) Do(fn func() error) error {
 	life := h.on("Host.Do").Site()
-	g := h.Spawn(fn)
+	callersLife := core.Current().Site()
+	g := h.Spawn(func() error {
+		err := fn()
+		if hasEnded(callersLife) {
+			return nil // an error that nobody takes would fail the run
+		}
+		return err
+	})
 	defer g.Kill()
 	err := g.Join()
-	wentDown := life != nil && life.Down
-	if wentDown && errors.Is(err, greenlet.ErrKilled) {
+	if hasEnded(life) && errors.Is(err, greenlet.ErrKilled) {
 		return fmt.Errorf("%w: %s", ErrHostDown, h.Name())
 	}
 	return err
 }
+
+// hasEnded reports whether a host's life has. Main's, which is nil, never does.
+func hasEnded(life *core.Site) bool { return muted(func() bool { return life != nil && life.Down }) }
 
 // Eventually's pauses double from firstPause, until they are one fewestChecks'th of its limit.
 const (

@@ -72,3 +72,23 @@ func TestEventuallyGivesUpAtItsLimitOrWhenCancelled(t *testing.T) {
 		expect(t, greenlet.Timeout(time.Second, func() error { return sim.Eventually(time.Hour, never) }), hub.ErrTimeout)
 	})
 }
+
+func TestTheErrorOfDoIsLostWithItsCaller(t *testing.T) {
+	scenario(t, func(t *testing.T) {
+		db := sim.NewHost("db", nil)
+		ended := false
+		client := sim.NewHost("client", func() error {
+			return db.Do(func() error {
+				sleep(t, time.Minute)
+				ended = true
+				return errors.New("nobody is left to take this")
+			})
+		})
+		sleep(t, time.Second)
+		client.Crash()
+		sleep(t, time.Hour)
+		if !ended {
+			t.Error("the crash of another host ended the function")
+		}
+	})
+}
