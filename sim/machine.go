@@ -54,8 +54,8 @@ const (
 
 // FailDisk has fail asked before each call on h's disk. Unless it returns zero, the call
 // fails with that errno and changes nothing. path is absolute, and for a rename or link the
-// new one. fail must not wait, use files or draw on any chance but [Rand]. Nil ends the
-// failures. It needs a patched build.
+// new one. fail must not wait, use files or draw on any chance but [Rand]. It must read the clock with
+// timeshim.Now, since package time is real there. Nil ends the failures. It needs a patched build.
 //
 // As on Linux, a sync that fails with EIO, ENOSPC or EDQUOT may lose the data: it can be read until a
 // crash, but no later sync writes it. So it is with stores through a mapping if [DiskWrite] fails, which
