@@ -4,5 +4,7 @@
 //
 //	go tool greenhub test ./...
 //
-// docs/bugs.md lists what they have found.
+// docs/bugs.md lists what they have found. This prints the report of each bug in a store:
+//
+//	go tool greenhub test ./stores -v -run Found
 package systems

@@ -18,7 +18,6 @@ type lockless struct{ vfs.FS }
 func (lockless) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 func openPebble(dir string) (store, error) {
-	const smallTable = 64 << 10 // so that a short run has flushes and compactions
 	db, err := pebble.Open(dir, &pebble.Options{FS: lockless{vfs.Default}, MemTableSize: smallTable, FormatMajorVersion: pebble.FormatNewest})
 	if err != nil {
 		return store{}, err

@@ -25,14 +25,21 @@ type store struct {
 type opener func(dir string) (store, error)
 
 const (
-	directory = "/data"
-	keys      = 50
+	directory  = "/data"
+	keys       = 50
+	smallTable = 64 << 10 // so that a short run has flushes, compactions and new files
+)
+
+var (
+	errLost     = errors.New("an acknowledged write was lost")
+	errInvented = errors.New("the store returned what was never written")
 )
 
 // ledger knows what a store may hold. It outlasts the host's crashes.
 type ledger struct {
 	// possible has, for each key, the value that was last acknowledged and those that were written since.
 	possible [keys][][]byte
+	written  map[string]bool // every value that was ever put
 	puts     int
 	checks   int
 }
@@ -40,7 +47,7 @@ type ledger struct {
 // crashWhileWriting writes to a store whose process is killed and whose host loses power, and checks
 // every key after each boot. Unless early, the faults begin once the store has first been opened.
 func crashWhileWriting(open opener, early bool) error {
-	l := new(ledger)
+	l := &ledger{written: make(map[string]bool)}
 	for key := range l.possible {
 		l.possible[key] = [][]byte{nil}
 	}
@@ -102,8 +109,11 @@ func (l *ledger) check(s store) error {
 		if err != nil {
 			return fmt.Errorf("reading: %w", err)
 		}
+		if len(got) > 0 && !l.written[string(got)] {
+			return fmt.Errorf("%w\n%s has %d bytes, and %d of them are zero", errInvented, name(key), len(got), bytes.Count(got, []byte{0}))
+		}
 		if !slices.ContainsFunc(possible, func(value []byte) bool { return bytes.Equal(got, value) }) {
-			return fmt.Errorf("an acknowledged write was lost\n%s is %.8q, and %.8q was acknowledged", name(key), got, possible[0])
+			return fmt.Errorf("%w\n%s is %.8q, and %.8q was acknowledged", errLost, name(key), got, possible[0])
 		}
 	}
 	l.checks++
@@ -114,6 +124,7 @@ func (l *ledger) write(s store, key int) error {
 	const mostRepeats = 300 // so that a value can span several sectors
 	l.puts++
 	value := bytes.Repeat(fmt.Appendf(nil, "%07d;", l.puts), 1+sim.Rand().IntN(mostRepeats))
+	l.written[string(value)] = true
 	l.possible[key] = append(l.possible[key], value)
 	if err := s.put(name(key), value); err != nil {
 		return err

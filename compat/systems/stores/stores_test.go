@@ -23,6 +23,7 @@ var sound = []struct {
 	disk sim.DiskModel
 }{
 	{"bbolt", openBbolt, sim.Ext4Disk},
+	{"buntdb", openBuntdb, sim.Ext4Disk},
 	{"pebble", openPebble, sim.Ext4Disk},
 	{"sqlite-journal", sqliteWith("DELETE"), sim.StrictDisk},
 	{"sqlite-wal", sqliteWith("WAL"), sim.StrictDisk},
