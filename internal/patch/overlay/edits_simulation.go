@@ -63,6 +63,10 @@ var simulationEdits = []edit{
 	{"runtime/panic.go", "gopanic", redirect, "preprintpanics -> greenUnrecovered"},
 	{"runtime/signal_unix.go", "sigpanic", prepend, "greenFault()"},
 
+	// What these find in their weak caches depends on the collector, and so would the places to switch.
+	{"crypto/tls/cache.go", "weakCertCache.newCert", prepend, "if runtime.GreenSimulating() { return x509.ParseCertificate(der) }"},
+	{"unique/handle.go", "Make", prepend, "if runtime.GreenSimulating() { " + hidden + " }"},
+
 	// No goroutine outlives its simulation.
 	{"runtime/runtime2.go", "g", addField, "greenTerminated bool"},
 	{"runtime/proc.go", "gopark", finish, "if green { greenVanishIfTerminated() }"}, // hubEdits declare green
