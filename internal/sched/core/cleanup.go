@@ -90,7 +90,7 @@ func (t *Task) need() need {
 // further kills.
 func (h *Hub) unblockCleanUp() bool {
 	s := &h.shutdown
-	if h.stillCleaningUp() {
+	if h.allEnded() || h.stillCleaningUp() {
 		return false
 	}
 	var found [wantsLock + 1]bool // found[p] says that some task's progress is p
@@ -113,6 +113,24 @@ func (h *Hub) unblockCleanUp() bool {
 		return false
 	}
 	return h.killLeastNeeded(stillInUse)
+}
+
+// allEnded reports whether nobody is left to kill, which then stays so. Thousands of halted
+// tasks may have yet to unwind, a pass each, and none of those passes need look at them all.
+func (h *Hub) allEnded() bool {
+	s := &h.shutdown
+	if s.allEnded {
+		return true
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for t := range h.tasks.All() {
+		if !t.Dead() {
+			return false
+		}
+	}
+	s.allEnded = s.waves.closed()
+	return s.allEnded
 }
 
 // stillCleaningUp reports whether a task is cleaning up, looking only at those that were when last

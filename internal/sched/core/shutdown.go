@@ -32,6 +32,7 @@ type shutdown struct {
 
 	// Owned by the baton's holder.
 	active   []*Task // the tasks that were last found cleaning up
+	allEnded bool    // every task has ended or been halted, and the hub takes no more
 	flushing bool    // only adopted greenlets are left, and the last callbacks are running
 	returned bool    // done is closed, so Run may return
 
