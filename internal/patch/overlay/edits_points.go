@@ -64,5 +64,6 @@ var verdictEdits = []edit{
 	{"runtime/mgc.go", "g.isMaybeRunnable", prepend, "if greenAboveSuspicion(gp) { return true }"},
 	{"runtime/mgc.go", "GC", prepend, "GreenDiffers(`a simulation runs no finalizers or cleanups`)"},
 	{"runtime/cgocall.go", "cgocall", prepend, "if getg().green != nil { GreenDiffers(`C has real time, threads and files`) }"},
+	{"runtime/mstats.go", "ReadMemStats", prepend, "GreenDiffers(`a simulation makes allocations of its own`)"},
 	{"testing/allocs.go", "AllocsPerRun", prepend, "runtime.GreenDiffers(`a simulation makes allocations of its own`)"},
 }
