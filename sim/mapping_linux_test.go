@@ -171,6 +171,25 @@ func TestABadTouchFailsTheRun(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstStoreToAPageNeedsRoom(t *testing.T) {
+	needsADisk(t)
+	for _, first := range []byte{0, 1} {
+		storeOnAFullDisk := func(at int) error {
+			return sim.Run(1, func() error {
+				_, b := mapNew("/f", 2, readWrite)
+				b[0] = first
+				sim.CurrentHost().SetDiskCapacity(0)
+				b[at] = 1
+				return unix.Munmap(b)
+			})
+		}
+		expect(t, storeOnAFullDisk(page-1), nil)
+		if err := storeOnAFullDisk(page); !strings.Contains(fmt.Sprint(err), "SIGBUS") {
+			t.Errorf("a store to another page gave %v", err)
+		}
+	}
+}
+
 // afterCrashes returns each distinct result of inspect, over some seeds, once work has run and its host has crashed.
 func afterCrashes(t *testing.T, work func(), inspect func() string, opts ...sim.Option) []string {
 	t.Helper()

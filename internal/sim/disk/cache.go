@@ -104,15 +104,21 @@ func (d *Disk) takeStores(n *inode, r Range) {
 	if n.cache == nil {
 		return
 	}
-	stores := n.findStores(r)
-	if len(stores) == 0 {
-		return
+	stores, touched := n.findStores(r)
+	if len(stores) > 0 {
+		d.applyStores(n, stores)
 	}
+	if d.room(n) > 0 {
+		n.noteTouches(touched)
+	}
+}
+
+func (d *Disk) applyStores(n *inode, stores []dataChange) {
 	path := n.path()
 	err := d.attempt(OpWrite, path)
 	stamp := d.step()
 	for _, store := range stores {
-		if len(store.data) > len(n.data.sectors[store.sector])+d.room(n) {
+		if n.needsRoom(store.sector*sectorSize) && d.room(n) == 0 {
 			d.show(n, span(store.sector*sectorSize, len(store.data)))
 			n.cache.NoRoom(path)
 			continue
@@ -130,13 +136,35 @@ func (d *Disk) takeStores(n *inode, r Range) {
 	}
 }
 
+// needsRoom reports whether a store at offset is the first to its page. Linux finds room for the whole page then.
+func (n *inode) needsRoom(offset int64) bool {
+	return n.data.isHole(offset) && !n.touched[offset-offset%pageSize]
+}
+
+// noteTouches keeps the pages that are still holes from needing room later. A store of
+// zeros cannot be told from a load, and a file system may find room for either.
+func (n *inode) noteTouches(touched []Range) {
+	if n.touched == nil {
+		n.touched = map[int64]bool{}
+	}
+	for _, r := range touched {
+		for page := r.Start - r.Start%pageSize; page < r.End; page += pageSize {
+			if n.data.isHole(page) {
+				n.touched[page] = true
+			}
+		}
+	}
+}
+
 var zeros = strings.Repeat("\x00", sectorSize)
 
-// findStores returns the sectors of a range in which the cache differs from the content.
-func (n *inode) findStores(r Range) (stores []dataChange) {
+// findStores returns the sectors of a range in which the cache differs from the content,
+// and the parts that are in the cache at all.
+func (n *inode) findStores(r Range) (stores []dataChange, touched []Range) {
 	r = r.widen(sectorSize)
 	r.End = min(r.End, n.data.size)
 	for offset, part := range n.cache.Writable(r) {
+		touched = append(touched, span(offset, len(part)))
 		sector := offset / sectorSize
 		for now := range slices.Chunk(part, sectorSize) {
 			old := n.data.sectors[sector]
@@ -146,5 +174,5 @@ func (n *inode) findStores(r Range) (stores []dataChange) {
 			sector++
 		}
 	}
-	return stores
+	return stores, touched
 }

@@ -108,6 +108,11 @@ func lastResize(writes []dataChange) int {
 	return -1
 }
 
+// continues reports whether one call made c and previous, in one page.
+func (c dataChange) continues(previous dataChange) bool {
+	return c.step == previous.step && c.sector*sectorSize/pageSize == previous.sector*sectorSize/pageSize
+}
+
 // onExt4 adds to o what ext4 would have of n at the time now, with its journal committed up to a step.
 func (o outcome) onExt4(n *inode, committed uint64, now time.Duration) outcome {
 	o.reached = slices.Clone(o.reached)
@@ -117,6 +122,10 @@ func (o outcome) onExt4(n *inode, committed uint64, now time.Duration) outcome {
 			o.reached[i] = true
 			o.sized = max(o.sized, i+1)
 		}
+	}
+	// A page is written back whole, so a size is never in the middle of both a page and a write.
+	for o.sized > 0 && o.sized < len(n.writes) && n.writes[o.sized].continues(n.writes[o.sized-1]) {
+		o.sized++
 	}
 	// With data=ordered, a size that comes of appending follows what was appended.
 	if last := lastResize(n.writes[:o.sized]); last >= 0 && !n.writes[last].truncates() {

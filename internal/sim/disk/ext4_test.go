@@ -40,8 +40,10 @@ func TestExt4Outcomes(t *testing.T) {
 	}{
 		"names are in order": {func(m *machine) { create(m, "p"); create(m, "q") },
 			[]string{"old=A", "old=A p=", "old=A p= q="}},
-		"a size follows its data": {func(m *machine) { m.append("old", sector("b")+sector("b")) },
+		"a size follows its data": {func(m *machine) { m.append("old", sector("b")); m.append("old", sector("b")) },
 			[]string{"old=A", "old=AB", "old=ABB"}},
+		"an append tears only where a page ends": {func(m *machine) { m.append("old", strings.Repeat(sector("b"), 9)) },
+			[]string{"old=A", "old=ABBBBBBB", "old=ABBBBBBBBB"}},
 		"a size follows earlier names": {func(m *machine) { create(m, "p"); m.append("old", sector("b")) },
 			[]string{"old=A", "old=A p=", "old=AB p="}},
 		"a name does not wait for data": {func(m *machine) { m.append("old", sector("b")); create(m, "p") },

@@ -55,8 +55,9 @@ type inode struct {
 	compactAt          int  // how many unsynced changes it takes for the next compaction
 	emptied            bool // it has been truncated to nothing since it was last closed
 	failure            failure
-	cache              Cache // nil unless it has been mapped since it was opened
-	imported, reserved int64 // bytes that can be stored without taking more room
+	cache              Cache          // nil unless it has been mapped since it was opened
+	touched            map[int64]bool // the offsets of pages that a mapping has touched while there was room
+	imported, reserved int64          // bytes that can be stored without taking more room
 
 	// While there is a source, a nil entry hides the real file of that name.
 	entries, syncedEntries map[string]*inode

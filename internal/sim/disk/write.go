@@ -1,6 +1,9 @@
 package disk
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // fewWrites is the length up to which the memory of a file's unsynced writes does not matter.
 const fewWrites = 256
@@ -28,6 +31,7 @@ func (d *Disk) change(n *inode, change dataChange) {
 	d.used -= n.charge()
 	if change.size < n.data.size {
 		n.reserved = min(n.reserved, change.size)
+		maps.DeleteFunc(n.touched, func(page int64, _ bool) bool { return page >= change.size })
 	}
 	if !change.truncates() {
 		n.data.put(change.sector, change.data)

@@ -88,23 +88,39 @@ func (c *cache) Writable(r disk.Range) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		at := max(r.Start, c.writable.Start)
 		end := min(r.End, c.writable.End)
+		var hole int64
 		for at < end {
-			offset, part := c.readData(at, end)
-			if len(part) == 0 || !yield(offset, part) {
+			if at >= hole {
+				at, hole = c.nextData(at)
+			}
+			part := c.read(at, min(hole, end))
+			if len(part) == 0 || !yield(at, part) {
 				return
 			}
-			at = offset + int64(len(part))
+			at += int64(len(part))
 		}
 	}
 }
 
-// readData reads from the first place between at and end that is no hole. The next call overwrites the result.
-func (c *cache) readData(at, end int64) (offset int64, part []byte) {
+// nextData returns the first range between holes from an offset on, which is empty if there is none.
+func (c *cache) nextData(from int64) (start, end int64) {
 	native.Hide()
 	defer native.Reveal()
-	offset, err := unix.Seek(c.fd, at, unix.SEEK_DATA)
-	if err != nil || offset >= end { // ENXIO says that only a hole is left
-		return 0, nil
+	start, err := unix.Seek(c.fd, from, unix.SEEK_DATA)
+	if err != nil { // ENXIO says that only a hole is left
+		return from, from
+	}
+	end, err = unix.Seek(c.fd, start, unix.SEEK_HOLE)
+	check("lseek", err)
+	return start, end
+}
+
+// read returns the beginning of a range. The next call overwrites the result.
+func (c *cache) read(offset, end int64) (part []byte) {
+	native.Hide()
+	defer native.Reveal()
+	if offset >= end {
+		return nil
 	}
 	if c.memory.buffer == nil {
 		c.memory.buffer = make([]byte, 64<<10)
@@ -112,7 +128,7 @@ func (c *cache) readData(at, end int64) (offset int64, part []byte) {
 	part = c.memory.buffer[:min(end-offset, int64(len(c.memory.buffer)))]
 	n, err := unix.Pread(c.fd, part, offset)
 	check("pread", err)
-	return offset, part[:max(n, 0)]
+	return part[:max(n, 0)]
 }
 
 func (c *cache) NoRoom(path string) {
