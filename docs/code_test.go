@@ -21,7 +21,7 @@ import (
 var block = regexp.MustCompile("(?s)(?:<!-- given:([^>]*)-->\\s*)?```go\n(.*?)```")
 
 var standard = []string{
-	"bufio", "context", "database/sql", "errors", "fmt", "io", "log", "log/slog", "net", "net/http",
+	"bufio", "context", "database/sql", "errors", "fmt", "io", "log", "log/slog", "math/rand/v2", "net", "net/http",
 	"os", "os/signal", "strings", "sync", "syscall", "testing", "time",
 }
 
@@ -65,7 +65,7 @@ func complete(source string) string {
 	}
 	head, withoutComments := "package block\n", regexp.MustCompile(`//.*`).ReplaceAllString(source, "")
 	importIfUsed := func(importPath string) {
-		if regexp.MustCompile(`[^\w.]` + path.Base(importPath) + `\.[A-Z]`).MatchString(withoutComments) {
+		if regexp.MustCompile(`[^\w.]` + path.Base(strings.TrimSuffix(importPath, "/v2")) + `\.[A-Z]`).MatchString(withoutComments) {
 			head += fmt.Sprintf("import %q\n", importPath)
 		}
 	}

@@ -36,6 +36,9 @@ func Chaos(d time.Duration, faults ...Fault) error {
 	if host := s.world.CurrentHost(); host.Name != network.MainHost {
 		panic(fmt.Sprintf("sim: Chaos called on the host %q, where a fault could end it; call it on main's", host.Name))
 	}
+	if d < 0 {
+		panic(fmt.Sprintf("sim: Chaos for %v; give a time that is not negative", d))
+	}
 	moments := s.chaos.schedule(d, faults)
 	defer repairAll(moments)
 	start := timeshim.Now()

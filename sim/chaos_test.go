@@ -174,11 +174,31 @@ func TestMisuseOfChaosNamesTheCure(t *testing.T) {
 		"on a NewHost":       func(*sim.Host) error { return sim.Chaos(time.Hour, sim.Crashes(time.Second, sim.CurrentHost())) },
 		"a Pace above zero":  func(db *sim.Host) error { return sim.Chaos(time.Hour, sim.Crashes(0, db)) },
 		"give a longer pace": func(db *sim.Host) error { return sim.Chaos(time.Hour, sim.Crashes(5, db)) },
+		"is not negative":    func(db *sim.Host) error { return sim.Chaos(-time.Second, sim.Crashes(time.Second, db)) },
+		"a function to run":  func(db *sim.Host) error { return db.Do(nil) },
+		"give it a check":    func(*sim.Host) error { return sim.Eventually(time.Second, nil) },
 		"call it on main's":  func(db *sim.Host) error { return db.Do(func() error { return sim.Chaos(time.Hour) }) },
 	} {
 		err := sim.Run(1, func() error { return misuse(sim.NewHost("db", nil)) })
 		if !strings.Contains(fmt.Sprint(err), cure) {
 			t.Errorf("got %v, want %q", err, cure)
+		}
+	}
+}
+
+func TestShrinkingEndsBeforeTheTestsDeadline(t *testing.T) {
+	for want, left := range map[string]time.Duration{"it was shrunk to 1 of": time.Hour, "it was not shrunk below": 0} {
+		r := &recorder{TB: t, deadline: time.Now().Add(left)}
+		report := r.explore(func(testing.TB) error {
+			boots := 0
+			db := sim.NewHost("db", func() error { boots++; return nil })
+			if err := sim.Chaos(time.Minute, sim.Crashes(time.Second, db)); err != nil || boots == 1 {
+				return err
+			}
+			return errors.New("it restarted")
+		})
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in: %s", want, report)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/internal/sim/explore"
@@ -34,6 +35,9 @@ func Explore(t testing.TB, main func() error, opts ...Option) {
 		c.seeds = 1
 		c.firstSeed = replay.Seed
 		c.replayed = replay
+	}
+	if timed, ok := t.(interface{ Deadline() (time.Time, bool) }); ok {
+		c.deadline, _ = timed.Deadline()
 	}
 	failedBefore := t.Failed()
 	runHere := func(replay explore.Replay) outcome {

@@ -48,7 +48,7 @@ func (f *Failure) Error() string {
 	} else if f.stepsAccount == "" {
 		parts = append(parts, "last events:"+events)
 	}
-	for _, account := range []string{f.stepsAccount, f.faultsAccount, f.diskAccount} {
+	for _, account := range []string{f.faultsAccount, f.stepsAccount, f.diskAccount} {
 		if account != "" {
 			parts = append(parts, account)
 		}

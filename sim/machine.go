@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -33,6 +32,10 @@ func (h *Host) ShiftClock(d time.Duration) {
 func (h *Host) SetDiskCapacity(bytes int64) {
 	machine := h.patched("Host.SetDiskCapacity")
 	machine.Disk().SetCapacity(bytes)
+	if bytes < 0 {
+		machine.NoteFault("lift the limit on the disk's capacity")
+		return
+	}
 	machine.NoteFault(fmt.Sprintf("set the disk's capacity to %d bytes", bytes))
 }
 
@@ -69,7 +72,7 @@ func (h *Host) FailDisk(fail func(op DiskOp, path string) syscall.Errno) {
 	machine.Disk().SetFailure(func(op disk.Op, path string) syscall.Errno {
 		errno := fail(DiskOp(op), path)
 		if errno != 0 {
-			machine.NoteFault(fmt.Sprintf("fail a %s of %s: %v", op, filepath.Base(path), errno))
+			machine.NoteFault(fmt.Sprintf("fail a %s of %s: %v", op, path, errno))
 		}
 		return errno
 	})

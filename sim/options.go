@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/greenhub/greenhub/hub"
 	"github.com/greenhub/greenhub/internal/sim/explore"
@@ -28,6 +29,7 @@ type config struct {
 	preemption bool
 	replayed   explore.Replay // what the command of a replay says of its one seed
 	ownProcess bool           // this process makes only one run
+	deadline   time.Time      // the test's, or zero
 }
 
 func configure(opts []Option) (*config, error) {

@@ -256,3 +256,16 @@ func TestPreemptionReplaysTheShrunkRun(t *testing.T) {
 		t.Errorf("with a word that is cut short:\n%s", bad)
 	}
 }
+
+func TestTheStepLimitIsReportedAsTheLimitOnSynchronisationsIs(t *testing.T) {
+	needPreemption(t)
+	err := sim.Run(1, func() error {
+		for {
+			time.Sleep(time.Second)
+		}
+	}, sim.WithPreemption(), sim.WithStepLimit(100))
+	text := fmt.Sprint(err)
+	if !errors.Is(err, sim.ErrStepLimit) || !strings.Contains(text, "100 steps") || strings.Contains(text, "internal/sched") {
+		t.Error(text)
+	}
+}

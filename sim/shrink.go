@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/greenhub/greenhub/internal/sim/explore"
@@ -26,8 +27,11 @@ func (c *config) explain(failed outcome, run runner) (outcome, *Failure) {
 		}
 		return failed, failure
 	}
-	failed, faultsAccount := shrinkFaults(failed, run)
-	failed, stepsAccount := shrinkSteps(failed, run)
+	failed, faultsAccount := c.shrinkFaults(failed, run)
+	failed, stepsAccount := c.shrinkSteps(failed, run)
+	if faultsAccount != "" && len(failed.Faults) > 0 && failed.replay.Plan != nil {
+		stepsAccount = "beside those, " + stepsAccount
+	}
 	failure := failed.failure()
 	failure.faultsAccount = faultsAccount
 	failure.stepsAccount = stepsAccount
@@ -37,13 +41,22 @@ func (c *config) explain(failed outcome, run runner) (outcome, *Failure) {
 	return failed, failure
 }
 
+// shrinkTime returns the limit on one kind of shrinking. A test that timed out would report nothing.
+func (c *config) shrinkTime() time.Duration {
+	if c.deadline.IsZero() {
+		return explore.ShrinkTime
+	}
+	const shares = 3 // for the faults, the steps, and the runs that follow
+	return min(explore.ShrinkTime, time.Until(c.deadline)/shares)
+}
+
 // shrinkFaults leaves out the faults of Chaos that a failure does not need.
-func shrinkFaults(failed outcome, run runner) (shrunk outcome, account string) {
+func (c *config) shrinkFaults(failed outcome, run runner) (shrunk outcome, account string) {
 	if len(failed.Faults) == 0 || failed.replay.Faults != nil {
 		return failed, ""
 	}
 	shrunk = failed
-	needed := explore.ShrinkFaults(failed.Faults, func(allowed explore.Faults) (explore.Faults, bool) {
+	needed := explore.ShrinkFaults(failed.Faults, c.shrinkTime(), func(allowed explore.Faults) (explore.Faults, bool) {
 		replay := failed.replay
 		replay.Faults = &allowed
 		o := run(replay)
@@ -68,13 +81,13 @@ func countFaults(faults explore.Faults) string {
 }
 
 // shrinkSteps leaves out the switches and small faults that a failure under WithPreemption does not need.
-func shrinkSteps(failed outcome, run runner) (outcome, string) {
+func (c *config) shrinkSteps(failed outcome, run runner) (outcome, string) {
 	if failed.Symptom == "" {
 		return failed, ""
 	}
 	shrunk := explore.Shrunk[outcome]{Run: failed, Plan: failed.replay.Plan, Repeats: true}
 	if shrunk.Plan == nil {
-		shrunk = explore.Shrink(failed, func(plan explore.Plan) outcome {
+		shrunk = explore.Shrink(failed, c.shrinkTime(), func(plan explore.Plan) outcome {
 			replay := failed.replay
 			replay.Plan = &plan
 			return run(replay)

@@ -235,17 +235,23 @@ func TestDoubleRunNamesTheFirstStepThatDiffers(t *testing.T) {
 // recorder stands in for a test that is meant to fail.
 type recorder struct {
 	testing.TB
-	report string
+	deadline time.Time
+	report   string
 }
 
 func (r *recorder) Name() string                      { return "TestIt/it's (a+b)" }
+func (r *recorder) Deadline() (time.Time, bool)       { return r.deadline, !r.deadline.IsZero() }
 func (r *recorder) Failed() bool                      { return r.report != "" }
 func (r *recorder) Error(args ...any)                 { r.report += fmt.Sprint(args...) }
 func (r *recorder) Fatal(args ...any)                 { r.Error(args...); runtime.Goexit() }
 func (r *recorder) Fatalf(format string, args ...any) { r.Fatal(fmt.Sprintf(format, args...)) }
 
 func explore(t *testing.T, main func(t testing.TB) error, opts ...sim.Option) string {
-	r, done := &recorder{TB: t}, make(chan struct{})
+	return (&recorder{TB: t}).explore(main, opts...)
+}
+
+func (r *recorder) explore(main func(t testing.TB) error, opts ...sim.Option) string {
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		sim.Explore(r, func() error { return main(r) }, opts...)
@@ -355,6 +361,28 @@ func BenchmarkSmallSimulation(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "runs/s")
+}
+
+// The time for each greenlet must not grow with their number.
+func BenchmarkEndingCrashedGreenlets(b *testing.B) {
+	for _, greenlets := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(greenlets), func(b *testing.B) {
+			crash := func() error {
+				db := sim.NewHost("db", nil)
+				for range greenlets {
+					db.Spawn(func() error { return timeshim.Sleep(time.Hour) })
+				}
+				defer db.Crash()
+				return timeshim.Sleep(time.Second)
+			}
+			for b.Loop() {
+				if err := sim.Run(1, crash); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*greenlets), "ns/greenlet")
+		})
+	}
 }
 
 func BenchmarkAnHourOfSeconds(b *testing.B) {

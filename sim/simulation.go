@@ -185,6 +185,10 @@ func (s *simulation) Step(t *core.Task, failed bool) error {
 	if preempted || s.steps%(s.stepLimit+1) != 0 {
 		return nil
 	}
+	if s.freedom != nil && s.steps == s.stepLimit+1 {
+		s.sealed.FailAtLimit(fmt.Sprint(s.stepLimit, " steps"))
+		return nil
+	}
 	err := fmt.Errorf("%w: %d steps in %v of virtual time; look for a loop that never ends or that yields while it waits for time to pass, or raise WithStepLimit",
 		ErrStepLimit, s.stepLimit, e.At)
 	if s.sealed != nil {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/greenhub/greenhub/greenlet"
+	"github.com/greenhub/greenhub/hub"
+	"github.com/greenhub/greenhub/internal/base/native"
 	"github.com/greenhub/greenhub/internal/sched/core"
 	"github.com/greenhub/greenhub/timeshim"
 )
@@ -15,12 +17,17 @@ var ErrHostDown = errors.New("sim: the host is down")
 
 // Do runs fn on h, with h's disk, address and environment, and returns its error. If h goes down
 // first, so does fn, and Do returns [ErrHostDown]. A caller that is killed or timed out kills fn.
-// If the caller's own host goes down, fn goes on, and its error is lost.
+// If the caller's own host goes down, fn goes on, and its error is lost. A panic in fn fails the run.
 func (h *Host) Do(fn func() error) error {
 	life := h.on("Host.Do").Site()
+	if fn == nil {
+		panic("sim: Host.Do was given nil; give it a function to run")
+	}
 	callersLife := core.Current().Site()
+	returned := false
 	g := h.Spawn(func() error {
 		err := fn()
+		native.Muted(func() { returned = true })
 		if hasEnded(callersLife) {
 			return nil // an error that nobody takes would fail the run
 		}
@@ -28,6 +35,9 @@ func (h *Host) Do(fn func() error) error {
 	})
 	defer g.Kill()
 	err := g.Join()
+	if _, panicked := errors.AsType[*hub.PanicError](err); panicked && !muted(func() bool { return returned }) {
+		core.CurrentHub().Stop(err) // the caller may take it for a host that is not ready, and try again
+	}
 	if hasEnded(life) && errors.Is(err, greenlet.ErrKilled) {
 		return fmt.Errorf("%w: %s", ErrHostDown, h.Name())
 	}
@@ -48,6 +58,9 @@ const (
 // It does not interrupt a check, so give one that may hang a timeout of its own.
 func Eventually(limit time.Duration, check func() error) error {
 	current("Eventually")
+	if check == nil {
+		panic("sim: Eventually was given nil; give it a check")
+	}
 	start := timeshim.Now()
 	longestPause := max(limit/fewestChecks, 1)
 	for pause := min(firstPause, longestPause); ; pause = min(2*pause, longestPause) {
@@ -59,7 +72,12 @@ func Eventually(limit time.Duration, check func() error) error {
 		if left <= 0 {
 			return fmt.Errorf("not within %v: %w", limit, err)
 		}
-		if cancelled := timeshim.Sleep(min(pause, left)); cancelled != nil {
+		cancelled := timeshim.Sleep(min(pause, left))
+		switch {
+		case cancelled == nil:
+		case core.CurrentHub().Stopping():
+			return cancelled // whatever has ended the run is its failure
+		default:
 			return errors.Join(cancelled, err)
 		}
 	}

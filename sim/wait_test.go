@@ -92,3 +92,27 @@ func TestTheErrorOfDoIsLostWithItsCaller(t *testing.T) {
 		}
 	})
 }
+
+func TestAPanicInDoFailsTheRunThoughItsCallerGoesOn(t *testing.T) {
+	retrying := func(first func() error) error {
+		return sim.Run(1, func() error {
+			db := sim.NewHost("db", nil)
+			_ = db.Do(first)
+			return sim.Eventually(time.Second, func() error { return db.Do(func() error { return nil }) })
+		})
+	}
+	panics := func() error { panic(errNotYet) }
+	expect(t, retrying(panics), errNotYet)
+	expect(t, retrying(func() error { return greenlet.Spawn(panics).Join() }), nil) // the program has taken this one
+}
+
+func TestEventuallyAddsNothingToTheFailureThatEndsItsRun(t *testing.T) {
+	broken := errors.New("it is broken")
+	err := sim.Run(1, func() error {
+		sim.NewHost("db", func() error { return broken })
+		return sim.Eventually(time.Hour, func() error { return errNotYet })
+	})
+	if !errors.Is(err, broken) || errors.Is(err, errNotYet) {
+		t.Error(err)
+	}
+}

@@ -16,7 +16,7 @@ func (s Shrunk[R]) Account() string {
 	case !s.Repeats:
 		return "it did not fail in that way a second time; look for something that comes from outside the simulation"
 	case s.Plan == nil:
-		return fmt.Sprintf("it was not shrunk to %d switches and faults, from %d", longestStory, len(course.Plan))
+		return fmt.Sprintf("its %d switches and faults were not shrunk to %d or fewer", len(course.Plan), longestStory)
 	case len(course.Plan) == 0:
 		return "it needs no switch or fault: it fails if " + usual
 	}

@@ -70,8 +70,8 @@ func parseFaults(text string) (f Faults, ok bool) {
 // ShrinkFaults leaves faults out of a failed run's, for as long as the failure stays. fails makes a
 // run that allows only some, and if that fails in the same way it returns those that happened.
 // Unless time runs out, no single one of the result can go.
-func ShrinkFaults(faults Faults, fails func(allowed Faults) (happened Faults, same bool)) Faults {
-	deadline := time.Now().Add(shrinkTime)
+func ShrinkFaults(faults Faults, limit time.Duration, fails func(allowed Faults) (happened Faults, same bool)) Faults {
+	deadline := time.Now().Add(limit)
 	try := func(allowed Faults) bool {
 		happened, same := fails(allowed)
 		if same {

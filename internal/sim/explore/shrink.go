@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// shrinkTime is the real time after which shrinking settles for what it has.
-	shrinkTime = 30 * time.Second
+	// ShrinkTime is the usual limit on shrinking, in real time. After it, that settles for what it has.
+	ShrinkTime = 30 * time.Second
 	// mostPaired is the longest plan from which every pair of steps is left out in turn.
 	mostPaired = 12
 	// searchRuns is how many runs may go to plans with steps that the failed run did not have.
@@ -32,8 +32,8 @@ type Shrunk[R Run] struct {
 // Shrink leaves steps out of a failed run, or puts fewer in their place, for as long as the symptom
 // stays. run follows a plan. Unless time runs out, no single step of the result can go, nor any two
 // if it is short. In a run small enough for every shorter plan to be tried, it has the fewest.
-func Shrink[R Run](failed R, run func(Plan) R) Shrunk[R] {
-	s := shrinker[R]{run: run, best: failed, plan: failed.Went().Plan, deadline: time.Now().Add(shrinkTime), searchRunsLeft: searchRuns}
+func Shrink[R Run](failed R, limit time.Duration, run func(Plan) R) Shrunk[R] {
+	s := shrinker[R]{run: run, best: failed, plan: failed.Went().Plan, deadline: time.Now().Add(limit), searchRunsLeft: searchRuns}
 	if run(s.plan).Went().Symptom != failed.Went().Symptom {
 		return Shrunk[R]{Run: failed}
 	}

@@ -36,7 +36,7 @@ func (m *model) run(plan Plan) Course {
 	return e.Course(m.symptom(e.log.plan))
 }
 
-func (m *model) shrink(plan Plan) Shrunk[Course] { return Shrink(m.run(plan), m.run) }
+func (m *model) shrink(plan Plan) Shrunk[Course] { return Shrink(m.run(plan), ShrinkTime, m.run) }
 
 func (m *model) everyStep() (plan Plan) {
 	for moment := range m.moments {
@@ -118,7 +118,7 @@ func TestAccount(t *testing.T) {
 	for want, got := range map[string]string{
 		"needs no switch or fault":  shrunk(3, func(*model) func(Plan) string { return needs(nil) }),
 		"\n  2. a late timer":       shrunk(3, func(*model) func(Plan) string { return needs(lateAt(0, 2)) }),
-		"not shrunk to 100":         shrunk(longestStory+1, func(m *model) func(Plan) string { return needs(m.everyStep()) }),
+		"to 100 or fewer":           shrunk(longestStory+1, func(m *model) func(Plan) string { return needs(m.everyStep()) }),
 		"in that way a second time": shrunk(3, onlyOnce),
 	} {
 		if !strings.Contains(got, want) {

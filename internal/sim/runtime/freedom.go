@@ -88,10 +88,15 @@ func (w *World) beginChoice(ready *ring.Queue[core.Job]) {
 	}
 	if f.explorer.Moments() > f.MomentLimit && !f.exhausted {
 		f.exhausted = true
-		w.doubtExhaustion()
-		w.fail(fmt.Errorf("%w: %d synchronisations in %v of virtual time", f.Endless, f.MomentLimit, w.hub.Elapsed()), "no end")
+		w.FailAtLimit(fmt.Sprint(f.MomentLimit, " synchronisations"))
 		w.HaltAll(everyone) // a kill does not end a loop of atomics
 	}
+}
+
+// FailAtLimit fails a run with Freedom that has reached a limit, such as "1000 steps".
+func (w *World) FailAtLimit(limit string) {
+	w.doubtExhaustion(limit)
+	w.fail(fmt.Errorf("%w: %s in %v of virtual time", w.freedom.Endless, limit, w.hub.Elapsed()), "no end")
 }
 
 // Idle passes d, unless that is beyond the run's limit.

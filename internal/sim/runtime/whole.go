@@ -73,10 +73,10 @@ func (w *World) Refuse() {
 	}
 }
 
-// doubtExhaustion is told that the run has used up its moments. It may be a stress test that a timer would have ended.
-func (w *World) doubtExhaustion() {
+// doubtExhaustion is told that the run has reached a limit. It may be a stress test that a timer would have ended.
+func (w *World) doubtExhaustion(limit string) {
 	if differs := w.whole.Differs; differs != nil && w.hub.Timers().Len() > 0 {
-		differs(fmt.Sprintf("it is still busy after %d synchronisations, with a timer yet to fire; raise -steps", w.freedom.MomentLimit))
+		differs("it is still busy after " + limit + ", with a timer yet to fire; raise -steps")
 	}
 }
 

@@ -48,7 +48,7 @@ func (s *search) shrink(r result) explore.Shrunk[result] {
 	if r.crashed {
 		return explore.Shrunk[result]{Run: r}
 	}
-	return explore.Shrink(r, func(plan explore.Plan) result {
+	return explore.Shrink(r, explore.ShrinkTime, func(plan explore.Plan) result {
 		return s.start(s.t.Context(), s.t.Name(), explore.Replay{Seed: r.seed, Plan: &plan})
 	})
 }
