@@ -5,9 +5,17 @@ package stores
 import (
 	"bytes"
 	"path/filepath"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 )
+
+// openBboltSynced first syncs what a killed process has left. bbolt would take a last commit that was
+// never synced for a durable one, and overwrite the pages of the commit before.
+func openBboltSynced(dir string) (store, error) {
+	syscall.Sync()
+	return openBbolt(dir)
+}
 
 func openBbolt(dir string) (store, error) {
 	db, err := bolt.Open(filepath.Join(dir, "db"), 0o600, nil)

@@ -22,7 +22,7 @@ var sound = []struct {
 	open opener
 	disk sim.DiskModel
 }{
-	{"bbolt", openBbolt, sim.Ext4Disk},
+	{"bbolt", openBboltSynced, sim.Ext4Disk},
 	{"buntdb", openBuntdb, sim.Ext4Disk},
 	{"pebble", openPebble, sim.Ext4Disk},
 	{"sqlite-journal", sqliteWith("DELETE"), sim.StrictDisk},
