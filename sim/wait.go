@@ -28,7 +28,7 @@ func (h *Host) Do(fn func() error) error {
 	g := h.Spawn(func() error {
 		err := fn()
 		native.Muted(func() { returned = true })
-		if hasEnded(callersLife) {
+		if muted(callersLife.IsDown) {
 			return nil // an error that nobody takes would fail the run
 		}
 		return err
@@ -38,14 +38,11 @@ func (h *Host) Do(fn func() error) error {
 	if _, panicked := errors.AsType[*hub.PanicError](err); panicked && !muted(func() bool { return returned }) {
 		core.CurrentHub().Stop(err) // the caller may take it for a host that is not ready, and try again
 	}
-	if hasEnded(life) && errors.Is(err, greenlet.ErrKilled) {
+	if muted(life.IsDown) && errors.Is(err, greenlet.ErrKilled) {
 		return fmt.Errorf("%w: %s", ErrHostDown, h.Name())
 	}
 	return err
 }
-
-// hasEnded reports whether a host's life has. Main's, which is nil, never does.
-func hasEnded(life *core.Site) bool { return muted(func() bool { return life != nil && life.Down }) }
 
 // Eventually's pauses double from firstPause, until they are one fewestChecks'th of its limit.
 const (

@@ -126,6 +126,9 @@ type Site struct {
 	Down  bool // its timers no longer fire
 }
 
+// IsDown reports whether s is down. A nil Site never is.
+func (s *Site) IsDown() bool { return s != nil && s.Down }
+
 // Hub returns t's hub; nil for a plain goroutine.
 func (t *Task) Hub() *Hub {
 	if t == nil {

@@ -105,7 +105,7 @@ func (f alarmFunc) Ring() { f() }
 
 // Ring fires t, unless its site is down. Only the timer heap calls it.
 func (t *Timer) Ring() {
-	if t.site == nil || !t.site.Down {
+	if !t.site.IsDown() {
 		t.hub.callbacks.extras().site = t.site
 		t.alarm.Ring()
 		t.hub.callbacks.extras().site = nil

@@ -16,7 +16,7 @@ func (b *backlog) add(w dataChange) {
 	if b.pages == nil {
 		b.pages = map[int64][]dataChange{}
 	}
-	page := w.sector * sectorSize / pageSize
+	page := w.page()
 	b.pages[page] = append(b.pages[page], w)
 	b.count++
 }

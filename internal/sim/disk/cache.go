@@ -28,7 +28,7 @@ func (f *File) Cache(create func() (Cache, error)) (Cache, error) {
 	d := f.disk
 	n := f.node
 	switch {
-	case f.stale():
+	case f.closed:
 		return nil, syscall.EBADF
 	case !n.is(TypeRegular):
 		return nil, syscall.ENODEV
@@ -75,7 +75,7 @@ func (d *Disk) show(n *inode, r Range) {
 
 // TakeStores must precede the end of a mapping of r that could be stored to.
 func (f *File) TakeStores(r Range) {
-	if !f.stale() {
+	if !f.closed {
 		f.disk.takeStores(f.node, r)
 	}
 }

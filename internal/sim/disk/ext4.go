@@ -110,7 +110,7 @@ func lastResize(writes []dataChange) int {
 
 // continues reports whether one call made c and previous, in one page.
 func (c dataChange) continues(previous dataChange) bool {
-	return c.step == previous.step && c.sector*sectorSize/pageSize == previous.sector*sectorSize/pageSize
+	return c.step == previous.step && c.page() == previous.page()
 }
 
 // onExt4 adds to o what ext4 would have of n at the time now, with its journal committed up to a step.

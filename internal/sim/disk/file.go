@@ -22,7 +22,7 @@ func (f *File) Pread(b []byte, offset int64) (int, error) {
 	switch {
 	case offset < 0:
 		return 0, syscall.EINVAL
-	case f.stale() || !f.options.Read:
+	case f.closed || !f.options.Read:
 		return 0, syscall.EBADF
 	case f.node.is(TypeDir):
 		return 0, syscall.EISDIR
@@ -67,7 +67,7 @@ func (f *File) write(b []byte, offset int64) (written Range, err error) {
 		offset = f.node.data.size
 	}
 	switch {
-	case f.stale() || !f.options.Write:
+	case f.closed || !f.options.Write:
 		return Range{}, syscall.EBADF
 	case len(b) == 0 || f.node.is(TypeDevice):
 		return span(0, len(b)), nil
@@ -109,7 +109,7 @@ const (
 // Seek moves the file's offset.
 func (f *File) Seek(offset int64, whence int) (int64, error) {
 	switch {
-	case f.stale():
+	case f.closed:
 		return 0, syscall.EBADF
 	case f.node.is(TypeDevice):
 		return 0, nil
@@ -156,7 +156,7 @@ func (f *File) find(offset int64, hole bool) int64 {
 // Truncate sets the file's size.
 func (f *File) Truncate(size int64) error {
 	switch {
-	case f.stale():
+	case f.closed:
 		return syscall.EBADF
 	case size < 0 || !f.options.Write || !f.node.is(TypeRegular):
 		return syscall.EINVAL
@@ -180,7 +180,7 @@ func (f *File) Allocate(offset, length int64, grow bool) error {
 	switch {
 	case offset < 0 || length <= 0:
 		return syscall.EINVAL
-	case f.stale() || !f.options.Write:
+	case f.closed || !f.options.Write:
 		return syscall.EBADF
 	case !n.is(TypeRegular):
 		return syscall.ENODEV
@@ -213,7 +213,7 @@ type Entry struct {
 func (f *File) ReadDir(take func(Entry) bool) error {
 	dir := f.node
 	switch {
-	case f.stale() || f.options.handleOnly():
+	case f.closed || f.options.handleOnly():
 		return syscall.EBADF
 	case !dir.is(TypeDir):
 		return syscall.ENOTDIR

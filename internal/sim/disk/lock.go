@@ -50,7 +50,7 @@ func (l heldLock) sameOwner(other heldLock) bool { return l.Kind == other.Kind &
 
 // SetLock takes, converts or drops a lock. It returns EAGAIN rather than wait.
 func (f *File) SetLock(l Lock) error {
-	if f.stale() {
+	if f.closed {
 		return syscall.EBADF
 	}
 	if f.Conflict(l).Mode == Unlocked {
@@ -65,7 +65,7 @@ func (f *File) SetLock(l Lock) error {
 
 // Unlock drops all of the owner's locks of one kind.
 func (f *File) Unlock(kind LockKind) {
-	if !f.stale() {
+	if !f.closed {
 		f.node.setLock(f.holding(Lock{kind, Unlocked, Whole}))
 	}
 }

@@ -41,7 +41,7 @@ func (d *Disk) Link(f *File, p Path) error {
 	switch {
 	case err != nil:
 		return err
-	case f.stale():
+	case f.closed:
 		return syscall.EBADF
 	case f.node.is(TypeDir):
 		return syscall.EPERM

@@ -82,11 +82,9 @@ func (d *Disk) Open(p Path, o Options) (*File, error) {
 	return f, nil
 }
 
-func (f *File) stale() bool { return f.closed }
-
 // Close drops the file's locks. It does nothing to a file that is no longer valid.
 func (f *File) Close() {
-	if f.stale() {
+	if f.closed {
 		return
 	}
 	d := f.disk

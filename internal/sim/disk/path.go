@@ -49,7 +49,7 @@ func (w *walk) start(p Path) (place, error) {
 		return place{}, syscall.ENAMETOOLONG
 	case p.Dir == nil || path.IsAbs(p.Name):
 		return w.from(w.disk.root, p.Name)
-	case p.Dir.stale():
+	case p.Dir.closed:
 		return place{}, syscall.EBADF
 	}
 	return w.from(p.Dir.node, p.Name)

@@ -63,7 +63,7 @@ func (f *File) Chtimes(accessed, modified time.Time) error {
 }
 
 func (f *File) update(change func(*Attributes)) error {
-	if f.stale() {
+	if f.closed {
 		return syscall.EBADF
 	}
 	d := f.disk

@@ -39,7 +39,7 @@ func (f *File) sync(r Range, dataOnly bool) error {
 	d := f.disk
 	n := f.node
 	switch {
-	case f.stale():
+	case f.closed:
 		return syscall.EBADF
 	case n.is(TypeDevice):
 		return syscall.EINVAL

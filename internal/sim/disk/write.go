@@ -24,6 +24,9 @@ type dataChange struct {
 
 func (c dataChange) truncates() bool { return c.data == "" }
 
+// page returns the number of the page that c writes to.
+func (c dataChange) page() int64 { return c.sector * sectorSize / pageSize }
+
 // change makes a change to n that is not yet synced.
 func (d *Disk) change(n *inode, change dataChange) {
 	change.resizes = change.size != n.data.size

@@ -33,13 +33,10 @@ func (k *Kernel) lifeAt(site *core.Site) *life {
 	if l := k.lives[site]; l != nil {
 		return l
 	}
-	host := k.world.Hosts()[0]
-	if site != nil {
-		host = site.Value.(*network.Host)
-	}
+	host := k.world.HostOfLife(site)
 	l := &life{host: host, owned: map[int]bool{}}
 	l.environment = k.environments.start(host)
-	if site == nil || !site.Down { // a caller that has ended its own life has a moment left
+	if !site.IsDown() { // a caller that has ended its own life has a moment left
 		k.lives[site] = l
 		host.AtEnd(func() { k.end(site) })
 	}

@@ -61,7 +61,7 @@ func (b *Binding) Local() transport.Addr { return b.source(b.remote) }
 // Bind reserves local, and picks a port or a name if that has none.
 func (b *Binding) Bind(local transport.Addr) (err error) {
 	switch {
-	case down(b.life):
+	case b.life.IsDown():
 		return net.ErrClosed
 	case b.Bound():
 		err = syscall.EINVAL

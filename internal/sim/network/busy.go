@@ -26,7 +26,7 @@ func (s *Schedule) Occupy(reason string, d time.Duration) {
 	var host *busyHost
 	if !t.Adopted() && s.Chooser == nil {
 		host = &busyHost{occupant: t}
-		maps.DeleteFunc(s.busy, func(site *core.Site, _ *busyHost) bool { return down(site) })
+		maps.DeleteFunc(s.busy, func(site *core.Site, _ *busyHost) bool { return site.IsDown() })
 		s.busy[site] = host
 	}
 	w := t.NewWaiter()

@@ -9,9 +9,6 @@ import (
 	"github.com/greenhub/greenhub/internal/sim/disk"
 )
 
-// startOfRun is what a simulation's clock reads at first.
-var startOfRun = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
-
 // SetDiskModel chooses the model of the hosts' disks, before any is used.
 func (w *World) SetDiskModel(model disk.Model) { w.diskModel = model }
 
@@ -28,7 +25,7 @@ func (h *Host) Disk() *disk.Disk {
 		h.disk = disk.New(disk.Config{
 			Random:  rand.New(&h.diskChance),
 			Now:     h.now,
-			Elapsed: func() time.Duration { return ScheduleOf(core.Current()).Now().Sub(startOfRun) },
+			Elapsed: func() time.Duration { return ScheduleOf(core.Current()).sinceStart() },
 			Wait:    func(d time.Duration) { ScheduleOf(core.Current()).Occupy("a sync", d) },
 			Model:   w.diskModel,
 			Record:  func(e disk.Event) { w.noteDisk(h, e) },

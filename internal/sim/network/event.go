@@ -18,7 +18,6 @@ type Event struct {
 	Log                bool // it is a line of the program's
 	// Disk marks an event of a disk, whose other fields disk.Event explains.
 	Disk, Loss, StrictOnly bool
-	Path                   string
 	Message
 }
 
@@ -66,7 +65,7 @@ func (w *World) noteMessage(to *Host, m Message, payload []byte, fate string) {
 }
 
 func (w *World) noteDisk(at *Host, e disk.Event) {
-	w.record(Event{Text: at.Name + ": " + e.Text, Host: at.Name, Disk: true, Path: e.Path, Loss: e.Loss, StrictOnly: e.StrictOnly})
+	w.record(Event{Text: at.Name + ": " + e.Text, Host: at.Name, Disk: true, Loss: e.Loss, StrictOnly: e.StrictOnly})
 }
 
 // NoteLog records a line that a program on h has written.

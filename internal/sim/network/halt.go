@@ -54,7 +54,7 @@ func (s *Schedule) StopIfHalted() {
 
 // holdsBack reports whether t, which is next, must not run.
 func (s *Schedule) holdsBack(t *core.Task) bool {
-	if down(t.Site()) {
+	if t.Site().IsDown() {
 		s.Halt(t) // it was started there since the crash
 	} else if s.Busy(t) {
 		host := s.busy[t.Site()]

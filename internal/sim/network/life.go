@@ -9,12 +9,10 @@ import (
 )
 
 // Up reports whether h's process runs: it has not crashed or been killed, or has restarted since.
-func (h *Host) Up() bool { return !down(h.site) }
+func (h *Host) Up() bool { return !h.site.IsDown() }
 
 // Powered reports whether h's machine runs, as it still does after a Kill.
 func (h *Host) Powered() bool { return !h.off }
-
-func down(site *core.Site) bool { return site != nil && site.Down }
 
 // Crash cuts the power of h, which may have been killed already. It halts h's greenlets and drops its
 // sockets, without a word to their peers. A caller that runs on h must call Schedule.StopIfHalted next.

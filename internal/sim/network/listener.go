@@ -19,7 +19,7 @@ type listener struct {
 func (b *Binding) Listen() (transport.Listener, error) {
 	var err error
 	switch {
-	case down(b.life):
+	case b.life.IsDown():
 		return nil, net.ErrClosed
 	case b.Protocol.IsUnix() && !b.Bound():
 		err = syscall.EINVAL

@@ -27,7 +27,7 @@ func unsupported(what string) error {
 // open returns a Binding for the socket e, if the caller may make that.
 func (w *World) open(e transport.Endpoint) (*Binding, error) {
 	switch {
-	case down(core.Current().Site()):
+	case core.Current().Site().IsDown():
 		return nil, net.ErrClosed
 	case e.Control != nil:
 		return nil, unsupported("descriptors for a Control function")
@@ -111,7 +111,7 @@ func (b *Binding) Dial(remote transport.Addr) (Connection, error) {
 	var c *conn
 	var err error
 	switch {
-	case down(b.life):
+	case b.life.IsDown():
 		return nil, net.ErrClosed
 	case b.Protocol.IsUnix():
 		c, err = b.dialUnix(remote.Path)

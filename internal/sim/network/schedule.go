@@ -36,6 +36,7 @@ type Schedule struct {
 	Preempted bool
 
 	hub       *core.Hub
+	start     time.Time // what the clock read at first
 	halted    haltedTasks
 	busy      map[*core.Site]*busyHost
 	lateSyncs map[*core.Task]time.Duration // what each has spent of its syncGrace
@@ -50,11 +51,14 @@ var endOfTime = time.Unix(0, math.MaxInt64)
 
 // NewSchedule returns the world for h, which it starts to watch for deadlocks.
 func NewSchedule(h *core.Hub, base *world.Virtual, director Director) *Schedule {
-	s := &Schedule{virtual: base, Director: director, hub: h, busy: map[*core.Site]*busyHost{}}
-	h.Timers().SetHorizon(endOfTime.Sub(base.Now()))
+	s := &Schedule{virtual: base, Director: director, hub: h, start: base.Now(), busy: map[*core.Site]*busyHost{}}
+	h.Timers().SetHorizon(endOfTime.Sub(s.start))
 	s.watchIdle(0, 0)
 	return s
 }
+
+// sinceStart returns how long the run has lasted, whatever a host's clock says.
+func (s *Schedule) sinceStart() time.Duration { return s.Now().Sub(s.start) }
 
 // ScheduleOf returns the Schedule of t's hub, or nil outside a simulation.
 func ScheduleOf(t *core.Task) *Schedule {

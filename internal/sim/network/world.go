@@ -95,8 +95,11 @@ func (w *World) Hosts() []*Host { return w.hosts }
 func (w *World) CurrentHost() *Host { return w.HostOf(core.Current()) }
 
 // HostOf returns the host that t runs on.
-func (w *World) HostOf(t *core.Task) *Host {
-	if site := t.Site(); site != nil {
+func (w *World) HostOf(t *core.Task) *Host { return w.HostOfLife(t.Site()) }
+
+// HostOfLife returns the host that has or had the life at site.
+func (w *World) HostOfLife(site *core.Site) *Host {
+	if site != nil {
 		return site.Value.(*Host)
 	}
 	return w.hosts[0]

@@ -85,7 +85,7 @@ func (h *hooks) MoveTo(place any) {
 	site, _ := place.(*core.Site)
 	t := h.world.hub.Running()
 	t.Place(site)
-	if site != nil && site.Down {
+	if site.IsDown() {
 		h.world.Halt(t)
 		h.world.StopIfHalted()
 	} else if h.world.Busy(t) {

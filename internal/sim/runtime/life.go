@@ -39,7 +39,7 @@ func (h *hooks) life() *life {
 	l := h.lives[site]
 	if l == nil {
 		l = &life{site: site, variables: variables{}, locks: heldLocks{}}
-		if site != nil && site.Down {
+		if site.IsDown() {
 			return l // the caller has ended its own life, and has only a moment left
 		}
 		h.lives[site] = l
